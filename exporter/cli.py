@@ -1,0 +1,69 @@
+"""The `hermes-exporter` command."""
+
+import contextlib
+import gc
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import click
+
+from exporter import __version__
+from exporter.collect.opening import open_runner
+from exporter.commandline import HELP_FLAGS, common_flags, current_settings, run_program, setting_flag
+from exporter.errors import SetupError
+from exporter.lazy_group import LazyGroup
+from exporter.settings.schema import Settings
+from exporter.state import Role
+from exporter.store import write_atomically
+
+
+@click.group(cls=LazyGroup, package="exporter.commands", invoke_without_command=True, context_settings=HELP_FLAGS)
+@common_flags
+@setting_flag("--listen", "exporter.listen", metavar="HOST:PORT", help="Where to serve [default: 127.0.0.1:19119].")
+@click.option("--once", is_flag=True, help="Print one scrape and exit.")
+@click.option(
+    "--textfile",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write one scrape atomically to this file, for node_exporter, and exit.",
+)
+@click.version_option(__version__)
+def _program(once: bool, textfile: Path | None) -> None:
+    """Serve a Hermes home as Prometheus metrics. The home is only read."""
+    if click.get_current_context().invoked_subcommand:
+        return
+    if once or textfile:
+        _scrape_once(current_settings(), textfile)
+    else:
+        _serve(current_settings("info"))
+
+
+def _scrape_once(settings: Settings, textfile: Path | None) -> None:
+    gc.disable()  # a tenth of the run would go to looking for garbage that the exit frees anyway
+    with contextlib.closing(open_runner(settings, Role.ONE_SHOT)) as runner:
+        text = runner.scrape_completely()
+    gc.freeze()
+    if textfile is None:
+        sys.stdout.buffer.write(text)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        write_atomically(textfile.expanduser(), text, 0o644)  # node_exporter runs as another user
+    except OSError as error:
+        raise SetupError(f"cannot write {textfile} ({error.strerror}); name a file in a writable folder") from None
+
+
+def _serve(settings: Settings) -> None:
+    from exporter.server import serve
+
+    stop = threading.Event()
+    with contextlib.closing(open_runner(settings, Role.DAEMON)) as runner, serve(runner, settings.exporter):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
+        while not stop.wait(1):  # Windows delivers no signal to an endless wait
+            pass
+
+
+def main() -> None:
+    run_program(_program, "hermes-exporter")

@@ -1,0 +1,64 @@
+"""Running one source once, whatever it does."""
+
+import logging
+import time
+from dataclasses import dataclass, field
+
+from exporter.errors import SchemaMissing, Unknown, Unsupported
+from exporter.issues import SOURCE_CRASHED, Issue
+from exporter.metrics import Sample
+from exporter.source import Context, Gap, Keep, Linger, Source, SourceState
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Reading:
+    state: SourceState = SourceState.OK
+    reason: str = ""
+    samples: list[Sample] = field(default_factory=list)
+    issues: list[Issue] = field(default_factory=list)
+    lingering: list[Issue] = field(default_factory=list)
+    unjudged: list[Keep] = field(default_factory=list)
+    schema_missing: bool = False
+    crash: Issue | None = None
+    seconds: float | None = None
+
+
+def dark(reason: str) -> Reading:
+    return Reading(SourceState.UNKNOWN, reason, unjudged=[Keep("")])
+
+
+def take_reading(source: Source, context: Context) -> Reading:
+    started = time.perf_counter()
+    try:
+        reading = _gather(source, context)
+    except Unknown as error:
+        reading = dark(str(error))
+    except Unsupported as error:
+        reading = Reading(SourceState.UNSUPPORTED, str(error), schema_missing=isinstance(error, SchemaMissing))
+    except OSError as error:
+        reading = dark("permission denied" if isinstance(error, PermissionError) else "read failed")
+    except Exception as error:
+        log.debug("the %s source crashed", source.name, exc_info=True)
+        reading = dark("crashed")
+        reading.crash = SOURCE_CRASHED(name=source.name, reason=type(error).__name__)
+    reading.seconds = time.perf_counter() - started
+    return reading
+
+
+def _gather(source: Source, context: Context) -> Reading:
+    reading = Reading()
+    for finding in source.read(context):
+        if isinstance(finding, Sample):
+            if finding.value is not None:
+                reading.samples.append(finding)
+        elif isinstance(finding, Issue):
+            reading.issues.append(finding)
+        elif isinstance(finding, Linger):
+            reading.lingering.append(finding.issue)
+        elif isinstance(finding, Keep):
+            reading.unjudged.append(finding)
+        elif isinstance(finding, Gap) and reading.state is not SourceState.UNKNOWN:
+            reading.state, reading.reason = finding.state, finding.reason
+    return reading

@@ -1,0 +1,187 @@
+"""One scrape: every source of every profile, each under a deadline."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
+
+from exporter import __version__
+from exporter.background import Background
+from exporter.clock import Clock
+from exporter.collect.exposition import NO_PROFILE, Exposition
+from exporter.collect.jumps import JumpWatch
+from exporter.collect.reading import Reading, dark, take_reading
+from exporter.collect.standing import Standing, StandingIssues
+from exporter.collect.verdicts import PROFILE_READABLE, judge, missing_sources
+from exporter.collect.workers import Workers
+from exporter.errors import Unknown
+from exporter.hermes.home import DEFAULT_PROFILE, Home
+from exporter.hermes.processes import ProcessTable
+from exporter.metrics import Sample, gauge
+from exporter.settings.schema import Settings
+from exporter.source import Context, DiskUsage, Source, SourceState, Surroundings
+from exporter.sources import all_sources
+from exporter.state import Role, StateFolder
+
+log = logging.getLogger(__name__)
+
+BUILD_INFO = gauge("exporter_build_info", "The exporter's version.", "version")
+STATE_PROBLEM = gauge(
+    "exporter_state_problem_info", "A state file that is damaged, newer, unreadable or unsaved.", "file", "problem"
+)
+SCRAPE_TIME = gauge("exporter_scrape_timestamp_seconds", "When this scrape was read; always its last sample.")
+
+_SERVING_DEADLINE = 4.0
+_ONE_SHOT_DEADLINE = 20.0
+_UNLISTED = "_others"  # stands for whatever an unreadable profiles/ holds; no real profile can have this name
+
+
+_Profiles = dict[str, str | None]
+"""Each watched profile, with why it cannot be read."""
+
+
+class Runner:
+    def __init__(
+        self,
+        home: Home,
+        settings: Settings,
+        state: StateFolder,
+        *,
+        processes: ProcessTable,
+        clock: Clock,
+        environment: Mapping[str, str],
+        disk_usage: DiskUsage = shutil.disk_usage,
+        sources: Sequence[Source] | None = None,
+        deadline: float | None = None,
+    ) -> None:
+        self._sources = all_sources() if sources is None else sources
+        watches = tuple(watch for source in self._sources for watch in source.watches)
+        self._surroundings = Surroundings(
+            home, settings, environment, processes, disk_usage, state, Background(state, clock), watches
+        )
+        self.home = home
+        self._settings = settings.exporter
+        self._state = state
+        self._clock = clock
+        self._deadline = deadline or (_SERVING_DEADLINE if state.role is Role.DAEMON else _ONE_SHOT_DEADLINE)
+        self._jumps = JumpWatch(clock)
+        self._standing = StandingIssues(state)
+        self._exposition = Exposition()
+        self._readers: Workers[Reading] = Workers()
+        self._lister: Workers[_Profiles] = Workers()
+        self._logged: dict[tuple[str, str], str] = {}
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._collections = 0
+        self._latest = b""
+
+    def scrape(self) -> bytes:
+        """The exposition, from a collection that began after this call. Callers who wait together share one."""
+        begun = self._collections
+        with self._lock:
+            if self._collections == begun or not self._latest:
+                self._collections += 1
+                self._latest = b""
+                self._latest = self._collect()
+            return self._latest
+
+    def scrape_completely(self) -> bytes:
+        """For one-shot commands: also waits for the slow sources, each up to its deadline."""
+        text = self.scrape()
+        return self.scrape() if self._surroundings.background.wait() else text
+
+    def keep_warm(self) -> None:
+        """Scrape when nobody else does: slow sources start their work at a scrape, and would otherwise go stale."""
+
+        def loop() -> None:
+            seen = self._collections
+            while not self._closed.wait(self._settings.limits.every / 2):
+                if self._collections == seen:
+                    self.scrape()
+                seen = self._collections
+
+        threading.Thread(target=loop, name="keep-warm", daemon=True).start()
+
+    def contexts(self) -> list[Context]:
+        """Every watched profile at this instant, for views that need less than a whole scrape."""
+        root = self._context()
+        return [root.of(self.home.profile(name)) for name in self._list_profiles()]
+
+    def close(self) -> None:
+        self._closed.set()
+        self._readers.close()
+        self._lister.close()
+        self._state.close()
+
+    def _context(self) -> Context:
+        return Context(self._surroundings, self.home.root, self._clock.now(), settling=self._jumps.is_settling())
+
+    def _collect(self) -> bytes:
+        root = self._context()
+        profiles = self._lister.run({"": self._list_profiles}, self._deadline)[""]
+        if profiles is None:
+            profiles = dict.fromkeys(self._known_profiles(), "folder does not answer")
+        standings: dict[str, dict[Source, Standing]] = {}
+        for (name, source), reading in self._read(root, profiles).items():
+            standing = self._standing.update(name, source.name, reading, root.now, settling=root.settling)
+            standings.setdefault(name, {})[source] = standing
+            self._log_change(name, source, standing.reading)
+        self._standing.save(set(standings), root.now)
+        self._surroundings.files.forget_unused()
+
+        missing = missing_sources(standings, self._settings)
+        samples = {
+            name: [
+                *judge(sources, missing, self._settings),
+                PROFILE_READABLE(profiles[name] is None if name in profiles else None),
+                *(sample for standing in sources.values() for sample in standing.reading.samples),
+            ]
+            for name, sources in standings.items()
+        }
+        return self._exposition.render({**samples, NO_PROFILE: self._own_samples(root.now)})
+
+    def _known_profiles(self) -> Sequence[str]:
+        return self._settings.profiles or list(dict.fromkeys((DEFAULT_PROFILE, *self._standing.profiles())))
+
+    def _list_profiles(self) -> _Profiles:
+        # While the home is away, its profiles are unreadable rather than deleted.
+        names = self._known_profiles()
+        if self._settings.profiles is None and self.home.root.problem() is None:
+            try:
+                names = [profile.name for profile in self.home.profiles()]
+            except Unknown:
+                names = [*names, _UNLISTED]
+        return {name: "cannot be listed" if name == _UNLISTED else self.home.profile(name).problem() for name in names}
+
+    def _read(self, root: Context, profiles: _Profiles) -> dict[tuple[str, Source], Reading]:
+        readings: dict[tuple[str, Source], Reading] = {}
+        works: dict[Hashable, Callable[[], Reading]] = {}
+        for name in dict.fromkeys((DEFAULT_PROFILE, *profiles)):
+            context = root.of(self.home.profile(name))
+            problem = profiles.get(name)
+            for source in self._sources:
+                if not (name == DEFAULT_PROFILE if source.root_wide else name in profiles):
+                    continue
+                if source.name in self._settings.disabled:
+                    readings[name, source] = Reading(SourceState.OFF, "switched off")
+                else:
+                    readings[name, source] = dark(problem or "timed out")
+                    if problem is None:
+                        works[name, source] = partial(take_reading, source, context)
+        results = self._readers.run(works, self._deadline)
+        return {key: results.get(key) or fallback for key, fallback in readings.items()}
+
+    def _own_samples(self, now: float) -> Iterator[Sample]:
+        yield BUILD_INFO(1, version=__version__)
+        for file, problem in self._state.problems().items():
+            yield STATE_PROBLEM(1, file=file, problem=problem)
+        yield SCRAPE_TIME(now)  # last, so that a reader can tell a whole scrape from one that was cut off
+
+    def _log_change(self, profile: str, source: Source, reading: Reading) -> None:
+        trouble = reading.reason if reading.state is SourceState.UNKNOWN else ""
+        if reading.crash:
+            trouble = f"{reading.crash.reason}, a bug of ours; --log-level debug shows where"
+        if trouble != self._logged.get((profile, source.name), ""):
+            log.info("%s of %s: %s", source.name, profile, f"unknown ({trouble})" if trouble else reading.state)
+            self._logged[profile, source.name] = trouble

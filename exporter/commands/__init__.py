@@ -1,0 +1,1 @@
+"""The subcommands of `hermes-exporter`. Each module here defines `command`."""

@@ -1,0 +1,85 @@
+"""A profile's `config.yaml` and `.env`, read as the engine reads them."""
+
+import io
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import yaml
+
+from exporter.errors import Unknown
+from exporter.hermes.fields import to_number
+from exporter.hermes.files import Files
+from exporter.reading import MAX_TEXT_BYTES, YAML_LOADER, check_yaml, decode_typed, decode_utf8
+
+_FILE = "config.yaml"
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+)\}")
+
+
+class Unresolved(Unknown):
+    """The value names a variable that only the engine's environment has."""
+
+
+class HermesConfig:
+    """Keys are dotted paths, such as `memory.provider`."""
+
+    def __init__(self, tree: Mapping[object, object], variables: Callable[[], Mapping[str, str]]) -> None:
+        self.tree = tree
+        self._variables = variables
+
+    def get(self, key: str, default: object = None) -> object:
+        """The value with `${VAR}` expanded; `default` if the key is absent, but `None` if it is null."""
+        value: object = self.tree
+        for part in key.split("."):
+            if not isinstance(value, Mapping) or part not in value:
+                return default
+            value = value[part]
+        if isinstance(value, str) and "${" in value:
+            variables = self._variables()
+            value = _VARIABLE.sub(lambda match: variables.get(match[1], match[0]), value)
+            if _VARIABLE.search(value):
+                raise Unresolved(f"{key} names an unset variable")
+        return value
+
+    def text(self, key: str, default: str = "") -> str:
+        value = self.get(key)
+        return str(value).strip() if isinstance(value, str | int | float) and value is not False else default
+
+    def flag(self, key: str, default: bool) -> bool:
+        value = self.get(key, default)
+        return value.strip().lower() in ("true", "yes", "on", "1") if isinstance(value, str) else bool(value)
+
+    def number(self, key: str) -> float | None:
+        """`None` if it is absent, null or no number."""
+        return to_number(self.get(key))
+
+
+def read_config(files: Files, profile: Path) -> HermesConfig:
+    tree = files.parse(profile / _FILE, _parse_config, MAX_TEXT_BYTES)
+    return HermesConfig(tree or {}, lambda: read_env(files, profile))
+
+
+def read_env(files: Files, profile: Path) -> Mapping[str, str]:
+    return files.parse(profile / ".env", _parse_env, MAX_TEXT_BYTES) or {}
+
+
+def _parse_config(data: bytes) -> Mapping[object, object]:
+    text = decode_utf8(data, _FILE)
+    try:
+        check_yaml(text, _FILE)
+        tree = yaml.load(text, YAML_LOADER)
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError):  # the last four: bad dates and tags
+        raise Unknown(f"{_FILE} is not valid YAML") from None
+    if not isinstance(tree, dict | None):
+        raise Unknown(f"{_FILE} has an unexpected shape")
+    return tree or {}
+
+
+def _parse_env(data: bytes) -> Mapping[str, str]:
+    from dotenv import dotenv_values
+
+    try:
+        text = decode_typed(data, ".env")
+    except Unknown:
+        text = data.decode("latin-1")  # as the engine does
+    return {key: value for key, value in dotenv_values(stream=io.StringIO(text)).items() if value is not None}

@@ -1,0 +1,176 @@
+"""The process table, as far as it can be seen from here."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+T = TypeVar("T")
+
+_LINUX = sys.platform == "linux"
+_HOST_PID_NAMESPACE = "pid:[4026531836]"
+_SAME_BOOT_WITHIN = 5.0
+_LARGEST_PID = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    start_ticks: int
+    """What Hermes records as `start_time`: clock ticks since boot, or centiseconds where there is no /proc."""
+    started_at: float
+
+    def is_from(self, start_ticks: int | None) -> bool:
+        """Whether this is the recorded process and not a later one with its pid."""
+        return start_ticks is None or abs(self.start_ticks - start_ticks) <= (0 if _LINUX else 200)
+
+
+@dataclass(frozen=True)
+class Usage:
+    resident_bytes: int | None = None
+    cpu_seconds: float | None = None
+    descriptors: int | None = None
+    descriptor_limit: int | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a process left in its files that tells where it ran."""
+
+    pid: int
+    start_ticks: int | None
+    program: str | None
+    booted_at: float | None
+    home: Path
+
+
+class ProcessTable:
+    """A table that shows nothing, as from another container. Each answer is `None` when it cannot be known."""
+
+    def find(self, pid: int) -> Process | None:
+        """The live process; a zombie is not one."""
+        return None
+
+    def find_contained(self, pid: int, start_ticks: int) -> Process | None:
+        """The process that has this pid inside a container of this machine."""
+        return None
+
+    def would_show(self, trace: Trace) -> bool:
+        """Whether that process would be in this table if it lived, so that its absence proves its death."""
+        return False
+
+    def usage(self, pid: int) -> Usage:
+        return Usage()
+
+    def arguments(self, pid: int) -> list[str] | None:
+        return None
+
+    def environment(self, pid: int) -> Mapping[str, str] | None:
+        return None
+
+    def directory(self, pid: int) -> Path | None:
+        return None
+
+    def open_files(self, pid: int) -> list[str] | None:
+        """Targets of its descriptors; an unlinked file ends in ` (deleted)`."""
+        return None
+
+    def hostname(self) -> str | None:
+        return None
+
+
+class SystemProcesses(ProcessTable):
+    def find(self, pid: int) -> Process | None:
+        if not 0 < pid <= _LARGEST_PID:
+            return None
+        if not _LINUX:
+            created = _ask(pid, lambda p: None if p.status() == psutil.STATUS_ZOMBIE else p.create_time())
+            return None if created is None else Process(pid, round(created * 100), created)
+        # The name, in brackets, may itself hold spaces and brackets.
+        fields = (_proc(f"{pid}/stat") or "").rpartition(")")[2].split()
+        if len(fields) < 20 or fields[0] in "ZX":
+            return None
+        ticks = int(fields[19])
+        return Process(pid, ticks, psutil.boot_time() + ticks / os.sysconf("SC_CLK_TCK"))
+
+    def find_contained(self, pid: int, start_ticks: int) -> Process | None:
+        for candidate in filter(None, map(self.find, psutil.pids() if _LINUX else ())):
+            if candidate.start_ticks == start_ticks:
+                pids = (_proc(f"{candidate.pid}/status") or "").partition("NSpid:")[2].partition("\n")[0].split()
+                if str(pid) in pids:
+                    return candidate
+        return None
+
+    def would_show(self, trace: Trace) -> bool:
+        installed_here = bool(trace.program) and os.path.exists(trace.program or "")  # noqa: PTH110 - never raises
+        if not _LINUX:
+            return installed_here
+        first = self.find(1)
+        if first is None:
+            return False  # /proc is mounted with hidepid
+        if trace.booted_at and abs(time.time() - time.monotonic() - trace.booted_at) > _SAME_BOOT_WITHIN:
+            return False  # another machine, or a virtual one
+        with contextlib.suppress(OSError):
+            if str(Path("/proc/self/ns/pid").readlink()) == _HOST_PID_NAMESPACE:
+                return trace.booted_at is not None or installed_here
+        # We are in a container: the process counts as ours only if nothing says that it ran in another.
+        return (
+            installed_here
+            and first.start_ticks <= (trace.start_ticks or 0)
+            and trace.pid <= int(_proc("sys/kernel/ns_last_pid") or _LARGEST_PID)
+            and os.access(trace.home, os.W_OK)
+        )
+
+    def usage(self, pid: int) -> Usage:
+        limit = _ask(pid, lambda p: p.rlimit(psutil.RLIMIT_NOFILE)[0]) if _LINUX else None
+        return Usage(
+            _ask(pid, lambda p: p.memory_info().rss),
+            _ask(pid, lambda p: sum(p.cpu_times()[:2])),
+            _ask(pid, lambda p: p.num_fds()) if psutil.POSIX else None,
+            limit if limit and limit > 0 else None,
+        )
+
+    def arguments(self, pid: int) -> list[str] | None:
+        return _ask(pid, lambda p: p.cmdline())
+
+    def environment(self, pid: int) -> Mapping[str, str] | None:
+        return _ask(pid, lambda p: p.environ())
+
+    def directory(self, pid: int) -> Path | None:
+        return _ask(pid, lambda p: Path(p.cwd()))
+
+    def open_files(self, pid: int) -> list[str] | None:
+        try:
+            links = list(Path(f"/proc/{pid}/fd").iterdir())
+        except OSError:
+            return None
+        targets = []
+        for link in links:
+            with contextlib.suppress(OSError):  # closed meanwhile
+                targets.append(str(link.readlink()))
+        return targets
+
+    def hostname(self) -> str | None:
+        import socket
+
+        return socket.gethostname()
+
+
+def _proc(name: str) -> str | None:
+    try:
+        return Path("/proc", name).read_text(errors="replace")
+    except OSError:
+        return None
+
+
+def _ask(pid: int, question: Callable[[psutil.Process], T]) -> T | None:
+    try:
+        return question(psutil.Process(pid))
+    except (psutil.Error, OSError, ValueError, OverflowError):
+        return None

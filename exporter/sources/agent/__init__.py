@@ -1,0 +1,81 @@
+"""What the agent is doing now: from the plugin where it runs, else from the gateway's files."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from exporter.errors import Unknown
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.reading import stat_file
+from exporter.source import Context, Finding, Gap, Source, SourceState, unjudged
+from exporter.sources.agent import adapter as adapter  # declares its metrics and kinds
+from exporter.sources.agent.files import plugin_folder
+from exporter.sources.agent.present import profile_status
+from exporter.sources.agent.reports import Life, plugin_reports
+from exporter.sources.agent.totals import read_totals
+from exporter.status import KNOWN_STATES, AgentState, Turn
+
+STATE = gauge("agent_state", "1 for the current one of offline, attention, busy, degraded and idle.", "state")
+STATE_START = gauge("agent_state_start_timestamp_seconds", "When the current state began.")
+PLUGIN_UP = gauge("agent_plugin_up", "1 while the plugin reports from the gateway; no sample if it is not installed.")
+RUNNING_TURNS = gauge("agent_running_turns", "Turns under way, in every Hermes process.", "platform")
+LAST_ERROR = gauge("agent_last_error_timestamp_seconds", "When a turn last failed or was lost, and why.", "kind")
+
+WAITING = warning(
+    "agent",
+    "agent_waiting",
+    "A turn has waited `agent.waiting_after` for an approval or an answer. Needs the plugin.",
+    subject="platform",
+)
+TURN_HUNG = warning(
+    "agent",
+    "agent_turn_hung",
+    "A turn has made no progress for `agent.hung_after`. Needs the plugin.",
+    subject="platform",
+    by_age=True,
+)
+
+
+def read(context: Context) -> Iterator[Finding]:
+    status, reports = profile_status(context), plugin_reports(context)
+    if status.problem:
+        yield from unjudged(status.problem)
+    if status.state is not AgentState.UNKNOWN:
+        yield from STATE.one_of(status.state, KNOWN_STATES)
+        yield STATE_START(status.since)
+    if stat_file(plugin_folder(context.path)) is None:
+        return
+    yield PLUGIN_UP(reports.gateway is not None and reports.gateway.life is Life.ALIVE)
+    if status.plugin and not status.problem:
+        running = Counter(turn.platform for turn in status.turns)
+        for platform in sorted({*running, *(platform.name for platform in status.platforms)}):
+            yield RUNNING_TURNS(running[platform], platform=platform)
+    if status.last_error:
+        yield LAST_ERROR(status.last_error.at, kind=status.last_error.kind)
+    for turn in status.turns:
+        yield from _judge(context, turn)
+    try:
+        yield from read_totals(context, reports)
+    except Unknown as error:
+        yield Gap(SourceState.UNKNOWN, str(error))
+
+
+def _judge(context: Context, turn: Turn) -> Iterator[Finding]:
+    limits = context.settings.agent
+    if turn.waiting_since:
+        if context.now - turn.waiting_since >= limits.waiting_after:
+            yield WAITING(turn.platform, name=turn.platform, reason=turn.waiting_for or "", since=turn.waiting_since)
+    elif turn.progress_at and context.now - turn.progress_at >= limits.hung_after:
+        yield TURN_HUNG(turn.platform, name=turn.platform, reason=turn.tool or "model call", since=turn.progress_at)
+
+
+def running_version(context: Context) -> str | None:
+    """The Hermes version that the live gateway loaded, if the plugin runs in it."""
+    try:
+        report = plugin_reports(context).gateway
+    except Unknown:
+        return None
+    return report.file.writer.hermes_version if report else None
+
+
+SOURCE = Source("agent", read)

@@ -1,0 +1,125 @@
+"""Whether there is a recent backup: by a job's status file, by a folder of archives, or from Hermes' own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from exporter.clock import CLOCK_SLACK
+from exporter.errors import Unknown, Unsupported
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.reading import MB
+from exporter.source import Context, Finding, Gap, Keep, Linger, Source, SourceState, unjudged
+from exporter.sources.backup import status
+from exporter.sources.backup.archives import archives_in, own_backups
+from exporter.store import Format
+from exporter.watched import leads
+
+INFO = gauge("backup_info", "Where the backup's state is read from: status_file, directory or hermes.", "method")
+LAST_SUCCESS = gauge("backup_last_success_timestamp_seconds", "When the last good backup was made.")
+LAST_RUN = gauge("backup_last_run_timestamp_seconds", "When the backup job last finished, well or not.")
+VERIFIED = gauge("backup_integrity_ok", "Whether the last run passed its own integrity check.")
+SIZE = gauge("backup_size_bytes", "Size of the newest archive or snapshot.")
+MAX_AGE = gauge("backup_max_age_seconds", "The age from which a backup is stale.")
+OWN = gauge(
+    "backup_own_timestamp_seconds", "Hermes' own newest backup of each kind: snapshot, pre_update or full.", "kind"
+)
+
+FAILED = warning("backup", "backup_failed", "The status file says that the last run, or its integrity check, failed.")
+STALE = warning(
+    "backup",
+    "backup_stale",
+    "The last run or newest archive is older than `backup.max_age`, or the directory has none.",
+    by_age=True,
+)
+UNREADABLE = warning("backup", "backup_unreadable", "The status file or directory is set, but cannot be read.")
+
+
+class _Remembered(msgspec.Struct):
+    """A failed or unfinished run overwrites the only record of the last good one."""
+
+    last_success: float | None = None
+    unfinished_since: float | None = None
+
+
+BACKUP_FORMAT = Format("backup", 1, _Remembered)
+
+
+def read(context: Context) -> Iterator[Finding]:
+    file, folder = context.settings.backup.status_file, context.settings.backup.directory
+    if file and leads(context):
+        yield from _held_to_max_age(context, "status_file", _from_status(context, file))
+    elif folder and leads(context):
+        yield from _held_to_max_age(context, "directory", _from_directory(context, folder))
+    else:
+        yield from _from_hermes(context)
+
+
+def _held_to_max_age(context: Context, method: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+    yield INFO(1, method=method)
+    yield MAX_AGE(context.settings.backup.max_age)
+    try:
+        yield from list(findings)
+    except Unknown as error:
+        # After the clock is set back, a good backup's time lies in the future.
+        unreadable = UNREADABLE(reason=str(error))
+        yield Linger(unreadable) if context.settling else unreadable
+        yield from unjudged(str(error))
+
+
+def _from_status(context: Context, file: Path) -> Iterator[Finding]:
+    record = context.files.parse(file, status.parse_status, 1 * MB, status.NAME)
+    if record is None:
+        raise Unknown(f"{status.NAME} does not exist")
+    run = status.last_run(record, context.settings.log_timezone)
+    if run.finished_at and run.finished_at > context.now + CLOCK_SLACK and not run.failure:
+        raise Unknown(f"the time in {status.NAME} is in the future")
+    remembered = _remember(context, run)
+    yield from (LAST_SUCCESS(remembered.last_success), LAST_RUN(run.finished_at), VERIFIED(run.verified))
+    if run.failure:
+        yield FAILED(reason=run.failure, since=run.finished_at)
+    elif remembered.unfinished_since:
+        yield Keep("")  # that a new run has begun mends nothing
+        if remembered.last_success is None:
+            yield Gap(SourceState.UNKNOWN, "the first run has not finished")
+    yield from _stale(context, run.finished_at or remembered.last_success or remembered.unfinished_since)
+
+
+def _remember(context: Context, run: status.Run) -> _Remembered:
+    stored = context.stored(BACKUP_FORMAT)
+    before, finished = stored.value, run.failure or run.finished_at
+    stored.value = _Remembered(
+        before.last_success if run.failure else run.finished_at or before.last_success,
+        None if finished else before.unfinished_since or context.now,
+    )
+    stored.save()
+    return stored.value
+
+
+def _from_directory(context: Context, folder: Path) -> Iterator[Finding]:
+    archives = archives_in(folder)
+    newest = max((each for each in archives if each.made_at <= context.now + CLOCK_SLACK), default=None)
+    if newest:
+        yield from (LAST_SUCCESS(newest.made_at), SIZE(newest.size), *_stale(context, newest.made_at))
+    elif archives:
+        raise Unknown("every archive's time is in the future")
+    else:
+        yield STALE(reason="the directory has no archive")
+
+
+def _stale(context: Context, made_at: float | None) -> Iterator[Finding]:
+    if made_at is not None and context.now > (due := made_at + context.settings.backup.max_age):
+        yield STALE(since=due)
+
+
+def _from_hermes(context: Context) -> Iterator[Finding]:
+    backups = dict(own_backups(context))
+    if not backups:
+        raise Unsupported("not set up")
+    newest = max(backups.values(), key=lambda archive: archive.made_at)
+    yield from (INFO(1, method="hermes"), LAST_SUCCESS(newest.made_at), SIZE(newest.size))
+    yield from (OWN(archive.made_at, kind=kind) for kind, archive in backups.items())
+
+
+SOURCE = Source("backup", read)

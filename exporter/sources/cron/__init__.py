@@ -1,0 +1,135 @@
+"""Cron jobs and their ticker. The verdicts stand on `jobs.json`; the history adds to them when it can be read."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from exporter.clock import DAY
+from exporter.errors import Unknown, Unsupported
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.source import Context, Finding, Keep, Source
+from exporter.sources.cron import ticker
+from exporter.sources.cron.jobs import Job, JobState, read_jobs
+from exporter.sources.cron.known import KnownJob, job_name, remember_jobs
+from exporter.sources.cron.runs import History, JobRuns, read_history
+from exporter.sources.gateway.liveness import is_halted, is_parked, known_gateway
+
+FINISHED_JOB_SHOWN_FOR = DAY
+_NO_RUNS = JobRuns()
+
+JOBS = gauge("cron_jobs", "Jobs by state: active, paused or completed.", "state")
+JOB_INFO = gauge("cron_job_info", "A job's name, state and frequency.", "job_id", "name", "state", "frequency")
+INTERVAL = gauge("cron_job_interval_seconds", "The usual time between a job's runs.", "job_id")
+LAST_RUN = gauge("cron_job_last_run_timestamp_seconds", "When the job's last run ended.", "job_id")
+NEXT_RUN = gauge("cron_job_next_run_timestamp_seconds", "When an active job is due.", "job_id")
+STREAK = gauge("cron_job_failure_streak", "Runs that failed in a row.", "job_id")
+DELIVERY_STREAK = gauge("cron_job_delivery_failure_streak", "Deliveries that failed in a row.", "job_id")
+LAST_FAILURE = gauge(
+    "cron_job_last_failure_timestamp_seconds", "When a run last failed, with the error as a word.", "job_id", "reason"
+)
+
+FAILED = warning(
+    "cron",
+    "cron_failed",
+    "An active job's last run failed; or a finished job's did, within 24 hours.",
+    subject="job id",
+)
+UNDELIVERED = warning("cron", "cron_undelivered", "An active job ran, but its result was not sent.", subject="job id")
+BLOCKED = warning("cron", "cron_blocked", "Hermes refuses to run the job with its present config.", subject="job id")
+OVERDUE = warning(
+    "cron", "cron_overdue", "An active job is later than `cron.overdue_after`.", subject="job id", by_age=True
+)
+
+
+def read(context: Context) -> Iterator[Finding]:
+    stored_jobs = read_jobs(context)
+    jobs = stored_jobs or ()
+    history = _history(context)
+    known = remember_jobs(context, jobs, history)
+    if stored_jobs is None and known:
+        raise Unknown("jobs.json is missing")  # Hermes empties the list, but never deletes the file
+    counts = Counter(job.state for job in jobs)
+    yield from (JOBS(counts[state], state=state) for state in JobState)
+
+    expected, just_started = counts[JobState.ACTIVE] > 0 and not is_parked(context), _just_started(context)
+    yield from ticker.read_ticker(context, expected=expected, just_started=just_started)
+    punctual = expected and not just_started and not is_halted(context)
+    # Facts do not depend on the time, and making them is most of an idle scrape's work.
+    yield from context.files.remember(
+        (context.path, _facts),
+        (jobs, history, known),
+        lambda: [fact for job in jobs for fact in _facts(context, job, _runs_of(job, history))],
+    )
+    for job in jobs:
+        yield from _issues(context, job, _runs_of(job, history), punctual=punctual)
+    yield from _deleted_jobs(context, {job.id for job in jobs}, known, history)
+
+
+def _history(context: Context) -> History | None:
+    """`None` if it cannot be read; `cron_history` says why."""
+    try:
+        return context.shared(read_history) or History({}, {})
+    except (Unknown, Unsupported):
+        return None
+
+
+def _runs_of(job: Job, history: History | None) -> JobRuns | None:
+    return history.by_job.get(job.id, _NO_RUNS) if history else None
+
+
+def _just_started(context: Context) -> bool:
+    """A new gateway needs a tick or two to catch up with what fell due while it was down."""
+    gateway = known_gateway(context)
+    if gateway is None or not gateway.up:
+        return False
+    return gateway.started_at is None or 0 <= context.now - gateway.started_at + 1 < ticker.STALE_AFTER
+
+
+def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Finding]:
+    yield JOB_INFO(1, job_id=job.id, name=job_name(context, job.id), state=job.state, frequency=job.frequency.words)
+    yield INTERVAL(job.frequency.seconds, job_id=job.id)
+    yield LAST_RUN(job.last_run_at, job_id=job.id)
+    yield NEXT_RUN(job.next_run_at if job.state is JobState.ACTIVE else None, job_id=job.id)
+    if runs:
+        # The history is pruned and the stored count is absent on 0.19, so either may be the shorter.
+        yield STREAK(max(runs.failure_streak, job.stored_streak or 0, 1) if job.error else 0, job_id=job.id)
+        yield DELIVERY_STREAK((runs.delivery_streak or None) if job.delivery_error else 0, job_id=job.id)
+    if job.error and job.last_run_at:
+        yield LAST_FAILURE(job.last_run_at, job_id=job.id, reason=job.error)
+    elif job.last_failure_at:
+        yield LAST_FAILURE(job.last_failure_at, job_id=job.id, reason=job.last_failure or "other")
+    elif runs and runs.last_failed:
+        yield LAST_FAILURE(runs.last_failed.ended_at, job_id=job.id, reason=runs.last_failed.error or "other")
+
+
+def _issues(context: Context, job: Job, runs: JobRuns | None, *, punctual: bool) -> Iterator[Finding]:
+    active = job.state is JobState.ACTIVE
+    just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
+    name = job_name(context, job.id)
+    if job.error and (active or just_finished):
+        yield (BLOCKED if job.blocked and active else FAILED)(
+            job.id, name=name, reason=job.error, since=job.last_run_at
+        )
+    if job.delivery_error and active:
+        yield UNDELIVERED(job.id, name=name, reason=job.delivery_error, since=job.last_run_at)
+    waiting = active and punctual and not (runs and runs.open)
+    if waiting and job.next_run_at and context.now - job.next_run_at > context.settings.cron.overdue_after:
+        yield OVERDUE(job.id, name=name, since=job.next_run_at)
+
+
+def _deleted_jobs(
+    context: Context, present: set[str], known: Mapping[str, KnownJob], history: History | None
+) -> Iterator[Finding]:
+    """Hermes 0.19 deletes a job after its last run, even a failed one. A job that its owner deleted is no issue."""
+    if history is None:
+        yield from (Keep(job_id) for job_id in known.keys() - present)
+        return
+    for job_id, runs in history.by_job.items():
+        last = runs.newest
+        if job_id in present or last is None or not last.failed:
+            continue
+        if known[job_id].ends_after_next_run and context.now - last.ended_at < FINISHED_JOB_SHOWN_FOR:
+            yield FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
+
+
+SOURCE = Source("cron", read)

@@ -1,0 +1,59 @@
+"""The ticker, which looks for due jobs once a minute."""
+
+from collections.abc import Iterator
+
+from exporter.errors import Unknown
+from exporter.hermes.fields import to_time
+from exporter.issues import critical
+from exporter.metrics import gauge
+from exporter.reading import MAX_TEXT_BYTES
+from exporter.source import Context, Finding, Linger, unjudged
+from exporter.sources.cron.errors import error_word
+
+STALE_AFTER = 200.0
+
+HEARTBEAT = gauge("cron_ticker_heartbeat_timestamp_seconds", "When the ticker last ran.")
+LAST_SUCCESS = gauge("cron_ticker_last_success_timestamp_seconds", "When a tick last ended without an error.")
+
+SILENT = critical("cron", "cron_ticker_silent", "Jobs are active, and the ticker has not run for 200 s.", by_age=True)
+FAILING = critical("cron", "cron_ticks_failing", "The ticker runs, but no tick has succeeded for 200 s.", by_age=True)
+
+
+def read_ticker(context: Context, *, expected: bool, just_started: bool) -> Iterator[Finding]:
+    """`expected`: whether this ticker has any work to do."""
+    folder = context.path / "cron"
+    beat_at = context.files.parse(folder / "ticker_heartbeat", _parse_time, MAX_TEXT_BYTES)
+    success_at = context.files.parse(folder / "ticker_last_success", _parse_time, MAX_TEXT_BYTES)
+    yield HEARTBEAT(beat_at)
+    yield LAST_SUCCESS(success_at)
+    if not expected or _is_external(context):
+        return
+    if max(beat_at or 0, success_at or 0) > context.now + STALE_AFTER:
+        yield from unjudged("ticker time is in the future")
+        return
+    silent = beat_at is None or context.now - beat_at > STALE_AFTER
+    if silent and not just_started:
+        yield SILENT(reason="" if beat_at else "never ran", since=beat_at)
+    # A ticker that stops has its last success turn old a moment before its last beat does.
+    elif beat_at and (success_at is None or (context.now - success_at > STALE_AFTER and beat_at - success_at > 1)):
+        reason = context.files.parse(folder / "ticker_last_error", _parse_error, MAX_TEXT_BYTES)
+        failing = FAILING(reason=reason or "", since=success_at)
+        yield Linger(failing) if just_started else failing  # a restart mends nothing until a tick succeeds
+
+
+def _is_external(context: Context) -> bool:
+    try:
+        return context.config.text("cron.provider").lower() not in ("", "builtin", "in-process", "inprocess")
+    except Unknown:
+        return False  # Hermes falls back on its defaults too
+
+
+def _parse_time(data: bytes) -> float:
+    time = to_time(next(iter(data.decode("utf-8-sig", errors="replace").split()), ""))
+    if time is None:
+        raise Unknown("ticker file holds no time")
+    return time
+
+
+def _parse_error(data: bytes) -> str | None:
+    return error_word(data.decode(errors="replace").partition("\n")[2])

@@ -1,0 +1,90 @@
+"""What only the history of cron runs shows: runs that are stuck, and runs that were cut short."""
+
+from collections.abc import Iterator
+
+from exporter.errors import Unknown, Unsupported
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.source import Context, Finding, Keep, Source
+from exporter.sources.cron import FINISHED_JOB_SHOWN_FOR
+from exporter.sources.cron.jobs import JobState, read_jobs
+from exporter.sources.cron.known import job_name
+from exporter.sources.cron.runs import STATUSES, JobRuns, Run, read_history
+from exporter.sources.gateway.liveness import known_gateway
+
+_OWNER_GRACE = 10.0  # a run that ends between our read of its row and our look for its process
+
+RUNS = gauge("cron_stored_runs", "Runs in the history, by status. Hermes prunes it, so this can fall.", "status")
+RUNNING_SINCE = gauge("cron_job_running_start_timestamp_seconds", "When the run under way began.", "job_id")
+LAST_DURATION = gauge("cron_job_last_duration_seconds", "How long the job's last finished run took.", "job_id")
+RECOVERED = gauge("cron_job_recovered_timestamp_seconds", "When a success followed the job's last failure.", "job_id")
+
+STUCK = warning(
+    "cron_history",
+    "cron_stuck",
+    "A run's process is gone, or it has made no progress for `cron.stuck_after`.",
+    subject="job id",
+    by_age=True,
+)
+INTERRUPTED = warning(
+    "cron_history", "cron_interrupted", "The job's newest run was cut short by a restart.", subject="job id"
+)
+
+
+def read(context: Context) -> Iterator[Finding]:
+    history = context.shared(read_history)
+    if history is None:
+        raise Unsupported("no run recorded yet")
+    yield from (RUNS(history.by_status.get(status, 0), status=status) for status in STATUSES)
+    states = _job_states(context)
+    if states is None:
+        yield Keep("")  # a run's job may be paused or deleted; `cron` says why that cannot be told
+        return
+    present = {job_id: runs for job_id, runs in history.by_job.items() if job_id in states}
+    yield from context.files.remember(
+        (context.path, _facts), present, lambda: [fact for each in present.items() for fact in _facts(*each)]
+    )
+    for job_id, runs in present.items():
+        if states[job_id] is not JobState.PAUSED:
+            yield from _issues(context, job_id, runs, states[job_id])
+
+
+def _job_states(context: Context) -> dict[str, JobState] | None:
+    try:
+        return {job.id: job.state for job in read_jobs(context) or ()}
+    except Unknown:
+        return None
+
+
+def _facts(job_id: str, runs: JobRuns) -> Iterator[Finding]:
+    last = runs.last_finished
+    if last and last.finished_at:
+        yield LAST_DURATION(round(max(0, last.finished_at - (last.started_at or last.claimed_at)), 3), job_id=job_id)
+    yield RUNNING_SINCE(runs.open[0].claimed_at if runs.open else None, job_id=job_id)
+    yield RECOVERED(runs.recovered_at, job_id=job_id)
+
+
+def _issues(context: Context, job_id: str, runs: JobRuns, state: JobState) -> Iterator[Finding]:
+    newest = runs.newest
+    if newest is None:
+        return
+    name = job_name(context, job_id)
+    # An open row that later runs have overtaken holds nothing up.
+    if newest in runs.open and (reason := _why_stuck(context, newest)):
+        yield STUCK(job_id, name=name, reason=reason, since=newest.progress_at or newest.claimed_at)
+    recent = state is JobState.ACTIVE or context.now - newest.ended_at < FINISHED_JOB_SHOWN_FOR
+    if newest.status == "unknown" and recent:
+        yield INTERRUPTED(job_id, name=name, since=newest.ended_at)
+
+
+def _why_stuck(context: Context, run: Run) -> str | None:
+    quiet_for = context.now - (run.progress_at or run.claimed_at)
+    gateway = known_gateway(context)
+    if run.pid and gateway and gateway.shares_pids and quiet_for > _OWNER_GRACE:
+        owner = context.processes.find(run.pid)
+        if owner is None or not owner.is_from(run.start_ticks):
+            return "process gone"
+    return "no progress" if quiet_for > context.settings.cron.stuck_after else None
+
+
+SOURCE = Source("cron_history", read, advisory=True)

@@ -1,0 +1,109 @@
+"""The health of `state.db`: its size, damage, locks and its write-ahead log."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from exporter.clock import DAY, MINUTE
+from exporter.errors import Unknown, Unsupported
+from exporter.hermes import state_db
+from exporter.hermes.sqlite import Corrupt, sidecar
+from exporter.issues import critical, warning
+from exporter.metrics import gauge
+from exporter.reading import stat_file
+from exporter.source import Context, Finding, Source, unjudged
+from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
+from exporter.sources.gateway.liveness import Gateway, known_gateway
+
+WAL = f"{state_db.FILE}-wal"
+
+_LOCK_ERRORS, _LOCK_WINDOW = 3, 10 * MINUTE
+
+SIZE = gauge("database_size_bytes", "Size of state.db, and of its write-ahead log (0 when there is none).", "file")
+LOCK_ERRORS = gauge("database_recent_lock_errors", "Lock errors that Hermes logged in the last 10 minutes.")
+
+CORRUPT = critical(
+    "database",
+    "database_corrupt",
+    "Our own read of `state.db` met damage, or this gateway logged damage and no repair.",
+)
+WAL_DELETED = critical("database", "database_wal_deleted", "The gateway holds a write-ahead log that was unlinked.")
+LOCKED = warning("database", "database_locked", "Hermes logged 3 lock errors within 10 minutes.")
+WAL_LARGE = warning("database", "database_wal_large", "The write-ahead log has reached `database.wal_large_mb`.")
+
+
+def read(context: Context) -> Iterator[Finding]:
+    path, gateway = context.path / state_db.FILE, known_gateway(context)
+    file, wal = stat_file(path), stat_file(sidecar(path, "wal"))
+    wal_deleted = _holds_deleted_wal(context, gateway)
+    if wal_deleted:
+        yield WAL_DELETED()
+    if file:
+        wal_size = wal.st_size if wal else 0
+        yield SIZE(file.st_size, file=state_db.FILE)
+        yield SIZE(wal_size, file=WAL)
+        if wal_size >= context.settings.database.wal_large_mb * 10**6:
+            yield WAL_LARGE()
+    try:
+        yield from _own_read(context)
+    except Unsupported:
+        if not wal_deleted:
+            raise
+    try:
+        log = context.log(COMPLAINTS)
+    except Unknown as error:
+        yield from unjudged(str(error))
+        return
+    locks = [each.time for each in log.recent if each.trouble is Trouble.LOCKED]
+    locks = [time for time in locks if -MINUTE < context.now - time <= _LOCK_WINDOW]
+    yield LOCK_ERRORS(len(locks) if log.has_log else None)
+    if len(locks) >= _LOCK_ERRORS:
+        yield LOCKED(since=locks[0])
+    yield from _logged_damage(context, gateway, log.recent)
+
+
+def _own_read(context: Context) -> Iterator[Finding]:
+    try:
+        context.shared(state_db.survey)
+        damaged = context.files.met_corruption(context.path / state_db.FILE)
+    except Corrupt:
+        damaged = True
+    except Unknown as error:
+        yield from unjudged(str(error))
+        return
+    if damaged:
+        yield CORRUPT(reason="read failed")
+
+
+def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequence[Complaint]) -> Iterator[Finding]:
+    """Recovery ends in a restart, so what an earlier gateway logged is over."""
+    started_at = gateway.started_at if gateway and gateway.up else None
+    since = started_at - 1 if started_at else context.now - DAY
+    damaged_at = None
+    for time, trouble in complaints:
+        if time < since:
+            continue
+        if trouble is Trouble.CORRUPT:
+            damaged_at = damaged_at or time
+        elif trouble is Trouble.REPAIRED:
+            damaged_at = None
+        elif trouble is Trouble.WAL_DELETED and started_at:
+            yield WAL_DELETED(since=time)
+    if damaged_at:
+        yield CORRUPT(reason="logged by Hermes", since=damaged_at)
+
+
+def _holds_deleted_wal(context: Context, gateway: Gateway | None) -> bool:
+    if gateway is None or gateway.process is None:
+        return False
+    ending = "-wal (deleted)"
+    targets = context.processes.open_files(gateway.process.pid) or ()
+    held = [target.removesuffix(ending) for target in targets if target.endswith(ending)]
+    if not held or gateway.shares_pids:
+        return bool(held) and os.path.realpath(context.path / state_db.FILE) in held
+    # In a container the home has another path, so only its end can be compared.
+    if context.profile.is_root:
+        return any(path.endswith(f"/{state_db.FILE}") and "/profiles/" not in path for path in held)
+    return any(path.endswith(f"/profiles/{context.profile.name}/{state_db.FILE}") for path in held)
+
+
+SOURCE = Source("database", read, watches=(COMPLAINTS,))

@@ -1,0 +1,29 @@
+"""Free space on the partition that holds the Hermes home."""
+
+from collections.abc import Iterator
+
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.source import Context, Finding, Source
+
+GB = 10**9
+_CRITICAL_BYTES = 200 * 10**6
+
+FREE = gauge("disk_free_bytes", "Bytes that the user may still write on the home's partition.")
+SIZE = gauge("disk_size_bytes", "Size of that partition.")
+
+DISK_LOW = warning(
+    "disk", "disk_low", "Free space is under `disk.low_percent` or `disk.low_gb`. Critical under 200 MB."
+)
+
+
+def read(context: Context) -> Iterator[Finding]:
+    size, _, free = context.disk_usage(context.path)
+    yield FREE(free)
+    yield SIZE(size)
+    floors = context.settings.disk
+    if free < max(floors.low_gb * GB, size * floors.low_percent / 100):
+        yield DISK_LOW(critical=free < _CRITICAL_BYTES)
+
+
+SOURCE = Source("disk", read, root_wide=True)

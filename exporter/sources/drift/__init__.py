@@ -1,0 +1,112 @@
+"""Whether Hermes' config is still the accepted one: by our own baseline, or by the operator's command or report."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from exporter.asking import NO_ANSWER_YET
+from exporter.background import Slow
+from exporter.clock import CLOCK_SLACK, HOUR, MINUTE
+from exporter.errors import Unknown, Unsupported
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.reading import MB
+from exporter.source import Context, Finding, Gap, Source, SourceState
+from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, baseline_path, compare
+from exporter.sources.drift.verdict import REPORT, Drift, judge_report, parse_report
+from exporter.store import Stored
+from exporter.watched import leads
+
+_COMMAND_DEADLINE = 30.0
+_OLDEST_REPORT = 26 * HOUR  # room for a daily job
+_LISTED_SECTIONS = 8
+
+CHECK = Slow("drift-check", Drift, _COMMAND_DEADLINE + 2)
+
+INFO = gauge("drift_info", "How drift is checked: baseline, command or report_file.", "method")
+CHANGED = gauge("drift_changed_keys", "Config keys that were added, removed or changed.")
+TOTAL = gauge("drift_compared_keys", "Config keys that were compared.")
+BY_SECTION = gauge("drift_section_changed_keys", "Changed keys in a top-level section of the config.", "section")
+CHECKED = gauge("drift_checked_timestamp_seconds", "When the command or the report last checked.")
+ACCEPTED = gauge("drift_baseline_timestamp_seconds", "When the baseline was accepted.")
+
+CONFIG_DRIFT = warning("drift", "config_drift", "A key of `config.yaml` differs from the baseline.")
+
+
+def read(context: Context) -> Iterator[Finding]:
+    settings = context.settings.drift
+    if settings.command and leads(context):
+        return _from_command(context, settings.command)
+    if settings.report_file and leads(context):
+        return _from_report(context, settings.report_file)
+    return _from_baseline(context)
+
+
+def _from_command(context: Context, arguments: tuple[str, ...]) -> Iterator[Finding]:
+    def run() -> Drift:
+        from exporter.sources.drift.command import run_check
+
+        inherited = {name: value for name, value in context.environment.items() if "HERMES_BRIDGE_" not in name}
+        return run_check(arguments, inherited | {"HERMES_HOME": str(context.path)}, _COMMAND_DEADLINE)
+
+    every = context.settings.drift.every
+    answer = context.slow(CHECK, run, every=every, key=f"{zlib.crc32(ascii(arguments).encode()):08x}")
+    if answer.failure or answer.value is None or answer.answered_at is None:
+        raise Unknown(answer.failure or NO_ANSWER_YET)
+    yield from _verdict("command", answer.value)
+    yield from _age(context, answer.answered_at, 2 * max(every, MINUTE) + CHECK.deadline)
+
+
+def _from_report(context: Context, file: Path) -> Iterator[Finding]:
+    report = context.files.parse(file, parse_report, 1 * MB, REPORT)
+    if report is None:
+        raise Unknown(f"{REPORT} does not exist")
+    zone = context.settings.log_timezone
+    drift, checked_at = context.files.remember((file, judge_report), report, lambda: judge_report(report, zone))
+    if checked_at > context.now + CLOCK_SLACK:
+        raise Unknown(f"the time in {REPORT} is in the future")
+    yield from _verdict("report_file", drift)
+    yield from _age(context, checked_at, max(_OLDEST_REPORT, 2 * context.settings.drift.every))
+
+
+def _from_baseline(context: Context) -> Iterator[Finding]:
+    baseline, config = _accepted(context), context.config.tree
+    changed, total = context.files.remember(
+        (context.path, compare),
+        (id(config), config, baseline),  # equality alone would take `true` for 1
+        lambda: compare(baseline, config, context.settings.drift.ignore),
+    )
+    yield from _verdict("baseline", Drift(len(changed), total))
+    yield ACCEPTED(baseline.accepted_at)
+    sections = Counter(name.partition(".")[0] for name in changed)
+    yield from (BY_SECTION(count, section=section) for section, count in sections.most_common(_LISTED_SECTIONS))
+
+
+def _accepted(context: Context) -> Baseline:
+    """`hermes-exporter baseline` writes the file from another process, so it is looked at in every scrape."""
+    path = context.state_dir and baseline_path(context.state_dir)
+    content = context.files.parse(path, bytes) if path and path.parent.is_dir() else None
+    if content is None:
+        raise Unsupported("not set up")
+    stored = context.files.remember((path, Stored), content, lambda: Stored(path, BASELINE_FORMAT, writable=False))
+    if stored.problem:
+        raise Unknown(f"the baseline file is {stored.problem}")
+    if context.profile.name not in stored.value.by_profile:
+        raise Unsupported("not set up")
+    return stored.value.by_profile[context.profile.name]
+
+
+def _verdict(method: str, drift: Drift) -> Iterator[Finding]:
+    yield from (INFO(1, method=method), CHANGED(drift.changed), TOTAL(drift.total))
+    if drift.changed:
+        yield CONFIG_DRIFT()
+
+
+def _age(context: Context, checked_at: float, oldest: float) -> Iterator[Finding]:
+    yield CHECKED(checked_at)
+    if context.now - checked_at > oldest:
+        yield Gap(SourceState.STALE, "not checked lately")
+
+
+SOURCE = Source("drift", read)

@@ -1,0 +1,107 @@
+"""A config's keys as salted hashes, and how today's config differs from them."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from exporter.clean import clean
+from exporter.store import Format
+
+_WRITTEN_BY_HERMES = ("_config_version", "onboarding")
+_LONGEST_NAME = 200
+
+Tree = Mapping[object, object]
+
+
+class Key(msgspec.Struct, frozen=True, array_like=True):
+    name: str
+    """Kept so that `ignore` can match a key that is gone; cleaned, since a key can be a chat id."""
+    value: str
+
+
+class Baseline(msgspec.Struct, frozen=True):
+    accepted_at: float
+    salt: str
+    keys: dict[str, Key]
+    """By the hash of the key's whole path."""
+
+
+class Baselines(msgspec.Struct):
+    by_profile: dict[str, Baseline] = {}
+
+
+BASELINE_FORMAT = Format("drift-baseline", 1, Baselines)
+
+
+class Difference(NamedTuple):
+    changed: tuple[str, ...]
+    """The names of the keys that were added, removed or changed."""
+    total: int
+
+
+def baseline_path(state_dir: Path) -> Path:
+    return state_dir / BASELINE_FORMAT.file_name()
+
+
+def take_baseline(config: Tree, now: float) -> Baseline:
+    salt = os.urandom(16).hex()
+    return Baseline(now, salt, _hashed(config, salt))
+
+
+def compare(baseline: Baseline, config: Tree, ignore: Sequence[str]) -> Difference:
+    current = _hashed(config, baseline.salt)
+    patterns = [pattern.lower() + tail for pattern in (*_WRITTEN_BY_HERMES, *ignore) for tail in ("", ".*")]
+    names = {_digest(baseline.salt, path): _name(path) for path, _ in _leaves(config)}
+    counted = {
+        path: key.name
+        for path, key in (baseline.keys | current).items()
+        if not any(fnmatchcase(names.get(path, key.name).lower(), pattern) for pattern in patterns)
+    }
+    before, after = ({path: key.value for path, key in keys.items()} for keys in (baseline.keys, current))
+    changed = (name for path, name in counted.items() if before.get(path) != after.get(path))
+    return Difference(tuple(sorted(changed)), len(counted))
+
+
+def _hashed(config: Tree, salt: str) -> dict[str, Key]:
+    return {
+        _digest(salt, path): Key(clean(_name(path), _LONGEST_NAME), _digest(salt, (path, value)))
+        for path, value in _leaves(config)
+    }
+
+
+def _leaves(tree: Tree, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], object]]:
+    """A list is one value, and an empty section is none."""
+    for key, value in tree.items():
+        path = (*above, str(key))
+        if isinstance(value, Mapping):
+            yield from _leaves(value, path)
+        else:
+            yield path, value
+
+
+def _name(path: tuple[str, ...]) -> str:
+    return ".".join(path)
+
+
+def _digest(salt: str, value: object) -> str:
+    return hashlib.sha256(ascii((salt, _canonical(value))).encode()).hexdigest()[:24]
+
+
+def _canonical(value: object) -> object:
+    """The same for values that differ only in the order of their keys. Changing this voids stored baselines."""
+    if isinstance(value, Mapping):
+        return {"map": sorted(ascii((str(key), _canonical(item))) for key, item in value.items())}
+    if isinstance(value, set):
+        return {"set": sorted(map(str, value))}
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int) and not isinstance(value, bool):
+        return {"number": hex(value)}  # Python refuses to write a huge one in decimal
+    return value if isinstance(value, str | bool | float | None) else {"other": str(value)}

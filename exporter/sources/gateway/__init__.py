@@ -1,0 +1,115 @@
+"""The gateway: whether it is up, how its process is doing, and its platforms."""
+
+from collections.abc import Iterator
+
+from exporter.clock import MINUTE
+from exporter.hermes.processes import Usage
+from exporter.issues import critical, warning
+from exporter.metrics import counter, gauge
+from exporter.reading import MAX_TEXT_BYTES, stat_file
+from exporter.source import Context, Finding, Gap, Source, SourceState
+from exporter.sources.gateway.files import parse_starts
+from exporter.sources.gateway.liveness import Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.sources.gateway.platforms import read_platforms
+
+_LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE
+_DESCRIPTORS_LOW = 0.85
+
+UP = gauge("gateway_up", "1 while the gateway that serves the profile is up.")
+INFO = gauge(
+    "gateway_info",
+    "A live gateway's phase, and what shows that it lives: its process, its heartbeat, or the root's gateway.",
+    *("phase", "evidence"),
+)
+START_TIME = gauge("gateway_start_time_seconds", "When the gateway started.")
+HEARTBEAT = gauge("gateway_heartbeat_timestamp_seconds", "When the gateway's event loop last showed life.")
+ACTIVE_AGENTS = gauge("gateway_active_agents", "Chat turns under way.")
+MEMORY = gauge("gateway_resident_memory_bytes", "Resident memory of the gateway's process.")
+CPU = counter("gateway_cpu_seconds_total", "CPU time of the gateway's process.")
+OPEN_FDS = gauge("gateway_open_fds", "File descriptors that the gateway has open.")
+MAX_FDS = gauge("gateway_max_fds", "The gateway's limit on file descriptors.")
+RECENT_STARTS = gauge("gateway_recent_starts", "Starts of the gateway in the last 10 minutes.")
+
+DOWN = critical("gateway", "gateway_down", "A gateway once ran here and is not up. The reason says how it ended.")
+FROZEN = critical(
+    "gateway",
+    "gateway_frozen",
+    "The process lives, but its heartbeat is older than `gateway.frozen_after`.",
+    by_age=True,
+)
+RESTART_LOOP = critical("gateway", "gateway_restart_loop", "5 starts in 10 minutes.")
+DESCRIPTORS_LOW = warning("gateway", "gateway_descriptors_low", "85% of the file descriptor limit is in use.")
+HALTED = warning("gateway", "dispatch_halted", "An `ESTOP` file halts cron and Kanban dispatch.")
+
+
+def read(context: Context) -> Iterator[Finding]:
+    yield from _halt(context)
+    gateway = serving_gateway(context)
+    if gateway is None:
+        own = "parked" if is_parked(context) else "no gateway of its own"
+        yield Gap(SourceState.UNSUPPORTED, "no gateway has run" if context.profile.is_root else own)
+        return
+    yield UP(gateway.up)
+    yield from read_platforms(context, gateway)
+    if is_borrowed(context, gateway):
+        yield INFO(1 if gateway.up else None, phase="running", evidence="root")
+        return
+    yield from _restarts(context.of(context.home.root) if gateway.guest else context)
+    if gateway.up:
+        yield from _process(context, gateway)
+        yield from _heartbeat(context, gateway)
+    else:
+        signs = (gateway.beat_at, gateway.state.updated_at if gateway.state else None)
+        yield DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
+
+
+def _halt(context: Context) -> Iterator[Finding]:
+    for folder in (context.path,) if context.is_root_watched else (context.path, context.home.root.path):
+        if estop := stat_file(folder / "ESTOP"):
+            yield HALTED(since=estop.st_mtime)
+
+
+def _restarts(context: Context) -> Iterator[Finding]:
+    starts = context.files.parse(context.path / "gateway-starts.log", parse_starts, MAX_TEXT_BYTES)
+    if starts is not None:
+        recent = [start for start in starts if abs(context.now - start) <= _LOOP_WINDOW]
+        yield RECENT_STARTS(len(recent))
+        if len(recent) >= _LOOP_STARTS:
+            yield RESTART_LOOP(since=min(recent))
+
+
+def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
+    state = gateway.own_state
+    phase = state.phase if state else "starting"
+    yield INFO(1, phase=phase, evidence="process" if gateway.process else "heartbeat")
+    if state and phase != "starting" and not state.saves_sessions:
+        yield Gap(SourceState.UNKNOWN, "it cannot open state.db")
+    yield START_TIME(gateway.started_at)
+    # A new process inherits the count of one that was killed in mid-turn.
+    yield ACTIVE_AGENTS(state.active_agents if state and phase != "starting" else None)
+    usage = context.processes.usage(gateway.process.pid) if gateway.process else Usage()
+    yield MEMORY(usage.resident_bytes or (gateway.heartbeat.resident_bytes if gateway.heartbeat else None))
+    yield CPU(usage.cpu_seconds)
+    yield OPEN_FDS(usage.descriptors)
+    yield MAX_FDS(usage.descriptor_limit)
+    if usage.descriptors and usage.descriptor_limit and usage.descriptors >= _DESCRIPTORS_LOW * usage.descriptor_limit:
+        yield DESCRIPTORS_LOW()
+
+
+def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
+    beat_at = gateway.beat_at
+    yield HEARTBEAT(beat_at)
+    limit = context.settings.gateway.frozen_after
+    if gateway.process is None or context.now - gateway.process.started_at <= limit:
+        return
+    if gateway.state is None:
+        yield Gap(SourceState.UNKNOWN, "gateway_state.json is missing")
+    if beat_at is None and stat_file(context.path / "state" / "gateway.heartbeat") is None:
+        yield Gap(SourceState.UNKNOWN, "heartbeat is missing")
+    elif beat_at is None or context.now - beat_at > limit:
+        yield FROZEN(since=beat_at)
+    elif beat_at > context.now + limit:
+        yield Gap(SourceState.UNKNOWN, "heartbeat is in the future")
+
+
+SOURCE = Source("gateway", read)

@@ -1,0 +1,143 @@
+"""A watchdog over every live Kanban board. It only reads: no lock is tried and nothing is reclaimed."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from exporter.clean import clean_id
+from exporter.errors import SchemaMissing, Unknown, Unsupported
+from exporter.hermes.sqlite import Busy
+from exporter.metrics import Sample, gauge
+from exporter.reading import stat_file
+from exporter.source import Context, Finding, Source, unjudged
+from exporter.sources.gateway.liveness import is_halted, known_gateway
+from exporter.sources.kanban import kinds
+from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read_board
+from exporter.sources.kanban.boards import live_boards
+from exporter.sources.kanban.dispatch import Dispatch, read_dispatch
+from exporter.sources.kanban.rules import Fault, Rules
+from exporter.sources.kanban.workers import why_dead
+
+_BUSY_TOO_LONG = 30.0
+_CREATION_TAKES = 10.0
+
+TASKS = gauge("kanban_tasks", "Cards by status.", "board", "status")
+OLDEST_READY = gauge("kanban_oldest_ready_timestamp_seconds", "Since when the oldest ready card has waited.", "board")
+UNDISPATCHABLE = gauge(
+    "kanban_undispatchable_tasks",
+    "Ready cards for which no worker will start: `unassigned`, or given to what is `no_profile` (a person, perhaps).",
+    *("board", "reason"),
+)
+RUNS = gauge("kanban_stored_runs", "Ended runs by outcome. Deleting a card deletes its runs.", "board", "outcome")
+DISPATCH_ENABLED = gauge("kanban_dispatch_enabled", "Whether the gateway is set to dispatch cards.")
+
+
+@dataclass
+class _Past:
+    read: set[str] = field(default_factory=set)
+    busy_since: dict[str, float] = field(default_factory=dict)
+    paused_at: float = -math.inf
+    """When dispatch was last seen halted or switched off."""
+
+
+class _Judged(NamedTuple):
+    samples: list[Sample]
+    faults: list[Fault]
+    running: list[Card]
+
+
+def read(context: Context) -> Iterator[Finding]:
+    boards: dict[str, Board] = {}
+    complete = True
+    for slug, path in live_boards(context).items():
+        try:
+            if board := _open(context, slug, path):
+                boards[slug] = board
+        except (Unknown, SchemaMissing) as error:
+            complete = False
+            yield from _unreadable(context, slug, error)
+    if not boards:
+        if complete:
+            raise Unsupported("no board yet")
+        return
+    dispatch = read_dispatch(context)
+    yield DISPATCH_ENABLED(dispatch.enabled)
+    dispatching = _is_dispatching(context, dispatch)
+    for slug in boards:
+        yield from _watch(context, _rules(context, slug, boards, dispatch), dispatching=dispatching)
+
+
+def _open(context: Context, slug: str, path: Path) -> Board | None:
+    past, status = context.memory(_Past), stat_file(path)
+    if status is None or (status.st_size == 0 and slug not in past.read):
+        past.read.discard(slug)
+        return None
+    try:
+        board = context.files.query(path, read_board, context.settings.kanban.show_titles)
+    except SchemaMissing:
+        # Hermes creates a new board's tables one commit at a time.
+        is_new = slug not in past.read and abs(context.now - status.st_mtime) < _CREATION_TAKES
+        if is_new and not context.files.read(path, has_cards):
+            return None
+        raise
+    past.read.add(slug)
+    past.busy_since.pop(slug, None)
+    return board
+
+
+def _unreadable(context: Context, slug: str, error: Exception) -> Iterator[Finding]:
+    yield from unjudged(str(error), clean_id(slug))
+    busy_since = context.memory(_Past).busy_since
+    if not isinstance(error, Busy) or context.now - busy_since.setdefault(slug, context.now) > _BUSY_TOO_LONG:
+        yield kinds.UNREADABLE(slug, reason=str(error))
+
+
+def _is_dispatching(context: Context, dispatch: Dispatch) -> bool:
+    """After a pause or a start, the dispatcher gets its grace to reach the cards that piled up."""
+    past, gateway = context.memory(_Past), known_gateway(context)
+    if not dispatch.enabled or is_halted(context):
+        past.paused_at = context.now
+    started_at = gateway.started_at if gateway and gateway.up else None
+    return not any(since and -1 <= context.now - since <= dispatch.grace for since in (past.paused_at, started_at))
+
+
+def _rules(context: Context, slug: str, boards: Mapping[str, Board], dispatch: Dispatch) -> Rules:
+    rivals = list(boards.values()) if boards[slug].caps_span_boards else [boards[slug]]
+    running = sum(board.counts["running"] for board in rivals)
+    ended_at = max(board.run_ended_at for board in rivals)
+    return Rules(slug, boards[slug], dispatch, context.settings.kanban, running, ended_at)
+
+
+def _watch(context: Context, rules: Rules, *, dispatching: bool) -> Iterator[Finding]:
+    judged = context.files.remember((_judge, rules.slug), rules, partial(_judge, rules))
+    yield from judged.samples
+    for fault in takewhile(lambda fault: fault.due < context.now, judged.faults):
+        if context.now < fault.until and (dispatching or fault.kind is not kinds.NOT_DISPATCHED):
+            yield fault.issue
+    for card in judged.running:
+        if reason := why_dead(context, card, rules.dispatch.grace):
+            yield rules.fault(card, kinds.WORKER_DEAD, reason).issue
+
+
+def _judge(rules: Rules) -> _Judged:
+    running = [card for card in rules.board.cards.values() if card.work and card.work.pid]
+    return _Judged(list(_facts(rules.slug, rules.board, rules.dispatch)), rules.faults(), running)
+
+
+def _facts(slug: str, board: Board, dispatch: Dispatch) -> Iterator[Sample]:
+    for status in dict.fromkeys((*STATUSES, *board.counts)):
+        yield TASKS(board.counts[status], board=slug, status=status)
+    yield from (RUNS(count, board=slug, outcome=outcome) for outcome, count in board.outcomes.items())
+    ready = [card for card in board.cards.values() if card.status == "ready"]
+    yield OLDEST_READY(min((card.moved_at for card in ready), default=None), board=slug)
+    assigned = Counter(bool(card.assignee) for card in ready if not dispatch.can_start(card))
+    yield UNDISPATCHABLE(assigned[False], board=slug, reason="unassigned")
+    yield UNDISPATCHABLE(assigned[True], board=slug, reason="no_profile")
+
+
+SOURCE = Source("kanban", read, root_wide=True)

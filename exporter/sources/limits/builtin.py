@@ -1,0 +1,64 @@
+"""The providers that we ask ourselves: once for each login, however many profiles share it."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from exporter.background import Slow
+from exporter.errors import Unknown
+from exporter.source import Context
+from exporter.sources.limits.account import Account, State
+from exporter.sources.limits.credentials import Login
+from exporter.sources.limits.logins import FINDERS, is_claude_subscription
+from exporter.sources.limits.quota import CLAUDE, NAMES, Quota, provider_id
+from exporter.sources.limits.services import DEADLINE, fetch_quota
+from exporter.watched import leads, watched_profiles
+
+QUOTA = Slow("limits", Quota, DEADLINE + 2)
+
+_PASSIVE = "gemini"  # it has no figure to ask for; the `providers` source shows its refusals
+
+
+def builtin_accounts(context: Context, taken: Collection[str]) -> Iterator[Account]:
+    """`taken` are the providers whose line a local source has."""
+    listed = context.settings.limits.providers
+    for provider in NAMES if listed is None else dict.fromkeys(map(provider_id, listed)):
+        if provider in taken or provider == _PASSIVE:
+            continue
+        name = NAMES.get(provider, provider)
+        try:
+            login = context.shared(FINDERS[provider]) if provider in FINDERS else None
+        except Unknown as error:
+            yield Account(provider, name, State.NO_DATA, str(error))
+            continue
+        if login and _holders(context, provider, login.token)[0] == context.profile.name:
+            yield _account(context, provider, login, wanted=listed is not None)
+        elif not login and leads(context) and not _holders(context, provider, None):
+            reason = "no login" if provider in FINDERS else "not one of claude, codex and openrouter"
+            yield Account(provider, name, State.NOT_CONFIGURED if listed is None else State.NO_DATA, reason)
+
+
+def _holders(context: Context, provider: str, token: str | None) -> list[str]:
+    """The watched profiles that have this login, or any login for `None`. The first of them reports it."""
+    names = []
+    for profile in watched_profiles(context) if provider in FINDERS else ():
+        with suppress(Unknown):  # that profile says so itself
+            login = context.of(profile).shared(FINDERS[provider])
+            if login and token in (None, login.token):
+                names.append(profile.name)
+    return names or ([context.profile.name] if token else [])
+
+
+def _account(context: Context, provider: str, login: Login, *, wanted: bool) -> Account:
+    name, settings = NAMES[provider], context.settings.limits
+    if provider == CLAUDE and not is_claude_subscription(login.token):
+        return Account(provider, name, State.NO_DATA if wanted else State.NOT_CONFIGURED, "an API key has no limits")
+    if login.dead:
+        return Account(provider, name, State.NO_DATA, "login dead")
+    if login.expires_at is not None and login.expires_at <= context.now:
+        return Account(provider, name, State.NO_DATA, "login idle")
+    url = next((url for key, url in settings.api_urls.items() if provider_id(key) == provider), None)
+    answer = context.slow(
+        QUOTA, lambda: fetch_quota(provider, login, url, context.now), every=settings.every, key=provider
+    )
+    oldest = context.now - 2 * settings.every
+    return Account.judged(provider, name, answer.value, answer.answered_at, answer.failure, oldest)

@@ -1,0 +1,86 @@
+"""Limits that a service on this machine reports, and the logins behind them."""
+
+import zlib
+from collections.abc import Iterator
+
+import msgspec
+
+from exporter.asking import ask
+from exporter.background import Answer, Slow
+from exporter.clock import DAY, MINUTE
+from exporter.errors import Unknown
+from exporter.issues import warning
+from exporter.settings.exporter import LimitSource
+from exporter.source import Context, Finding
+from exporter.sources.limits import contract
+from exporter.sources.limits.account import LOGIN_EXPIRY, Account
+from exporter.sources.limits.contract import LocalAnswer
+from exporter.sources.limits.quota import NAMES, provider_id
+
+EVERY = 15 * MINUTE
+_WARN_BEFORE = 3 * DAY
+_LARGEST_ANSWER = 64 * 1024
+_LONGEST_TIMEOUT = 120.0
+
+LOCAL = Slow("limit-source", LocalAnswer, _LONGEST_TIMEOUT + 2)
+
+LOGIN_EXPIRING = warning(
+    "limits", "login_expiring", "A local source's login runs out within 3 days.", subject="provider", by_age=True
+)
+LOGIN_EXPIRED = warning(
+    "limits", "login_expired", "A local source says that its login has run out, or its time is up.", subject="provider"
+)
+
+
+def answer_key(url: str) -> str:
+    return f"{zlib.crc32(ascii(url).encode()):08x}"
+
+
+def local_accounts(context: Context) -> Iterator[tuple[Account, list[Finding]]]:
+    """Each source's account, with what there is to say of its login."""
+    taken: set[str] = set()
+    for place, source in enumerate(context.settings.limits.sources, 1):
+        answer = _answer(context, source)
+        said = answer.value
+        provider = provider_id(said.provider) if said else f"source-{place}"
+        name = NAMES.get(provider, said.provider) if said else f"Local source {place}"
+        if provider in taken:
+            provider, name = f"{provider}-{place}", f"{name} {place}"
+        taken.add(provider)
+        fetched_at = min(filter(None, (answer.answered_at, said.fetched_at if said else None)), default=None)
+        quota = said.quota if said else None
+        account = Account.judged(provider, name, quota, fetched_at, answer.failure, context.now - 2 * EVERY)
+        yield account, list(_login(account, said, context.now)) if said else []
+
+
+def _login(account: Account, said: LocalAnswer, now: float) -> Iterator[Finding]:
+    expiry = said.login_expires_at
+    yield LOGIN_EXPIRY(expiry, provider=account.provider)
+    if said.state == contract.LOGIN_EXPIRED or (expiry and expiry <= now):
+        yield LOGIN_EXPIRED(account.provider, name=account.name)
+    elif expiry and expiry - now <= _WARN_BEFORE:
+        yield LOGIN_EXPIRING(account.provider, name=account.name)
+
+
+def _answer(context: Context, source: LimitSource) -> Answer[LocalAnswer]:
+    def fetch() -> LocalAnswer:
+        new = _ask(context, source)
+        last = _answer(context, source).value  # while this runs, that is still the one before
+        if last is None or new.state != contract.UNAVAILABLE:
+            return new
+        # A source that cannot reach its provider has learnt nothing new about the login.
+        state = last.state if last.state == contract.LOGIN_EXPIRED else new.state
+        return msgspec.structs.replace(new, state=state, login_expires_at=new.login_expires_at or last.login_expires_at)
+
+    return context.slow(LOCAL, fetch, every=EVERY, key=answer_key(source.url))
+
+
+def _ask(context: Context, source: LimitSource) -> LocalAnswer:
+    key, headers = "", {"Accept": "application/json"}
+    if source.key_env:
+        key = (context.environment.get(source.key_env) or context.env.get(source.key_env, "")).strip()
+        if not key:
+            raise Unknown("the variable that key_env names is not set")
+        headers["Authorization"] = f"Bearer {key}"
+    reply = ask(source.url, headers, deadline=source.timeout, limit=_LARGEST_ANSWER, now=context.now)
+    return contract.parse_answer(reply.body, key, context.settings.log_timezone)

@@ -1,0 +1,95 @@
+"""Which login Hermes would use now, for each provider."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from exporter.source import Context
+from exporter.sources.limits import credentials
+from exporter.sources.limits.credentials import AuthStore, Login, bare_login
+from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER
+from exporter.sources.version import hermes_version
+from exporter.sources.version.number import order
+
+_API_KEY_FIRST_FROM = (0, 22)
+
+
+def is_claude_subscription(token: str) -> bool:
+    paid_by_token = token.startswith(("sk-ant-api", "sk-ant-usr", "sk-ant-svc", "sk-ant-admin"))
+    return token.startswith(("sk-ant-", "eyJ", "cc-")) and not paid_by_token
+
+
+def _claude(context: Context) -> Login | None:
+    def borrowed() -> Login | None:
+        return _external(context, "CLAUDE_CONFIG_DIR", ".claude/.credentials.json", credentials.parse_claude_code_file)
+
+    def own() -> Login | None:
+        pooled = _choose(context, (login for login in _pool(context, CLAUDE) if is_claude_subscription(login.token)))
+        file = context.path / ".anthropic_oauth.json"
+        return pooled or context.files.parse(file, credentials.parse_hermes_claude_file)
+
+    def api_key() -> Login | None:
+        return bare_login(context.env.get("ANTHROPIC_API_KEY"))
+
+    if fixed := bare_login(context.env.get("ANTHROPIC_TOKEN") or context.env.get("CLAUDE_CODE_OAUTH_TOKEN")):
+        other = borrowed() if is_claude_subscription(fixed.token) else None
+        return other if other and other.refreshable else fixed
+    version = hermes_version(context)
+    if version and order(version.number) < _API_KEY_FIRST_FROM:
+        return borrowed() or own() or api_key()
+    return api_key() or own() or borrowed()
+
+
+def _codex(context: Context) -> Login | None:
+    login = (
+        next(filter(None, (store.codex for store in _stores(context))), None)
+        or _choose(context, _pool(context, CODEX))
+        or _external(context, "CODEX_HOME", ".codex/auth.json", credentials.parse_codex_file)
+    )
+    return login and _routed(context, login, CODEX, "HERMES_CODEX_BASE_URL")
+
+
+def _openrouter(context: Context) -> Login | None:
+    legacy = context.env.get("OPENAI_API_KEY", "")
+    login = (
+        _choose(context, _pool(context, OPENROUTER))
+        or bare_login(context.env.get("OPENROUTER_API_KEY"))
+        or bare_login(legacy if legacy.startswith("sk-or-") and not context.env.get("OPENAI_BASE_URL") else None)
+    )
+    return login and _routed(context, login, OPENROUTER, "OPENROUTER_BASE_URL")
+
+
+FINDERS: dict[str, Callable[[Context], Login | None]] = {CLAUDE: _claude, CODEX: _codex, OPENROUTER: _openrouter}
+
+
+def _stores(context: Context) -> Iterable[AuthStore]:
+    """A profile falls back on the root's store, provider by provider. It never sees the root's `.env`."""
+    for folder in dict.fromkeys((context.path, context.home.root.path)):
+        yield context.files.parse(folder / "auth.json", credentials.parse_auth_store) or AuthStore()
+
+
+def _pool(context: Context, provider: str) -> tuple[Login, ...]:
+    return next((store.pools[provider] for store in _stores(context) if provider in store.pools), ())
+
+
+def _choose(context: Context, pool: Iterable[Login]) -> Login | None:
+    """With every login exhausted, the first one's figures are just what the operator wants to see."""
+    return min(pool, key=lambda login: (login.dead, (login.resting_until or 0) > context.now), default=None)
+
+
+def _routed(context: Context, login: Login, provider: str, variable: str) -> Login:
+    """A key for a gateway or a mirror must never be sent to the provider itself."""
+    configured = context.config.text("model.base_url") if context.config.text("model.provider") == provider else ""
+    base_url = context.env.get(variable, "").strip() or configured
+    return replace(login, base_url=base_url) if base_url else login
+
+
+def _external(context: Context, variable: str, usual: str, parse: Callable[[bytes], Login | None]) -> Login | None:
+    """The login of Claude Code or the Codex CLI, which Hermes borrows."""
+    user = context.environment.get("HOME") or context.environment.get("USERPROFILE")
+    if not user or not context.config.flag("auth.adopt_external_logins", True):
+        return None
+    file = Path(user, usual)
+    if folder := (context.env.get(variable) or context.environment.get(variable, "")).strip():
+        file = Path(user, folder.removeprefix("~/"), file.name)
+    return context.files.parse(file, parse)

@@ -1,0 +1,116 @@
+"""The agent's notebooks against their limits, the writes that wait for approval, and its memory provider."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from exporter.errors import Unknown
+from exporter.hermes.config import Unresolved
+from exporter.hermes.fields import to_number
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.reading import MAX_TEXT_BYTES, stat_file
+from exporter.source import Context, Finding, Source, unjudged
+from exporter.sources.gateway.liveness import known_gateway
+from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
+from exporter.sources.memory.pending import Write, read_queue
+from exporter.sources.memory.provider import TROUBLES, read_provider
+
+USED = gauge("memory_used_characters", "Characters in the notebook, as the engine counts them.", "file")
+LIMIT = gauge("memory_limit_characters", "The notebook's limit.", "file")
+ENTRIES = gauge("memory_entries", "Entries in the notebook.", "file")
+LARGEST_ENTRY = gauge("memory_largest_entry_characters", "Characters in its largest entry.", "file")
+LAST_WRITE = gauge("memory_last_write_timestamp_seconds", "When the notebook was last written.", "file")
+PROJECTED = gauge("memory_projected_characters", "Its characters if every waiting addition were approved.", "file")
+PENDING = gauge("memory_pending_writes", "Writes that wait for approval.", "queue")
+OLDEST_PENDING = gauge("memory_oldest_pending_write_timestamp_seconds", "When the oldest of them was made.", "queue")
+APPROVAL = gauge("memory_write_approval", "1 if writes need the owner's approval.", "queue")
+
+OVER_LIMIT = warning(
+    "memory", "memory_over_limit", "A notebook is over its limit. Nearly full is normal.", subject="file"
+)
+NOT_UTF8 = warning("memory", "memory_not_utf8", "A notebook is not UTF-8.", subject="file")
+BAD_LIMIT = warning("memory", "memory_bad_limit", "A notebook's limit is no positive number.", subject="file")
+WRITES_STUCK = warning(
+    "memory",
+    "memory_writes_stuck",
+    "A write has waited for approval longer than `memory.stuck_after`.",
+    subject="queue",
+    by_age=True,
+)
+
+
+class _Book(NamedTuple):
+    file: str
+    target: str
+    enabled_key: str
+    limit_key: str
+    default_limit: int
+
+
+_BOOKS = (
+    _Book("MEMORY.md", "memory", "memory.memory_enabled", "memory.memory_char_limit", 2200),
+    _Book("USER.md", "user", "memory.user_profile_enabled", "memory.user_char_limit", 1375),
+)
+
+
+def read(context: Context) -> Iterator[Finding]:
+    if not isinstance(context.config.get("memory"), dict | None):
+        raise Unknown("config.yaml has a bad memory section")
+    queues = {queue: read_queue(context, queue) for queue in ("memory", "skills")}
+    for book in _BOOKS:
+        if context.config.flag(book.enabled_key, default=True):
+            yield from _notebook(context, book, queues["memory"])
+    for queue, writes in queues.items():
+        oldest = min((write.created_at for write in writes), default=None)
+        yield PENDING(len(writes), queue=queue)
+        yield OLDEST_PENDING(oldest, queue=queue)
+        yield APPROVAL(context.config.flag(f"{queue}.write_approval", default=False), queue=queue)
+        if oldest and context.now - oldest > context.settings.memory.stuck_after:
+            yield WRITES_STUCK(queue, name=queue, since=oldest)
+    yield from read_provider(context)
+
+
+def _notebook(context: Context, book: _Book, waiting: Sequence[Write]) -> Iterator[Finding]:
+    path, file = context.path / "memories" / book.file, book.file
+    count = _count(context, context.files.parse(path, parse_notebook, MAX_TEXT_BYTES) or Notebook())
+    status = stat_file(path)
+    yield LAST_WRITE(status.st_mtime if status else None, file=file)
+    if count is None:
+        yield NOT_UTF8(file, name=file)
+    else:
+        yield USED(count.characters, file=file)
+        yield ENTRIES(count.entries, file=file)
+        yield LARGEST_ENTRY(count.largest_entry, file=file)
+        additions = [write.added_characters for write in waiting if write.target == book.target]
+        yield PROJECTED(count.with_additions(filter(None, additions)) if any(additions) else None, file=file)
+    try:
+        limit = to_number(context.config.get(book.limit_key, book.default_limit))
+    except Unresolved as error:
+        yield from unjudged(str(error), file)
+        return
+    if limit is None or limit <= 0:
+        yield BAD_LIMIT(file, name=file)
+        return
+    yield LIMIT(limit, file=file)
+    if count and count.characters > limit:
+        yield OVER_LIMIT(file, name=file)
+
+
+def _count(context: Context, notebook: Notebook) -> Count | None:
+    if notebook.with_mark != notebook.without_mark and _engine_keeps_mark(context):
+        return notebook.with_mark
+    return notebook.without_mark
+
+
+def _engine_keeps_mark(context: Context) -> bool:
+    """Only engines that drop the mark record their version, or keep copies of the config."""
+    gateway = known_gateway(context) or known_gateway(context.of(context.home.root))
+    if gateway and gateway.state:
+        return gateway.state.code_version is None
+    try:
+        return stat_file(context.path / "backups" / "config") is None
+    except Unknown:
+        return False
+
+
+SOURCE = Source("memory", read, watches=(TROUBLES,))

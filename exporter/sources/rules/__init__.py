@@ -1,0 +1,118 @@
+"""Whether the operator's rules files reached the prompt of each platform's newest session."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from exporter.errors import Unknown, Unsupported
+from exporter.hermes.inbound import WEEK, Inbound
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.source import Context, Finding, Gap, Source, SourceState, unjudged
+from exporter.sources.gateway.presence import chat_platforms
+from exporter.sources.rules.compare import State, compare
+from exporter.sources.rules.files import find_rules
+from exporter.sources.rules.places import is_source_tree, misplaced_file, runs_elsewhere, visible_directory
+from exporter.sources.rules.prompts import Prompt, newest_prompts
+
+_UNSEEN = "its directory cannot be seen from here"
+
+INFO = gauge(
+    "rules_info",
+    "The rules in the platform's newest session: loaded, none, not_loaded, outdated, truncated or blocked.",
+    *("platform", "state", "file"),
+)
+LENGTH = gauge("rules_characters", "Length of the rules that are on disk now.", "platform")
+SESSION_START = gauge("rules_session_start_timestamp_seconds", "When the judged session began.", "platform")
+
+NOT_LOADED = warning(
+    "rules",
+    "rules_not_loaded",
+    "A rules file is not in the prompt: it came later, is not UTF-8, or lies where Hermes does not look.",
+    subject="platform",
+)
+OUTDATED = warning("rules", "rules_outdated", "The prompt holds other rules than the files do now.", subject="platform")
+TRUNCATED = warning("rules", "rules_truncated", "Hermes cut the middle out of the rules.", subject="platform")
+BLOCKED = warning("rules", "rules_blocked", "Hermes' injection scan refused a rules file.", subject="platform")
+
+_KINDS = {State.NOT_LOADED: NOT_LOADED, State.OUTDATED: OUTDATED, State.TRUNCATED: TRUNCATED, State.BLOCKED: BLOCKED}
+
+
+class _Verdict(NamedTuple):
+    state: State
+    file: str = ""
+    length: int | None = None
+    why: str = ""
+    changed_at: float = 0
+
+
+def read(context: Context) -> Iterator[Finding]:
+    prompts = context.files.query(context.path / "state.db", newest_prompts, chat_platforms(context))
+    if prompts is None:
+        raise Unsupported("no state.db")
+    for prompt in prompts:
+        if not _is_in_use(context, prompt):
+            continue
+        platform = prompt.platform
+        try:
+            verdict = _judge(context, prompt)
+        except Unsupported as error:
+            yield Gap(SourceState.UNSUPPORTED, str(error))
+            continue
+        except Unknown as error:
+            yield from unjudged(str(error), platform)
+            continue
+        yield INFO(1, platform=platform, state=verdict.state, file=verdict.file)
+        yield LENGTH(verdict.length, platform=platform)
+        yield SESSION_START(prompt.started_at, platform=platform)
+        if kind := _KINDS.get(verdict.state):
+            since = max(verdict.changed_at, prompt.started_at) if verdict.changed_at else None
+            yield kind(platform, name=platform, reason=f"{verdict.file} {verdict.why}".strip(), since=since)
+
+
+def _is_in_use(context: Context, prompt: Prompt) -> bool:
+    if context.now - prompt.started_at <= WEEK:
+        return True
+    times = context.memory(Inbound).times(context.files, context.path / "state.db", prompt.platform, context.now)
+    return bool(times) and context.now - times[-1] <= WEEK
+
+
+def _judge(context: Context, prompt: Prompt) -> _Verdict:
+    if prompt.directory is None:
+        raise Unsupported("the agent works in a sandbox")
+    directory = visible_directory(context, prompt)
+    if directory is None:
+        raise Unsupported(_UNSEEN)
+    verdict = _judge_directory(context, prompt, directory, reads_parents=prompt.reads_parents)
+    if verdict.state is State.OUTDATED and not prompt.reads_parents:
+        # Releases between 0.19 and 0.22 may search like the later one and lay the prompt out like the earlier.
+        other = _judge_directory(context, prompt, directory, reads_parents=True)
+        verdict = verdict if other.state is State.OUTDATED else other
+    if verdict.why == "removed" and runs_elsewhere(context) and not directory.is_relative_to(context.home.root.path):
+        raise Unsupported(_UNSEEN)
+    if verdict.state is State.NONE and (misplaced := misplaced_file(context)):
+        verdict = _Verdict(State.NOT_LOADED, misplaced[0], why=f"is in {misplaced[1]}")
+    skipped = f"gateway.platforms.{prompt.platform}.skip_context_files"
+    if verdict.state is State.NOT_LOADED and prompt.reads_parents and context.config.flag(skipped, False):
+        return _Verdict(State.NONE)
+    return verdict
+
+
+def _judge_directory(context: Context, prompt: Prompt, directory: Path, *, reads_parents: bool) -> _Verdict:
+    rules = find_rules(context.files, directory, reads_parents=reads_parents)
+    if rules.undecodable:
+        section = rules.undecodable[0]
+        return _Verdict(State.NOT_LOADED, section.file, None, "is not UTF-8", section.changed_at)
+    if not rules.sections:
+        return _Verdict(State.NONE) if prompt.rules is None else _Verdict(State.OUTDATED, why="removed")
+    length = sum(len(section.text) for section in rules.sections)
+    if prompt.rules is not None:
+        state, section = compare(rules.sections, prompt.rules, prompt.started_at)
+        return _Verdict(state, section.file, length, changed_at=section.changed_at)
+    if is_source_tree(directory):
+        return _Verdict(State.NONE)
+    section = rules.sections[-1]
+    return _Verdict(State.NOT_LOADED, section.file, length, changed_at=section.changed_at)
+
+
+SOURCE = Source("rules", read)

@@ -1,0 +1,30 @@
+"""A Telegram connection that says `connected` and carries nothing."""
+
+from collections.abc import Iterator
+
+from exporter.errors import SchemaMissing, Unknown, Unsupported
+from exporter.source import Context, Finding, Source, unjudged
+from exporter.sources.agent.adapter import read_adapter
+from exporter.sources.gateway.presence import chat_platforms
+from exporter.sources.telegram.log import EVENTS, read_log
+from exporter.sources.telegram.quiet import inbound_times, read_quiet
+
+
+def read(context: Context) -> Iterator[Finding]:
+    if not _is_in_use(context):
+        raise Unsupported("not in use")
+    for part in (read_adapter, read_log, read_quiet):
+        try:
+            yield from part(context)
+        except (Unknown, SchemaMissing) as error:
+            yield from unjudged(str(error))
+
+
+def _is_in_use(context: Context) -> bool:
+    platforms = chat_platforms(context)
+    if platforms is not None:
+        return "telegram" in platforms
+    return context.profile.is_root and bool(context.log(EVENTS).recent or inbound_times(context))
+
+
+SOURCE = Source("telegram", read, watches=(EVENTS,))

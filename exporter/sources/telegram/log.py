@@ -1,0 +1,133 @@
+"""Failed sends, polling conflicts and outages, from the error log."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from exporter.clock import CLOCK_SLACK, HOUR, MINUTE
+from exporter.errors import Unknown
+from exporter.hermes.logtail import Record, Watch
+from exporter.hermes.tally import LOG_IS_AHEAD, Tally
+from exporter.issues import warning
+from exporter.metrics import counter, gauge
+from exporter.source import Context, Finding
+from exporter.store import Format
+
+_CONFLICTS, _CONFLICT_WINDOW = 2, 10 * MINUTE
+_FAILED_SENDS, _SEND_WINDOW = 3, HOUR
+_ATTEMPT_TAKES = MINUTE
+_UNANNOUNCED_RETRY_WITHIN = 15.0
+
+
+class _What(StrEnum):
+    SEND = "send"
+    CONFLICT = "conflict"
+    NETWORK = "network"
+    CONNECT = "connect"
+    RETRY = "retry"
+    """Hermes is about to send again for the same reply: a retry, plain text, or its notice of failure."""
+
+
+_OPENINGS = {
+    "Failed to send Telegram message": _What.SEND,
+    "Telegram polling conflict (": _What.CONFLICT,
+    "Telegram network error (attempt": _What.NETWORK,
+    "Failed to connect to Telegram": _What.CONNECT,
+    "Send failed (attempt": _What.RETRY,
+    "Send failed: ": _What.RETRY,
+    "Failed to deliver response after": _What.RETRY,
+}
+_TAG = "[Telegram] "
+_DELAY = re.compile(r"retrying in (\d{1,6})", re.ASCII)
+_CAUSES = {
+    "rate limit": re.compile(r"flood|too many requests|retry (?:in|after)"),
+    "blocked": re.compile(r"forbidden|blocked|kicked|rights"),
+    "no such chat": re.compile(r"(?:chat|thread) not found"),
+    "token refused": re.compile(r"unauthorized|invalid token"),
+    "timeout": re.compile(r"timed out|timeout"),
+    "network": re.compile(r"bad gateway|connect|network|unavailable|httpx"),
+}
+
+ERRORS = counter(
+    "telegram_errors_total",
+    "Logged Telegram errors by type: send (the retries of one send count once), conflict, network and connect.",
+    "type",
+)
+RECENT_SEND_ERRORS = gauge("telegram_recent_send_errors", "Sends that failed in the last hour.")
+LAST_SEND_ERROR = gauge("telegram_last_send_error_timestamp_seconds", "The newest failed send in the log.", "reason")
+
+CONFLICT = warning("telegram", "telegram_conflict", "Another poller had the bot's token twice in 10 minutes.")
+SEND_ERRORS = warning("telegram", "telegram_send_errors", "3 sends failed in an hour; the retries of one count once.")
+
+ERRORS_FORMAT = Format("telegram-errors", 1, Tally)
+
+
+class _Event(NamedTuple):
+    time: float
+    what: _What
+    cause: str = ""
+    delay: float = 0
+
+
+def _parse(record: Record) -> _Event | None:
+    # Matched by text, because the adapter's logger is named differently in each version.
+    text = record.first_line
+    what = next((what for opening, what in _OPENINGS.items() if text.startswith(opening, len(_TAG))), None)
+    if what is None or not text.startswith(_TAG):
+        return None
+    if what is _What.SEND:
+        cause = next((cause for cause, pattern in _CAUSES.items() if pattern.search(text.lower())), "other")
+        return _Event(record.time, what, cause)
+    delay = _DELAY.search(text)
+    return _Event(record.time, what, delay=float(delay[1]) if delay else 0)
+
+
+EVENTS = Watch(tuple(_TAG + opening for opening in _OPENINGS), _parse)
+
+
+def read_log(context: Context) -> Iterator[Finding]:
+    log = context.log(EVENTS)
+    if not log.has_log:
+        return
+    errors = context.files.remember((context.path, EVENTS), log.total, lambda: tuple(_without_retries(log.recent)))
+    stored = context.stored(ERRORS_FORMAT)
+    stored.value.add(((error.time, error.what.value) for error in errors), context.now)
+    stored.save()
+    yield from (ERRORS(stored.value.counts.get(what, 0), type=what) for what in _What if what is not _What.RETRY)
+
+    conflicts = _within(errors, _What.CONFLICT, _CONFLICT_WINDOW, context.now)
+    if len(conflicts) >= _CONFLICTS:
+        yield CONFLICT(since=conflicts[0].time)
+    sends = _within(errors, _What.SEND, _SEND_WINDOW, context.now)
+    yield RECENT_SEND_ERRORS(len(sends))
+    if last := next((event for event in reversed(log.recent) if event.what is _What.SEND), None):
+        yield LAST_SEND_ERROR(last.time, reason=last.cause)
+    if len(sends) >= _FAILED_SENDS:
+        yield SEND_ERRORS(reason=sends[-1].cause, since=sends[0].time)
+    if errors and errors[-1].time > context.now + CLOCK_SLACK:
+        raise Unknown(LOG_IS_AHEAD)
+
+
+def _within(errors: Sequence[_Event], what: _What, window: float, now: float) -> list[_Event]:
+    return [error for error in errors if error.what is what and now - window <= error.time <= now + CLOCK_SLACK]
+
+
+def _without_retries(events: Sequence[_Event]) -> Iterator[_Event]:
+    announced: deque[float] = deque()  # for each retry under way, by when it would have failed
+    unannounced_until = 0.0
+    for event in events:
+        if event.what is _What.RETRY:
+            announced.append(event.time + event.delay + _ATTEMPT_TAKES)
+            unannounced_until = 0.0
+        elif event.what is not _What.SEND:
+            yield event
+        else:
+            while announced and announced[0] < event.time:
+                announced.popleft()  # that retry got through
+            if announced:
+                announced.popleft()
+            elif event.time > unannounced_until:
+                unannounced_until = event.time + _UNANNOUNCED_RETRY_WITHIN
+                yield event

@@ -1,0 +1,45 @@
+"""Silence that is long for this chat."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from operator import sub
+
+from exporter.hermes.inbound import WEEK, Inbound
+from exporter.issues import warning
+from exporter.metrics import gauge
+from exporter.source import Context, Finding
+
+LAST_INBOUND = gauge("telegram_last_inbound_timestamp_seconds", "The newest Telegram message that reached the agent.")
+QUIET_AFTER = gauge("telegram_quiet_threshold_seconds", "The silence from which `telegram_quiet` is raised.")
+
+QUIET = warning(
+    "telegram",
+    "telegram_quiet",
+    "No inbound message for twice the longest gap of the last 7 days, kept between `telegram.quiet_min` and "
+    "`telegram.quiet_max`. Never before a first message.",
+    by_age=True,
+)
+
+
+def inbound_times(context: Context) -> Sequence[float]:
+    return context.memory(Inbound).times(context.files, context.path / "state.db", "telegram", context.now)
+
+
+def read_quiet(context: Context) -> Iterator[Finding]:
+    times = inbound_times(context)
+    if not times:
+        return
+    settings = context.settings.telegram
+    threshold = min(max(2 * _longest_gap(times, context.now - WEEK), settings.quiet_min), settings.quiet_max)
+    yield LAST_INBOUND(times[-1])
+    yield QUIET_AFTER(round(threshold))
+    if context.now - times[-1] >= threshold:
+        yield QUIET(since=times[-1] + threshold)
+
+
+def _longest_gap(times: Sequence[float], since: float) -> float:
+    """A gap that began earlier counts from `since`. The silence that lasts now is no gap."""
+    start = bisect_left(times, since)
+    edges = (since, *times[start:]) if start else times
+    longest: float = max(map(sub, edges[1:], edges), default=0)
+    return longest

@@ -1,0 +1,119 @@
+"""Tokens, calls and estimated cost, with budgets and runaway sessions."""
+
+from collections.abc import Iterator
+
+from exporter.hermes.state_db import survey
+from exporter.hermes.usage_table import Amount
+from exporter.issues import critical, warning
+from exporter.metrics import counter, gauge
+from exporter.source import Context, Finding, Source, unjudged
+from exporter.sources.usage.counting import current_ledger
+from exporter.sources.usage.ledger import Ledger
+from exporter.sources.usage.periods import Calendar, by_period, last_hour
+
+TOKEN_TYPES = ("input", "output", "cache_read", "cache_write")
+BUDGET_PERIODS = {"daily": "today", "monthly": "month"}
+
+_ROUTE = ("platform", "provider", "model")
+
+TOKENS = counter("tokens_total", "Tokens used since the exporter first saw the home.", *_ROUTE, "token_type")
+COST = counter("cost_usd_total", "Hermes' estimate of the cost of the calls that have a price.", *_ROUTE)
+CALLS = counter("model_calls_total", "Model calls that were answered, side calls included.", *_ROUTE)
+UNPRICED = counter("unpriced_model_calls_total", "Those of the model calls that have no known price.", *_ROUTE)
+SESSIONS = counter("sessions_started_total", "Sessions started.", "platform")
+TOOL_CALLS = counter("tool_calls_total", "Tool calls that returned.", "tool")
+JOB_COST = counter("cron_job_cost_usd_total", "Estimated cost of a cron job's runs.", "job_id")
+
+PERIOD_COST = gauge(
+    "usage_cost_usd", "Estimated cost by period: hour, today, month or stored. Absent if no call had a price.", "period"
+)
+PERIOD_TOKENS = gauge("usage_tokens", "Tokens used by period.", "period", "token_type")
+PERIOD_CALLS = gauge("usage_calls", "Model calls by period.", "period")
+PERIOD_UNPRICED = gauge("usage_unpriced_calls", "Model calls with no known price, by period.", "period")
+BUDGET = gauge("usage_budget_usd", "The budget for a period, today or month, where one is set.", "period")
+BUSIEST = gauge(
+    "usage_busiest_session_tokens", "The most uncached tokens that one session used in the last hour.", "platform"
+)
+BEGAN = gauge("usage_counting_start_timestamp_seconds", "When counting began. Periods are estimates before it.")
+
+BUDGET_NEAR = warning(
+    "usage", "budget_near", "Spend has reached `budget.near_percent` of a budget.", subject="`daily` or `monthly`"
+)
+BUDGET_EXCEEDED = critical("usage", "budget_exceeded", "Spend has reached a budget.", subject="`daily` or `monthly`")
+RUNAWAY = warning(
+    "usage",
+    "usage_runaway",
+    "One session used `usage.runaway_tokens` uncached tokens within the last hour.",
+    subject="platform",
+)
+
+
+def read(context: Context) -> tuple[Finding, ...]:
+    calendar = Calendar(context.now, context.timezone)
+    ledger = current_ledger(context, calendar)
+    # Every period turns over on a whole minute.
+    stamp = (context.shared(survey), calendar.minutes)
+    return context.files.remember((context.path, read), stamp, lambda: tuple(_findings(context, ledger, calendar)))
+
+
+def _findings(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[Finding]:
+    yield from _counters(ledger)
+    yield BEGAN(ledger.began_at)
+    periods = by_period(ledger, calendar)
+    yield from _budgets(context, periods)
+    yield from _runaways(context, last_hour(ledger, calendar))
+    if any(summary.bad_rows for summary in ledger.summaries.values()):
+        # What was read can still prove a fault, but a sum with a row left out would be too low.
+        yield from unjudged("state.db has a bad usage row")
+    else:
+        yield from _periods(periods)
+
+
+def _periods(periods: dict[str, Amount]) -> Iterator[Finding]:
+    for period, amount in periods.items():
+        yield PERIOD_COST(amount.usd, period=period)
+        yield PERIOD_CALLS(round(amount.calls), period=period)
+        yield PERIOD_UNPRICED(round(amount.unpriced_calls), period=period)
+        for token_type in TOKEN_TYPES:
+            yield PERIOD_TOKENS(round(getattr(amount, token_type)), period=period, token_type=token_type)
+
+
+def _counters(ledger: Ledger) -> Iterator[Finding]:
+    for route in ledger.routes:
+        labels, amount = {"platform": route.platform, "provider": route.provider, "model": route.model}, route.amount
+        for token_type in TOKEN_TYPES:
+            yield TOKENS(getattr(amount, token_type), token_type=token_type, **labels)
+        yield CALLS(amount.calls, **labels)
+        yield UNPRICED(amount.unpriced_calls, **labels)
+        yield COST((amount.usd or 0) if route.priced else None, **labels)
+    for platform, sessions in ledger.sessions.items():
+        yield SESSIONS(sessions, platform=platform)
+    for tool, calls in ledger.tools.items():
+        yield TOOL_CALLS(calls, tool=tool)
+    for job_id, spent in ledger.jobs.items():
+        yield JOB_COST(spent.amount.usd or 0, job_id=job_id)
+
+
+def _budgets(context: Context, periods: dict[str, Amount]) -> Iterator[Finding]:
+    settings = context.settings.budget
+    for subject, budget in (("daily", settings.daily_usd), ("monthly", settings.monthly_usd)):
+        period = BUDGET_PERIODS[subject]
+        yield BUDGET(budget, period=period)
+        percent = round(100 * (periods[period].usd or 0) / budget, 6) if budget else 0
+        if percent >= 100:
+            yield BUDGET_EXCEEDED(subject, name=subject)
+        elif percent >= settings.near_percent:
+            yield BUDGET_NEAR(subject, name=subject)
+
+
+def _runaways(context: Context, sessions: list[tuple[str, Amount]]) -> Iterator[Finding]:
+    busiest: dict[str, int] = {}
+    for platform, amount in sessions:
+        busiest[platform] = max(busiest.get(platform, 0), round(amount.uncached))
+    for platform, tokens in busiest.items():
+        yield BUSIEST(tokens or None, platform=platform)
+        if tokens >= context.settings.usage.runaway_tokens:
+            yield RUNAWAY(platform, name=platform)
+
+
+SOURCE = Source("usage", read)

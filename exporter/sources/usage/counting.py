@@ -1,0 +1,127 @@
+"""Bringing the ledger up to date with the database, and saving it before anything is served from it."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from exporter.clock import DAY
+from exporter.errors import SchemaMissing, Unknown
+from exporter.hermes import state_db
+from exporter.hermes.sqlite import Corrupt, Database
+from exporter.hermes.state_db import Survey
+from exporter.hermes.usage_table import Row
+from exporter.source import Context
+from exporter.sources.usage import periods, tools
+from exporter.sources.usage.growth import Growth, GrowthReader
+from exporter.sources.usage.ledger import (
+    BASELINE_FORMAT,
+    LEDGER_FORMAT,
+    Baseline,
+    JobSpend,
+    Ledger,
+    SessionCursor,
+    ToolCursor,
+    count,
+)
+from exporter.sources.usage.periods import Calendar
+from exporter.sources.usage.sessions import UNKNOWN, Sessions, new_sessions
+from exporter.store import Problem, Stored
+
+_PAGES_BESIDE_THE_LEDGER = 6
+_IDLE_JOB_KEPT_FOR = 40 * DAY
+_ATTEMPTS = 3
+
+
+class _Progress:
+    counted: Survey | None = None
+
+
+class _News(NamedTuple):
+    marks: dict[int, int]
+    growth: Growth
+    sessions: Counter[str]
+    session_cursor: SessionCursor
+    tools: Counter[str]
+    tool_cursor: ToolCursor
+
+
+def current_ledger(context: Context, calendar: Calendar) -> Ledger:
+    survey, path = context.shared(state_db.survey), context.path / state_db.FILE
+    stored, baseline = context.stored(LEDGER_FORMAT), context.stored(BASELINE_FORMAT)
+    ledger, progress = stored.value, context.memory(_Progress)
+    first, changed = ledger.began_at is None, False
+    if survey is not progress.counted:
+        progress.counted = None
+        news = context.files.read(path, lambda database: _read(database, survey, ledger, baseline.value, calendar))
+        if news is None:
+            raise SchemaMissing(f"no {state_db.FILE}")
+        changed = _enter(news, ledger, calendar)
+        progress.counted = survey
+    ledger.read_at = context.now
+    if changed or stored.problem is Problem.UNSAVED:
+        _save(stored, baseline, first=first)
+    if context.files.met_corruption(path):
+        raise Corrupt(f"{state_db.FILE} is corrupt")
+    return ledger
+
+
+def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline, calendar: Calendar) -> _News:
+    def counted_rows(number: int) -> list[Row] | None:
+        page = ledger.pages.get(number) or baseline.pages.get(number)
+        return page.rows() if page and page.mark == ledger.summaries[number].mark else None
+
+    now, first = calendar.now, ledger.began_at is None
+    for _ in range(_ATTEMPTS):
+        marks, sessions = survey.usage_marks, Sessions(database)
+        if marks is None:
+            raise SchemaMissing(f"{state_db.FILE} has no usage table")
+        reader = GrowthReader(database, sessions, ledger, calendar)
+        growth = reader.first(marks) if first else reader.since(marks, counted_rows)
+        if state_db.layout(database) == survey.layout:
+            started = new_sessions(database, SessionCursor(now) if first else ledger.session_cursor, now)
+            cursor = tools.start_cursor(database, now) if first else ledger.tool_cursor
+            return _News(marks, growth, *started, *tools.new_tool_calls(database, sessions, cursor, now))
+        survey = state_db.take_survey(database)  # rows were renumbered between two pages
+    raise Unknown(f"{state_db.FILE} kept changing")
+
+
+def _enter(news: _News, ledger: Ledger, calendar: Calendar) -> bool:
+    """True if there is anything to save."""
+    first, growth = ledger.began_at is None, news.growth
+    changed = first or bool(growth.pages or news.sessions.total() or news.tools.total())
+    changed |= ledger.summaries.keys() != news.marks.keys()
+    for session, row, amount in growth.uses:
+        route = ledger.route(session.platform, row.provider or UNKNOWN, row.model or UNKNOWN)
+        route.amount = route.amount.plus(amount)
+        route.priced |= bool(row.free or row.nano_usd)
+        count(ledger.sessions, session.platform, 0)
+        if session.job_id and (row.free or row.nano_usd):
+            spent = ledger.jobs.get(session.job_id)
+            ledger.jobs[session.job_id] = JobSpend(calendar.now, spent.amount.plus(amount) if spent else amount)
+    for stretch, spender in growth.stretches:
+        periods.book(ledger, calendar, stretch, spender)
+    for counters, found in ((ledger.sessions, news.sessions), (ledger.tools, news.tools)):
+        for name, more in found.items():
+            count(counters, name, 0 if first else more)
+    summaries = ledger.summaries | growth.summaries
+    ledger.summaries = {number: summaries[number] for number in news.marks}
+    ledger.pages = {number: page for number, page in (ledger.pages | growth.pages).items() if number in news.marks}
+    ledger.deleted, ledger.newest_use = growth.deleted, growth.newest_use
+    ledger.session_cursor, ledger.tool_cursor = news.session_cursor, news.tool_cursor
+    ledger.jobs = {
+        job: spent for job, spent in ledger.jobs.items() if calendar.now - spent.last_at < _IDLE_JOB_KEPT_FOR
+    }
+    periods.forget_old(ledger, calendar)
+    if first:
+        ledger.began_at = calendar.now
+    return changed
+
+
+def _save(stored: Stored[Ledger], baseline: Stored[Baseline], *, first: bool) -> None:
+    """The baseline is never ahead of a saved ledger, so a kill between the two files loses nothing."""
+    ledger = stored.value
+    if len(ledger.pages) > _PAGES_BESIDE_THE_LEDGER and (first or stored.save()):
+        pages = baseline.value.pages | ledger.pages
+        baseline.value.pages = {number: page for number, page in pages.items() if number in ledger.summaries}
+        if baseline.save():
+            ledger.pages = {}
+    stored.save()

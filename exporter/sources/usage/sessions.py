@@ -1,0 +1,78 @@
+"""Whose a session is, and which sessions are new."""
+
+import re
+import zlib
+from collections import Counter
+from typing import NamedTuple
+
+from exporter.clock import HOUR
+from exporter.hermes.fields import to_number
+from exporter.hermes.sqlite import Database
+from exporter.sources.usage.ledger import SessionCursor
+
+UNKNOWN = "unknown"
+
+_CRON_RUN = re.compile(r"cron_(.+)_\d{8}_\d{6}")
+_MOST_ANCESTORS = 50
+_STORED_LATE_BY = HOUR
+_AT_ONCE = 500
+
+
+class Session(NamedTuple):
+    checksum: int
+    platform: str
+    origin: str
+    """The first of its line: compression, branching and delegation all start a child."""
+    origin_started_at: float
+
+    @property
+    def job_id(self) -> str | None:
+        match = _CRON_RUN.fullmatch(self.origin)
+        return match[1] if match else None
+
+
+def checksum(*parts: object) -> int:
+    return zlib.crc32(repr(parts).encode())
+
+
+class Sessions:
+    """Looks each session up once."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._known: dict[str, Session] = {}
+
+    def find(self, session_id: str | None, depth: int = 0) -> Session:
+        name = session_id or ""
+        if name not in self._known:
+            sql = "SELECT CAST(source AS TEXT), CAST(parent_session_id AS TEXT), started_at FROM sessions WHERE id = ?"
+            source, parent, started_at = next(iter(self._database.rows(sql, (name,))), (None, None, None))
+            origin = name, to_number(started_at) or 0
+            if parent and depth < _MOST_ANCESTORS:
+                ancestor = self.find(parent, depth + 1)
+                origin = ancestor.origin, ancestor.origin_started_at
+            self._known[name] = Session(checksum(name), source or UNKNOWN, *origin)
+        return self._known[name]
+
+
+def new_sessions(database: Database, cursor: SessionCursor, now: float) -> tuple[Counter[str], SessionCursor]:
+    """By platform. They go by their start, since rowids are reused and imported sessions are not new."""
+    since = min(cursor.since, now - _STORED_LATE_BY)
+    next_since = now - _STORED_LATE_BY
+    started: Counter[str] = Counter()
+    counted = set()
+    position: tuple[float, str] = (since, "")
+    while rows := database.rows(
+        "SELECT started_at, CAST(id AS TEXT), CAST(source AS TEXT) FROM sessions"
+        " WHERE started_at BETWEEN ?1 AND 1e11 AND (started_at > ?1 OR CAST(id AS TEXT) > ?2) ORDER BY 1, 2 LIMIT ?3",
+        (*position, _AT_ONCE),
+    ):
+        for started_at, session_id, source in rows:
+            key = checksum(session_id)
+            started[source or UNKNOWN] += started_at >= cursor.since and key not in cursor.counted
+            if started_at >= next_since:
+                counted.add(key)
+        if len(rows) < _AT_ONCE:
+            break
+        position = rows[-1][:2]
+    return started, SessionCursor(next_since, frozenset(counted))

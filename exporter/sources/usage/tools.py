@@ -1,0 +1,56 @@
+"""Tool calls, from the messages added since the last look.
+
+`/retry`, `/branch` and compression write old messages again under new ids, so a new id is not yet a new call.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from exporter.hermes.sqlite import Database
+from exporter.sources.usage.ledger import ToolCursor
+from exporter.sources.usage.sessions import UNKNOWN, Sessions, checksum
+
+_AT_ONCE = 300
+_CALLS_REMEMBERED = 1000
+
+# A rewrite gives messages that have lost their times new ones, a microsecond apart.
+_CALLS = """
+SELECT CAST(session_id AS TEXT), CAST(tool_name AS TEXT), CAST(tool_call_id AS TEXT), CAST(timestamp AS REAL),
+    timestamp - (SELECT timestamp FROM messages WHERE id = m.id - 1) BETWEEN 5e-7 AND 15e-7
+FROM messages m WHERE id BETWEEN ? AND ? AND role = 'tool'
+"""
+
+
+def start_cursor(database: Database, now: float) -> ToolCursor:
+    """Just before the newest messages, which then show the tools in use and the calls not to count again."""
+    sql = "SELECT id, CAST(timestamp AS REAL) FROM messages ORDER BY id DESC LIMIT ?"
+    newest = database.rows(sql, (_AT_ONCE,))
+    if not newest:
+        return ToolCursor()
+    return ToolCursor(newest[-1][0] - 1, min(now, max(time or 0 for _, time in newest)))
+
+
+def new_tool_calls(
+    database: Database, sessions: Sessions, cursor: ToolCursor, now: float
+) -> tuple[Counter[str], ToolCursor]:
+    """By tool. One that was seen but not newly called is there with 0."""
+    last = database.rows("SELECT coalesce(max(id), 0) FROM messages")[0][0]
+    calls: Counter[str] = Counter()
+    counted, since = dict(cursor.counted), min(cursor.since, now)
+    for bounds in _ranges(database, cursor.message_id, last):
+        for session_id, tool, call_id, time, restamped in database.rows(_CALLS, bounds):
+            session, made_at = sessions.find(session_id), max(0.0, min(time or 0.0, now))
+            key = checksum(session.origin, tool, call_id or time)
+            too_old_to_know = made_at < since or bool(restamped and session.origin_started_at < since)
+            calls[tool or UNKNOWN] += key not in counted and not too_old_to_know
+            counted.setdefault(key, made_at)
+    for key in list(counted)[:-_CALLS_REMEMBERED]:
+        since = max(since, counted.pop(key))
+    return calls, ToolCursor(last, since, counted)
+
+
+def _ranges(database: Database, after: int, last: int) -> Iterator[tuple[int, int]]:
+    while after < last:
+        first = database.rows("SELECT coalesce(min(id), ?) FROM messages WHERE id > ?", (last, after))[0][0]
+        after = min(last, first + _AT_ONCE)
+        yield first, after
