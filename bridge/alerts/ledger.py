@@ -1,0 +1,79 @@
+"""What stands, and what one destination has been told of it. What is still to be said is the difference."""
+
+from typing import Self
+
+import msgspec
+
+from bridge.scrape.snapshot import OpenIssue
+from exporter.issues import Severity
+from exporter.store import Format
+
+LEAST_TICKS = 2
+
+
+class Streak(msgspec.Struct, frozen=True):
+    """Ticks in a row that saw the same thing."""
+
+    since: float
+    ticks: int = 1
+    """Stops at `LEAST_TICKS`, so that a ledger in which nothing happens is not written again."""
+
+    @classmethod
+    def extended(cls, streak: Self | None, now: float) -> Self:
+        # The `min` is for a clock that was set back.
+        return cls(min(streak.since, now), LEAST_TICKS) if streak else cls(now)
+
+    def has_lasted(self, seconds: float, now: float) -> bool:
+        return self.ticks >= LEAST_TICKS and now - self.since >= seconds
+
+
+class Told(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An alert that the destination confirmed, and whose recovery it has not."""
+
+    message_id: str
+    at: float
+    """Of the alert, or of its last reminder."""
+    critical: bool = False
+    rang: bool = False
+    reminders: int = 0
+    outdated: bool = False
+    """The issue ended and began again before its recovery could be sent."""
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+    issue: OpenIssue
+    """As last seen, with the severity of the worst thing that it causes."""
+    consequences: dict[str, int] = {}
+    """How many issues of each kind are folded under it."""
+    folded: bool = False
+    """A cause has appeared above it since it began."""
+    seen: Streak | None = None
+    critical: Streak | None = None
+    gone: Streak | None = None
+    """Neither `seen` nor `gone` is set while nothing is known."""
+    unwatched_since: float | None = None
+    """Since when its installation, profile or source is no longer among those watched."""
+    began_at: float | None = None
+    """Set once it has stood long enough to be announced, and until its end has been told."""
+    ended_at: float | None = None
+    onsets: tuple[float, ...] = ()
+    """The recent times at which it began."""
+    flapping: bool = False
+    told: Told | None = None
+
+    @property
+    def stands(self) -> bool:
+        return self.began_at is not None and self.ended_at is None
+
+    @property
+    def is_critical(self) -> bool:
+        return self.issue.severity is Severity.CRITICAL
+
+
+class Ledger(msgspec.Struct, frozen=True):
+    entries: tuple[Entry, ...] = ()
+    waiting_since: float | None = None
+    """Since when there has been news that the destination has not confirmed."""
+
+
+LEDGER_FORMAT = Format("alerts", 1, Ledger)

@@ -1,0 +1,106 @@
+"""One tick's effect on the ledger: what has begun, and what has ended."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from bridge.alerts.ledger import Entry, Ledger, Streak
+from bridge.alerts.sighting import SOURCE_UNKNOWN, Absence, Present, Sighting
+from bridge.scrape.snapshot import IssueKey, OpenIssue
+from exporter.clock import DAY, HOUR, MINUTE
+from exporter.issues import Severity
+
+IsMuted = Callable[[OpenIssue], bool]
+
+DARK_FOR = 15 * MINUTE
+FLAPS, FLAP_WINDOW, FLAPPING_ENDS_AFTER = 3, HOUR, 30 * MINUTE
+FORGOTTEN_AFTER = DAY
+_WAVE = 10
+_URGENT = "agent_waiting"
+"""An approval can time out in a minute, and each one is a new question: no threshold, and no flapping."""
+
+
+def step(ledger: Ledger, sighting: Sighting, now: float, after: float, is_muted: IsMuted) -> Ledger:
+    before = {entry.issue.key: entry for entry in ledger.entries}
+    entries = {key: _absent(before[key], sighting, now, after) for key in before if key not in sighting.present}
+    for key, present in sighting.present.items():
+        entries[key] = _present(before.get(key) or Entry(present.issue), present, now)
+    for key in _ripe({key: entries[key] for key in sighting.present}, now, after):
+        entries[key] = _begun(entries[key], now)
+    tidied = (_tidied(entry, now, is_muted) for entry in entries.values())
+    return replace(ledger, entries=tuple(entry for entry in tidied if entry.began_at or entry.seen or entry.onsets))
+
+
+def _present(entry: Entry, present: Present, now: float) -> Entry:
+    issue = present.issue
+    # What is folded starts from nothing once its cause is gone: jobs are still overdue just after a restart.
+    counts = issue.severity is not Severity.INFO and (entry.stands or not present.folded)
+    critical = issue.severity is Severity.CRITICAL and not present.folded
+    return replace(
+        entry,
+        issue=issue,
+        consequences=present.consequences,
+        folded=present.folded,
+        seen=Streak.extended(entry.seen, now) if counts else None,
+        critical=Streak.extended(entry.critical, now) if critical else None,
+        gone=None,
+        unwatched_since=None,
+    )
+
+
+def _absent(entry: Entry, sighting: Sighting, now: float, after: float) -> Entry:
+    absence = sighting.absence(entry.issue)
+    gone = Streak.extended(entry.gone, now) if absence is Absence.GONE else None
+    unwatched_since = min(entry.unwatched_since or now, now) if absence is Absence.UNWATCHED else None
+    # Darkness does not undo what was seen, or an exporter that answers every other tick would hide every fault.
+    seen = entry.seen if absence is Absence.UNKNOWN and not entry.stands else None
+    entry = replace(entry, seen=seen, critical=None, gone=gone, unwatched_since=unwatched_since)
+    if entry.stands and gone and gone.has_lasted(max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0), now):
+        return replace(entry, ended_at=gone.since)
+    if entry.stands and unwatched_since and now - unwatched_since >= FORGOTTEN_AFTER:
+        return replace(entry, ended_at=unwatched_since)
+    return entry
+
+
+def _ripe(entries: dict[IssueKey, Entry], now: float, after: float) -> list[IssueKey]:
+    ripening = {key: entry.seen for key, entry in entries.items() if entry.seen and not entry.stands}
+    ripe = {key for key, seen in ripening.items() if _has_stood(key.kind, seen, now, after)}
+    # Prometheus spreads its scrapes, so one outage reaches us over two ticks. Its tail joins the same alert.
+    ripe_kinds = {key.kind for key in ripe}
+    struck = Counter(kind for kind, _ in {(key.kind, key.instance) for key in ripening if key.kind in ripe_kinds})
+    return [key for key in ripening if key in ripe or struck[key.kind] >= _WAVE]
+
+
+def _has_stood(kind: str, seen: Streak, now: float, after: float) -> bool:
+    return kind == _URGENT or seen.has_lasted(max(after, DARK_FOR if kind == SOURCE_UNKNOWN else 0), now)
+
+
+def _begun(entry: Entry, now: float) -> Entry:
+    onsets = () if entry.issue.kind == _URGENT else (*_recent(entry.onsets, now), now)[-FLAPS:]
+    first_seen = entry.seen.since if entry.seen else now
+    return replace(
+        entry,
+        began_at=min(entry.issue.since or first_seen, first_seen),
+        ended_at=None,
+        onsets=onsets,
+        flapping=len(onsets) >= FLAPS,
+        told=replace(entry.told, outdated=True) if entry.told else None,
+    )
+
+
+def _tidied(entry: Entry, now: float, is_muted: IsMuted) -> Entry:
+    if entry.ended_at and not entry.told and is_muted(entry.issue):
+        entry = closed(entry)
+    if entry.told and entry.told.at > now:
+        entry = replace(entry, told=replace(entry.told, at=now))
+    return replace(entry, onsets=_recent(entry.onsets, now)) if entry.onsets else entry
+
+
+def closed(entry: Entry) -> Entry:
+    """With nothing left to say. It stays in the ledger while its onsets count towards flapping."""
+    return replace(entry, began_at=None, ended_at=None, flapping=False, told=None)
+
+
+def _recent(onsets: tuple[float, ...], now: float) -> tuple[float, ...]:
+    return tuple(onset for onset in onsets if abs(now - onset) < FLAP_WINDOW)

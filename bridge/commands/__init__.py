@@ -1,0 +1,1 @@
+"""The subcommands of `hermes-bridge`. Each module here defines `command`."""

@@ -1,0 +1,1 @@
+"""Sample screens: made-up homes, read by the real exporter and worded by the real screen."""

@@ -1,0 +1,47 @@
+"""The scenes. A module here may define `furnish(stage)`, its part of the healthy home, and `SCENES`.
+
+`SCENES` maps an issue kind (or a name) to a function that spoils the healthy home in that way.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from bridge.demo.stage import Stage
+from bridge.screen.topics import rank
+from exporter.issues import EXPORTER_DOWN, Kind
+
+Scene = Callable[[Stage], object]
+
+HEALTHY = "healthy"
+FLEET = "fleet"
+
+
+@cache
+def _modules() -> list[ModuleType]:
+    names = sorted((found.name for found in pkgutil.iter_modules(__path__)), key=rank)
+    return [importlib.import_module(f"{__name__}.{name}") for name in names]
+
+
+@cache
+def all_scenes() -> dict[str, Scene]:
+    found = (item for module in _modules() for item in getattr(module, "SCENES", {}).items())
+    named = {key.name if isinstance(key, Kind) else key: scene for key, scene in found}
+    return {HEALTHY: _unchanged, **named, EXPORTER_DOWN.name: _unchanged, FLEET: _unchanged}
+
+
+def set_stage(folder: Path, now: float, *scenes: str) -> Stage:
+    """A healthy home with everything set up, then changed by each scene."""
+    stage = Stage(folder, now)
+    for module in _modules():
+        getattr(module, "furnish", _unchanged)(stage)
+    for name in scenes:
+        all_scenes()[name](stage)
+    return stage
+
+
+def _unchanged(_: Stage) -> None:
+    return None

@@ -1,0 +1,46 @@
+from dataclasses import asdict
+
+from bridge.demo.scenes.gateway import PID, START_TICKS, UPTIME
+from bridge.demo.stage import Stage
+from exporter.clock import HOUR, MINUTE
+from exporter.plugin import record
+from exporter.plugin.record import Adapter, ProcessFile, Totals, Turn, Writer
+from exporter.sources import agent
+from exporter.sources.agent import adapter
+
+FILE = f"plugins/{record.NAME}/{record.STATUS_FOLDER}/{record.PROCESS_PREFIX}{PID}.json"
+
+
+def furnish(stage: Stage) -> None:
+    totals = Totals()
+    for seconds in (4, 9, 21, 48):
+        totals.observe(record.TURNS, ("telegram", "completed"), seconds)
+        totals.observe(record.MODEL_CALLS, ("anthropic", "claude-sonnet-4-5", "ok"), seconds / 2)
+        totals.observe(record.TOOL_CALLS, ("web_search", "ok"), seconds / 4)
+    writer = Writer(PID, START_TICKS, None, "python", is_gateway=True, hermes_version="0.22.2")
+    telegram = Adapter(None, stage.now - UPTIME, stage.now - 6, stage.now - HOUR, 1, 0, 0)
+    stage.write(FILE, asdict(ProcessFile(record.VERSION, stage.now - 2, writer, (), None, telegram, totals.series)))
+
+
+def _turn(stage: Stage, tool: str, quiet_for: float, waiting_for: str | None = None) -> None:
+    then = stage.now - quiet_for
+    turn = Turn("5f0c1d2e3a4b6c7d", "telegram", then - 8, then, "claude-sonnet-4-5", "anthropic", "medium", 2)
+    turn.tool, turn.tools, turn.tool_calls = tool, (tool,), 1
+    turn.context_tokens, turn.context_limit = 4500, 200_000
+    turn.waiting_for, turn.waiting_since = waiting_for, then if waiting_for else None
+    with stage.edit(FILE) as file:
+        file["turns"].append(asdict(turn))
+
+
+def _adapter_since(stage: Stage, key: str, seconds_ago: float) -> None:
+    with stage.edit(FILE) as file:
+        file["telegram"][key] = stage.now - seconds_ago
+
+
+SCENES = {
+    "busy": lambda stage: _turn(stage, "web_search", 4),
+    agent.WAITING: lambda stage: _turn(stage, "terminal", 25, "approval"),
+    agent.TURN_HUNG: lambda stage: _turn(stage, "terminal", 42 * MINUTE),
+    adapter.NO_SENDS: lambda stage: _adapter_since(stage, "shut_since", 3 * MINUTE),
+    adapter.STALLED: lambda stage: _adapter_since(stage, "progress_at", 9 * MINUTE),
+}

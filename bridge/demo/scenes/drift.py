@@ -1,0 +1,18 @@
+from bridge.demo.stage import Stage
+from exporter.clock import MINUTE
+from exporter.sources import drift
+
+_FILE = "drift-report.json"
+
+
+def furnish(stage: Stage) -> None:
+    stage.settings["drift"] = {"report_file": str(stage.folder / _FILE)}
+    _report(stage, 0)
+
+
+def _report(stage: Stage, changed: int) -> None:
+    report = {"exit_code": min(changed, 1), "stdout": f"keys_changed={changed} keys_total=84\n"}
+    stage.write(stage.folder / _FILE, {"checked_at": stage.iso(9 * MINUTE), **report})
+
+
+SCENES = {drift.CONFIG_DRIFT: lambda stage: _report(stage, 3)}

@@ -1,0 +1,32 @@
+from bridge.demo.sessions import add_row
+from bridge.demo.stage import Stage
+from exporter.clock import DAY, HOUR, MINUTE
+from exporter.sources.telegram import log, quiet
+
+SESSION = "greenhouse-chat"
+SESSION_AGE = 2 * DAY
+_ADAPTER = "hermes_plugins.telegram_platform.adapter"
+
+
+def furnish(stage: Stage) -> None:
+    add_row(stage, "sessions", id=SESSION, source="telegram", started_at=stage.now - SESSION_AGE)
+    for hours_ago in (47, 38, 29, 24, 15, 6, 0.2):
+        add_row(stage, "messages", session_id=SESSION, role="user", timestamp=stage.now - hours_ago * HOUR)
+
+
+def _quiet(stage: Stage) -> None:
+    with stage.database("state.db") as database:
+        database.execute("DELETE FROM messages WHERE role = 'user' AND timestamp > ?", (stage.now - 20 * HOUR,))
+
+
+def _send_errors(stage: Stage) -> None:
+    for minutes_ago in (40, 22, 3):
+        stage.log(minutes_ago * MINUTE, "[Telegram] Failed to send Telegram message: Bad Gateway", _ADAPTER, "ERROR")
+
+
+def _conflict(stage: Stage) -> None:
+    for count, seconds_ago in enumerate((90, 60), 1):
+        stage.log(seconds_ago, f"[Telegram] Telegram polling conflict ({count}/5)", _ADAPTER)
+
+
+SCENES = {quiet.QUIET: _quiet, log.SEND_ERRORS: _send_errors, log.CONFLICT: _conflict}

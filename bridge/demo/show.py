@@ -1,0 +1,32 @@
+"""A scene, through the real pipeline."""
+
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bridge.demo.scenes import FLEET, HEALTHY, set_stage
+from bridge.scrape.snapshot import Installation, Snapshot
+from bridge.scrape.text import parse_scrape
+from exporter.issues import EXPORTER_DOWN
+
+_FLEET = {
+    "atelier": HEALTHY,
+    "garden": "cron_failed",
+    "office": "gateway_down",
+    "shop": HEALTHY,
+    "studio": "unknown",
+    "travel-laptop": EXPORTER_DOWN.name,
+}
+
+
+def demo_installation(instance: str, now: float, *scenes: str) -> Installation:
+    if EXPORTER_DOWN.name in scenes:
+        return Installation(instance, failure="no connection")
+    with TemporaryDirectory() as folder, closing(set_stage(Path(folder), now, *scenes).runner()) as runner:
+        return parse_scrape(instance, runner.scrape(), now)
+
+
+def demo_snapshot(scene: str, now: float) -> Snapshot:
+    if scene == FLEET:
+        return Snapshot(tuple(demo_installation(name, now, each) for name, each in _FLEET.items()), now, demo=True)
+    return Snapshot((demo_installation("demo", now, scene),), now, demo=True)

@@ -1,0 +1,1 @@
+"""The live views: they follow `/status`, and not the scrape."""

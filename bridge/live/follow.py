@@ -1,0 +1,53 @@
+"""Following the live status, for notifications and turn cards."""
+
+import asyncio
+from contextlib import closing
+from functools import partial
+
+from bridge.discord.cards import Cards, open_cards
+from bridge.live.notify import Notifier, is_wanted
+from bridge.live.sources import follow, open_source
+from bridge.scrape.feed import Feed
+from exporter.clock import Clock
+from exporter.errors import SetupError
+from exporter.hermes.home import NoHome
+from exporter.settings.schema import Settings
+from exporter.state import StateFolder
+from exporter.status import AgentState, Status
+
+
+async def follow_agent(settings: Settings, feed: Feed, state: StateFolder, clock: Clock) -> None:
+    """Runs until cancelled; returns at once when neither notifications nor turn cards are set."""
+    if not is_wanted(settings.bridge.notify) and not settings.bridge.discord.turn_cards:
+        return
+    try:
+        source = open_source(settings, clock, lambda: feed)
+    except NoHome:
+        return  # a demo tells nobody
+    with closing(source):
+        notifier, cards = Notifier(settings.bridge.notify, clock), open_cards(settings, state, clock)
+        if cards and settings.bridge.prometheus.url:
+            raise SetupError("turn cards need `/status`, which Prometheus lacks; use --exporter, or turn them off")
+        latest: asyncio.Queue[Status] = asyncio.Queue()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(notifier.run())
+            if cards:
+                tasks.create_task(_keep_cards(cards, latest))
+            await follow(source, [notifier.see, partial(_offer, latest)])
+
+
+def _offer(latest: asyncio.Queue[Status], status: Status) -> None:
+    """A slow Discord skips statuses; an ended turn stays listed long enough."""
+    if not latest.empty():
+        latest.get_nowait()
+    latest.put_nowait(status)
+
+
+async def _keep_cards(cards: Cards, latest: asyncio.Queue[Status]) -> None:
+    try:
+        while True:
+            status = await latest.get()
+            is_blank = status.state is AgentState.UNKNOWN and not status.ended
+            await cards.update(None if is_blank else status)
+    finally:
+        await cards.close()

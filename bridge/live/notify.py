@@ -1,0 +1,113 @@
+"""Telling of a change: on the desktop, by the bell, and to the operator's command."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from bridge.live.changes import ERROR, Change, Changes
+from bridge.live.desktop import Call, notification
+from exporter.clock import Clock
+from exporter.settings.bridge import NotifySettings
+from exporter.status import AgentState, Status
+
+log = logging.getLogger(__name__)
+
+_DEADLINE = 10.0
+_MOST_WAITING = 20
+_TITLES = {AgentState.ATTENTION: "Hermes needs your attention", ERROR: "Hermes hit an error"}
+
+
+def is_wanted(settings: NotifySettings) -> bool:
+    return settings.method != "none" or bool(settings.command)
+
+
+class Notifier:
+    """`see` returns at once: the programs run from `run`, so a slow one delays only its own later calls."""
+
+    def __init__(self, settings: NotifySettings, clock: Clock, deadline: float = _DEADLINE) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._changes = Changes()
+        self._desktop = _Caller("the desktop notification", deadline)
+        self._command = _Caller("notify.command", deadline)
+
+    def see(self, status: Status) -> None:
+        for change in self._changes.after(status, self._clock.monotonic()):
+            if self._settings.command and change.new_state != ERROR:
+                self._command.queue(Call(self._settings.command, json.dumps(asdict(change)).encode() + b"\n"))
+            if change.new_state in self._settings.states:
+                self._announce(change)
+
+    async def run(self) -> None:
+        await asyncio.gather(self._desktop.run(), self._command.run())
+
+    def _announce(self, change: Change) -> None:
+        if self._settings.method in ("desktop", "both"):
+            title = _TITLES.get(change.new_state, f"Hermes is {change.new_state}")
+            self._desktop.queue(notification(sys.platform, title, change.detail))
+        if self._settings.method in ("bell", "both"):
+            _ring()
+
+
+def _ring() -> None:
+    """Never on standard output, which a status bar may be reading."""
+    with contextlib.suppress(OSError):
+        if not sys.stderr.isatty():
+            with contextlib.suppress(OSError), Path("/dev/tty").open("r+b", buffering=0) as terminal:
+                terminal.write(b"\a")
+                return
+        print("\a", end="", file=sys.stderr, flush=True)
+
+
+class _Caller:
+    """Runs programs one at a time, in order."""
+
+    def __init__(self, name: str, deadline: float) -> None:
+        self._name = name
+        self._deadline = deadline
+        self._waiting: asyncio.Queue[Call] = asyncio.Queue()
+        self._trouble: str | None = None
+
+    def queue(self, call: Call) -> None:
+        if self._waiting.qsize() >= _MOST_WAITING:
+            self._waiting.get_nowait()
+        self._waiting.put_nowait(call)
+
+    async def run(self) -> None:
+        while True:
+            trouble = await _call(await self._waiting.get(), self._deadline)
+            if trouble and trouble != self._trouble:
+                log.warning("%s %s", self._name, trouble)
+            self._trouble = trouble
+
+
+async def _call(call: Call, deadline: float) -> str | None:
+    """What went wrong, if anything."""
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *call.arguments,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "bad argument"
+        return f"cannot start {call.arguments[0]} ({cause}); install it, or change `bridge.notify`"
+    try:
+        await asyncio.wait_for(process.communicate(call.input), deadline)
+    except TimeoutError:
+        return f"was stopped after {deadline:g}s; make it return sooner"
+    finally:
+        if process.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+            await process.wait()
+    return f"exited with {process.returncode}; run it by hand to see why" if process.returncode else None

@@ -1,0 +1,145 @@
+"""Where the live status comes from. Each source says `unknown` rather than fail."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import msgspec
+
+from bridge.scrape.exporters import Target, resolve
+from bridge.scrape.feed import Feed
+from bridge.screen.topics.agent import overall_state
+from exporter.clock import Clock
+from exporter.collect.opening import system_runner, watched_home
+from exporter.fetch import FetchFailed, fetch
+from exporter.reading import MAX_TEXT_BYTES
+from exporter.settings.schema import Settings
+from exporter.source import Context
+from exporter.sources.agent.live import StatusReader
+from exporter.sources.gateway.platforms import PLATFORM_UP
+from exporter.state import Role, StateFolder
+from exporter.status import AgentState, Platform, Status, merged, unknown
+
+_NOT_FOR_A_FLEET = "a fleet through Prometheus has no live state; use --exporter"
+_DEADLINE = 3.0
+
+
+class LiveSource(Protocol):
+    pause: float
+    """How long to wait between two reads."""
+
+    async def read(self) -> Status: ...
+
+    def close(self) -> None: ...
+
+
+def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> LiveSource:
+    """`feed` is asked for only with Prometheus, which has no `/status`."""
+    if settings.bridge.prometheus.url:
+        return FromScrapes(feed(), min(settings.bridge.period, 5.0))
+    if settings.bridge.exporters:
+        return FromExporters([resolve(target) for target in settings.bridge.exporters], clock)
+    return FromHome(settings, clock)
+
+
+async def follow(source: LiveSource, watchers: Sequence[Callable[[Status], None]]) -> None:
+    """Runs until cancelled. A watcher must return at once."""
+    while True:
+        status = await source.read()
+        for watcher in watchers:
+            watcher(status)
+        await asyncio.sleep(source.pause)
+
+
+class FromHome:
+    """It takes no state folder, so it works beside a running bridge or exporter and keeps none from starting."""
+
+    pause = 0.2
+
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        home = watched_home(settings)
+        state = StateFolder(None, "exporter", Role.DRY_RUN)
+        self._runner = system_runner(home, settings, state, clock)
+        self._reader = StatusReader(self._contexts)
+
+    async def read(self) -> Status:
+        return await asyncio.to_thread(self._reader.read)
+
+    def close(self) -> None:
+        self._reader.close()
+        self._runner.close()
+
+    def _contexts(self) -> list[Context]:
+        contexts = self._runner.contexts()
+        contexts[0].files.forget_unused()
+        return contexts
+
+
+class FromExporters:
+    pause = 0.25
+
+    def __init__(self, targets: Sequence[Target], clock: Clock) -> None:
+        self._targets = targets
+        self._clock = clock
+
+    async def read(self) -> Status:
+        parts = await asyncio.gather(*map(self._ask, self._targets))
+        if len(parts) == 1:
+            return parts[0]
+        return merged(map(_named, parts, (target.name for target in self._targets)), self._clock.now())
+
+    def close(self) -> None:
+        """Nothing stays open between reads."""
+
+    async def _ask(self, target: Target) -> Status:
+        parts = urlsplit(target.url)
+        url = parts._replace(path=parts.path.rstrip("/").removesuffix("/metrics") + "/status").geturl()
+        headers = target.headers | {"Accept": "application/json"}
+        try:
+            reply = await fetch(url, deadline=_DEADLINE, headers=headers, limit=MAX_TEXT_BYTES)
+            if reply.status == 200:
+                return msgspec.json.decode(reply.body, type=Status)
+            problem = "token refused" if reply.status == 401 else f"HTTP {reply.status}"
+        except FetchFailed as error:
+            problem = error.cause
+        except (msgspec.MsgspecError, ValueError, RecursionError):
+            problem = "not a status"
+        return unknown(f"exporter: {problem}", self._clock.now())
+
+
+def _named(status: Status, instance: str) -> Status:
+    replace = msgspec.structs.replace
+    return replace(
+        status,
+        problem=status.problem and f"{instance}: {status.problem}",
+        turns=tuple(replace(turn, instance=instance) for turn in status.turns),
+        ended=tuple(replace(turn, instance=instance) for turn in status.ended),
+        platforms=tuple(replace(platform, instance=instance) for platform in status.platforms),
+    )
+
+
+class FromScrapes:
+    """The state alone, as fresh as Prometheus has it."""
+
+    def __init__(self, feed: Feed, pause: float) -> None:
+        self._feed = feed
+        self.pause = pause
+
+    async def read(self) -> Status:
+        snapshot = await self._feed.snapshot()
+        parts = []
+        for installation in snapshot.installations:
+            platforms = tuple(
+                Platform(instance=installation.name, profile=profile.name, name=name, up=bool(up))
+                for profile in installation.profiles
+                for name, up in profile.facts.by(PLATFORM_UP, "platform").items()
+            )
+            state = AgentState(overall_state(installation.profiles) or AgentState.UNKNOWN)
+            now = snapshot.taken_at
+            problem = installation.failure or (_NOT_FOR_A_FLEET if snapshot.is_fleet else None)
+            parts.append(Status(state=state, updated_at=now, problem=problem, platforms=platforms))
+        return merged(parts, snapshot.taken_at)
+
+    def close(self) -> None:
+        """The feed belongs to the caller."""

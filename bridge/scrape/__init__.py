@@ -1,0 +1,1 @@
+"""From metrics, wherever they come from, to one typed snapshot."""

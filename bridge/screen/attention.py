@@ -1,0 +1,87 @@
+"""The "Needs attention" block: the five events that matter most."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bridge.scrape.snapshot import OpenIssue
+from bridge.screen.causes import Event, events_of
+from bridge.screen.document import Line, bold, line
+from bridge.screen.notes import Notes
+from bridge.screen.topic import View
+from bridge.screen.topics import all_topics, rank
+from bridge.screen.wording import describe
+from exporter.issues import Severity
+
+_SHOWN = 5
+_CROWDS = {"cron": "cron", "cron_history": "cron", "kanban": "kanban"}
+_SHOWN_OF_A_CROWD = 3
+_KEEP_A_PLACE = ("rules", "memory", "disk")
+MUTED = " 🔕"
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    text: Line
+    source: str
+    critical: bool
+    since: float
+
+
+def attention(views: Sequence[View], notes: Notes) -> Iterator[Line]:
+    events = events_of(views[0].installation)
+    entries = [entry for view in views for entry in _entries(view, events, notes)]
+    if not entries:
+        return
+    entries.sort(key=lambda entry: (not entry.critical, rank(entry.source), entry.since))
+    chosen = _choose(entries)
+    yield line("🛠 ", bold("Needs attention"))
+    yield from (line("- ", entry.text) for entry in entries if entry in chosen)
+    if more := len(entries) - len(chosen) + _unlisted(views, events):
+        yield line(f"… {more} more")
+
+
+def _entries(view: View, events: Sequence[Event], notes: Notes) -> Iterator[_Entry]:
+    def entry(text: Line, issues: Sequence[OpenIssue], severity: Severity) -> _Entry:
+        mark = MUTED if all(map(notes.is_muted, issues)) else None
+        return _Entry(line(view.tag, text, mark), issues[0].source, severity is Severity.CRITICAL, issues[0].since or 0)
+
+    own = {event.issue: event for event in events if event.issue.profile == view.profile.name}
+    for source, topic in all_topics().items():
+        for text, issues in topic.merge([issue for issue in own if issue.source == source]):
+            severities = {own.pop(issue).severity for issue in issues}
+            yield entry(text, issues, Severity.CRITICAL if Severity.CRITICAL in severities else Severity.WARNING)
+    for issue, event in own.items():
+        follow = f" +{len(event.consequences)} caused by it" if event.consequences else None
+        yield entry(line(describe(issue, view), follow), [issue], event.severity)
+
+
+def _choose(entries: Sequence[_Entry]) -> list[_Entry]:
+    critical = [entry for entry in entries if entry.critical]
+    warnings = [entry for entry in entries if not entry.critical]
+    placeholders = (next((entry for entry in warnings if entry.source == source), None) for source in _KEEP_A_PLACE)
+    uncrowded = list(_uncrowded(entries))
+    first_of_each = {entry.source: entry for entry in reversed(uncrowded)}
+    openers = (entry for entry in uncrowded if first_of_each[entry.source] is entry)
+    by_claim = (*_uncrowded(critical), *critical, *filter(None, placeholders), *openers, *uncrowded, *warnings)
+    return list(dict.fromkeys(by_claim))[:_SHOWN]
+
+
+def _uncrowded(entries: Sequence[_Entry]) -> Iterator[_Entry]:
+    taken: Counter[str | None] = Counter()
+    for entry in entries:
+        crowd = _CROWDS.get(entry.source)
+        taken[crowd] += 1
+        if crowd is None or taken[crowd] <= _SHOWN_OF_A_CROWD:
+            yield entry
+
+
+def _unlisted(views: Sequence[View], events: Sequence[Event]) -> int:
+    """Issues beyond those that the exporter lists, unless their kind is folded under a cause."""
+    standing_alone = {(event.issue.profile, event.issue.kind) for event in events}
+    return sum(
+        count
+        for view in views
+        for (kind, severity), count in view.profile.unlisted.items()
+        if severity is not Severity.INFO and (view.profile.name, kind) in standing_alone
+    )

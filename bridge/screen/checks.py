@@ -1,0 +1,48 @@
+"""The ✓ row, which holds only what was checked and is well, and a line for each of its items that is not."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.screen.document import Line, line, name, text_of
+from bridge.screen.topic import Check, View
+from bridge.screen.topics import all_topics
+from exporter.issues import Severity
+
+_PHONE_WIDTH = 40
+
+
+def trouble_lines(views: Sequence[View]) -> Iterator[Line]:
+    for view, check in _checks(views):
+        if check.trouble:
+            yield line(view.tag, name(check.label), " ", check.trouble)
+
+
+def check_row(views: Sequence[View]) -> list[Line]:
+    checks = [check for _, check in _checks(views)]
+    unwell = {check.label for check in checks if check.trouble} | _doubtful(views)
+    labels = dict.fromkeys(check.label for check in checks if check.label not in unwell)
+    rows: list[Line] = []
+    for item in (line("✓ ", name(label)) for label in labels):
+        # Broken here, because a phone would break between a ✓ and its name.
+        fits = rows and len(text_of(rows[-1] + item)) < _PHONE_WIDTH
+        rows.append(line(rows.pop(), " ", item) if fits else item)
+    return rows
+
+
+def _checks(views: Sequence[View]) -> Iterator[tuple[View, Check]]:
+    for source, topic in all_topics().items():
+        for view in views:
+            if view.profile.answers(source):
+                yield from ((view, check) for check in topic.checks(view))
+
+
+def _doubtful(views: Sequence[View]) -> set[str]:
+    """An item named after a source is not well if that source is dark in any profile, or has an issue."""
+    profiles = [view.profile for view in views]
+    dark = {source.name for profile in profiles for source in profile.sources.values() if source.is_dark}
+    troubled = {
+        issue.source
+        for profile in profiles
+        for issue in profile.issues
+        if issue.severity is not Severity.INFO and issue.kind != "platform_down"
+    }
+    return {topic.title for source, topic in all_topics().items() if source in dark | troubled}

@@ -1,0 +1,98 @@
+"""The blocks of the screen, in order."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+
+from bridge.scrape.snapshot import Installation, Snapshot
+from bridge.screen import words
+from bridge.screen.attention import attention
+from bridge.screen.checks import check_row, trouble_lines
+from bridge.screen.details import details, monitor_group
+from bridge.screen.document import BLANK, Document, Fold, Line, bold, joined, line
+from bridge.screen.fleet import fleet_screen
+from bridge.screen.gaps import gaps_line
+from bridge.screen.headline import headline
+from bridge.screen.jobs import jobs_fold
+from bridge.screen.notes import Notes
+from bridge.screen.topic import View
+from bridge.screen.topics import all_topics
+from bridge.screen.wording import describe, hint
+from exporter.issues import Health
+from exporter.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+_Blocks = list[Iterable[Line]]
+
+
+def compose(snapshot: Snapshot, settings: Settings, notes: Notes | None = None) -> Document:
+    """Never raises: a bug in here gives a loud screen, since an old one left standing would look calm."""
+    notes = notes or Notes()
+    try:
+        return _screen(snapshot, settings, notes)
+    except Exception as error:
+        log.exception("the screen could not be built")
+        blocks = _loud(line(f"The screen could not be built (`{type(error).__name__}`)"), snapshot, settings, notes)
+        top = headline(Health.CRITICAL, snapshot.taken_at, settings.timezone)
+        return Document(_paragraphs([[top], *blocks]), health=Health.CRITICAL)
+
+
+def stopped_screen(now: float, settings: Settings) -> Document:
+    top = headline(Health.UNKNOWN, now, settings.timezone, label="Monitor stopped")
+    return Document((top, BLANK, line("Nothing is watching the agent. Start it again with `hermes-bridge run`.")))
+
+
+def views_of(installation: Installation, settings: Settings) -> list[View]:
+    now = installation.scraped_at or 0
+    return [View(installation, each, now, settings.timezone, settings.bridge.period) for each in installation.profiles]
+
+
+def _screen(snapshot: Snapshot, settings: Settings, notes: Notes) -> Document:
+    installation = snapshot.installations[0]
+    folds: list[Fold]
+    if snapshot.is_fleet:
+        blocks, groups = fleet_screen(snapshot, notes)
+        folds = [(*groups, monitor_group(notes, settings.bridge, snapshot.taken_at))]
+    elif installation.failure:
+        [down] = Installation(installation.name, failure=installation.failure).issues  # even one that is ignored
+        blocks = [*_loud(describe(down), snapshot, settings, notes), [hint(down.kind)]]
+        folds = [(monitor_group(notes, settings.bridge, snapshot.taken_at),)]
+    else:
+        views = views_of(installation, settings)
+        blocks = _agent_blocks(views, notes)
+        folds = [details(views, notes, settings.bridge), jobs_fold(views) if settings.bridge.screen.jobs else ()]
+    top = headline(snapshot.health, snapshot.updated_at, settings.timezone, demo=snapshot.demo)
+    opening = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner]
+    return Document(_paragraphs([opening, *blocks]), tuple(filter(None, folds)), snapshot.health)
+
+
+def _agent_blocks(views: Sequence[View], notes: Notes) -> _Blocks:
+    topics = all_topics().values()
+    summaries = [lines for topic in topics if (lines := list(topic.summary(views)))]
+    footer = joined(" · ", (topic.footer(views) for topic in topics))
+    # One-line summaries, such as spend, share the last paragraph.
+    closing = [*(lines[0] for lines in summaries if len(lines) == 1), line("🤖 ", footer) if footer else BLANK]
+    return [
+        [*attention(views, notes), *trouble_lines(views)],
+        [*check_row(views), gaps_line(views[0].installation)],
+        *(lines for lines in summaries if len(lines) > 1),
+        closing,
+    ]
+
+
+def _loud(cause: Line, snapshot: Snapshot, settings: Settings, notes: Notes) -> _Blocks:
+    last = notes.last_good_data_at
+    when = f"{words.moment(last, settings.timezone)} ({words.duration(snapshot.taken_at - last)} ago)" if last else ""
+    known = line("❔ The agent's state is unknown. ", f"Last good data: {when}" if when else "No good data yet.")
+    return [[line("🛠 ", bold("Needs attention")), line("- ", cause)], [known]]
+
+
+def _stale_banner(now: float, settings: Settings, notes: Notes) -> Iterator[Line]:
+    # The slack is for a tick that is merely slow, which at a short period is every other one.
+    if notes.last_confirmed_at and now - notes.last_confirmed_at > 2 * settings.bridge.period + 1:
+        yield line(f"⏳ This message was stale for {words.duration(now - notes.last_confirmed_at)}")
+
+
+def _paragraphs(blocks: _Blocks) -> tuple[Line, ...]:
+    filled = filter(None, (list(filter(None, block)) for block in blocks))
+    return tuple(each for block in filled for each in (BLANK, *block))[1:]

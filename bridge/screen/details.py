@@ -1,0 +1,110 @@
+"""The details fold: one group for each source, then one about the monitor itself."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.scrape.snapshot import OpenIssue
+from bridge.screen import words
+from bridge.screen.attention import MUTED
+from bridge.screen.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
+from bridge.screen.notes import Notes
+from bridge.screen.topic import View
+from bridge.screen.topics import all_topics, rank
+from bridge.screen.wording import describe, title
+from exporter import __version__
+from exporter.clock import MINUTE
+from exporter.collect.runner import BUILD_INFO, STATE_PROBLEM
+from exporter.collect.verdicts import PROFILE_READABLE
+from exporter.issues import KINDS, Severity
+from exporter.settings.bridge import BridgeSettings
+from exporter.source import SourceState
+
+_MARKS = {Severity.CRITICAL: "🔴 ", Severity.WARNING: "⚠️ ", Severity.INFO: "ℹ️ "}
+
+
+def details(views: Sequence[View], notes: Notes, settings: BridgeSettings) -> Fold:
+    sources = {source for view in views for source in view.profile.sources}
+    sources |= {issue.source for view in views for issue in view.profile.issues}
+    groups = (_source_group(source, views, notes) for source in sorted(sources, key=lambda each: (rank(each), each)))
+    about = monitor_group(notes, settings, views[0].now, (*_coverage(views), *_exporter(views[0])))
+    return tuple(filter(None, (*groups, tuple(_left_out(views)), about)))
+
+
+def monitor_group(notes: Notes, settings: BridgeSettings, now: float, more: Sequence[Line] = ()) -> Group:
+    lines = [line(bold("Monitor"), f" {__version__}"), *notes.remarks, *more]
+    if notes.delivered:
+        confirmed = notes.last_confirmed_at
+        last = f" · last confirmed {words.duration(now - confirmed)} ago" if confirmed else None
+        period = words.duration(settings.period) if settings.period >= 1 else f"{settings.period:g}s"
+        lines.append(line(f"Every {period}", last))
+        if settings.heartbeat_url is None:
+            lines.append(line("No `heartbeat_url`: a dead machine goes unannounced"))
+    return tuple(lines)
+
+
+def _source_group(source: str, views: Sequence[View], notes: Notes) -> Group:
+    root_wide = sum(source in view.profile.sources for view in views) == 1
+    lines = [
+        line(None if root_wide else view.tag, each) for view in views for each in _source_lines(source, view, notes)
+    ]
+    topic = all_topics().get(source)
+    heading = bold(topic.title) if topic else name(source)
+    if len(lines) == 1:
+        return (line(heading, ": ", lines[0]),)
+    return (line(heading), *lines) if lines else ()
+
+
+def _source_lines(source: str, view: View, notes: Notes) -> Iterator[Line]:
+    status, topic = view.profile.sources.get(source), all_topics().get(source)
+    # Of a profile that cannot be read, the main screen has said it all.
+    if status and status.is_dark and not view.profile.is_unreadable:
+        yield line(f"❔ {status.state}", bracketed(name(status.reason)))
+    if topic and status and status.state is not SourceState.OFF:
+        yield from filter(None, topic.details(view))
+    for issue in view.profile.issues:
+        if issue.source == source:
+            text = describe(issue, view)
+            yield line(_MARKS[issue.severity], text, _age(issue, view, text), MUTED if notes.is_muted(issue) else None)
+    for (kind, severity), count in view.profile.unlisted.items():
+        if kind in KINDS and KINDS[kind].source == source:
+            yield line(_MARKS[severity], title(kind), f": {count} more")
+
+
+def _age(issue: OpenIssue, view: View, text: Line) -> str | None:
+    """Unless the text has said it."""
+    seconds = view.now - (issue.since or view.now)
+    age = words.duration(seconds)
+    return f" · {age}" if seconds >= MINUTE and f" {age}" not in text_of(text).replace("(", " ") else None
+
+
+def _left_out(views: Sequence[View]) -> Iterator[Line]:
+    """Sources that no profile has, or that are switched off."""
+    for state, heading in ((SourceState.UNSUPPORTED, "Not set up"), (SourceState.OFF, "Switched off")):
+        statuses = sorted((s for view in views for s in view.profile.sources.values()), key=lambda s: rank(s.name))
+        others = {status.name for status in statuses if status.state is not state}
+        reasons = {status.name: status.reason for status in reversed(statuses) if status.name not in others}
+        names = [
+            line(name(source.replace("_", " ")), bracketed(name(reason)) if reason != heading.lower() else None)
+            for source, reason in reversed(reasons.items())
+        ]
+        if names:
+            yield line(bold(heading), ": ", joined(", ", names))
+
+
+def _coverage(views: Sequence[View]) -> Iterator[Line]:
+    readable = [value for view in views if (value := view.facts.value(PROFILE_READABLE)) is not None]
+    expected = [
+        source
+        for view in views
+        for source in view.profile.sources.values()
+        if source.missing or source.state not in (SourceState.UNSUPPORTED, SourceState.OFF)
+    ]
+    answered = sum(source.state is SourceState.OK for source in expected)
+    yield line(f"Profiles {sum(readable):.0f}/{len(readable)} · sources {answered}/{len(expected)}")
+
+
+def _exporter(view: View) -> Iterator[Line]:
+    facts = view.installation.facts
+    if (version := facts.word(BUILD_INFO, "version")) and version != __version__:
+        yield line("Exporter ", name(version))
+    for row in facts.rows(STATE_PROBLEM):
+        yield line("⚠️ State file ", name(row.label("file")), " is ", name(row.label("problem")))

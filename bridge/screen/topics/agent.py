@@ -1,0 +1,56 @@
+"""What the agent is doing."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.scrape.snapshot import Profile
+from bridge.screen import words
+from bridge.screen.document import Line, line, name
+from bridge.screen.topic import Topic, View, Wording
+from exporter.clock import DAY
+from exporter.source import SourceState
+from exporter.sources import agent, gateway
+from exporter.status import AgentState, most_telling
+
+
+def overall_state(profiles: Sequence[Profile]) -> str | None:
+    """`None` when it is not known."""
+    any_down = any(profile.facts.value(gateway.UP) == 0 for profile in profiles)
+    state = most_telling(filter(None, map(_state, profiles)), any_down=any_down)
+    return None if state is AgentState.UNKNOWN else state.value
+
+
+def _state(profile: Profile) -> str | None:
+    source = profile.sources.get("agent")
+    is_dark = source is not None and source.state is SourceState.UNKNOWN
+    return profile.facts.word(agent.STATE, "state") or (AgentState.UNKNOWN if is_dark else None)
+
+
+def _footer(views: Sequence[View]) -> Line:
+    return line(overall_state([view.profile for view in views]))
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    if running := sum(facts.by(agent.RUNNING_TURNS, "platform").values()):
+        yield line(f"{words.plural(running, 'turn')} running")
+    for kind, at in facts.by(agent.LAST_ERROR, "kind").items():
+        if view.now - at <= DAY:
+            yield line(f"last failed turn {view.ago(at)}: ", name(kind.replace("_", " ")))
+    if facts.value(agent.PLUGIN_UP) == 0 and facts.value(gateway.UP) == 1:
+        yield line("The plugin is installed but silent: enable it, then restart the gateway")
+
+
+WORDING = {
+    agent.WAITING: Wording(
+        "Agent is waiting for you",
+        "A turn has stopped for an approval or an answer. An approval that times out counts as a refusal.",
+        "Open the chat or terminal of that turn and answer, with `/approve` or `/deny` for a command.",
+    ),
+    agent.TURN_HUNG: Wording(
+        "A turn is stuck",
+        "A tool or a model call has not returned, and later messages in that chat wait behind it.",
+        "Send `/stop` in that chat. If the turn goes on, run `hermes gateway restart`.",
+    ),
+}
+
+TOPIC = Topic("agent", "Agent", WORDING, _details, footer=_footer)

@@ -1,0 +1,112 @@
+"""Cron jobs and their ticker."""
+
+from collections.abc import Callable, Iterator
+
+from bridge.scrape.snapshot import OpenIssue
+from bridge.screen.document import Line, Span, bracketed, joined, line, name
+from bridge.screen.topic import Check, Topic, View, Wording
+from exporter.clock import MINUTE
+from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.issues import Severity
+from exporter.metrics import Metric
+from exporter.sources import cron, gateway
+from exporter.sources.cron import ticker
+from exporter.sources.cron.jobs import JobState
+from exporter.sources.cron_history import RECOVERED
+
+_RECOVERY_SHOWN_FOR = 15 * MINUTE
+
+
+def job_name(view: View, job_id: str) -> Span:
+    return name(view.facts.word(cron.JOB_INFO, "name", job_id=job_id) or job_id)
+
+
+def _in_a_row(streak: Metric) -> Callable[[View, OpenIssue], str | None]:
+    def figure(view: View, issue: OpenIssue) -> str | None:
+        count = view.facts.value(streak, job_id=issue.subject) or 0
+        return f"{count:.0f} in a row" if count > 1 else None
+
+    return figure
+
+
+def _checks(view: View) -> Iterator[Check]:
+    profile = view.profile
+    issues = [issue for issue in profile.issues if issue.source.startswith("cron") and issue.severity != Severity.INFO]
+    unlisted = [
+        count for (kind, severity), count in profile.unlisted.items() if kind.startswith("cron") and severity != "info"
+    ]
+    failing = len({issue.subject for issue in issues if issue.subject}) + max(unlisted, default=0)
+    active = view.facts.value(cron.JOBS, state="active") or 0
+    if profile.issues_of(ticker.SILENT, ticker.FAILING):
+        yield Check("Cron", "🔴 not ticking")
+    elif failing:
+        yield Check("Cron", f"⚠️ {failing} of {max(active, failing):.0f} failing")
+    elif active and _dispatches(view):
+        yield Check("Cron")
+
+
+def _dispatches(view: View) -> bool:
+    """Without a working gateway the ticker looks well for some minutes more, and under an ESTOP for ever."""
+    root = view.installation.profile(DEFAULT_PROFILE) or view.profile
+    serving = root if view.facts.word(gateway.INFO, "evidence") == "root" else view.profile
+    halted = root.issues_of(gateway.HALTED) or view.profile.issues_of(gateway.HALTED)
+    return view.facts.value(gateway.UP) != 0 and not halted and not serving.issues_of(gateway.FROZEN)
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    counts = facts.by(cron.JOBS, "state")
+    if not counts:
+        return
+    beat = facts.value(ticker.HEARTBEAT)
+    states = [line(f"{count:.0f} ", name(state)) for state in JobState if (count := counts.get(state))]
+    yield joined(" · ", (*(states or [line("no jobs")]), f"ticked {view.ago(beat)}" if beat else None))
+    failing = {issue.subject for issue in view.profile.issues if issue.kind in (cron.FAILED.name, cron.BLOCKED.name)}
+    recovered, last_runs = facts.by(RECOVERED, "job_id"), facts.by(cron.LAST_RUN, "job_id")
+    for failure in facts.rows(cron.LAST_FAILURE):
+        job_id = failure.label("job_id")
+        erased = job_id not in failing and last_runs.get(job_id, 0) > failure.value
+        if erased and view.now - recovered.get(job_id, failure.value) < max(_RECOVERY_SHOWN_FOR, 2 * view.period):
+            job = job_name(view, job_id)
+            yield line(
+                job, f" failed {view.ago(failure.value)}", bracketed(name(failure.label("reason"))), ", fine since"
+            )
+
+
+WORDING = {
+    ticker.SILENT: Wording(
+        "Cron is not ticking",
+        "No scheduled job of this profile runs.",
+        "Run `hermes cron status`. The ticker lives in the gateway: start or restart it.",
+    ),
+    ticker.FAILING: Wording(
+        "Every cron tick fails",
+        "The ticker wakes each minute and fails before it starts a job.",
+        "Look for `Cron tick error` in `logs/errors.log`, and check disk space and `cron/jobs.json`.",
+    ),
+    cron.FAILED: Wording(
+        "Cron run failed",
+        "The job's work was not done. The issue ends with its next good run, or when you pause it.",
+        "Read its error in `hermes cron list`, mend the cause, then `hermes cron run` it.",
+        _in_a_row(cron.STREAK),
+    ),
+    cron.UNDELIVERED: Wording(
+        "Cron result not delivered",
+        "The job ran, but nobody got its result. It is kept in `cron/output`.",
+        "Check the job's delivery target in `hermes cron list`, and that its platform is connected.",
+        _in_a_row(cron.DELIVERY_STREAK),
+    ),
+    cron.BLOCKED: Wording(
+        "Cron job is blocked",
+        "Hermes checked the job's set-up and will not start it, for example for want of a login.",
+        "Read what is missing in `hermes cron list`, and set it up.",
+    ),
+    cron.OVERDUE: Wording(
+        "Cron job is overdue",
+        "Its time has passed, and it has not started.",
+        "Run `hermes cron status`; if the ticker is well, start the job with `hermes cron run`.",
+        lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
+    ),
+}
+
+TOPIC = Topic("cron", "Cron", WORDING, _details, _checks)

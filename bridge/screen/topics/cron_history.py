@@ -1,0 +1,35 @@
+"""Cron runs that are under way, stuck or cut short."""
+
+from collections.abc import Iterator
+
+from bridge.screen import words
+from bridge.screen.document import Line, line
+from bridge.screen.topic import Topic, View, Wording
+from bridge.screen.topics.cron import job_name
+from exporter.sources import cron_history
+
+
+def _details(view: View) -> Iterator[Line]:
+    stored = view.facts.by(cron_history.RUNS, "status")
+    if stored:
+        yield line(f"{words.plural(sum(stored.values()), 'run')} kept, {stored.get('failed', 0):.0f} failed")
+    stuck = {issue.subject for issue in view.profile.issues_of(cron_history.STUCK)}
+    for job_id, since in view.facts.by(cron_history.RUNNING_SINCE, "job_id").items():
+        if job_id not in stuck:
+            yield line(job_name(view, job_id), f" is running ({words.duration(view.now - since)})")
+
+
+WORDING = {
+    cron_history.STUCK: Wording(
+        "Cron run is stuck",
+        "The run neither ends nor fails, and the job's later runs wait behind it.",
+        "Run `hermes gateway restart`; Hermes then writes the run off and frees the job.",
+    ),
+    cron_history.INTERRUPTED: Wording(
+        "Cron run was cut short",
+        "The gateway went away in mid-run. Hermes does not retry, and the work may be half done.",
+        "Check what the job left behind, then run it again with `hermes cron run`.",
+    ),
+}
+
+TOPIC = Topic("cron_history", "Cron history", WORDING, _details)

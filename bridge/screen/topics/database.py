@@ -1,0 +1,51 @@
+"""The health of `state.db`."""
+
+from collections.abc import Iterator
+
+from bridge.screen import words
+from bridge.screen.document import Line, joined
+from bridge.screen.topic import Topic, View, Wording
+from exporter.hermes.state_db import FILE
+from exporter.sources import database
+
+
+def _size(view: View, file: str, label: str = "") -> str | None:
+    size = view.facts.value(database.SIZE, file=file)
+    return f"{label}{words.size(size)}" if size else None
+
+
+def _lock_errors(view: View) -> str | None:
+    errors = view.facts.value(database.LOCK_ERRORS)
+    return f"{words.plural(errors, 'lock error')} in 10m" if errors else None
+
+
+def _details(view: View) -> Iterator[Line]:
+    yield joined(" · ", (_size(view, FILE), _size(view, database.WAL, "WAL "), _lock_errors(view)))
+
+
+WORDING = {
+    database.CORRUPT: Wording(
+        "Database is corrupt",
+        "Sessions may no longer be saved or found, and each further write can add to the damage.",
+        "Stop the gateway, copy `state.db` aside, then run `hermes sessions repair` or restore a backup.",
+    ),
+    database.WAL_DELETED: Wording(
+        "Database log was deleted while in use",
+        "The gateway writes to a file that nothing else can see, so new sessions may be lost when it stops.",
+        "Find what removed `state.db-wal`, stop every other Hermes process, then run `hermes gateway restart`.",
+    ),
+    database.LOCKED: Wording(
+        "Database is locked",
+        "Hermes cannot save in time: replies are slow, and messages can go missing from sessions.",
+        "Find what else holds `state.db`, such as a backup or an open `sqlite3`, with `lsof`, and end it.",
+        lambda view, _: _lock_errors(view),
+    ),
+    database.WAL_LARGE: Wording(
+        "Database log is large",
+        "Something keeps Hermes from folding the log into the database. Reads slow down and the disk fills.",
+        "End any long reader of `state.db`, then run `hermes gateway restart`. Never delete `state.db-wal`.",
+        lambda view, _: _size(view, database.WAL),
+    ),
+}
+
+TOPIC = Topic("database", "Database", WORDING, _details)

@@ -1,0 +1,85 @@
+"""The gateway and its platforms."""
+
+from collections.abc import Iterator
+
+from bridge.screen import words
+from bridge.screen.document import Line, joined, line, name
+from bridge.screen.topic import Check, Topic, View, Wording
+from exporter.sources import gateway
+from exporter.sources.gateway.platforms import PLATFORM_DOWN, PLATFORM_INFO, PLATFORM_UP
+
+_SPELLINGS = {"whatsapp": "WhatsApp", "api_server": "API", "sms": "SMS", "homeassistant": "Home Assistant"}
+
+
+def platform_label(platform: str) -> str:
+    return _SPELLINGS.get(platform, platform.capitalize())
+
+
+def _checks(view: View) -> Iterator[Check]:
+    if view.facts.value(gateway.UP) != 1:
+        yield Check("Gateway", "🔴 down")
+    elif view.profile.issues_of(gateway.FROZEN):
+        yield Check("Gateway", "🔴 frozen")
+    else:
+        phase = view.facts.word(gateway.INFO, "phase") or ""
+        yield Check("Gateway", None if phase == "running" else line("⏳ ", name(phase)))
+        down = {issue.subject for issue in view.profile.issues_of(PLATFORM_DOWN)}
+        for platform, up in view.facts.by(PLATFORM_UP, "platform").items():
+            state = name(view.facts.word(PLATFORM_INFO, "state", platform=platform) or "down")
+            yield Check(platform_label(platform), None if up else line("⚠️ " if platform in down else "⏳ ", state))
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    evidence = facts.word(gateway.INFO, "evidence")
+    if evidence == "root":
+        yield line("served by the default profile's gateway")
+    elif evidence:
+        started, memory, beat = map(facts.value, (gateway.START_TIME, gateway.MEMORY, gateway.HEARTBEAT))
+        yield joined(
+            " · ",
+            (
+                f"up {words.duration(view.now - started)}" if started else "up",
+                words.size(memory) if memory else None,
+                f"heartbeat {view.ago(beat)}" if beat else None,
+            ),
+        )
+    if evidence == "heartbeat":
+        yield line("Its process cannot be seen: a kill shows after 90s")
+
+
+WORDING = {
+    gateway.DOWN: Wording(
+        "Gateway is down",
+        "The agent answers no message, runs no cron job and starts no Kanban worker.",
+        "Run `hermes gateway start`. If it stops again, read the end of `logs/errors.log`.",
+    ),
+    gateway.FROZEN: Wording(
+        "Gateway is frozen",
+        "The process exists, so a service manager sees nothing wrong, but it does no work.",
+        "Run `hermes gateway restart`, and check that the machine is not out of memory.",
+        lambda view, issue: f"last heartbeat {view.ago(issue.since)}" if issue.since else None,
+    ),
+    gateway.RESTART_LOOP: Wording(
+        "Gateway keeps restarting",
+        "It starts and dies, over and over, and every turn under way is lost each time.",
+        "Stop the service and run `hermes gateway run` in a terminal to see why it exits.",
+    ),
+    gateway.DESCRIPTORS_LOW: Wording(
+        "Gateway is running out of file descriptors",
+        "At the limit it can open no file and no connection, and fails in ways that look unrelated.",
+        "Run `hermes gateway restart`. If it comes back, raise `LimitNOFILE` and report the leak.",
+    ),
+    gateway.HALTED: Wording(
+        "Hermes is paused",
+        "Someone used the emergency stop. No job, card or new chat turn starts until it is lifted.",
+        "When it is safe, run `hermes resume`, which deletes the `ESTOP` file.",
+    ),
+    PLATFORM_DOWN: Wording(
+        "Platform is down",
+        "The gateway runs, but messages on that platform neither arrive nor leave.",
+        "Check that platform's token and the network, then run `hermes gateway restart`.",
+    ),
+}
+
+TOPIC = Topic("gateway", "Gateway", WORDING, _details, _checks)

@@ -1,0 +1,163 @@
+"""The Kanban watchdog."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from bridge.scrape.snapshot import OpenIssue
+from bridge.screen import words
+from bridge.screen.document import Line, joined, line, name
+from bridge.screen.topic import Check, Topic, View, Wording
+from exporter.issues import Severity
+from exporter.sources import gateway, kanban
+from exporter.sources.kanban import kinds
+from exporter.sources.kanban.board import STATUSES
+
+_FINISHED = ("done", "archived")
+_BOARDS_SHOWN = 6
+
+
+def _board_of(issue: OpenIssue) -> str | None:
+    """`None` unless the issue is about a card."""
+    board, slash, _ = issue.subject.partition("/")
+    return board if slash else None
+
+
+def _merge(issues: Sequence[OpenIssue]) -> Iterator[tuple[Line, Sequence[OpenIssue]]]:
+    by_board = defaultdict(list)
+    for issue in issues:
+        if (board := _board_of(issue)) and issue.last_seen is None:
+            by_board[board].append(issue)
+    for board, group in by_board.items():
+        if len(group) > 1:
+            cards = len({issue.subject for issue in group})
+            yield line(f"Kanban: {words.plural(cards, 'card')} stuck on ", name(board)), group
+
+
+def _checks(view: View) -> Iterator[Check]:
+    profile, counts = view.profile, view.facts.rows(kanban.TASKS)
+    issues = [issue for issue in profile.issues if issue.source == "kanban" and issue.severity is not Severity.INFO]
+    unlisted = [n for (kind, level), n in profile.unlisted.items() if kind.startswith("kanban") and level != "info"]
+    stuck = len({issue.subject for issue in issues if _board_of(issue)}) + max(unlisted, default=0)
+    open_cards = sum(row.value for row in counts if row.label("status") not in _FINISHED)
+    dispatcher_runs = view.facts.value(gateway.UP) != 0 and not profile.issues_of(gateway.HALTED, gateway.FROZEN)
+    if stuck:
+        yield Check("Kanban", f"⚠️ {stuck:,} of {words.plural(max(open_cards, stuck), 'open card')}")
+    elif issues:
+        yield Check("Kanban", f"⚠️ {words.plural(len(issues), 'board')} at a standstill")
+    elif dispatcher_runs and any(row.value for row in counts):
+        yield Check("Kanban")
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    boards = list(facts.by(kanban.TASKS, "board"))
+    lines = [line(name(board), ": ", summary) for board in boards if (summary := _summary(view, board))]
+    yield from lines[:_BOARDS_SHOWN]
+    if len(lines) > _BOARDS_SHOWN:
+        yield line(f"… {words.plural(len(lines) - _BOARDS_SHOWN, 'more board')}")
+    if boards and not lines:
+        yield line("no cards")
+    if facts.value(kanban.DISPATCH_ENABLED) == 0:
+        yield line("The gateway's dispatcher is switched off")
+
+
+def _summary(view: View, board: str) -> Line:
+    facts = view.facts
+    counts = [row for row in facts.rows(kanban.TASKS, board=board) if row.value and row.label("status") != "archived"]
+    counts.sort(key=lambda row: (*STATUSES, row.label("status")).index(row.label("status")))
+    oldest = facts.value(kanban.OLDEST_READY, board=board)
+    left_alone = sum(row.value for row in facts.rows(kanban.UNDISPATCHABLE, board=board))
+    return joined(
+        " · ",
+        (
+            *(line(f"{row.value:,.0f} ", name(row.label("status"))) for row in counts),
+            f"oldest ready {words.duration(view.now - oldest)}" if oldest else None,
+            f"{left_alone:,.0f} ready for no profile" if left_alone else None,
+        ),
+    )
+
+
+def _age(template: str) -> Callable[[View, OpenIssue], str | None]:
+    return lambda view, issue: template.format(words.duration(view.now - issue.since)) if issue.since else None
+
+
+WORDING = {
+    kinds.NOT_DISPATCHED: Wording(
+        "Kanban card not started",
+        "The card is ready, yet the dispatcher starts no worker. A hold after a login or quota error never expires.",
+        "See why in `hermes kanban dispatch --dry-run`. If it is held, mend the login, then block and unblock it.",
+        _age("ready for {}"),
+    ),
+    kinds.NOT_PROMOTED: Wording(
+        "Kanban card not promoted",
+        "All its parents are finished, but it was never made ready.",
+        "Run `hermes kanban promote` on it, and check that the dispatcher runs.",
+    ),
+    kinds.RUN_MISMATCH: Wording(
+        "Kanban card and run disagree",
+        "The card says running, but its claim and run do not back that up. Hermes may never take it back.",
+        "Compare `hermes kanban show` with `hermes kanban runs`, then `hermes kanban reclaim` it.",
+    ),
+    kinds.WORKER_DEAD: Wording(
+        "Kanban worker is dead",
+        "The card says running, but nothing works on it. A live dispatcher takes it back at its next tick.",
+        "Read `hermes kanban log` for the card, then `hermes kanban reclaim` it.",
+    ),
+    kinds.HEARTBEAT_STALE: Wording(
+        "Kanban worker is silent",
+        "An active worker beats every minute. This one hangs or is gone.",
+        "Read `hermes kanban log` for the card; if it is stuck, `hermes kanban reclaim` it.",
+        _age("for {}"),
+    ),
+    kinds.CLAIM_EXPIRED: Wording(
+        "Kanban claim has expired",
+        "The dispatcher neither extended the claim nor took the card back, so it is probably not running.",
+        "Look for `kanban dispatcher` in `logs/gateway.log`, then `hermes kanban reclaim` the card.",
+        _age("{} ago"),
+    ),
+    kinds.OVERRUN: Wording(
+        "Kanban run is over its limit",
+        "The dispatcher should have ended this worker, which may still be spending tokens.",
+        "Stop it with `hermes kanban reclaim`, and check that the dispatcher runs.",
+        _age("by {}"),
+    ),
+    kinds.GAVE_UP: Wording(
+        "Kanban gave up on a card",
+        "It failed too often in a row, and stays blocked with all that depends on it.",
+        "Read the errors in `hermes kanban runs`, mend the cause, then `hermes kanban unblock` it.",
+    ),
+    kinds.BLOCK_LOOP: Wording(
+        "Kanban card keeps blocking",
+        "Each new run hits the same wall, at the price of a run.",
+        "Read the reasons in `hermes kanban show`, and supply what is missing or rewrite the card.",
+    ),
+    kinds.CYCLE: Wording(
+        "Kanban card waits for itself",
+        "Its dependencies form a loop, so no card in it will ever start.",
+        "Follow its parents in `hermes kanban show`, and cut one link with `hermes kanban unlink`.",
+    ),
+    kinds.GATE_STALE: Wording(
+        "Kanban card waits for you",
+        "It is blocked or in review, and stays so until somebody acts; a transient block too.",
+        "Read what it needs in `hermes kanban show`, then unblock, complete or archive it.",
+        _age("for {}"),
+    ),
+    kinds.RECOVERY_CHAIN: Wording(
+        "Kanban recoveries pile up",
+        "Recovery cards for this card keep being made, and none has helped.",
+        "Mend the first failure, shown by `hermes kanban runs`, and archive the `Recover:` cards.",
+    ),
+    kinds.QUIESCENT: Wording(
+        "Kanban board stands still",
+        "Work is left, but no card runs or can start by itself.",
+        "Find the blocked cards with `hermes kanban --board NAME list`, and unblock or archive them.",
+        _age("for {}"),
+    ),
+    kinds.UNREADABLE: Wording(
+        "Kanban board is unreadable",
+        "Its cards are not watched, and its earlier issues stand. If it is damaged, Hermes cannot dispatch it either.",
+        "Try `hermes kanban --board NAME list`, and check the rights on its `kanban.db`.",
+    ),
+}
+
+TOPIC = Topic("kanban", "Kanban", WORDING, _details, _checks, merge=_merge)

@@ -1,0 +1,114 @@
+"""How much of each provider's quota is spent."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.scrape.snapshot import OpenIssue, Row
+from bridge.screen import words
+from bridge.screen.document import Line, bold, bracketed, joined, line, name
+from bridge.screen.topic import Topic, View, Wording
+from bridge.screen.topics.providers import gemini_lines
+from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.sources.limits import account, local
+from exporter.sources.limits.account import State
+from exporter.sources.limits.quota import NAMES
+
+_NEARLY_SPENT = 0.9
+
+
+def _providers(view: View) -> list[Row]:
+    """Those with a line. Prometheus keeps no order, so it is set here."""
+    rows = (row for row in view.facts.rows(account.PROVIDER) if row.label("state") != State.NOT_CONFIGURED)
+    return sorted(rows, key=lambda row: (row.label("provider") not in NAMES, row.label("name")))
+
+
+def _windows(view: View, provider: Row) -> list[Row]:
+    rows = view.facts.rows(account.WINDOW, provider=provider.label("provider"))
+    return sorted(rows, key=lambda row: row.label("position"))
+
+
+def _summary(views: Sequence[View]) -> Iterator[Line]:
+    lines = []
+    for view in views:
+        tag = None if view.profile.name == DEFAULT_PROFILE else view.tag  # the root's logins are everyone's
+        quotas = (each for provider in _providers(view) for each in _lines(view, provider))
+        lines += [line(tag, each) for each in (*quotas, *gemini_lines(view))]
+    if lines:
+        yield from (line("🧠 ", bold("Limits used")), *lines)
+
+
+def _lines(view: View, provider: Row) -> Iterator[Line]:
+    title, windows = name(provider.label("name")), _windows(view, provider)
+    if not windows:
+        balance, reason = _balance(view, provider), provider.label("reason")
+        yield line(title, " ", balance or line(words.NO_DATA, line(": ", name(reason)) if reason else None))
+    for scope in sorted(dict.fromkeys(window.label("scope") for window in windows), key=bool):
+        shares = [_share(view, window) for window in windows if window.label("scope") == scope]
+        mark = "⚠️ " if any(alarming for _, alarming in shares) else None
+        yield line(mark, joined(" ", (title, name(scope))), " ", joined(" · ", (text for text, _ in shares)))
+
+
+def _share(view: View, window: Row) -> tuple[Line, bool]:
+    which = {label: window.label(label) for label in account.USED.labels}
+    used, reset = view.facts.value(account.USED, **which), view.facts.value(account.RESET, **which)
+    wait = None if reset is None else words.countdown(reset - view.now) if reset > view.now else "reset due"
+    alarming = window.label("severity") in ("warning", "critical") or (used or 0) >= _NEARLY_SPENT
+    return line(words.NO_DATA if used is None else _percent(used), bracketed(wait)), alarming
+
+
+def _percent(ratio: float) -> str:
+    """Rounding never reaches the mark for ⚠️, or says that all is spent while some is left."""
+    highest = 89 if ratio < _NEARLY_SPENT else 99 if ratio < 1 else 100
+    return f"{min(ratio * 100, highest):.0f}%"
+
+
+def _balance(view: View, provider: Row) -> str | None:
+    balance = view.facts.value(account.BALANCE, provider=provider.label("provider"))
+    return None if balance is None else f"${balance:,.2f} of credit left"
+
+
+def _details(view: View) -> Iterator[Line]:
+    for provider in _providers(view):
+        fetched = view.facts.value(account.FETCHED, provider=provider.label("provider"))
+        expiry = view.facts.value(account.LOGIN_EXPIRY, provider=provider.label("provider"))
+        windows = _windows(view, provider)
+        yield joined(
+            " · ",
+            (
+                line(name(provider.label("name")), bracketed(name(provider.label("plan")))),
+                joined(", ", (name(window.label("window")) for window in windows)),
+                _balance(view, provider) if windows else None,
+                f"login until {view.at(expiry)}" if expiry else None,
+                f"as of {view.ago(fetched)}" if fetched else None,
+                name(provider.label("reason")),
+            ),
+        )
+    absent = sorted(view.facts.rows(account.PROVIDER, state=State.NOT_CONFIGURED), key=lambda row: row.label("name"))
+    if absent:
+        yield line("Not configured: ", joined(", ", map(_absent, absent)))
+
+
+def _absent(provider: Row) -> Line:
+    reason = provider.label("reason")
+    return line(name(provider.label("name")), bracketed(name(reason)) if reason != "no login" else None)
+
+
+def _time_left(view: View, issue: OpenIssue) -> str | None:
+    expiry = view.facts.value(account.LOGIN_EXPIRY, provider=issue.subject)
+    return f"in {words.countdown(expiry - view.now)}" if expiry else None
+
+
+WORDING = {
+    local.LOGIN_EXPIRING: Wording(
+        "Login runs out soon",
+        "Once it does, every call with that login fails.",
+        "Sign in to that provider again, in the program behind the local limit source.",
+        _time_left,
+    ),
+    local.LOGIN_EXPIRED: Wording(
+        "Login has run out",
+        "Calls with that login fail, and its limits cannot be read.",
+        "Sign in to that provider again, in the program behind the local limit source.",
+    ),
+}
+
+TOPIC = Topic("limits", "Limits", WORDING, _details, summary=_summary)

@@ -1,0 +1,27 @@
+"""Whether chat replies arrived."""
+
+from collections.abc import Iterator
+
+from bridge.screen.document import Line, joined, line, name
+from bridge.screen.topic import Topic, View, Wording
+from exporter.sources import replies
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    for platform in facts.by(replies.REPLIES, "platform"):
+        last = facts.value(replies.LAST_DELIVERED, platform=platform)
+        lost = sum(facts.value(replies.REPLIES, platform=platform, state=state) or 0 for state in replies.LOST)
+        delivered = line(name(platform), f": last delivered {view.ago(last)}" if last else ": none delivered")
+        yield joined(" · ", (delivered, f"{lost:.0f} lost in 24h" if lost else None))
+
+
+WORDING = {
+    replies.REPLY_LOST: Wording(
+        "A reply was not delivered",
+        "The agent did the work, but its answer never reached the chat, and no later one has.",
+        "Write to the agent there. `hermes gateway restart` sends failed replies of the last day again.",
+    ),
+}
+
+TOPIC = Topic("replies", "Replies", WORDING, _details)

@@ -1,0 +1,108 @@
+"""Spend, budgets and runaway sessions."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.scrape.snapshot import OpenIssue
+from bridge.screen import words
+from bridge.screen.document import Line, joined, line
+from bridge.screen.topic import Topic, View, Wording
+from bridge.screen.topics.cron import job_name
+from exporter.metrics import Metric
+from exporter.sources import usage
+from exporter.sources.usage.periods import Calendar
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount < 10 else f"${amount:,.0f}"
+
+
+def _estimate(amount: float) -> str:
+    return "$0" if amount == 0 else "<$0.01" if amount < 0.005 else f"~{_dollars(amount)}"
+
+
+def _short(count: float) -> str:
+    scale, unit = next(((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= s * 0.9995), (1, ""))
+    return f"{count / scale:.3g}{unit}" if count < 1e12 else f"{count / scale:,.0f}{unit}"
+
+
+def _sum(views: Sequence[View], metric: Metric, period: str) -> float:
+    return sum(row.value for view in views for row in view.facts.rows(metric, period=period))
+
+
+def _spend(views: Sequence[View], period: str) -> str:
+    """A `+` stands for calls with no price. A budget is each profile's own, so a sum over several has none."""
+    cost, unpriced = _sum(views, usage.PERIOD_COST, period), _sum(views, usage.PERIOD_UNPRICED, period)
+    if not cost and not all(view.facts.rows(usage.PERIOD_COST, period=period) for view in views):
+        return f"{_short(_sum(views, usage.PERIOD_TOKENS, period))} tokens"
+    budget = views[0].facts.value(usage.BUDGET, period=period) if len(views) == 1 else None
+    limit = f" of ${budget:,.2f}".removesuffix(".00") if budget else ""
+    return f"{_estimate(cost)}{'+' if unpriced else ''}{limit}"
+
+
+def _summary(views: Sequence[View]) -> Iterator[Line]:
+    read = [view for view in views if view.profile.answers("usage")]
+    dark = [view for view in views if "usage" in view.profile.sources and view.profile.sources["usage"].is_dark]
+    if read:
+        today, month = _spend(read, "today"), _spend(read, "month")
+        unpriced = " (no price)" if "$" not in month else ""
+        missing = f" · {words.plural(len(dark), 'profile')}: {words.NO_DATA}" if dark else ""
+        yield line(f"💸 Today {today} · month {month}{unpriced}{missing}")
+    elif dark:
+        yield line(f"💸 Spend: {words.NO_DATA}")
+
+
+def _details(view: View) -> Iterator[Line]:
+    if not view.profile.answers("usage"):
+        return
+    calls, tokens = _sum([view], usage.PERIOD_CALLS, "today"), _sum([view], usage.PERIOD_TOKENS, "today")
+    hour = f"last hour {_spend([view], 'hour')}" if _sum([view], usage.PERIOD_CALLS, "hour") else None
+    yield joined(" · ", (f"Today {words.plural(calls, 'call')}, {_short(tokens)} tokens", hour))
+    if len(view.installation.profiles) > 1:
+        yield line(f"Today {_spend([view], 'today')} · month {_spend([view], 'month')}")
+    if unpriced := _sum([view], usage.PERIOD_UNPRICED, "month"):
+        outside = ", so the budget leaves them out" if view.facts.rows(usage.BUDGET) else None
+        yield line(f"{words.plural(unpriced, 'call')} this month had no known price", outside)
+    began = view.facts.value(usage.BEGAN)
+    if began is None:
+        return
+    jobs = view.facts.by(usage.JOB_COST, "job_id")
+    if any(jobs.values()):
+        job_id = max(jobs, key=jobs.__getitem__)
+        spent = f" {_estimate(jobs[job_id])} in {words.duration(view.now - began)}"
+        yield line("Costliest job ", job_name(view, job_id), spent)
+    if began > Calendar(view.now, view.zone).month_start:
+        yield line(f"Before {view.at(began)}: estimated from session times")
+
+
+def _against_budget(view: View, issue: OpenIssue) -> str | None:
+    period = usage.BUDGET_PERIODS.get(issue.subject, "")
+    return _spend([view], period) if view.facts.rows(usage.PERIOD_COST, period=period) else None
+
+
+def _burnt(view: View, issue: OpenIssue) -> str | None:
+    tokens = view.facts.value(usage.BUSIEST, platform=issue.subject)
+    return f"{_short(tokens)} tokens in 1h" if tokens else None
+
+
+WORDING = {
+    usage.BUDGET_NEAR: Wording(
+        "Budget is nearly spent",
+        "At this rate the estimated spend will pass your budget. Nothing stops Hermes when it does.",
+        "Run `hermes insights` to see which models and platforms cost the most.",
+        _against_budget,
+    ),
+    usage.BUDGET_EXCEEDED: Wording(
+        "Budget is spent",
+        "The estimated spend has reached your budget, and Hermes goes on spending.",
+        "Run `hermes insights`, then pause the costly jobs or switch to a cheaper model.",
+        _against_budget,
+    ),
+    usage.RUNAWAY: Wording(
+        "A session is burning tokens",
+        "One session is probably in a loop, and can use up a quota or a budget within hours.",
+        "Send `/stop` in that chat and then `/new`; for a cron job, run `hermes cron pause`.",
+        _burnt,
+    ),
+}
+
+TOPIC = Topic("usage", "Spend", WORDING, _details, summary=_summary)

@@ -1,0 +1,39 @@
+"""Which Hermes this is, beside the latest release."""
+
+from collections.abc import Iterator, Sequence
+
+from bridge.screen import words
+from bridge.screen.document import BLANK, Line, line, name
+from bridge.screen.topic import Topic, View
+from exporter.clock import DAY, HOUR, MINUTE
+from exporter.sources import release, version
+from exporter.sources.version.number import order
+
+_ORIGINS = {"running": "running", "installed": "installed; the running one is not known", "last_run": "as last run"}
+
+
+def _footer(views: Sequence[View]) -> Line:
+    for view in views:
+        if ours := view.facts.word(version.INFO, "version"):
+            return line("Hermes ", name(ours), _against_latest(view, ours))
+    return BLANK
+
+
+def _against_latest(view: View, ours: str) -> Line:
+    latest = view.facts.word(release.INFO, "version")
+    if latest is None or order(ours) > order(latest):
+        return BLANK
+    if order(ours) == order(latest):
+        return line(" ✓" if view.profile.answers("release") else None)  # an old answer vouches for nothing
+    published = view.facts.value(release.PUBLISHED)
+    age = DAY if published is None else view.now - published
+    rounded = age - age % (HOUR if age >= HOUR else MINUTE)
+    return line(" → ", name(latest), f" 🆕 {words.duration(max(rounded, MINUTE))}" if age < DAY else None)
+
+
+def _details(view: View) -> Iterator[Line]:
+    for row in view.facts.rows(version.INFO):
+        yield line(name(row.label("version")), " ", _ORIGINS.get(row.label("origin")))
+
+
+TOPIC = Topic("version", "Version", details=_details, footer=_footer)

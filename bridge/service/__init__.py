@@ -1,0 +1,1 @@
+"""Service files that run our programs as they were just called."""
