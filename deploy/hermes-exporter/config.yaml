@@ -1,0 +1,12 @@
+# The settings of both programs in the Compose stack; docs/settings.md lists the rest.
+# Paths are those inside the containers, where the Hermes home is /hermes.
+exporter:
+  listen: 0.0.0.0:19119
+  state_dir: /var/lib/hermes-exporter/exporter
+bridge:
+  exporters:
+    - {url: "http://exporter:19119/metrics", name: hermes}
+  listen: 0.0.0.0:19120
+  state_dir: /var/lib/hermes-exporter/bridge
+  alertmanager:
+    token_file: /run/secrets/alertmanager-token

@@ -1,0 +1,97 @@
+#!/bin/sh
+# Prepares the Compose stack: writes .env and makes its secrets. Running it again changes nothing that exists.
+set -eu
+
+fail() {
+    echo "setup: $1" >&2
+    exit 2
+}
+
+find_timezone() {
+    zone=${TZ:-$(readlink /etc/localtime || cat /etc/timezone 2>/dev/null || true)}
+    zone=${zone#:}
+    zone=${zone##*zoneinfo/}
+    [ -n "$zone" ] || [ -e /etc/localtime ] || zone=UTC
+    case $zone in
+    "" | /* | *[!A-Za-z0-9/_+-]*) fail "cannot name this machine's time zone; run it again with TZ=Area/City" ;;
+    esac
+}
+
+find_home() {
+    home=${HERMES_HOME:-$HOME/.hermes}
+    [ -d "$home" ] || fail "no Hermes home at $home; run it again with HERMES_HOME=DIR"
+    case $home in /*) ;; *) home=$PWD/$home ;; esac
+    case $home in *\'*) fail "Compose cannot read a path with a quote; point HERMES_HOME at a link to $home" ;; esac
+    # shellcheck disable=SC2012 # stat takes other flags on macOS
+    read -r _ _ uid gid _ <<END
+$(ls -ldnL "$home")
+END
+}
+
+ask_for_token() {
+    if [ -t 0 ]; then
+        printf 'Bot token from @BotFather (not shown): ' >&2
+        trap 'stty echo' EXIT
+        trap 'exit 130' INT TERM
+        stty -echo
+    fi
+    read -r token || true
+    [ ! -t 0 ] || echo >&2
+    token=$(printf %s "$token" | tr -d '\r')
+    printf '%s\n' "$token" | grep -Eq '^[0-9]+:[A-Za-z0-9_-]+$' ||
+        fail "that is not a bot token; paste one like 123456:ABC-def, or add --use-hermes-bot"
+}
+
+write_env() {
+    find_home
+    find_timezone
+    token=""
+    [ -n "$use_hermes_bot" ] || ask_for_token
+    cat >"$root/.env" <<END
+HERMES_HOME='$home'
+HERMES_UID=$uid
+HERMES_GID=$gid
+HOST_TIMEZONE=$zone
+HERMES_BRIDGE_TELEGRAM_TOKEN=$token
+HERMES_BRIDGE_TELEGRAM_USE_HERMES_BOT=$use_hermes_bot
+# Empty: the Hermes home channel.
+HERMES_BRIDGE_TELEGRAM_CHAT_ID=
+# Gets a GET after each confirmed edit; the only way to hear of a dead machine.
+HERMES_BRIDGE_HEARTBEAT_URL=
+# false hands the bridge's own alerts to Prometheus and Alertmanager.
+HERMES_BRIDGE_ALERTS_ENABLED=true
+END
+}
+
+make_secret() {
+    # Docker leaves a folder where it was told to mount a file that was missing.
+    [ ! -d "$1" ] || rmdir "$1"
+    [ -s "$1" ] || od -An -N24 -tx1 /dev/urandom | tr -d ' \n' >"$1"
+    # Each container reads it as a user of its own. On the host, the folder keeps everyone else out.
+    chmod 644 "$1"
+}
+
+case "$*" in
+"") use_hermes_bot="" ;;
+--use-hermes-bot) use_hermes_bot=true ;;
+*) fail "usage: [HERMES_HOME=DIR] sh deploy/setup.sh [--use-hermes-bot]; it asks for the token" ;;
+esac
+root=$(CDPATH='' cd "$(dirname "$0")/.." && pwd)
+umask 077
+
+if [ -e "$root/.env" ]; then
+    echo "Kept .env; edit it, or delete it and run this again."
+else
+    write_env
+fi
+
+cd "$root"
+mkdir -p deploy/secrets
+chmod 700 deploy/secrets
+make_secret deploy/secrets/alertmanager-token
+make_secret deploy/secrets/grafana-password
+# A checkout made under a strict umask would hide these from the containers.
+chmod -R a+rX deploy/alertmanager deploy/hermes-exporter deploy/prometheus grafana/json grafana/provisioning
+
+echo "Now run: docker compose up -d"
+echo "Grafana's user is admin; its password is in deploy/secrets/grafana-password."

@@ -1,0 +1,3 @@
+from grafana.generate import JSON_FOLDER, write_all
+
+write_all(JSON_FOLDER)
