@@ -1,0 +1,26 @@
+import contextlib
+import socket
+
+import httpx
+import pytest
+
+from tests.support.exporters import served_scene
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        b"",
+        b"GET /metrics HTTP/1.1\r\nHost:",
+        b"POST / HTTP/1.1\r\nContent-Length: 900\r\n\r\nx",
+        b"GET /metrics HTTP/1.1\r\n\r\n" * 3,
+    ],
+    ids=["silent", "half a header", "half a body", "never reads"],
+)
+def test_clients_that_connect_and_stall_hold_up_no_scrape(tmp_path, opening):
+    with served_scene(tmp_path) as exporter, contextlib.ExitStack() as clients:
+        host, port = exporter.address.split(":")
+        stalled = [clients.enter_context(socket.create_connection((host, int(port)))) for _ in range(60)]
+        for client in stalled:
+            client.sendall(opening)
+        assert "hermes_health" in httpx.get(exporter.url, timeout=60).text
