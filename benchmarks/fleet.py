@@ -1,0 +1,193 @@
+"""A real Prometheus that scrapes 1,000 installations, and a real bridge on top: `python -m benchmarks.fleet`."""
+
+import argparse
+import asyncio
+import json
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import httpx
+import psutil
+
+from bridge.demo.scenes import set_stage
+from bridge.scrape.prometheus import Prometheus
+from bridge.screen.compose import compose
+from bridge.screen.render import as_html
+from exporter.clock import Clock
+from exporter.settings.load import settings_from
+
+_SCRAPE_INTERVAL = 30
+_TICKS = 20
+# Of every twenty installations, three are unwell.
+_SCENES = ("cron_failed", "gateway_down", "unknown", *["healthy"] * 17)
+
+
+class _World(ThreadingHTTPServer):
+    """Every installation's exporter, as recorded answers of the real one, and a Bot API that keeps what it is sent."""
+
+    request_queue_size = 256
+
+    def __init__(self, scrapes: dict[str, bytes]) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.scrapes = scrapes
+        self.dead_below = 0
+        self.sent: list[str] = []
+        self.edited: list[tuple[float, str]] = []
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _World
+
+    def do_GET(self) -> None:
+        number = int(self.path.strip("/"))
+        if number < self.server.dead_below:
+            self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
+            return
+        recorded = self.server.scrapes[_SCENES[number % len(_SCENES)]]
+        self._answer(recorded[: recorded.rindex(b" ")] + f" {time.time()}\n".encode(), "text/plain; version=0.0.4")
+
+    def do_POST(self) -> None:
+        form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length") or 0)).decode())
+        method, text = self.path.rpartition("/")[2], form.get("text", [""])[0]
+        if method == "sendMessage":
+            self.server.sent.append(text)
+        elif method == "editMessageText":
+            self.server.edited.append((time.monotonic(), text))
+        message = {"message_id": len(self.server.sent), "date": 1, "chat": {"id": 1, "type": "private"}}
+        result = message if text else True
+        self._answer(json.dumps({"ok": True, "result": result}).encode(), "application/json")
+
+    def log_message(self, *_: object) -> None:
+        return
+
+    def _answer(self, body: bytes, content_type: str) -> None:
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def _record(folder: Path) -> dict[str, bytes]:
+    scrapes = {}
+    for scene in set(_SCENES):
+        with closing(set_stage(folder / scene, time.time(), scene).runner()) as runner:
+            scrapes[scene] = runner.scrape()
+    return scrapes
+
+
+@contextmanager
+def _running(*command: str) -> Iterator[psutil.Process]:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield psutil.Process(process.pid)
+        finally:
+            process.kill()
+
+
+def _wait(what: str, done: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 10 * _SCRAPE_INTERVAL
+    while not done():
+        if time.monotonic() > deadline:
+            sys.exit(f"gave up waiting for {what}")
+        time.sleep(0.5)
+
+
+def _scalar(url: str, query: str) -> float | None:
+    try:
+        answer = httpx.post(f"{url}/api/v1/query", data={"query": f"scalar({query})"}, trust_env=False, timeout=30)
+        return float(answer.json()["data"]["result"][1])
+    except (httpx.HTTPError, ValueError):
+        return None
+
+
+def _tick_seconds(url: str) -> tuple[float, float]:
+    """From the first query to the finished HTML: the median and the slowest."""
+    settings = settings_from({"bridge": {"prometheus": {"url": url}}})
+    feed, times = Prometheus(settings.bridge.prometheus, {}, Clock()), []
+    for _ in range(_TICKS):
+        started = time.perf_counter()
+        as_html(compose(asyncio.run(feed.snapshot()), settings))
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), max(times)
+
+
+def _start_prometheus(stack: ExitStack, folder: Path, world: _World, count: int) -> str:
+    targets = [
+        {
+            "targets": [f"127.0.0.1:{world.server_port}"],
+            "labels": {"instance": f"agent-{n}", "__metrics_path__": f"/{n}"},
+        }
+        for n in range(count)
+    ]
+    job = {"job_name": "hermes", "scrape_interval": f"{_SCRAPE_INTERVAL}s", "static_configs": targets}
+    (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    flags = (f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data")
+    stack.enter_context(_running("prometheus", *flags, f"--web.listen-address={address}"))
+    _wait("every target to be scraped", lambda: _scalar(f"http://{address}", "sum(up)") == count)
+    return f"http://{address}"
+
+
+def _start_bridge(stack: ExitStack, folder: Path, world: _World, url: str) -> psutil.Process:
+    (folder / "token").write_text("12345:" + "x" * 35)
+    telegram = {"chat_id": 1, "token_file": "token", "api_url": f"http://127.0.0.1:{world.server_port}"}
+    # The default `alerts.after`; a short period, so that there are many ticks to measure.
+    bridge = {"period": 2, "listen": "127.0.0.1:0", "state_dir": "state", "telegram": telegram}
+    (folder / "bridge.yaml").write_text(json.dumps({"bridge": bridge}))
+    command = (sys.executable, "-m", "bridge", "run", "--config", f"{folder}/bridge.yaml", "--prometheus", url)
+    return stack.enter_context(_running(*command))
+
+
+def _peak_megabytes(process: psutil.Process) -> float:
+    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def measure(count: int) -> Iterator[tuple[str, str]]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        world = stack.enter_context(_World(_record(folder)))
+        threading.Thread(target=world.serve_forever, daemon=True).start()
+        stack.callback(world.shutdown)
+        url = _start_prometheus(stack, folder, world, count)
+        yield "Series", f"{_scalar(url, 'sum(scrape_samples_scraped)'):,.0f}"
+        yield "Prometheus, resident", f"{_resident_megabytes(url):.0f} MB"
+        yield "Tick, median and slowest", "{:.2f} s, {:.2f} s".format(*_tick_seconds(url))
+
+        bridge = _start_bridge(stack, folder, world, url)
+        _wait("the alert about those that are unwell", lambda: len(world.sent) > 1)
+        before = len(world.sent)
+        world.dead_below = count // 2
+        _wait("Prometheus to miss them", lambda: _scalar(url, "sum(up)") == count - count // 2)
+        yield "Tick with half of them dead", "{:.2f} s, {:.2f} s".format(*_tick_seconds(url))
+        settled = time.monotonic() + 75
+        _wait("every alert", lambda: time.monotonic() > settled)
+        yield f"Alerts after {count // 2} died", str(len(world.sent) - before)
+        yield "The first one's top line", world.sent[before].partition("\n")[0] if world.sent[before:] else "none"
+        yield "Longest message, markup included", f"{max(len(text) for _, text in world.edited)} characters"
+        yield "Bridge, peak resident", f"{_peak_megabytes(bridge):.0f} MB"
+
+
+def _resident_megabytes(url: str) -> float:
+    own = httpx.get(f"{url}/metrics", trust_env=False, timeout=30).text
+    return float(own.partition("\nprocess_resident_memory_bytes ")[2].split()[0]) / 1e6
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--installations", type=int, default=1000)
+    print("| Measure | Result |\n|---|---|")
+    for label, result in measure(parser.parse_args().installations):
+        print(f"| {label} | {result} |", flush=True)

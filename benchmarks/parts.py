@@ -1,0 +1,156 @@
+"""The measurements, each giving rows of the table."""
+
+import importlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.agent import Agent
+from benchmarks.hermesd import Hermesd
+from benchmarks.home import Size, build_home
+from benchmarks.locks import longest_read_lock
+from benchmarks.measure import Cost, cost_of_request, median, started
+from benchmarks.ours import Ours
+
+_FEW, _MANY = 5, 31
+_TICKS_PER_WRITE = 10
+_QUIET = 0.05  # a file that has only just changed is not trusted to be unchanged, and is read again
+
+
+class Row(NamedTuple):
+    what: str
+    ours: str
+    theirs: str = ""
+    ratio: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    home: Path
+    size: Size
+    ours: Ours
+    hermesd: Hermesd | None
+    ticks: int
+
+
+def _time(cost: Cost) -> str:
+    return f"{cost.seconds * 1000:,.{0 if cost.seconds >= 0.1 else 1}f} ms ({cost.cpu_seconds * 1000:,.0f} CPU)"
+
+
+def _megabytes(count: float) -> str:
+    return f"{count / 1e6:,.{0 if count >= 1e7 else 2}f} MB"
+
+
+def _beside(what: str, ours: Cost, theirs: Cost | None, extra: Callable[[Cost], str] = lambda _: "") -> Row:
+    if theirs is None:
+        return Row(what, _time(ours) + extra(ours))
+    return Row(what, _time(ours) + extra(ours), _time(theirs) + extra(theirs), f"{theirs.seconds / ours.seconds:.1f}×")
+
+
+def _typical(times: int, measure: Callable[[], Cost], before: Callable[[], object] = lambda: None) -> Cost:
+    costs = []
+    for _ in range(times):
+        before()
+        time.sleep(_QUIET)
+        costs.append(measure())
+    return median(costs)
+
+
+def cold(bench: Bench) -> Iterator[Row]:
+    def peak(cost: Cost) -> str:
+        return f", {_megabytes(cost.peak_bytes)}"
+
+    with closing(Agent(bench.home)) as agent:
+        theirs = _typical(3, bench.hermesd.one_shot, agent.beat) if bench.hermesd else None
+        yield _beside("One shot, the first ever", _typical(_FEW, bench.ours.one_shot, bench.ours.forget), theirs, peak)
+        yield _beside("One shot, later ones", _typical(_FEW, bench.ours.one_shot, agent.write), theirs, peak)
+
+
+def warm(bench: Bench) -> Iterator[Row]:
+    def written(cost: Cost) -> str:
+        return f", {_megabytes(cost.written_bytes)} written"
+
+    with closing(Agent(bench.home)) as agent:
+        their_idle = their_written = None
+        if bench.hermesd:
+            with bench.hermesd.resident() as refresh:
+                their_idle, their_written = _typical(_FEW, refresh), _typical(_FEW, refresh, agent.write)
+        agent.beat()
+        with bench.ours.resident() as serving:
+            yield _beside("Warm, nothing changed", _typical(_MANY, serving.refresh), their_idle)
+            counted = serving.calls
+            cost = _typical(_MANY, serving.refresh, agent.write)
+            if serving.calls != counted + _MANY:
+                raise RuntimeError("a scrape after a write was stale")
+            yield _beside("Warm, after one database write", cost, their_written, written)
+
+
+def scrapers(bench: Bench) -> Iterator[Row]:
+    with closing(Agent(bench.home)) as agent, bench.ours.resident() as serving, ThreadPoolExecutor(10) as pool:
+
+        def ten() -> None:
+            for scrape in [pool.submit(serving.scrape) for _ in range(10)]:
+                scrape.result()
+
+        one = _typical(_MANY, serving.refresh, agent.write)
+        together = _typical(_MANY, lambda: cost_of_request(serving.pid, ten), agent.write)
+    yield Row("Ten scrapers at once, after a write", f"{_time(together)}; one alone {_time(one)}")
+
+
+def messages(bench: Bench) -> Iterator[Row]:
+    """Always on a home of the base size: ten times the messages of the largest would fill gigabytes."""
+    if bench.size != Size():
+        return
+    home = bench.home.parent / "talkative" / bench.home.name
+    build_home(home, replace(bench.size, messages=10 * bench.size.messages))
+    with closing(Agent(home)) as agent, Ours(home).resident() as serving:
+        yield Row("Ten times the messages: nothing changed", _time(_typical(_MANY, serving.refresh)))
+        yield Row("Ten times the messages: after one write", _time(_typical(_MANY, serving.refresh, agent.write)))
+
+
+def lock(bench: Bench) -> Iterator[Row]:
+    ours, longest = bench.ours, 0.0
+    for _ in range(_FEW):
+        ours.forget()
+        for _ in ("the first read", "one after a write"):
+            Agent(bench.home, "DELETE").close()
+            longest = max(longest, longest_read_lock(bench.home / "state.db", ours.command("--once"), ours.env))
+    yield Row("Longest read lock on `state.db`", f"{longest * 1000:.1f} ms")
+
+
+def soak(bench: Bench) -> Iterator[Row]:
+    command = [sys.executable, "-m", "benchmarks.ticker", "--config", str(bench.ours.config)]
+    stand_in = importlib.import_module("tests.support.telegram")  # the tests' strict Bot API, which has no types
+    readings = []
+    with (
+        closing(Agent(bench.home)) as agent,
+        stand_in.FakeTelegram() as telegram,
+        started(command, bench.ours.env | telegram.env) as bridge,
+    ):
+        process = psutil.Process(bridge.pid)
+        for _ in range(bench.ticks // _TICKS_PER_WRITE):
+            agent.beat()
+            agent.write()
+            if int(bridge.ask(_TICKS_PER_WRITE)) != _TICKS_PER_WRITE:
+                raise RuntimeError("a tick was not confirmed")
+            readings.append((process.memory_info().rss, process.num_fds(), process.num_threads()))
+            telegram.calls.clear()
+    tenth = len(readings) // 10
+    for when, some in (
+        ("first", readings[:tenth]),
+        ("sixth", readings[5 * tenth :][:tenth]),
+        ("last", readings[-tenth:]),
+    ):
+        memory, descriptors, threads = map(max, zip(*some, strict=True))
+        figures = f"{memory / 1e6:.1f} MB, {descriptors} descriptors, {threads} threads"
+        yield Row(f"Bridge over {bench.ticks:,} ticks: most in the {when} tenth", figures)
+
+
+PARTS = {part.__name__: part for part in (cold, warm, scrapers, messages, lock, soak)}
