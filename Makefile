@@ -1,8 +1,10 @@
 # Each target works as the first command on a new machine. Set PYTHON to choose the interpreter.
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements-dev.lock
+# One more than the cores, since many tests wait for a gateway.
+WORKERS ?= $(shell expr $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)
 # By file, so that the tests of a module share one gateway.
-PYTEST := $(BIN)/python -m pytest --numprocesses $(or $(WORKERS),auto) --maxprocesses 8 --dist loadfile -ra
+PYTEST := $(BIN)/python -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist loadfile -ra
 
 .PHONY: run test lint test-fork docs golden dashboards bench lock
 
