@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import json
-import socket
 import statistics
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from urllib.parse import parse_qs
 import httpx
 import psutil
 
+from benchmarks.measure import free_address
 from bridge.demo.scenes import set_stage
 from bridge.scrape.prometheus import Prometheus
 from bridge.screen.compose import compose
@@ -133,8 +133,7 @@ def _start_prometheus(stack: ExitStack, folder: Path, world: _World, count: int)
     ]
     job = {"job_name": "hermes", "scrape_interval": f"{_SCRAPE_INTERVAL}s", "static_configs": targets}
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = free_address()
     flags = (f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data")
     stack.enter_context(_running("prometheus", *flags, f"--web.listen-address={address}"))
     _wait("every target to be scraped", lambda: _scalar(f"http://{address}", "sum(up)") == count)

@@ -1,6 +1,7 @@
 """Time, memory and writes of other processes."""
 
 import os
+import socket
 import statistics
 import subprocess
 import sys
@@ -82,6 +83,12 @@ def started(command: Command, env: Mapping[str, str]) -> Iterator[Child]:
             yield Child(process)
         finally:
             process.terminate()
+
+
+def free_address() -> str:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def plain_env(folder: Path) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -13,19 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.home import ROOT
-from benchmarks.measure import Command, Cost, cost_of_command, cost_of_request, plain_env, started
+from benchmarks.measure import Command, Cost, cost_of_command, cost_of_request, free_address, plain_env, started
 
 _NOT_READ = re.compile(
     r'^hermes_source_state\{.*source="(\w+)".*state="(?:unknown|stale|unsupported)".*\} 1', re.MULTILINE
 )
 _CALLS = re.compile(r"^hermes_model_calls_total\{.*\} (\S+)", re.MULTILINE)
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def _free_address() -> str:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 class Serving:
@@ -53,7 +46,7 @@ class Serving:
 class Ours:
     def __init__(self, home: Path) -> None:
         folder = home.parent
-        self._state, self._address = folder / "state", _free_address()
+        self._state, self._address = folder / "state", free_address()
         self.config = folder / "settings.yaml"
         self.env = plain_env(folder) | {"PYTHONPATH": str(ROOT)}
         exporter = {
@@ -64,7 +57,7 @@ class Ours:
             "backup": {"directory": str(home / "backups")},
             "budget": {"daily_usd": 100, "monthly_usd": 2000},
         }
-        bridge = {"state_dir": str(folder / "bridge-state"), "listen": _free_address()}
+        bridge = {"state_dir": str(folder / "bridge-state"), "listen": free_address()}
         self.config.write_text(json.dumps({"exporter": exporter, "bridge": bridge}), encoding="utf-8")
         self.forget()
 

@@ -21,29 +21,14 @@ _Builder = TypeVar("_Builder", stat.Panel, bargauge.Panel, timeseries.Panel, sta
 def figure(title: str, about: str, queries: Queries, look: Look = NUMBER) -> model.Panel:
     """The present value. A range query would go on showing a dead target's last one."""
     named = any("{{" in legend for legend in queries) or len(queries) > 1
-    builder = (
-        stat.Panel()
-        .height(4)
-        .reduce_options(_last())
-        .graph_mode(common.BigValueGraphMode.NONE)
-        .color_mode(common.BigValueColorMode.VALUE)
-        .text_mode(common.BigValueTextMode.VALUE_AND_NAME if named else common.BigValueTextMode.VALUE)
-        .orientation(common.VizOrientation.AUTO)
-    )
+    text = common.BigValueTextMode.VALUE_AND_NAME if named else common.BigValueTextMode.VALUE
+    builder = _stat(common.BigValueColorMode.VALUE, text)
     return finish(builder, title, about, targets(queries, now=True), look)
 
 
 def words(title: str, about: str, queries: Queries) -> model.Panel:
     """Only the legends, for metrics whose news is in their labels."""
-    builder = (
-        stat.Panel()
-        .height(4)
-        .reduce_options(_last())
-        .graph_mode(common.BigValueGraphMode.NONE)
-        .color_mode(common.BigValueColorMode.NONE)
-        .text_mode(common.BigValueTextMode.NAME)
-        .orientation(common.VizOrientation.AUTO)
-    )
+    builder = _stat(common.BigValueColorMode.NONE, common.BigValueTextMode.NAME)
     return finish(builder, title, about, targets(queries, now=True), NUMBER)
 
 
@@ -121,6 +106,18 @@ def _colour(panel: model.Panel, mode: model.FieldColorModeId) -> model.Panel:
     assert panel.field_config
     panel.field_config.defaults.color = model.FieldColor(mode)
     return panel
+
+
+def _stat(colour: common.BigValueColorMode, text: common.BigValueTextMode) -> stat.Panel:
+    return (
+        stat.Panel()
+        .height(4)
+        .reduce_options(_last())
+        .graph_mode(common.BigValueGraphMode.NONE)
+        .color_mode(colour)
+        .text_mode(text)
+        .orientation(common.VizOrientation.AUTO)
+    )
 
 
 def _last() -> options.ReduceDataOptions:

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.gateway import Gateway  # noqa: E402
 from tests.support.gateway_engine import OFFICIAL  # noqa: E402
+from tests.support.outside_services import FakeProviders  # noqa: E402
 from tests.support.telegram import FakeTelegram  # noqa: E402
 
 
@@ -69,6 +70,12 @@ def telegram():
     with FakeTelegram() as server:
         yield server
     assert server.violations == []
+
+
+@pytest.fixture
+def providers():
+    with FakeProviders() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")

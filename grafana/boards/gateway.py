@@ -9,8 +9,10 @@ from grafana.tables import Column, table
 
 _NEEDS_PROCESS = " No data where the exporter cannot see the gateway's process, as from a container."
 
+GATEWAY_UP = figure("Gateway", "Whether the gateway is up.", {"{{profile}}": answering(of(gateway.UP))}, looks.UP)
+
 _NOW = [
-    figure("Gateway", "Whether the gateway is up.", {"{{profile}}": answering(of(gateway.UP))}, looks.UP),
+    GATEWAY_UP,
     words("Phase", "Its phase, and what shows that it lives.", {"{{phase}}, by {{evidence}}": of(gateway.INFO)}),
     figure("Uptime", "Time since the gateway started.", {"{{profile}}": age(of(gateway.START_TIME))}, looks.SECONDS),
     figure("Turns", "Chat turns under way.", {"turns": total(of(gateway.ACTIVE_AGENTS))}, looks.COUNT),

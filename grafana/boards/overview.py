@@ -1,9 +1,10 @@
 from bridge import metrics as bridge
 from exporter.collect import runner, verdicts
-from exporter.sources import agent, backup, cron, disk, drift, gateway, release, usage, version
+from exporter.sources import agent, backup, cron, disk, drift, release, usage, version
 from exporter.sources.gateway import platforms
 from grafana import looks
 from grafana.board import Board
+from grafana.boards.gateway import GATEWAY_UP
 from grafana.boards.issues import issue_table, severities
 from grafana.boards.kanban import OPEN_CARDS
 from grafana.boards.spend import LIMITS_USED
@@ -19,7 +20,7 @@ _NOW = [
         {"Status": status(looks.STATUS.words)},
         looks.STATUS,
     ),
-    figure("Gateway", "Whether the gateway is up.", {"{{profile}}": answering(of(gateway.UP))}, looks.UP),
+    GATEWAY_UP,
     figure(
         "Platforms",
         "A platform is down while its gateway is.",

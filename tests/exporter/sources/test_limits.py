@@ -14,7 +14,6 @@ from tests.support.outside_services import (
     CLAUDE_TOKEN,
     CODEX_TOKEN,
     OPENROUTER_KEY,
-    FakeProviders,
     log_in,
     usual_answers,
 )
@@ -41,12 +40,6 @@ ENGINE_WINDOWS = """
         found[provider] = {"windows": windows, "plan": usage.plan or "", "details": usage.details}
     print(json.dumps(found))
 """
-
-
-@pytest.fixture
-def providers():
-    with FakeProviders() as server:
-        yield server
 
 
 @pytest.fixture

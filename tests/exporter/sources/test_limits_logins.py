@@ -10,19 +10,13 @@ from exporter.sources.limits.services import fetch_quota
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import fingerprint
-from tests.support.outside_services import CODEX_TOKEN, OPENROUTER_KEY, FakeProviders, Misbehaving, jwt, log_in
+from tests.support.outside_services import CODEX_TOKEN, OPENROUTER_KEY, Misbehaving, jwt, log_in
 from tests.support.programs import run_exporter
 from tests.support.scraping import Watch
 from tests.support.spoiling import spoiled
 
 CLAUDE, CODEX = "/api/oauth/usage", "/api/codex/usage"
 FAR_MS = 4_000_000_000_000
-
-
-@pytest.fixture
-def providers():
-    with FakeProviders() as server:
-        yield server
 
 
 @pytest.fixture

@@ -6,18 +6,12 @@ from exporter.errors import Unknown
 from exporter.sources.limits.credentials import Login
 from exporter.sources.limits.services import fetch_quota
 from tests.support.homes import STORES_NOW as NOW
-from tests.support.outside_services import FAULTS, STALLS, FakeProviders, Misbehaving, log_in
+from tests.support.outside_services import FAULTS, STALLS, Misbehaving, log_in
 from tests.support.scraping import Watch
 from tests.support.waiting import wait_for
 
 WORDS = {"redirect": "redirected with HTTP 302", "garbage": "the answer is not", "huge": "the answer is over the"}
 WORDS |= {"cut": "connection dropped", "error": "failed with HTTP 500"}
-
-
-@pytest.fixture
-def providers():
-    with FakeProviders() as server:
-        yield server
 
 
 def watch_with(bad, providers, tmp_path, **source):
