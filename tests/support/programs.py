@@ -14,6 +14,7 @@ which beats a settings file: pass None for a variable to leave it unset.
 
 import contextlib
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -35,18 +36,24 @@ __all__ = [
     "wait_for",
 ]
 
-_handed_out = set()
+
+def _own_ports():
+    """Below the range from which the kernel gives ports to other sockets, and apart from the other workers'."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(20000 + worker, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+    return iter(random.sample(ports, len(ports)))  # shuffled, for two test runs on one machine
+
+
+_unused_ports = _own_ports()
 
 
 def free_port():
     """A loopback port that is free now, and that this process has not handed out before."""
-    while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in _handed_out:
-            _handed_out.add(port)
+    for port in _unused_ports:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
             return port
+    raise RuntimeError("no free loopback port is left between 20000 and 32000")
 
 
 def is_listening(port):
