@@ -6,7 +6,7 @@ WORKERS ?= $(shell expr $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)
 # By file, so that the tests of a module share one gateway.
 PYTEST := $(BIN)/python -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist loadfile -ra
 
-.PHONY: run test lint test-fork docs golden dashboards bench lock
+.PHONY: run test quick lint test-fork docs golden dashboards bench lock
 
 run: .venv/runtime.stamp
 	@$(BIN)/hermes-bridge run --demo-if-no-home $(ARGS)
@@ -15,9 +15,13 @@ test: lint
 	$(BIN)/python -m scripts.install_test_tools
 	$(PYTEST) $(ARGS)
 
+quick: lint
+	$(PYTEST) -m "not slow" $(ARGS)
+
 lint: .venv/dev.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 test-fork: .venv/dev.stamp

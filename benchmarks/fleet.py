@@ -21,10 +21,10 @@ import psutil
 
 from benchmarks.measure import free_address
 from bridge.demo.scenes import set_stage
-from bridge.scrape.prometheus import Prometheus
+from bridge.feeds.prometheus import Prometheus
 from bridge.screen.compose import compose
-from bridge.screen.render import as_html
-from exporter.clock import Clock
+from bridge.text.render import as_html
+from exporter.base.clock import Clock
 from exporter.settings.load import settings_from
 
 _SCRAPE_INTERVAL = 30

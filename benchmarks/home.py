@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from exporter.clock import DAY, HOUR, MINUTE
+from exporter.base.clock import DAY, HOUR, MINUTE
 
 ROOT = Path(__file__).parents[1]
 GATEWAY_SAMPLE = ROOT / "tests" / "homes" / "gateway-0.22.2"

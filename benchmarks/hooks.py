@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from exporter.plugin import record
 from exporter.plugin.hooks import attach
-from exporter.sources.agent.files import parse_process
+from exporter.probes.plugin.files import parse_process
 
 _TURNS = 1000
 _PAUSE = 0.001

@@ -6,16 +6,16 @@ from contextlib import closing
 
 import click
 
-from bridge.destination import Confirmed
-from bridge.destinations import open_destinations
-from bridge.flags import bridge_flags
-from bridge.monitor import Monitor
-from bridge.scrape.feed import open_feed
-from bridge.server import serve
-from bridge.state import open_state
-from exporter.clock import Clock
-from exporter.commandline import current_settings
-from exporter.state import Role
+from bridge.channels.interface import Confirmed
+from bridge.channels.registry import open_destinations
+from bridge.cli.flags import bridge_flags
+from bridge.daemon.monitor import Monitor
+from bridge.daemon.routes import serve
+from bridge.feeds.feed import open_feed
+from bridge.host.state import open_state
+from exporter.base.clock import Clock
+from exporter.base.state_folder import Role
+from exporter.console.commandline import current_settings
 
 
 async def _tick_on_request(monitor: Monitor) -> None:

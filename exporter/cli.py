@@ -10,13 +10,13 @@ from pathlib import Path
 import click
 
 from exporter import __version__
-from exporter.collect.opening import open_runner
-from exporter.commandline import HELP_FLAGS, common_flags, current_settings, run_program, setting_flag
-from exporter.errors import SetupError
-from exporter.lazy_group import LazyGroup
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import Role
+from exporter.base.store import write_atomically
+from exporter.collect.local import open_runner
+from exporter.console.commandline import HELP_FLAGS, common_flags, current_settings, run_program, setting_flag
+from exporter.console.lazy_group import LazyGroup
 from exporter.settings.schema import Settings
-from exporter.state import Role
-from exporter.store import write_atomically
 
 
 @click.group(cls=LazyGroup, package="exporter.commands", invoke_without_command=True, context_settings=HELP_FLAGS)
@@ -55,7 +55,7 @@ def _scrape_once(settings: Settings, textfile: Path | None) -> None:
 
 
 def _serve(settings: Settings) -> None:
-    from exporter.server import serve
+    from exporter.collect.routes import serve
 
     stop = threading.Event()
     with contextlib.closing(open_runner(settings, Role.DAEMON)) as runner, serve(runner, settings.exporter):

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from grafana_foundation_sdk.builders import dashboard as sdk
 from grafana_foundation_sdk.models import dashboard as model
 
-from exporter.collect.runner import BUILD_INFO
-from exporter.collect.verdicts import HEALTH
+from exporter.model.verdicts import BUILD_INFO, HEALTH
 from grafana.panels import DATASOURCE
 from grafana.query import FLEET, INSTALLATION
 

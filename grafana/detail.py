@@ -1,13 +1,13 @@
 """The metrics that are on no panel and in no rule: details that only the screen words."""
 
-from exporter.collect import runner, verdicts
+from exporter.model import verdicts
+from exporter.probes.providers import failures
 from exporter.sources import backup, drift, memory, release, replies, usage
-from exporter.sources.agent import adapter
 from exporter.sources.gateway import platforms
 from exporter.sources.limits import account
 from exporter.sources.memory import provider
-from exporter.sources.providers import failures, gemini
-from exporter.sources.telegram import log
+from exporter.sources.providers import gemini
+from exporter.sources.telegram import adapter, log
 
 SCREEN_DETAIL = (
     *(account.WINDOW, usage.BEGAN),
@@ -19,6 +19,6 @@ SCREEN_DETAIL = (
     *(memory.PROJECTED, provider.PROVIDER_ERRORS),
     *(platforms.PLATFORM_INFO, replies.LAST_DELIVERED),
     *(release.CHECKED, release.PUBLISHED),
-    *(runner.SCRAPE_TIME, runner.STATE_PROBLEM),
+    *(verdicts.SCRAPE_TIME, verdicts.STATE_PROBLEM),
     *(verdicts.PROFILE_READABLE, verdicts.SOURCE_GAP, verdicts.SOURCE_MISSING),
 )

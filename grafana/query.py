@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from exporter.collect.verdicts import HEALTH
-from exporter.metrics import Metric
+from exporter.model.metrics import Metric
+from exporter.model.verdicts import HEALTH
 
 INSTALLATION = 'job="$job", instance="$instance"'
 FLEET = 'job="$job", instance=~"$instance"'

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
-from bridge.screen.document import Document, Line, Style, text_of
+from bridge.text.document import Document, Line, Style, text_of
 from exporter.settings.load import settings_from
 
 _NOW = 1798191600

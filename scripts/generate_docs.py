@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from bridge.metrics import BRIDGE_METRICS
+from bridge.daemon.metrics import BRIDGE_METRICS
+from bridge.screen.describe import all_wording
 from bridge.screen.topics import rank
-from bridge.screen.wording import all_wording
-from exporter.collect import runner
-from exporter.issues import KINDS
-from exporter.metrics import METRICS, Metric
+from exporter.model import verdicts
+from exporter.model.issues import KINDS
+from exporter.model.metrics import METRICS, Metric
 from exporter.settings.fields import About
 from exporter.settings.typed import every_setting
 from exporter.sources import all_sources
@@ -42,7 +42,7 @@ def _metrics() -> Iterator[str]:
     sources = sorted((source.name for source in all_sources()), key=rank)
     declared = sorted(METRICS.values(), key=lambda metric: metric.name)
     owners = {metric: _owner(metric, sources) for metric in declared}
-    own = (runner.BUILD_INFO, runner.STATE_PROBLEM, runner.SCRAPE_TIME)
+    own = (verdicts.BUILD_INFO, verdicts.STATE_PROBLEM, verdicts.SCRAPE_TIME)
     yield from table("Verdicts", (metric for metric in declared if not owners[metric] and metric not in own))
     for source in sources:
         yield from table(f"Source `{source}`", (metric for metric in declared if owners[metric] == source))

@@ -12,12 +12,16 @@ from tests.support.gateway_engine import OFFICIAL  # noqa: E402
 from tests.support.outside_services import FakeProviders  # noqa: E402
 from tests.support.telegram import FakeTelegram  # noqa: E402
 
+_SLOW_FOLDERS = {"e2e", "faults", "deploy", "grafana"}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if "engine" in item.fixturenames:
             item.add_marker(pytest.mark.engine)
+        if item.get_closest_marker("engine") or item.path.parent.name in _SLOW_FOLDERS:
+            item.add_marker(pytest.mark.slow)
     if "fork" not in config.option.markexpr:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("fork")])
         items[:] = [item for item in items if not item.get_closest_marker("fork")]

@@ -10,9 +10,9 @@ import pytest
 
 import bridge
 import exporter
-from exporter.background import Slow
+from exporter.base.store import Format, Stored
+from exporter.sdk.background import Slow
 from exporter.settings.load import load_settings
-from exporter.store import Format, Stored
 
 SAMPLES = Path(__file__).parent / "formats"
 

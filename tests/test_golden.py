@@ -9,7 +9,7 @@ import pytest
 
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
-from bridge.screen.render import as_html
+from bridge.text.render import as_html
 from exporter import __version__
 from exporter.settings.load import settings_from
 from tests.support.homes import STORES_NOW, copy_home

@@ -1,1 +1,1 @@
-"""Alerts. A tick goes `sighting`, `step`, `news`, `message`: all pure. `bridge.lane` does the sending."""
+"""Alerts. A tick goes `observation`, `step`, `news`, `message`: all pure. `bridge.outbox` does the sending."""

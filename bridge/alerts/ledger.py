@@ -4,9 +4,9 @@ from typing import Self
 
 import msgspec
 
-from bridge.scrape.snapshot import OpenIssue
-from exporter.issues import Severity
-from exporter.store import Format
+from bridge.model.snapshot import OpenIssue
+from exporter.base.store import Format
+from exporter.model.issues import Severity
 
 LEAST_TICKS = 2
 

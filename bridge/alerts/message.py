@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bridge.alerts.ledger import Entry
-from bridge.alerts.news import Change, News
-from bridge.alerts.sighting import SOURCE_UNKNOWN, Sighting, count_unlisted
+from bridge.alerts.notifications import Change, Notification
+from bridge.alerts.observation import SOURCE_UNKNOWN, Observation, count_unlisted
 from bridge.alerts.step import FLAPPING_ENDS_AFTER
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import BLANK, Document, Line, bracketed, joined, line, name
+from bridge.model.snapshot import OpenIssue
+from bridge.screen.describe import describe, hint, title
 from bridge.screen.topic import View
 from bridge.screen.topics import rank
-from bridge.screen.wording import describe, hint, title
+from bridge.text import humanize
+from bridge.text.document import BLANK, Document, Line, bracketed, joined, line, name
 from exporter.hermes.home import DEFAULT_PROFILE
-from exporter.issues import EXPORTER_DOWN, Health
+from exporter.model.issues import EXPORTER_DOWN, Health
 from exporter.settings.schema import Settings
 from exporter.sources import gateway
 
@@ -32,14 +32,14 @@ _OPENINGS = {
     Change.MISSED: "☑️ Came and went: ",
     Change.UNWATCHED: "⚪ No longer watched: ",
 }
-_FLAPPING = f"It keeps coming back. It counts as resolved after {words.duration(FLAPPING_ENDS_AFTER)} without it."
+_FLAPPING = f"It keeps coming back. It counts as resolved after {humanize.duration(FLAPPING_ENDS_AFTER)} without it."
 
 
-def alert_message(news: Sequence[News], sighting: Sighting, now: float, settings: Settings) -> Document:
+def alert_message(news: Sequence[Notification], observation: Observation, now: float, settings: Settings) -> Document:
     by_kind: defaultdict[tuple[Change, str], list[Entry]] = defaultdict(list)
     for change, entry in sorted(news, key=_order):
         by_kind[change, entry.issue.kind].append(entry)
-    writer = _Writer(sighting, now, settings)
+    writer = _Writer(observation, now, settings)
     lines: list[Line] = []
     in_paragraphs = False
     for index, ((change, _), entries) in enumerate(by_kind.items()):
@@ -53,24 +53,24 @@ def alert_message(news: Sequence[News], sighting: Sighting, now: float, settings
     return Document(tuple(lines), health=_health(news))
 
 
-def _order(news: News) -> tuple[object, ...]:
+def _order(news: Notification) -> tuple[object, ...]:
     change, entry = news
     worst_first = (change.is_an_end, not entry.is_critical)
     return (*worst_first, change.value, not entry.consequences, rank(entry.issue.source), entry.issue.key)
 
 
-def _health(news: Sequence[News]) -> Health:
+def _health(news: Sequence[Notification]) -> Health:
     if standing := [entry for change, entry in news if not change.is_an_end]:
         return Health.CRITICAL if any(entry.is_critical for entry in standing) else Health.WARNING
     return Health.UNKNOWN if any(change is Change.UNWATCHED for change, _ in news) else Health.HEALTHY
 
 
 class _Writer:
-    def __init__(self, sighting: Sighting, now: float, settings: Settings) -> None:
-        self._sighting = sighting
+    def __init__(self, observation: Observation, now: float, settings: Settings) -> None:
+        self._observation = observation
         self._now = now
         self._settings = settings
-        self._is_fleet = sighting.snapshot.is_fleet or settings.bridge.prometheus.url is not None
+        self._is_fleet = observation.snapshot.is_fleet or settings.bridge.prometheus.url is not None
 
     def headings(self, change: Change, entries: Sequence[Entry]) -> Iterator[Line]:
         if len(entries) <= _ONE_BY_ONE:
@@ -97,7 +97,7 @@ class _Writer:
         if unlisted := self._unlisted(entries):
             yield line(f"… and {unlisted:,} more of this kind, which the exporter does not list")
         began_at = min(entry.began_at or self._now for entry in entries)
-        yield line(f"Since {self._moment(began_at)} ({words.duration(self._now - began_at)})")
+        yield line(f"Since {self._moment(began_at)} ({humanize.duration(self._now - began_at)})")
         caused = sum((Counter(entry.consequences) for entry in entries if entry.consequences), Counter[str]())
         if caused:
             kinds = (
@@ -112,16 +112,16 @@ class _Writer:
         if issue.kind == SOURCE_UNKNOWN:
             what = line(name(issue.subject.replace("_", " "))) if issue.subject else line("the whole profile")
             return line(self._place(issue), _title(issue.kind), ": ", what, bracketed(name(issue.reason)))
-        found = self._sighting.profile_of(issue) if with_figures else None
+        found = self._observation.profile_of(issue) if with_figures else None
         view = View(*found, self._now, self._settings.timezone, self._settings.bridge.period) if found else None
         return line(self._place(issue), describe(issue, view))
 
     def _place(self, issue: OpenIssue) -> Line:
         if issue.kind == EXPORTER_DOWN.name:
             return BLANK  # its subject is the installation
-        found = self._sighting.profile_of(issue)
+        found = self._observation.profile_of(issue)
         names_profile = issue.profile != DEFAULT_PROFILE or (found and len(found[0].profiles) > 1)
-        names_instance = self._is_fleet or issue.instance != self._sighting.snapshot.installations[0].name
+        names_instance = self._is_fleet or issue.instance != self._observation.snapshot.installations[0].name
         place = joined(
             " · ", (name(issue.instance) if names_instance else None, name(issue.profile) if names_profile else None)
         )
@@ -131,17 +131,17 @@ class _Writer:
         if change not in (Change.RECOVERED, Change.MISSED):
             return None
         began_at = min(entry.began_at or self._now for entry in entries)
-        lasted = words.duration(max((entry.ended_at or 0) - (entry.began_at or 0) for entry in entries))
+        lasted = humanize.duration(max((entry.ended_at or 0) - (entry.began_at or 0) for entry in entries))
         start = f" from {self._moment(began_at)}" if change is Change.MISSED else ""
         return f" · lasted {'up to ' if len(entries) > 1 else ''}{lasted}{start}"
 
     def _unlisted(self, entries: Sequence[Entry]) -> int:
         one_per_profile = {(entry.issue.instance, entry.issue.profile): entry.issue for entry in entries}
-        profiles = filter(None, map(self._sighting.profile_of, one_per_profile.values()))
+        profiles = filter(None, map(self._observation.profile_of, one_per_profile.values()))
         return sum(count_unlisted(profile, entries[0].issue.kind) for _, profile in profiles)
 
     def _moment(self, time: float) -> str:
-        return words.moment(time, self._settings.timezone)
+        return humanize.moment(time, self._settings.timezone)
 
 
 def _as_told(change: Change, issue: OpenIssue) -> OpenIssue:

@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from bridge.scrape.snapshot import OpenIssue
-from exporter.errors import SetupError
-from exporter.store import Format, Stored
+from bridge.model.snapshot import OpenIssue
+from exporter.base.errors import SetupError
+from exporter.base.store import Format, Stored
 
 
 class Mute(msgspec.Struct, frozen=True):

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from bridge.alerts.ledger import Entry, Ledger, Streak
-from bridge.alerts.sighting import SOURCE_UNKNOWN, Absence, Present, Sighting
-from bridge.scrape.snapshot import IssueKey, OpenIssue
-from exporter.clock import DAY, HOUR, MINUTE
-from exporter.issues import Severity
+from bridge.alerts.observation import SOURCE_UNKNOWN, Absence, Observation, Present
+from bridge.model.snapshot import IssueKey, OpenIssue
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model.issues import Severity
 
 IsMuted = Callable[[OpenIssue], bool]
 
@@ -21,12 +21,12 @@ _URGENT = "agent_waiting"
 """An approval can time out in a minute, and each one is a new question: no threshold, and no flapping."""
 
 
-def step(ledger: Ledger, sighting: Sighting, now: float, after: float, is_muted: IsMuted) -> Ledger:
+def step(ledger: Ledger, observation: Observation, now: float, after: float, is_muted: IsMuted) -> Ledger:
     before = {entry.issue.key: entry for entry in ledger.entries}
-    entries = {key: _absent(before[key], sighting, now, after) for key in before if key not in sighting.present}
-    for key, present in sighting.present.items():
+    entries = {key: _absent(before[key], observation, now, after) for key in before if key not in observation.present}
+    for key, present in observation.present.items():
         entries[key] = _present(before.get(key) or Entry(present.issue), present, now)
-    for key in _ripe({key: entries[key] for key in sighting.present}, now, after):
+    for key in _ripe({key: entries[key] for key in observation.present}, now, after):
         entries[key] = _begun(entries[key], now)
     tidied = (_tidied(entry, now, is_muted) for entry in entries.values())
     return replace(ledger, entries=tuple(entry for entry in tidied if entry.began_at or entry.seen or entry.onsets))
@@ -49,8 +49,8 @@ def _present(entry: Entry, present: Present, now: float) -> Entry:
     )
 
 
-def _absent(entry: Entry, sighting: Sighting, now: float, after: float) -> Entry:
-    absence = sighting.absence(entry.issue)
+def _absent(entry: Entry, observation: Observation, now: float, after: float) -> Entry:
+    absence = observation.absence(entry.issue)
     gone = Streak.extended(entry.gone, now) if absence is Absence.GONE else None
     unwatched_since = min(entry.unwatched_since or now, now) if absence is Absence.UNWATCHED else None
     # Darkness does not undo what was seen, or an exporter that answers every other tick would hide every fault.

@@ -6,12 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.demo.scenes import set_stage
-from bridge.scrape.embedded import Embedded
-from exporter.clock import Clock
+from bridge.feeds.embedded import Embedded
+from exporter.base.clock import Clock
+from exporter.collect.routes import serve
 from exporter.collect.runner import Runner
-from exporter.server import serve
+from exporter.sdk.source import Context
 from exporter.settings.schema import Settings
-from exporter.source import Context
 
 _REBUILT_EVERY = 20.0
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.demo.scenes import FLEET, HEALTHY, set_stage
-from bridge.scrape.snapshot import Installation, Snapshot
-from bridge.scrape.text import parse_scrape
-from exporter.issues import EXPORTER_DOWN
+from bridge.feeds.text import parse_scrape
+from bridge.model.snapshot import Installation, Snapshot
+from exporter.model.issues import EXPORTER_DOWN
 
 _FLEET = {
     "atelier": HEALTHY,

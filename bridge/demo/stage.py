@@ -9,15 +9,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-from exporter.background import Answer, Slow
-from exporter.clock import SetClock
+from exporter.base.clock import SetClock
+from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.hermes.home import DEFAULT_PROFILE, Home, Profile
 from exporter.hermes.processes import Process, ProcessTable, Trace, Usage
+from exporter.sdk.background import Answer, Slow
+from exporter.sdk.source import Source
 from exporter.settings.load import settings_from
-from exporter.source import Source
 from exporter.sources import all_sources
-from exporter.state import Role, StateFolder
 
 T = TypeVar("T")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.discord.credentials import find_webhook
+from bridge.channels.discord.credentials import find_webhook
 from bridge.doctor.finding import Finding, Level
-from exporter.errors import SetupError
+from exporter.base.errors import SetupError
 from exporter.settings.schema import Settings
 
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Mapping
 
 from bridge.doctor.finding import Finding, Level
-from exporter.collect.opening import watched_home
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.collect.local import watched_home
 from exporter.hermes.config import read_config, read_env
 from exporter.hermes.files import Files
 from exporter.hermes.home import Profile
 from exporter.hermes.processes import ProcessTable
+from exporter.probes.gateway.files import parse_pid_file
 from exporter.settings.schema import Settings
-from exporter.sources.gateway.files import parse_pid_file
 
 _SIGNS_OF_A_HOME = ("config.yaml", ".env", "state.db", "gateway_state.json")
 _READ_BY_US = (*_SIGNS_OF_A_HOME, "gateway.pid", "cron", "cron/jobs.json", "logs/errors.log", "memories", "kanban.db")

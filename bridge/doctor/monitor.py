@@ -5,15 +5,15 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 
+from bridge.channels.freshness import read_record
 from bridge.doctor.finding import Finding, Level
-from bridge.freshness import read_record
-from bridge.scrape.feed import is_embedded, open_feed
+from bridge.feeds.feed import open_feed
+from bridge.host.state import bridge_folder, is_embedded
 from bridge.screen.gaps import not_checked
-from bridge.state import bridge_folder
-from exporter.clock import Clock
+from exporter.base.clock import Clock
+from exporter.base.state_folder import Role
+from exporter.base.store import Problem
 from exporter.settings.schema import Settings
-from exporter.state import Role
-from exporter.store import Problem
 
 _RECORD_FIXES = {
     Problem.DAMAGED: "is damaged; the next run sets it aside and looks for the pinned message",

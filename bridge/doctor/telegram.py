@@ -4,13 +4,13 @@ import asyncio
 import os
 from collections.abc import Iterator
 
-from bridge.destinations import HOW_TO_ADD_ONE
+from bridge.channels.registry import HOW_TO_ADD_ONE
+from bridge.channels.telegram.account import Account, Place, find_account
+from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.client import BotApi
 from bridge.doctor.finding import Finding, Level
-from bridge.telegram.account import Account, Place, find_account
-from bridge.telegram.causes import ADVICE, Cause, Refused
-from bridge.telegram.client import BotApi
-from exporter.clean import clean
-from exporter.errors import SetupError
+from exporter.base.clean import clean
+from exporter.base.errors import SetupError
 from exporter.settings.schema import Settings
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bridge.live.formats import detail
-from exporter.clean import clean
-from exporter.status import AgentState, Status
+from exporter.base.clean import clean
+from exporter.model.status import AgentState, Status
 
 ERROR = "error"
 """Not a state that lasts: a turn has just failed."""

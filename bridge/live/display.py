@@ -9,17 +9,17 @@ from dataclasses import replace
 
 import click
 
+from bridge.feeds.embedded import LOCAL
+from bridge.feeds.feed import open_feed
 from bridge.live.formats import as_data, as_line
-from bridge.report import status_report, status_screen
-from bridge.scrape.embedded import LOCAL
-from bridge.scrape.feed import open_feed
-from bridge.scrape.snapshot import Facts, Installation, Snapshot
-from exporter.clock import Clock
-from exporter.errors import SetupError
+from bridge.model.snapshot import Facts, Installation, Snapshot
+from bridge.reports.status import status_report, status_screen
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import Role
+from exporter.model.status import Status
 from exporter.settings.schema import Settings
 from exporter.sources.agent import STATE
-from exporter.state import Role
-from exporter.status import Status
 
 _SHORTEST_PAUSE = 5.0
 

@@ -4,16 +4,16 @@ import asyncio
 from contextlib import closing
 from functools import partial
 
-from bridge.discord.cards import Cards, open_cards
+from bridge.channels.discord.cards import Cards, open_cards
+from bridge.feeds.feed import Feed
 from bridge.live.notify import Notifier, is_wanted
 from bridge.live.sources import follow, open_source
-from bridge.scrape.feed import Feed
-from exporter.clock import Clock
-from exporter.errors import SetupError
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import StateFolder
 from exporter.hermes.home import NoHome
+from exporter.model.status import AgentState, Status
 from exporter.settings.schema import Settings
-from exporter.state import StateFolder
-from exporter.status import AgentState, Status
 
 
 async def follow_agent(settings: Settings, feed: Feed, state: StateFolder, clock: Clock) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from bridge.screen import words
-from exporter.clean import clean
+from bridge.text import humanize
+from exporter.base.clean import clean
 from exporter.hermes.home import DEFAULT_PROFILE
-from exporter.status import AgentState, Status, Turn
+from exporter.model.status import AgentState, Status, Turn
 
 _MARKS = {
     AgentState.IDLE: "●",
@@ -33,7 +33,7 @@ def as_line(status: Status) -> str:
         _tokens(turns[0]) if len(turns) == 1 else None,
         status.problem and clean(status.problem),
         _platforms(status),
-        words.duration(status.updated_at - status.since) if turns and status.since else None,
+        humanize.duration(status.updated_at - status.since) if turns and status.since else None,
     )
     return " │ ".join(filter(None, parts))
 
@@ -110,8 +110,8 @@ def _tooltip(status: Status) -> Iterator[str]:
             f"step {turn.step}" if turn.step else None,
             _doing(turn),
             _tokens(turn),
-            words.duration(status.updated_at - turn.started_at),
+            humanize.duration(status.updated_at - turn.started_at),
         )
         yield " · ".join(filter(None, parts))
     if error := status.last_error:
-        yield f"Last failed turn: {clean(error.kind)}, {words.duration(status.updated_at - error.at)} ago"
+        yield f"Last failed turn: {clean(error.kind)}, {humanize.duration(status.updated_at - error.at)} ago"

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from bridge.live.changes import ERROR, Change, Changes
 from bridge.live.desktop import Call, notification
-from exporter.clock import Clock
+from exporter.base.clock import Clock
+from exporter.model.status import AgentState, Status
 from exporter.settings.bridge import NotifySettings
-from exporter.status import AgentState, Status
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ import logging
 from pathlib import Path
 
 from bridge.live.formats import as_data
-from exporter.errors import SetupError
-from exporter.status import Status
-from exporter.store import write_atomically
+from exporter.base.errors import SetupError
+from exporter.base.store import write_atomically
+from exporter.model.status import Status
 
 log = logging.getLogger(__name__)
 

@@ -7,19 +7,19 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from bridge.scrape.exporters import Target, resolve
-from bridge.scrape.feed import Feed
+from bridge.feeds.exporters import Target, resolve
+from bridge.feeds.feed import Feed
 from bridge.screen.topics.agent import overall_state
-from exporter.clock import Clock
-from exporter.collect.opening import system_runner, watched_home
-from exporter.fetch import FetchFailed, fetch
-from exporter.reading import MAX_TEXT_BYTES
+from exporter.base.clock import Clock
+from exporter.base.files import MAX_TEXT_BYTES
+from exporter.base.http_client import FetchFailed, fetch
+from exporter.base.state_folder import Role, StateFolder
+from exporter.collect.live_status import StatusReader
+from exporter.collect.local import system_runner, watched_home
+from exporter.model.status import AgentState, Platform, Status, merged, unknown
+from exporter.sdk.source import Context
 from exporter.settings.schema import Settings
-from exporter.source import Context
-from exporter.sources.agent.live import StatusReader
 from exporter.sources.gateway.platforms import PLATFORM_UP
-from exporter.state import Role, StateFolder
-from exporter.status import AgentState, Platform, Status, merged, unknown
 
 _NOT_FOR_A_FLEET = "a fleet through Prometheus has no live state; use --exporter"
 _DEADLINE = 3.0

@@ -4,15 +4,15 @@ import asyncio
 import os
 from collections.abc import Callable, Coroutine
 
+from bridge.host.signals import stop_on_signal
 from bridge.live.display import Lines, WithScrape
 from bridge.live.formats import ONE_LINE_FORMATS
 from bridge.live.notify import Notifier
 from bridge.live.output import OutputFile
 from bridge.live.sources import LiveSource, follow
-from bridge.signals import stop_on_signal
-from exporter.clock import Clock
+from exporter.base.clock import Clock
+from exporter.model.status import Status, unknown
 from exporter.settings.schema import Settings
-from exporter.status import Status, unknown
 
 
 async def watch(settings: Settings, source: LiveSource, clock: Clock, form: str, output: OutputFile | None) -> None:

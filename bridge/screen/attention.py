@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen.causes import Event, events_of
-from bridge.screen.document import Line, bold, line
+from bridge.model.causes import Event, events_of
+from bridge.model.snapshot import OpenIssue
+from bridge.screen.describe import describe
 from bridge.screen.notes import Notes
 from bridge.screen.topic import View
 from bridge.screen.topics import all_topics, rank
-from bridge.screen.wording import describe
-from exporter.issues import Severity
+from bridge.text.document import Line, bold, line
+from exporter.model.issues import Severity
 
 _SHOWN = 5
 _CROWDS = {"cron": "cron", "cron_history": "cron", "kanban": "kanban"}

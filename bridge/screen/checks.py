@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.screen.document import Line, line, name, text_of
 from bridge.screen.topic import Check, View
 from bridge.screen.topics import all_topics
-from exporter.issues import Severity
+from bridge.text.document import Line, line, name, text_of
+from exporter.model.issues import Severity
 
 _PHONE_WIDTH = 40
 

@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 
-from bridge.scrape.snapshot import Installation, Snapshot
-from bridge.screen import words
+from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.attention import attention
 from bridge.screen.checks import check_row, trouble_lines
+from bridge.screen.describe import describe, hint
 from bridge.screen.details import details, monitor_group
-from bridge.screen.document import BLANK, Document, Fold, Line, bold, joined, line
 from bridge.screen.fleet import fleet_screen
 from bridge.screen.gaps import gaps_line
 from bridge.screen.headline import headline
@@ -16,8 +15,9 @@ from bridge.screen.jobs import jobs_fold
 from bridge.screen.notes import Notes
 from bridge.screen.topic import View
 from bridge.screen.topics import all_topics
-from bridge.screen.wording import describe, hint
-from exporter.issues import Health
+from bridge.text import humanize
+from bridge.text.document import BLANK, Document, Fold, Line, bold, joined, line
+from exporter.model.issues import Health
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,11 @@ def _agent_blocks(views: Sequence[View], notes: Notes) -> _Blocks:
 
 def _loud(cause: Line, snapshot: Snapshot, settings: Settings, notes: Notes) -> _Blocks:
     last = notes.last_good_data_at
-    when = f"{words.moment(last, settings.timezone)} ({words.duration(snapshot.taken_at - last)} ago)" if last else ""
+    when = (
+        f"{humanize.moment(last, settings.timezone)} ({humanize.duration(snapshot.taken_at - last)} ago)"
+        if last
+        else ""
+    )
     known = line("❔ The agent's state is unknown. ", f"Last good data: {when}" if when else "No good data yet.")
     return [[line("🛠 ", bold("Needs attention")), line("- ", cause)], [known]]
 
@@ -90,7 +94,7 @@ def _loud(cause: Line, snapshot: Snapshot, settings: Settings, notes: Notes) -> 
 def _stale_banner(now: float, settings: Settings, notes: Notes) -> Iterator[Line]:
     # The slack is for a tick that is merely slow, which at a short period is every other one.
     if notes.last_confirmed_at and now - notes.last_confirmed_at > 2 * settings.bridge.period + 1:
-        yield line(f"⏳ This message was stale for {words.duration(now - notes.last_confirmed_at)}")
+        yield line(f"⏳ This message was stale for {humanize.duration(now - notes.last_confirmed_at)}")
 
 
 def _paragraphs(blocks: _Blocks) -> tuple[Line, ...]:

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.attention import MUTED
-from bridge.screen.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
+from bridge.screen.describe import describe, title
 from bridge.screen.notes import Notes
 from bridge.screen.topic import View
 from bridge.screen.topics import all_topics, rank
-from bridge.screen.wording import describe, title
+from bridge.text import humanize
+from bridge.text.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
 from exporter import __version__
-from exporter.clock import MINUTE
-from exporter.collect.runner import BUILD_INFO, STATE_PROBLEM
-from exporter.collect.verdicts import PROFILE_READABLE
-from exporter.issues import KINDS, Severity
+from exporter.base.clock import MINUTE
+from exporter.model.issues import KINDS, Severity
+from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, STATE_PROBLEM, SourceState
 from exporter.settings.bridge import BridgeSettings
-from exporter.source import SourceState
 
 _MARKS = {Severity.CRITICAL: "🔴 ", Severity.WARNING: "⚠️ ", Severity.INFO: "ℹ️ "}
 
@@ -33,8 +31,8 @@ def monitor_group(notes: Notes, settings: BridgeSettings, now: float, more: Sequ
     lines = [line(bold("Monitor"), f" {__version__}"), *notes.remarks, *more]
     if notes.delivered:
         confirmed = notes.last_confirmed_at
-        last = f" · last confirmed {words.duration(now - confirmed)} ago" if confirmed else None
-        period = words.duration(settings.period) if settings.period >= 1 else f"{settings.period:g}s"
+        last = f" · last confirmed {humanize.duration(now - confirmed)} ago" if confirmed else None
+        period = humanize.duration(settings.period) if settings.period >= 1 else f"{settings.period:g}s"
         lines.append(line(f"Every {period}", last))
         if settings.heartbeat_url is None:
             lines.append(line("No `heartbeat_url`: a dead machine goes unannounced"))
@@ -72,7 +70,7 @@ def _source_lines(source: str, view: View, notes: Notes) -> Iterator[Line]:
 def _age(issue: OpenIssue, view: View, text: Line) -> str | None:
     """Unless the text has said it."""
     seconds = view.now - (issue.since or view.now)
-    age = words.duration(seconds)
+    age = humanize.duration(seconds)
     return f" · {age}" if seconds >= MINUTE and f" {age}" not in text_of(text).replace("(", " ") else None
 
 

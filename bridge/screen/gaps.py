@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.scrape.snapshot import Installation
-from bridge.screen.document import BLANK, Line, bracketed, joined, line, name
+from bridge.model.snapshot import Installation
+from bridge.text.document import BLANK, Line, bracketed, joined, line, name
 from exporter.hermes.home import DEFAULT_PROFILE
 
 _SHOWN = 6

@@ -2,16 +2,16 @@
 
 from datetime import tzinfo
 
-from bridge.screen import words
-from bridge.screen.document import Line, Span, Style, bold, line
-from exporter.issues import Health
+from bridge.text import humanize
+from bridge.text.document import Line, Span, Style, bold, line
+from exporter.model.issues import Health
 
 DOTS = {Health.HEALTHY: "🟢", Health.WARNING: "🟡", Health.CRITICAL: "🔴", Health.UNKNOWN: "⚪"}
 
 
 def headline(health: Health, time: float, zone: tzinfo | None, *, label: str = "", demo: bool = False) -> Line:
     # A relative time, so that the message of a dead monitor visibly ages.
-    when = Span(words.moment(time, zone, with_zone=True), Style.TIME, int(time))
+    when = Span(humanize.moment(time, zone, with_zone=True), Style.TIME, int(time))
     return line(
         f"{DOTS[health]} ", bold(label or health.capitalize()), " · DEMO" if demo else None, " · updated ", when
     )

@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bridge.screen import words
-from bridge.screen.document import Fold, Line, bold, line, name
 from bridge.screen.topic import View
-from exporter.issues import Severity
+from bridge.text import humanize
+from bridge.text.document import Fold, Line, bold, line, name
+from exporter.model.issues import Severity
 from exporter.sources.cron import INTERVAL, JOB_INFO, NEXT_RUN
 
 _RESTING = {"paused": (1, "Paused"), "completed": (2, "Done")}
@@ -39,4 +39,6 @@ def _due(view: View, next_run: float | None) -> str:
     if next_run is None:
         return ""
     wait = next_run - view.now
-    return f" · in {words.countdown(wait)}" if wait > 0 else " · due" if wait > -60 else f" · due {view.ago(next_run)}"
+    return (
+        f" · in {humanize.countdown(wait)}" if wait > 0 else " · due" if wait > -60 else f" · due {view.ago(next_run)}"
+    )

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, line
-from exporter.clock import DAY
+from bridge.model.snapshot import OpenIssue
+from bridge.text import humanize
+from bridge.text.document import Line, line
+from exporter.base.clock import DAY
 
 
 @dataclass(frozen=True)
@@ -30,5 +30,5 @@ def replacement_banner(fate: str) -> Line:
 def sent_anew(replaced_at: float | None, now: float) -> tuple[Line, ...]:
     """The remark that stands for a day after the message was replaced."""
     if replaced_at and now - replaced_at < DAY:
-        return (line(f"♻️ Sent anew {words.duration(now - replaced_at)} ago"),)
+        return (line(f"♻️ Sent anew {humanize.duration(now - replaced_at)} ago"),)
     return ()

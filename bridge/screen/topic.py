@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import NamedTuple
 
-from bridge.scrape.snapshot import Facts, Installation, OpenIssue, Profile
-from bridge.screen import words
-from bridge.screen.document import BLANK, Line, Part, line, name
-from exporter.issues import Kind
+from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile
+from bridge.text import humanize
+from bridge.text.document import BLANK, Line, Part, line, name
+from exporter.model.issues import Kind
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class View:
         return line("[", name(self.profile.name), "] ") if len(self.installation.profiles) > 1 else BLANK
 
     def ago(self, time: float | None) -> str:
-        return words.NO_DATA if time is None else f"{words.duration(self.now - time)} ago"
+        return humanize.NO_DATA if time is None else f"{humanize.duration(self.now - time)} ago"
 
     def at(self, time: float) -> str:
-        return words.moment(time, self.zone)
+        return humanize.moment(time, self.zone)
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-from exporter.errors import SchemaMissing, Unknown, Unsupported
-from exporter.issues import SOURCE_CRASHED, Issue
-from exporter.metrics import Sample
-from exporter.source import Context, Gap, Keep, Linger, Source, SourceState
+from exporter.base.errors import SchemaMissing, Unknown, Unsupported
+from exporter.model.issues import SOURCE_CRASHED, Issue
+from exporter.model.metrics import Sample
+from exporter.model.verdicts import SourceState
+from exporter.sdk.source import Context, Gap, Keep, Linger, Source
 
 log = logging.getLogger(__name__)
 

@@ -7,30 +7,26 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 
 from exporter import __version__
-from exporter.background import Background
-from exporter.clock import Clock
-from exporter.collect.exposition import NO_PROFILE, Exposition
-from exporter.collect.jumps import JumpWatch
+from exporter.base.clock import Clock
+from exporter.base.errors import Unknown
+from exporter.base.state_folder import Role, StateFolder
+from exporter.base.workers import Workers
+from exporter.collect.active_issues import ActiveIssues, SourceResult
+from exporter.collect.clock_jumps import JumpWatch
 from exporter.collect.reading import Reading, dark, take_reading
-from exporter.collect.standing import Standing, StandingIssues
-from exporter.collect.verdicts import PROFILE_READABLE, judge, missing_sources
-from exporter.collect.workers import Workers
-from exporter.errors import Unknown
+from exporter.collect.verdicts import judge, missing_sources
 from exporter.hermes.home import DEFAULT_PROFILE, Home
 from exporter.hermes.processes import ProcessTable
-from exporter.metrics import Sample, gauge
+from exporter.model.exposition import NO_PROFILE, Exposition
+from exporter.model.metrics import Sample
+from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, SCRAPE_TIME, STATE_PROBLEM, SourceState
+from exporter.sdk.background import Background
+from exporter.sdk.source import Context, DiskUsage, Source, Surroundings
 from exporter.settings.schema import Settings
-from exporter.source import Context, DiskUsage, Source, SourceState, Surroundings
 from exporter.sources import all_sources
-from exporter.state import Role, StateFolder
 
 log = logging.getLogger(__name__)
 
-BUILD_INFO = gauge("exporter_build_info", "The exporter's version.", "version")
-STATE_PROBLEM = gauge(
-    "exporter_state_problem_info", "A state file that is damaged, newer, unreadable or unsaved.", "file", "problem"
-)
-SCRAPE_TIME = gauge("exporter_scrape_timestamp_seconds", "When this scrape was read; always its last sample.")
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
@@ -66,7 +62,7 @@ class Runner:
         self._clock = clock
         self._deadline = deadline or (_SERVING_DEADLINE if state.role is Role.DAEMON else _ONE_SHOT_DEADLINE)
         self._jumps = JumpWatch(clock)
-        self._standing = StandingIssues(state)
+        self._standing = ActiveIssues(state)
         self._exposition = Exposition()
         self._readers: Workers[Reading] = Workers()
         self._lister: Workers[_Profiles] = Workers()
@@ -122,22 +118,22 @@ class Runner:
         profiles = self._lister.run({"": self._list_profiles}, self._deadline)[""]
         if profiles is None:
             profiles = dict.fromkeys(self._known_profiles(), "folder does not answer")
-        standings: dict[str, dict[Source, Standing]] = {}
+        results: dict[str, dict[Source, SourceResult]] = {}
         for (name, source), reading in self._read(root, profiles).items():
             standing = self._standing.update(name, source.name, reading, root.now, settling=root.settling)
-            standings.setdefault(name, {})[source] = standing
+            results.setdefault(name, {})[source] = standing
             self._log_change(name, source, standing.reading)
-        self._standing.save(set(standings), root.now)
+        self._standing.save(set(results), root.now)
         self._surroundings.files.forget_unused()
 
-        missing = missing_sources(standings, self._settings)
+        missing = missing_sources(results, self._settings)
         samples = {
             name: [
                 *judge(sources, missing, self._settings),
                 PROFILE_READABLE(profiles[name] is None if name in profiles else None),
                 *(sample for standing in sources.values() for sample in standing.reading.samples),
             ]
-            for name, sources in standings.items()
+            for name, sources in results.items()
         }
         return self._exposition.render({**samples, NO_PROFILE: self._own_samples(root.now)})
 

@@ -5,54 +5,40 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 
-from exporter.collect.standing import Standing
-from exporter.issues import Health, Issue, Severity, chosen_severity
-from exporter.metrics import Sample, gauge
+from exporter.collect.active_issues import SourceResult
+from exporter.model.issues import Health, Issue, Severity, chosen_severity
+from exporter.model.metrics import Sample
+from exporter.model.verdicts import (
+    HEALTH,
+    ISSUE,
+    ISSUE_INFO,
+    ISSUE_LAST_SEEN,
+    ISSUE_START,
+    LISTED_PER_KIND,
+    OPEN_ISSUES,
+    SOURCE_DURATION,
+    SOURCE_GAP,
+    SOURCE_MISSING,
+    SOURCE_REASON,
+    SOURCE_STATE,
+    SourceState,
+)
+from exporter.sdk.source import Source
 from exporter.settings.exporter import ExporterSettings
-from exporter.source import Source, SourceState
 
-LISTED_PER_KIND = 50
-
-HEALTH = gauge("health", "1 for the current status: critical, warning, unknown or healthy.", "status")
-ISSUE = gauge(
-    "issue",
-    f"1 while the issue stands; the {LISTED_PER_KIND} oldest of each kind are listed.",
-    *("source", "kind", "severity", "subject"),
-)
-ISSUE_INFO = gauge(
-    "issue_info", "An issue's display name and its cause in a word.", "kind", "subject", "name", "reason"
-)
-ISSUE_START = gauge("issue_start_timestamp_seconds", "When the issue began.", "kind", "subject")
-ISSUE_LAST_SEEN = gauge(
-    "issue_last_seen_timestamp_seconds", "When an issue that can no longer be checked was last seen.", "kind", "subject"
-)
-OPEN_ISSUES = gauge("open_issues", "How many issues stand, listed or not.", "source", "kind", "severity")
-SOURCE_STATE = gauge(
-    "source_state", "1 for the current state: ok, stale, unknown, unsupported or off.", "source", "state"
-)
-SOURCE_REASON = gauge("source_reason_info", "Why the source is not ok.", "source", "reason")
-SOURCE_MISSING = gauge("source_missing", "1 for a source that is needed but that no profile has.", "source")
-SOURCE_GAP = gauge(
-    "source_gap_info",
-    "A source that is unknown, stale or missing. A healthy installation has none, so it is cheap to ask of a fleet.",
-    *("source", "state", "reason"),
-)
-SOURCE_DURATION = gauge("source_duration_seconds", "How long the source took to read.", "source")
-PROFILE_READABLE = gauge("profile_readable", "Whether the profile's folder can be read.")
-
-Standings = Mapping[str, Mapping[Source, Standing]]
+Results = Mapping[str, Mapping[Source, SourceResult]]
 
 
-def missing_sources(standings: Standings, settings: ExporterSettings) -> set[str]:
+def missing_sources(results: Results, settings: ExporterSettings) -> set[str]:
     """Needed sources that no profile has: one profile without a gateway or a backup of its own is normal."""
     states = defaultdict(set)
-    for sources in standings.values():
+    for sources in results.values():
         for source, standing in sources.items():
             states[source.name].add(standing.reading.state)
     return {name for name in ("gateway", *settings.required) if states[name] == {SourceState.UNSUPPORTED}}
 
 
-def judge(sources: Mapping[Source, Standing], missing: set[str], settings: ExporterSettings) -> Iterator[Sample]:
+def judge(sources: Mapping[Source, SourceResult], missing: set[str], settings: ExporterSettings) -> Iterator[Sample]:
     """The verdicts of one profile."""
     severities: set[Severity] = set()
     blind = False
@@ -93,7 +79,7 @@ def _with_chosen_severity(issues: Iterable[Issue], chosen: Mapping[str, str]) ->
             yield msgspec.structs.replace(issue, severity=severity)
 
 
-def _issue_samples(source: str, issues: list[Issue], standing: Standing) -> Iterator[Sample]:
+def _issue_samples(source: str, issues: list[Issue], standing: SourceResult) -> Iterator[Sample]:
     for (kind, severity), count in Counter((issue.kind, issue.severity) for issue in issues).items():
         yield OPEN_ISSUES(count, source=source, kind=kind, severity=severity)
     listed: Counter[str] = Counter()

@@ -6,16 +6,16 @@ from pathlib import Path
 import click
 from filelock import FileLock
 
-from exporter.clock import Clock
-from exporter.collect.opening import exporter_folder, watched_home
-from exporter.commandline import common_flags, current_settings
-from exporter.errors import SetupError, Unknown
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.files import stat_file
+from exporter.base.store import Problem, Stored
+from exporter.collect.local import exporter_folder, watched_home
+from exporter.console.commandline import common_flags, current_settings
 from exporter.hermes.config import read_config
 from exporter.hermes.files import Files
 from exporter.hermes.home import Home
-from exporter.reading import stat_file
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, Tree, baseline_path, compare, take_baseline
-from exporter.store import Problem, Stored
 
 _NAMED_KEYS = 10
 

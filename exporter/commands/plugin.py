@@ -10,14 +10,14 @@ from pathlib import Path
 import click
 
 from exporter import __version__
-from exporter.commandline import common_flags, current_settings
-from exporter.errors import SetupError, Unknown, Unsupported
+from exporter.base.errors import SetupError, Unknown, Unsupported
+from exporter.base.store import write_atomically
+from exporter.console.commandline import common_flags, current_settings
 from exporter.hermes.config import read_config
 from exporter.hermes.files import Files
 from exporter.hermes.home import Home, Profile, find_home
 from exporter.plugin import record
-from exporter.sources.agent.files import plugin_folder
-from exporter.store import write_atomically
+from exporter.probes.plugin.files import plugin_folder
 
 _MANIFEST = "plugin.yaml"
 _HERMES_DEADLINE = 120

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import yaml
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, check_yaml, decode_typed, decode_utf8
 from exporter.hermes.fields import to_number
 from exporter.hermes.files import Files
-from exporter.reading import MAX_TEXT_BYTES, YAML_LOADER, check_yaml, decode_typed, decode_utf8
 
 _FILE = "config.yaml"
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+)\}")

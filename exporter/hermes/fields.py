@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from datetime import datetime, tzinfo
 
-from exporter.errors import Unknown
-from exporter.reading import decode_utf8, parse_json
+from exporter.base.errors import Unknown
+from exporter.base.files import decode_utf8, parse_json
 
 _EARLIEST, _LATEST = 86400.0, 1e11  # every zone can still write these as dates
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from exporter.base.files import MAX_JSON_BYTES, read_bytes, stat_file
 from exporter.hermes import sqlite
-from exporter.reading import MAX_JSON_BYTES, read_bytes, stat_file
 
 T = TypeVar("T")
 

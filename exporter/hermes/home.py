@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from exporter.errors import SetupError, Unknown
-from exporter.reading import list_folder
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.files import list_folder
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

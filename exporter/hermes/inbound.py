@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
-from exporter.clock import DAY
+from exporter.base.clock import DAY
 from exporter.hermes.files import Files, database_stamp
 from exporter.hermes.sqlite import Database
 

@@ -11,7 +11,7 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
-from exporter.reading import MB, open_regular, unreadable
+from exporter.base.files import MB, open_regular, unreadable
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ _NEXT_RECORD = re.compile(rb"\n\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} [A-Z]+ ")
 
 
 @dataclass(frozen=True)
-class Record:
+class LogRecord:
     time: float
     level: str
     logger: str
@@ -44,7 +44,7 @@ class Watch(Generic[T]):
     """Records that hold one of `needles` go to `parse`, which returns a small hashable event or `None`."""
 
     needles: tuple[str, ...]
-    parse: Callable[[Record], T | None]
+    parse: Callable[[LogRecord], T | None]
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class LogTail:
                     events.append(event)
                     self._totals[watch] += 1
 
-    def _record(self, data: bytes, now: float) -> Record | None:
+    def _record(self, data: bytes, now: float) -> LogRecord | None:
         header = _HEADER.match(data)
         if header is None:
             return None
@@ -149,7 +149,7 @@ class LogTail:
         # When summer time ends an hour happens twice; the later one is right once it has come.
         time = second if first < second <= now + 1 else first
         text = data[header.end() :].decode(errors="replace").replace("\r\n", "\n").rstrip()
-        return Record(time, header[2].decode(), header[3].decode(errors="replace"), text)
+        return LogRecord(time, header[2].decode(), header[3].decode(errors="replace"), text)
 
 
 def _version(status: os.stat_result) -> tuple[int, int, int]:

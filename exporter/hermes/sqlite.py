@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from exporter.errors import SchemaMissing, Unknown
+from exporter.base.errors import SchemaMissing, Unknown
+from exporter.base.files import open_regular, stat_file, unreadable
 from exporter.hermes.fields import Fields
-from exporter.reading import open_regular, stat_file, unreadable
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from exporter.clock import CLOCK_SLACK
+from exporter.base.clock import CLOCK_SLACK
 
 LOG_IS_AHEAD = "log times are in the future; set log_timezone"
 _MOST_KEYS = 200

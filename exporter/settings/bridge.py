@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from exporter.base.addresses import Address
 from exporter.settings import values as v
 from exporter.settings.fields import entries, optional, pairs, required, section, setting
 
@@ -92,7 +93,7 @@ class BridgeSettings:
     exporters: tuple[ExporterTarget, ...] = entries(ExporterTarget, "Exporters to scrape; by default an embedded one.")
     prometheus: PrometheusSettings = section(PrometheusSettings)
     period: float = setting("60s", v.duration(0.2), "Time between ticks; at least 0.2s.")
-    listen: v.Address = setting("127.0.0.1:19120", v.address, "Where the bridge serves its own routes.")
+    listen: Address = setting("127.0.0.1:19120", v.address, "Where the bridge serves its own routes.")
     state_dir: Path | None = optional(v.path, "Its record; by default in your state folder, one per thing watched.")
     heartbeat_url: str | None = optional(v.url, "Gets a GET after each confirmed edit.")
     telegram: TelegramSettings = section(TelegramSettings)

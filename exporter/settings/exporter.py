@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from exporter.base.addresses import Address
 from exporter.settings import values as v
 from exporter.settings.fields import entries, optional, pairs, required, section, setting
 
@@ -108,7 +109,7 @@ class ExporterSettings:
     home: Path | None = optional(v.path, "The Hermes home; by default `HERMES_HOME`, else `~/.hermes`.")
     profiles: tuple[str, ...] | None = optional(v.list_of(v.lower), "Profiles to watch; by default all.")
     log_timezone: ZoneInfo | None = optional(v.zone, "Zone of the times in Hermes' logs; by default the machine's.")
-    listen: v.Address = setting("127.0.0.1:19119", v.address, "Where the exporter serves.")
+    listen: Address = setting("127.0.0.1:19119", v.address, "Where the exporter serves.")
     state_dir: Path | None = optional(v.path, "Its state; by default in your state folder, one per home.")
     token_file: Path | None = optional(v.path, "File with the bearer token for `/metrics` and `/status`.")
     offline: bool = setting("false", v.flag, "Ask no provider and no GitHub; local limit sources still work.")

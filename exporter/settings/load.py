@@ -9,9 +9,9 @@ from typing import Any
 
 import platformdirs
 
-from exporter.clean import clean
-from exporter.errors import SetupError
-from exporter.issues import KINDS
+from exporter.base.clean import clean
+from exporter.base.errors import SetupError
+from exporter.model.issues import KINDS
 from exporter.settings import values
 from exporter.settings.fields import About, about
 from exporter.settings.schema import FORMAT_VERSION, Settings

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from exporter.errors import SetupError, Unknown
-from exporter.logs import keep_secret, redact
-from exporter.reading import MB, decode_typed, read_bytes
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.files import MB, decode_typed, read_bytes
+from exporter.base.logs import keep_secret, redact
 
 
 def read_secret(path: Path, key: str) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from exporter.clean import clean
-from exporter.errors import SetupError, Unknown
-from exporter.reading import MB, YAML_LOADER, check_yaml, decode_typed, read_bytes
+from exporter.base.clean import clean
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.files import MB, YAML_LOADER, check_yaml, decode_typed, read_bytes
 from exporter.settings.fields import About, about
 from exporter.settings.schema import Settings
 

@@ -1,6 +1,5 @@
 """Turning typed text into values. Each parser raises `ValueError` with what it expected."""
 
-import ipaddress
 import re
 import shlex
 from collections.abc import Callable
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
+
+from exporter.base.addresses import Address, is_loopback
 
 T = TypeVar("T")
 Parser = Callable[[object], T]
@@ -27,14 +28,6 @@ _NUMBER = re.compile(r"\+?\$?\s*(\d[\d_]*(?:\.\d*)?|\.\d+)(e[-+]?\d+)?\s*(%|usd|
 _TIME_OF_DAY = r"(\d{1,2})(?:[:.](\d\d))?\s*([ap]m)?"
 
 
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
 class DailyWindow(NamedTuple):
     start: time
     end: time
@@ -43,13 +36,6 @@ class DailyWindow(NamedTuple):
         if self.start <= self.end:
             return self.start <= moment < self.end
         return moment >= self.start or moment < self.end
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def text(value: object) -> str:

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from functools import cache
 
-from exporter.source import Source
+from exporter.sdk.source import Source
 
 
 @cache

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from exporter.errors import Unknown, Unsupported
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Keep, Source
-from exporter.sources.cron import FINISHED_JOB_SHOWN_FOR
-from exporter.sources.cron.jobs import JobState, read_jobs
-from exporter.sources.cron.known import job_name
-from exporter.sources.cron.runs import STATUSES, JobRuns, Run, read_history
-from exporter.sources.gateway.liveness import known_gateway
+from exporter.base.errors import Unknown, Unsupported
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, JobState, read_jobs
+from exporter.probes.cron.known import job_name
+from exporter.probes.cron.runs import STATUSES, JobRuns, Run, read_history
+from exporter.probes.gateway.liveness import known_gateway
+from exporter.sdk.source import Context, Finding, Keep, Source
 
 _OWNER_GRACE = 10.0  # a run that ends between our read of its row and our look for its process
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Source
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.sdk.source import Context, Finding, Source
 
 GB = 10**9
 _CRITICAL_BYTES = 200 * 10**6

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from exporter.clock import CLOCK_SLACK, DAY
-from exporter.errors import SchemaMissing, Unknown, Unsupported
+from exporter.base.clock import CLOCK_SLACK, DAY
+from exporter.base.errors import SchemaMissing, Unknown, Unsupported
 from exporter.hermes.fields import to_time
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.hermes.sqlite import Database
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Source, unjudged
-from exporter.sources.gateway.liveness import known_gateway
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.gateway.liveness import known_gateway
+from exporter.sdk.source import Context, Finding, Source, unjudged
 
 LOST = ("failed", "abandoned")
 _STATES = ("delivered", "pending", "attempting", *LOST)

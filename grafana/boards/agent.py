@@ -1,8 +1,9 @@
 from grafana_foundation_sdk.models.dashboard import Panel
 
-from exporter.metrics import Metric
+from exporter.model.metrics import Metric
 from exporter.sources import agent
-from exporter.sources.agent import adapter, totals
+from exporter.sources.agent import totals
+from exporter.sources.telegram import adapter
 from grafana import looks
 from grafana.board import Board
 from grafana.panels import figure, graph, timeline

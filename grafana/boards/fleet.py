@@ -1,4 +1,4 @@
-from exporter.collect import verdicts
+from exporter.model import verdicts
 from exporter.sources import disk, gateway, usage, version
 from exporter.sources.limits import account
 from grafana import looks

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Panel
 
-from exporter.collect import verdicts
+from exporter.model import verdicts
 from grafana.looks import SEVERITY, WHEN
 from grafana.query import Select, instant
 from grafana.tables import Column, table

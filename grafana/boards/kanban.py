@@ -1,6 +1,6 @@
 """The Kanban half of the cron board."""
 
-from exporter.collect import verdicts
+from exporter.model import verdicts
 from exporter.sources import kanban
 from grafana import looks
 from grafana.looks import Look

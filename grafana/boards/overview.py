@@ -1,5 +1,5 @@
-from bridge import metrics as bridge
-from exporter.collect import runner, verdicts
+from bridge.daemon import metrics as bridge
+from exporter.model import verdicts
 from exporter.sources import agent, backup, cron, disk, drift, release, usage, version
 from exporter.sources.gateway import platforms
 from grafana import looks
@@ -63,7 +63,7 @@ _SPEND = [
         {
             "Hermes {{version}}": of_root(version.INFO),
             "latest {{version}}": of_root(release.INFO),
-            "exporter {{version}}": of_root(runner.BUILD_INFO),
+            "exporter {{version}}": of_root(verdicts.BUILD_INFO),
         },
     ),
     figure("Disk free", "On the partition of the Hermes home.", {"free": of_root(disk.FREE)}, looks.BYTES),

@@ -1,6 +1,7 @@
+from exporter.probes.providers import failures
 from exporter.sources import usage
 from exporter.sources.limits import account
-from exporter.sources.providers import failures, gemini
+from exporter.sources.providers import gemini
 from grafana import looks
 from grafana.board import Board
 from grafana.panels import bars, figure, graph

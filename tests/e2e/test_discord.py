@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bridge.discord import colours
+from bridge.channels.discord import colours
 from tests.support.discord import BOT_TOKEN, THREAD, WEBHOOK_TOKEN, FakeDiscord
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import copy_home

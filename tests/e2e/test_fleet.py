@@ -6,12 +6,12 @@ import json
 
 import pytest
 
-from bridge.scrape.feed import open_feed
+from bridge.feeds.feed import open_feed
 from bridge.screen.compose import compose
-from bridge.screen.render import as_html, as_text
-from exporter.clock import Clock
+from bridge.text.render import as_html, as_text
+from exporter.base.clock import Clock
+from exporter.base.state_folder import Role
 from exporter.settings.load import settings_from
-from exporter.state import Role
 from tests.support.exporters import served_scene
 from tests.support.loopback import Canned, Response
 from tests.support.programs import free_port, run_bridge

@@ -10,8 +10,8 @@ import httpx
 import pytest
 import yaml
 
-from exporter.sources.agent import running_version
-from exporter.sources.agent.files import plugin_folder, status_folder
+from exporter.probes.plugin.files import plugin_folder, status_folder
+from exporter.probes.plugin.reports import running_version
 from tests.support.gateway_engine import FORK, both_engines
 from tests.support.gateway_network import Isolation
 from tests.support.model import REPLY

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from exporter.sources.agent.files import parse_process
+from exporter.probes.plugin.files import parse_process
 from tests.support.gateway_engine import FORK
 from tests.support.plugin import ENABLED, install, process_files, watch_home
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from exporter.clock import DAY
+from exporter.base.clock import DAY
 from exporter.hermes.processes import SystemProcesses
 from tests.support.gateway_engine import both_engines
 from tests.support.scraping import Watch

@@ -9,6 +9,8 @@ from tests.support.programs import free_port, run_bridge, run_exporter, start_ex
 from tests.support.prometheus import promtool
 from tests.support.scraping import Seen, Watch
 
+pytestmark = pytest.mark.slow
+
 HOMES = ["gateway-0.19.0", "gateway-0.22.2", "stores-0.19.0", "stores-0.22.2"]
 
 

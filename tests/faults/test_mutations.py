@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from bridge.demo.scenes import set_stage
-from exporter.state import Role, StateFolder
+from exporter.base.state_folder import Role, StateFolder
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.kinds import KINDS_OF_SOURCES

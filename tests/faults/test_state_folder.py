@@ -13,7 +13,7 @@ from tests.support.programs import clean_env, start_bridge
 
 SAVES_FOR_EVER = """
 import itertools, pathlib, sys
-from exporter.store import Format, Stored
+from exporter.base.store import Format, Stored
 stored = Stored(pathlib.Path(sys.argv[1]), Format("list", 1, list), writable=True)
 assert stored.problem is None
 for number in itertools.count():

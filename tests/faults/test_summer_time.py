@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bridge.alerts.news import is_quiet
+from bridge.alerts.notifications import is_quiet
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.cron import change_job
-from bridge.screen import words
+from bridge.text import humanize
 from exporter.settings.load import settings_from
 from exporter.sources.usage.periods import Calendar
 from tests.support.scraping import scrape_stage
@@ -24,7 +24,7 @@ AUTUMN = datetime(2026, 10, 25, 1, tzinfo=UTC).timestamp()
     [(SPRING, "Mar 28 01:59 CET", "Mar 28 03:00 CEST"), (AUTUMN, "Oct 25 02:59 CEST", "Oct 25 02:00 CET")],
 )
 def test_the_screens_time_names_its_zone_on_both_sides(change, before, after):
-    assert [words.moment(change + offset, BERLIN, with_zone=True) for offset in (-60, 0)] == [before, after]
+    assert [humanize.moment(change + offset, BERLIN, with_zone=True) for offset in (-60, 0)] == [before, after]
 
 
 @pytest.mark.parametrize(("change", "hours"), [(SPRING, 23), (AUTUMN, 25)])

@@ -2,11 +2,10 @@ import re
 
 import pytest
 
-from bridge.metrics import BRIDGE_METRICS
-from exporter.collect.verdicts import HEALTH
-from exporter.issues import Health, Severity
-from exporter.metrics import METRICS
-from exporter.source import SourceState
+from bridge.daemon.metrics import BRIDGE_METRICS
+from exporter.model.issues import Health, Severity
+from exporter.model.metrics import METRICS
+from exporter.model.verdicts import HEALTH, SourceState
 from exporter.sources import all_sources
 from grafana import looks
 from grafana.detail import SCREEN_DETAIL

@@ -13,18 +13,18 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from bridge.alerts.inbox import INBOX_FORMAT
+from bridge.alertmanager.inbox import INBOX_FORMAT
 from bridge.alerts.ledger import LEDGER_FORMAT
-from bridge.destination import Confirmed, Failed
-from bridge.monitor import Monitor
-from bridge.scrape.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot, SourceStatus
-from bridge.screen.render import as_text
-from exporter.clock import SetClock
-from exporter.issues import KINDS, Health, Severity
+from bridge.channels.interface import Confirmed, Failed
+from bridge.daemon.monitor import Monitor
+from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot, SourceStatus
+from bridge.text.render import as_text
+from exporter.base.clock import SetClock
+from exporter.base.state_folder import Role, StateFolder
+from exporter.model.issues import KINDS, Health, Severity
+from exporter.model.verdicts import SourceState
 from exporter.settings.load import settings_from
-from exporter.source import SourceState
 from exporter.sources import all_sources
-from exporter.state import Role, StateFolder
 
 NOON = 1798200000
 all_sources()

@@ -9,7 +9,7 @@ import contextlib
 import time
 
 from bridge.demo.scenes import set_stage
-from exporter.server import serve
+from exporter.collect.routes import serve
 from exporter.settings.load import settings_from
 
 

@@ -1,6 +1,6 @@
 """The issue kinds, for parametrising tests. Kinds are declared as the sources load."""
 
-from exporter.issues import KINDS
+from exporter.model.issues import KINDS
 from exporter.sources import all_sources
 
 _SOURCES = {source.name for source in all_sources()}

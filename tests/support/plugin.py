@@ -11,10 +11,10 @@ import sys
 
 from click.testing import CliRunner
 
+from exporter.collect.live_status import live_status
 from exporter.commands import plugin
 from exporter.hermes.processes import SystemProcesses
-from exporter.sources.agent.files import plugin_folder, status_folder
-from exporter.sources.agent.live import live_status
+from exporter.probes.plugin.files import plugin_folder, status_folder
 from tests.support.scraping import Watch
 from tests.support.waiting import wait_for
 

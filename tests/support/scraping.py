@@ -12,16 +12,16 @@ seen = scrape_stage(set_stage(tmp_path, NOW, "cron_failed"))         # a demo ho
 
 from contextlib import closing
 
-from bridge.scrape.snapshot import Snapshot
-from bridge.scrape.text import parse_scrape
+from bridge.feeds.text import parse_scrape
+from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import compose
-from bridge.screen.render import as_html, as_text
-from exporter.clock import Clock, SetClock
+from bridge.text.render import as_html, as_text
+from exporter.base.clock import Clock, SetClock
+from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.hermes.home import find_home
 from exporter.hermes.processes import ProcessTable
 from exporter.settings.load import settings_from
-from exporter.state import Role, StateFolder
 
 ROOMY_DISK = (100 * 10**9, 40 * 10**9, 60 * 10**9)
 

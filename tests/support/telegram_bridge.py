@@ -10,13 +10,13 @@ import asyncio
 import itertools
 from dataclasses import replace
 
-from bridge.screen.document import Document, bold, line
-from bridge.telegram.account import TOKEN_VARIABLE, find_account
-from bridge.telegram.client import BotApi
-from bridge.telegram.destination import Telegram
-from exporter.clock import SetClock
+from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account
+from bridge.channels.telegram.channel import Telegram
+from bridge.channels.telegram.client import BotApi
+from bridge.text.document import Document, bold, line
+from exporter.base.clock import SetClock
+from exporter.base.state_folder import Role, StateFolder
 from exporter.settings.load import settings_from
-from exporter.state import Role, StateFolder
 from tests.support.homes import STORES_NOW
 from tests.support.telegram import TOKEN
 

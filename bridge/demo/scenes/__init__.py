@@ -1,4 +1,4 @@
-"""The scenes. A module here may define `furnish(stage)`, its part of the healthy home, and `SCENES`.
+"""The scenes. A module here may define `populate(stage)`, its part of the healthy home, and `SCENES`.
 
 `SCENES` maps an issue kind (or a name) to a function that spoils the healthy home in that way.
 """
@@ -12,7 +12,7 @@ from types import ModuleType
 
 from bridge.demo.stage import Stage
 from bridge.screen.topics import rank
-from exporter.issues import EXPORTER_DOWN, Kind
+from exporter.model.issues import EXPORTER_DOWN, Kind
 
 Scene = Callable[[Stage], object]
 
@@ -37,7 +37,7 @@ def set_stage(folder: Path, now: float, *scenes: str) -> Stage:
     """A healthy home with everything set up, then changed by each scene."""
     stage = Stage(folder, now)
     for module in _modules():
-        getattr(module, "furnish", _unchanged)(stage)
+        getattr(module, "populate", _unchanged)(stage)
     for name in scenes:
         all_scenes()[name](stage)
     return stage

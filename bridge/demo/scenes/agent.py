@@ -2,16 +2,16 @@ from dataclasses import asdict
 
 from bridge.demo.scenes.gateway import PID, START_TICKS, UPTIME
 from bridge.demo.stage import Stage
-from exporter.clock import HOUR, MINUTE
+from exporter.base.clock import HOUR, MINUTE
 from exporter.plugin import record
 from exporter.plugin.record import Adapter, ProcessFile, Totals, Turn, Writer
 from exporter.sources import agent
-from exporter.sources.agent import adapter
+from exporter.sources.telegram import adapter
 
 FILE = f"plugins/{record.NAME}/{record.STATUS_FOLDER}/{record.PROCESS_PREFIX}{PID}.json"
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     totals = Totals()
     for seconds in (4, 9, 21, 48):
         totals.observe(record.TURNS, ("telegram", "completed"), seconds)

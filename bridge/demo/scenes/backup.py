@@ -1,11 +1,11 @@
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, HOUR
+from exporter.base.clock import DAY, HOUR
 from exporter.sources import backup
 
 _FILE = "backup-status.json"
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     stage.settings["backup"] = {"status_file": str(stage.folder / _FILE)}
     _finished(stage, 6 * HOUR, ok=True, phase="done", integrity="ok")
 

@@ -1,6 +1,6 @@
 from bridge.demo.scenes.gateway import PID, START_TICKS
 from bridge.demo.stage import Stage
-from exporter.clock import HOUR, MINUTE
+from exporter.base.clock import HOUR, MINUTE
 from exporter.sources import cron, cron_history
 from exporter.sources.cron import ticker
 
@@ -13,7 +13,7 @@ _JOBS = (
 )
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     jobs = [
         {"id": job_id, "name": name, "prompt": "…", "schedule": schedule, "enabled": True, "state": "scheduled"}
         | {"last_status": "ok", "last_run_at": stage.iso(last), "next_run_at": stage.iso(-due)}

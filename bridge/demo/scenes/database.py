@@ -2,7 +2,7 @@ import os
 
 from bridge.demo.scenes.gateway import PID
 from bridge.demo.stage import Stage
-from exporter.clock import MINUTE
+from exporter.base.clock import MINUTE
 from exporter.sources import database
 
 

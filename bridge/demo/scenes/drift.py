@@ -1,11 +1,11 @@
 from bridge.demo.stage import Stage
-from exporter.clock import MINUTE
+from exporter.base.clock import MINUTE
 from exporter.sources import drift
 
 _FILE = "drift-report.json"
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     stage.settings["drift"] = {"report_file": str(stage.folder / _FILE)}
     _report(stage, 0)
 

@@ -1,5 +1,5 @@
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, MINUTE
+from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.processes import Usage
 from exporter.sources import gateway
 from exporter.sources.gateway.platforms import PLATFORM_DOWN
@@ -8,7 +8,7 @@ PID, START_TICKS = 4242, 9000
 UPTIME = 3 * DAY
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     staged = stage.processes.add(PID, START_TICKS, stage.now - UPTIME)
     staged.usage = Usage(resident_bytes=284_000_000, cpu_seconds=912.5, descriptors=41, descriptor_limit=1024)
     identity = {"pid": PID, "kind": "hermes-gateway", "argv": ["hermes", "gateway", "run"], "start_time": START_TICKS}

@@ -2,7 +2,7 @@ from typing import Any
 
 from bridge.demo.scenes.gateway import PID, START_TICKS
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, HOUR, MINUTE
+from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.sources.kanban import kinds
 
 ORCHARD = "kanban/boards/orchard/kanban.db"
@@ -19,7 +19,7 @@ CREATE TABLE task_links (parent_id, child_id);
 """
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     with stage.database(ORCHARD) as database:
         database.executescript(_SCHEMA)
     add_card(stage, DONE, "done", 5 * HOUR, completed_at=stage.now - 3 * HOUR)

@@ -1,5 +1,5 @@
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, HOUR, MINUTE
+from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.sources.limits import contract, local
 from exporter.sources.limits.builtin import QUOTA
 from exporter.sources.limits.quota import CLAUDE, CODEX, Quota, Window
@@ -7,7 +7,7 @@ from exporter.sources.limits.quota import CLAUDE, CODEX, Quota, Window
 _LOCAL_URL = "http://127.0.0.1:8787/limits"
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     stage.write(".anthropic_oauth.json", {"accessToken": "sk-ant-oat-demo"})
     stage.write(stage.folder / ".codex" / "auth.json", {"tokens": {"access_token": "demo"}})
     session = Window("Current session", 31, stage.now + HOUR + 5 * MINUTE)

@@ -1,13 +1,13 @@
 import os
 
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, HOUR
+from exporter.base.clock import DAY, HOUR
 from exporter.sources import memory
 from exporter.sources.memory import provider
 from exporter.sources.memory.notebooks import SEPARATOR
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     _fill(stage, "MEMORY.md", 24)
     _fill(stage, "USER.md", 9)
 

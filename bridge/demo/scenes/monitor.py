@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from bridge.demo.stage import Stage
-from exporter.issues import SOURCE_CRASHED
-from exporter.source import Context, Finding, Source
+from exporter.model.issues import SOURCE_CRASHED
+from exporter.sdk.source import Context, Finding, Source
 
 
 def _buggy(_: Context) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 from bridge.demo.stage import Stage
-from exporter.clock import HOUR, MINUTE
-from exporter.sources.providers import failures, gemini, logins
+from exporter.base.clock import HOUR, MINUTE
+from exporter.probes.providers import failures, logins
+from exporter.sources.providers import gemini
 
 
 def failed_call(stage: Stage, seconds_ago: float, provider: str, summary: str, model: str = "medium-2") -> None:

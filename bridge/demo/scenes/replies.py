@@ -1,5 +1,5 @@
 from bridge.demo.stage import Stage
-from exporter.clock import MINUTE
+from exporter.base.clock import MINUTE
 from exporter.sources.replies import REPLY_LOST
 
 
@@ -11,7 +11,7 @@ def add_reply(stage: Stage, state: str, seconds_ago: float, platform: str = "tel
         )
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     add_reply(stage, "delivered", 11 * MINUTE)
 
 

@@ -9,7 +9,7 @@ _SECTION = f"## AGENTS.md\n\n{_RULES.strip()}"
 _OPENING = "# Project Context\n\nThe following project context files have been loaded and should be followed:\n\n"
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     stage.write("work/AGENTS.md", _RULES)
     _save_prompt(stage, _SECTION)
 

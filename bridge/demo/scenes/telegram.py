@@ -1,6 +1,6 @@
 from bridge.demo.sessions import add_row
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, HOUR, MINUTE
+from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.sources.telegram import log, quiet
 
 SESSION = "greenhouse-chat"
@@ -8,7 +8,7 @@ SESSION_AGE = 2 * DAY
 _ADAPTER = "hermes_plugins.telegram_platform.adapter"
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     add_row(stage, "sessions", id=SESSION, source="telegram", started_at=stage.now - SESSION_AGE)
     for hours_ago in (47, 38, 29, 24, 15, 6, 0.2):
         add_row(stage, "messages", session_id=SESSION, role="user", timestamp=stage.now - hours_ago * HOUR)

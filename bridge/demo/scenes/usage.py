@@ -2,12 +2,12 @@ from datetime import UTC
 
 from bridge.demo.sessions import add_row
 from bridge.demo.stage import Stage
-from exporter.clock import MINUTE
+from exporter.base.clock import MINUTE
 from exporter.sources import usage
 from exporter.sources.usage.periods import Calendar
 
 
-def furnish(stage: Stage) -> None:
+def populate(stage: Stage) -> None:
     stage.settings["budget"] = {"monthly_usd": 100}
     calendar = Calendar(stage.now, UTC)
     _spend(stage, "earlier", calendar.month_start, calls=900, tokens=2_400_000, usd=39.2)

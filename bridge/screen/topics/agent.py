@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.scrape.snapshot import Profile
-from bridge.screen import words
-from bridge.screen.document import Line, line, name
+from bridge.model.snapshot import Profile
 from bridge.screen.topic import Topic, View, Wording
-from exporter.clock import DAY
-from exporter.source import SourceState
+from bridge.text import humanize
+from bridge.text.document import Line, line, name
+from exporter.base.clock import DAY
+from exporter.model.status import AgentState, most_telling
+from exporter.model.verdicts import SourceState
 from exporter.sources import agent, gateway
-from exporter.status import AgentState, most_telling
 
 
 def overall_state(profiles: Sequence[Profile]) -> str | None:
@@ -32,7 +32,7 @@ def _footer(views: Sequence[View]) -> Line:
 def _details(view: View) -> Iterator[Line]:
     facts = view.facts
     if running := sum(facts.by(agent.RUNNING_TURNS, "platform").values()):
-        yield line(f"{words.plural(running, 'turn')} running")
+        yield line(f"{humanize.plural(running, 'turn')} running")
     for kind, at in facts.by(agent.LAST_ERROR, "kind").items():
         if view.now - at <= DAY:
             yield line(f"last failed turn {view.ago(at)}: ", name(kind.replace("_", " ")))

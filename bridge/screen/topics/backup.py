@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, joined, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Check, Topic, View, Wording
+from bridge.text import humanize
+from bridge.text.document import Line, joined, line, name
 from exporter.sources import backup
 
 _OWN_KINDS = {"snapshot": "snapshot", "pre_update": "pre-update archive", "full": "full archive"}
@@ -39,9 +39,9 @@ def _details(view: View) -> Iterator[Line]:
             " · ",
             (
                 last_good,
-                words.size(size) if size else None,
+                humanize.size(size) if size else None,
                 "integrity ok" if facts.value(backup.VERIFIED) else None,
-                f"limit {words.duration(max_age)}" if max_age else None,
+                f"limit {humanize.duration(max_age)}" if max_age else None,
             ),
         )
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen.document import Line, Span, bracketed, joined, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Check, Topic, View, Wording
-from exporter.clock import MINUTE
+from bridge.text.document import Line, Span, bracketed, joined, line, name
+from exporter.base.clock import MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
-from exporter.issues import Severity
-from exporter.metrics import Metric
+from exporter.model.issues import Severity
+from exporter.model.metrics import Metric
+from exporter.probes.cron.jobs import JobState
 from exporter.sources import cron, gateway
 from exporter.sources.cron import ticker
-from exporter.sources.cron.jobs import JobState
 from exporter.sources.cron_history import RECOVERED
 
 _RECOVERY_SHOWN_FOR = 15 * MINUTE

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from bridge.screen import words
-from bridge.screen.document import Line, line
 from bridge.screen.topic import Topic, View, Wording
 from bridge.screen.topics.cron import job_name
+from bridge.text import humanize
+from bridge.text.document import Line, line
 from exporter.sources import cron_history
 
 
 def _details(view: View) -> Iterator[Line]:
     stored = view.facts.by(cron_history.RUNS, "status")
     if stored:
-        yield line(f"{words.plural(sum(stored.values()), 'run')} kept, {stored.get('failed', 0):.0f} failed")
+        yield line(f"{humanize.plural(sum(stored.values()), 'run')} kept, {stored.get('failed', 0):.0f} failed")
     stuck = {issue.subject for issue in view.profile.issues_of(cron_history.STUCK)}
     for job_id, since in view.facts.by(cron_history.RUNNING_SINCE, "job_id").items():
         if job_id not in stuck:
-            yield line(job_name(view, job_id), f" is running ({words.duration(view.now - since)})")
+            yield line(job_name(view, job_id), f" is running ({humanize.duration(view.now - since)})")
 
 
 WORDING = {

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from bridge.screen import words
-from bridge.screen.document import Line, joined
 from bridge.screen.topic import Topic, View, Wording
-from exporter.hermes.state_db import FILE
+from bridge.text import humanize
+from bridge.text.document import Line, joined
+from exporter.probes.state_db import FILE
 from exporter.sources import database
 
 
 def _size(view: View, file: str, label: str = "") -> str | None:
     size = view.facts.value(database.SIZE, file=file)
-    return f"{label}{words.size(size)}" if size else None
+    return f"{label}{humanize.size(size)}" if size else None
 
 
 def _lock_errors(view: View) -> str | None:
     errors = view.facts.value(database.LOCK_ERRORS)
-    return f"{words.plural(errors, 'lock error')} in 10m" if errors else None
+    return f"{humanize.plural(errors, 'lock error')} in 10m" if errors else None
 
 
 def _details(view: View) -> Iterator[Line]:

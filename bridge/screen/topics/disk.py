@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from bridge.screen import words
-from bridge.screen.document import Line, line
 from bridge.screen.topic import Topic, View, Wording
+from bridge.text import humanize
+from bridge.text.document import Line, line
 from exporter.sources import disk
 
 
 def _free(view: View) -> str | None:
     free, size = view.facts.value(disk.FREE), view.facts.value(disk.SIZE)
-    return f"{words.size(free)} free of {words.size(size)}" if free is not None and size else None
+    return f"{humanize.size(free)} free of {humanize.size(size)}" if free is not None and size else None
 
 
 def _details(view: View) -> Iterator[Line]:

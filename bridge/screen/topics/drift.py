@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.screen import words
-from bridge.screen.document import Line, bracketed, joined, line, name
 from bridge.screen.topic import Check, Topic, View, Wording
+from bridge.text import humanize
+from bridge.text.document import Line, bracketed, joined, line, name
 from exporter.sources import drift
 
 
@@ -12,7 +12,7 @@ def _count(view: View) -> str | None:
     changed, total = view.facts.value(drift.CHANGED), view.facts.value(drift.TOTAL)
     if changed is None:
         return None
-    return f"{changed:,.0f} of {words.plural(total, 'key')}" if total else words.plural(changed, "key")
+    return f"{changed:,.0f} of {humanize.plural(total, 'key')}" if total else humanize.plural(changed, "key")
 
 
 def _checks(view: View) -> Iterator[Check]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.screen import words
-from bridge.screen.document import Line, joined, line, name
 from bridge.screen.topic import Check, Topic, View, Wording
+from bridge.text import humanize
+from bridge.text.document import Line, joined, line, name
 from exporter.sources import gateway
 from exporter.sources.gateway.platforms import PLATFORM_DOWN, PLATFORM_INFO, PLATFORM_UP
 
@@ -39,8 +39,8 @@ def _details(view: View) -> Iterator[Line]:
         yield joined(
             " · ",
             (
-                f"up {words.duration(view.now - started)}" if started else "up",
-                words.size(memory) if memory else None,
+                f"up {humanize.duration(view.now - started)}" if started else "up",
+                humanize.size(memory) if memory else None,
                 f"heartbeat {view.ago(beat)}" if beat else None,
             ),
         )

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, joined, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Check, Topic, View, Wording
-from exporter.issues import Severity
+from bridge.text import humanize
+from bridge.text.document import Line, joined, line, name
+from exporter.model.issues import Severity
 from exporter.sources import gateway, kanban
 from exporter.sources.kanban import kinds
 from exporter.sources.kanban.board import STATUSES
@@ -30,7 +30,7 @@ def _merge(issues: Sequence[OpenIssue]) -> Iterator[tuple[Line, Sequence[OpenIss
     for board, group in by_board.items():
         if len(group) > 1:
             cards = len({issue.subject for issue in group})
-            yield line(f"Kanban: {words.plural(cards, 'card')} stuck on ", name(board)), group
+            yield line(f"Kanban: {humanize.plural(cards, 'card')} stuck on ", name(board)), group
 
 
 def _checks(view: View) -> Iterator[Check]:
@@ -41,9 +41,9 @@ def _checks(view: View) -> Iterator[Check]:
     open_cards = sum(row.value for row in counts if row.label("status") not in _FINISHED)
     dispatcher_runs = view.facts.value(gateway.UP) != 0 and not profile.issues_of(gateway.HALTED, gateway.FROZEN)
     if stuck:
-        yield Check("Kanban", f"⚠️ {stuck:,} of {words.plural(max(open_cards, stuck), 'open card')}")
+        yield Check("Kanban", f"⚠️ {stuck:,} of {humanize.plural(max(open_cards, stuck), 'open card')}")
     elif issues:
-        yield Check("Kanban", f"⚠️ {words.plural(len(issues), 'board')} at a standstill")
+        yield Check("Kanban", f"⚠️ {humanize.plural(len(issues), 'board')} at a standstill")
     elif dispatcher_runs and any(row.value for row in counts):
         yield Check("Kanban")
 
@@ -54,7 +54,7 @@ def _details(view: View) -> Iterator[Line]:
     lines = [line(name(board), ": ", summary) for board in boards if (summary := _summary(view, board))]
     yield from lines[:_BOARDS_SHOWN]
     if len(lines) > _BOARDS_SHOWN:
-        yield line(f"… {words.plural(len(lines) - _BOARDS_SHOWN, 'more board')}")
+        yield line(f"… {humanize.plural(len(lines) - _BOARDS_SHOWN, 'more board')}")
     if boards and not lines:
         yield line("no cards")
     if facts.value(kanban.DISPATCH_ENABLED) == 0:
@@ -71,14 +71,14 @@ def _summary(view: View, board: str) -> Line:
         " · ",
         (
             *(line(f"{row.value:,.0f} ", name(row.label("status"))) for row in counts),
-            f"oldest ready {words.duration(view.now - oldest)}" if oldest else None,
+            f"oldest ready {humanize.duration(view.now - oldest)}" if oldest else None,
             f"{left_alone:,.0f} ready for no profile" if left_alone else None,
         ),
     )
 
 
 def _age(template: str) -> Callable[[View, OpenIssue], str | None]:
-    return lambda view, issue: template.format(words.duration(view.now - issue.since)) if issue.since else None
+    return lambda view, issue: template.format(humanize.duration(view.now - issue.since)) if issue.since else None
 
 
 WORDING = {

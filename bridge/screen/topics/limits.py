@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.scrape.snapshot import OpenIssue, Row
-from bridge.screen import words
-from bridge.screen.document import Line, bold, bracketed, joined, line, name
+from bridge.model.snapshot import OpenIssue, Row
 from bridge.screen.topic import Topic, View, Wording
 from bridge.screen.topics.providers import gemini_lines
+from bridge.text import humanize
+from bridge.text.document import Line, bold, bracketed, joined, line, name
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.sources.limits import account, local
 from exporter.sources.limits.account import State
@@ -40,7 +40,7 @@ def _lines(view: View, provider: Row) -> Iterator[Line]:
     title, windows = name(provider.label("name")), _windows(view, provider)
     if not windows:
         balance, reason = _balance(view, provider), provider.label("reason")
-        yield line(title, " ", balance or line(words.NO_DATA, line(": ", name(reason)) if reason else None))
+        yield line(title, " ", balance or line(humanize.NO_DATA, line(": ", name(reason)) if reason else None))
     for scope in sorted(dict.fromkeys(window.label("scope") for window in windows), key=bool):
         shares = [_share(view, window) for window in windows if window.label("scope") == scope]
         mark = "⚠️ " if any(alarming for _, alarming in shares) else None
@@ -50,9 +50,9 @@ def _lines(view: View, provider: Row) -> Iterator[Line]:
 def _share(view: View, window: Row) -> tuple[Line, bool]:
     which = {label: window.label(label) for label in account.USED.labels}
     used, reset = view.facts.value(account.USED, **which), view.facts.value(account.RESET, **which)
-    wait = None if reset is None else words.countdown(reset - view.now) if reset > view.now else "reset due"
+    wait = None if reset is None else humanize.countdown(reset - view.now) if reset > view.now else "reset due"
     alarming = window.label("severity") in ("warning", "critical") or (used or 0) >= _NEARLY_SPENT
-    return line(words.NO_DATA if used is None else _percent(used), bracketed(wait)), alarming
+    return line(humanize.NO_DATA if used is None else _percent(used), bracketed(wait)), alarming
 
 
 def _percent(ratio: float) -> str:
@@ -94,7 +94,7 @@ def _absent(provider: Row) -> Line:
 
 def _time_left(view: View, issue: OpenIssue) -> str | None:
     expiry = view.facts.value(account.LOGIN_EXPIRY, provider=issue.subject)
-    return f"in {words.countdown(expiry - view.now)}" if expiry else None
+    return f"in {humanize.countdown(expiry - view.now)}" if expiry else None
 
 
 WORDING = {

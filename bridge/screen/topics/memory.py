@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, joined, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Topic, View, Wording
+from bridge.text import humanize
+from bridge.text.document import Line, joined, line, name
 from exporter.sources import memory
 from exporter.sources.memory import provider
 
@@ -38,14 +38,14 @@ def _details(view: View) -> Iterator[Line]:
             yield joined(
                 " · ",
                 (
-                    line(name(queue.capitalize()), f": {words.plural(count, 'write')} waiting"),
+                    line(name(queue.capitalize()), f": {humanize.plural(count, 'write')} waiting"),
                     f"oldest {view.ago(oldest)}" if oldest else None,
                     f"approval {'on' if approval else 'off'}",
                     _would_fit(view) if queue == "memory" else None,
                 ),
             )
     for label, errors in facts.by(provider.PROVIDER_ERRORS, "provider").items():
-        yield line("Provider ", name(label), f": {words.plural(errors, 'error')} in 24h")
+        yield line("Provider ", name(label), f": {humanize.plural(errors, 'error')} in 24h")
 
 
 def _would_fit(view: View) -> str | None:

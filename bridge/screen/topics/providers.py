@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, bracketed, joined, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Topic, View, Wording
-from exporter.clock import DAY
-from exporter.sources.providers import failures, gemini, logins
+from bridge.text import humanize
+from bridge.text.document import Line, bracketed, joined, line, name
+from exporter.base.clock import DAY
+from exporter.probes.providers import failures, logins
+from exporter.sources.providers import gemini
 
 _QUOTAS = {"minute": "per minute", "day": "per day"}
 
@@ -15,7 +16,7 @@ _QUOTAS = {"minute": "per minute", "day": "per day"}
 def gemini_lines(view: View) -> Iterator[Line]:
     """Gemini's line among the limits: only during a pause, or for an hour after another refusal."""
     if until := view.facts.value(gemini.PAUSED_UNTIL):
-        yield line(f"⚠️ Gemini daily limit ({words.countdown(until - view.now)})")
+        yield line(f"⚠️ Gemini daily limit ({humanize.countdown(until - view.now)})")
     elif view.facts.value(gemini.MARKED):
         yield line(f"⚠️ Gemini refused a call {view.ago(view.facts.value(gemini.LAST_REFUSAL))}")
 
@@ -42,7 +43,7 @@ def _recent(view: View, issue: OpenIssue) -> str | None:
 
 def _back_in(view: View, _: OpenIssue) -> str | None:
     until = view.facts.value(gemini.PAUSED_UNTIL)
-    return f"back in {words.countdown(until - view.now)}" if until else None
+    return f"back in {humanize.countdown(until - view.now)}" if until else None
 
 
 WORDING = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.screen import words
-from bridge.screen.document import Line, joined, line, name
 from bridge.screen.topic import Topic, View
+from bridge.text import humanize
+from bridge.text.document import Line, joined, line, name
 from exporter.sources import release
 
 
@@ -16,7 +16,7 @@ def _details(view: View) -> Iterator[Line]:
             " · ",
             (
                 line(name(latest), f" of {view.at(published)}" if published else None),
-                f"{words.plural(behind, 'release')} behind" if behind else None,
+                f"{humanize.plural(behind, 'release')} behind" if behind else None,
                 f"checked {view.ago(facts.value(release.CHECKED))}",
             ),
         )

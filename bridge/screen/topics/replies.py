@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bridge.screen.document import Line, joined, line, name
 from bridge.screen.topic import Topic, View, Wording
+from bridge.text.document import Line, joined, line, name
 from exporter.sources import replies
 
 

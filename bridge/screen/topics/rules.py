@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen.document import Line, joined, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Topic, View, Wording
+from bridge.text.document import Line, joined, line, name
 from exporter.sources import rules
 
 

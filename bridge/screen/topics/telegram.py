@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, bracketed, line, name
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Check, Topic, View, Wording
 from bridge.screen.topics.telegram_adapter import ADAPTER_WORDING, adapter_details
-from exporter.issues import Severity
-from exporter.sources.agent import adapter
+from bridge.text import humanize
+from bridge.text.document import Line, bracketed, line, name
+from exporter.model.issues import Severity
 from exporter.sources.gateway.platforms import PLATFORM_UP
-from exporter.sources.telegram import log, quiet
+from exporter.sources.telegram import adapter, log, quiet
 
 _TROUBLES = {
     adapter.STALLED: "receives nothing",
@@ -33,7 +32,7 @@ def _details(view: View) -> Iterator[Line]:
     facts = view.facts
     last, threshold = facts.value(quiet.LAST_INBOUND), facts.value(quiet.QUIET_AFTER)
     if last and threshold:
-        yield line(f"last message {view.ago(last)} · quiet after {words.duration(threshold)}")
+        yield line(f"last message {view.ago(last)} · quiet after {humanize.duration(threshold)}")
     elif view.profile.answers("telegram"):
         yield line("no message yet")
     yield from adapter_details(view)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bridge.screen.document import Line, joined
 from bridge.screen.topic import View, Wording
-from exporter.sources.agent import adapter
+from bridge.text.document import Line, joined
+from exporter.sources.telegram import adapter
 
 ADAPTER_WORDING = {
     adapter.NO_SENDS: Wording(

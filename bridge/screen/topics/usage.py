@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.scrape.snapshot import OpenIssue
-from bridge.screen import words
-from bridge.screen.document import Line, joined, line
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Topic, View, Wording
 from bridge.screen.topics.cron import job_name
-from exporter.metrics import Metric
+from bridge.text import humanize
+from bridge.text.document import Line, joined, line
+from exporter.model.metrics import Metric
 from exporter.sources import usage
 from exporter.sources.usage.periods import Calendar
 
@@ -45,10 +45,10 @@ def _summary(views: Sequence[View]) -> Iterator[Line]:
     if read:
         today, month = _spend(read, "today"), _spend(read, "month")
         unpriced = " (no price)" if "$" not in month else ""
-        missing = f" · {words.plural(len(dark), 'profile')}: {words.NO_DATA}" if dark else ""
+        missing = f" · {humanize.plural(len(dark), 'profile')}: {humanize.NO_DATA}" if dark else ""
         yield line(f"💸 Today {today} · month {month}{unpriced}{missing}")
     elif dark:
-        yield line(f"💸 Spend: {words.NO_DATA}")
+        yield line(f"💸 Spend: {humanize.NO_DATA}")
 
 
 def _details(view: View) -> Iterator[Line]:
@@ -56,19 +56,19 @@ def _details(view: View) -> Iterator[Line]:
         return
     calls, tokens = _sum([view], usage.PERIOD_CALLS, "today"), _sum([view], usage.PERIOD_TOKENS, "today")
     hour = f"last hour {_spend([view], 'hour')}" if _sum([view], usage.PERIOD_CALLS, "hour") else None
-    yield joined(" · ", (f"Today {words.plural(calls, 'call')}, {_short(tokens)} tokens", hour))
+    yield joined(" · ", (f"Today {humanize.plural(calls, 'call')}, {_short(tokens)} tokens", hour))
     if len(view.installation.profiles) > 1:
         yield line(f"Today {_spend([view], 'today')} · month {_spend([view], 'month')}")
     if unpriced := _sum([view], usage.PERIOD_UNPRICED, "month"):
         outside = ", so the budget leaves them out" if view.facts.rows(usage.BUDGET) else None
-        yield line(f"{words.plural(unpriced, 'call')} this month had no known price", outside)
+        yield line(f"{humanize.plural(unpriced, 'call')} this month had no known price", outside)
     began = view.facts.value(usage.BEGAN)
     if began is None:
         return
     jobs = view.facts.by(usage.JOB_COST, "job_id")
     if any(jobs.values()):
         job_id = max(jobs, key=jobs.__getitem__)
-        spent = f" {_estimate(jobs[job_id])} in {words.duration(view.now - began)}"
+        spent = f" {_estimate(jobs[job_id])} in {humanize.duration(view.now - began)}"
         yield line("Costliest job ", job_name(view, job_id), spent)
     if began > Calendar(view.now, view.zone).month_start:
         yield line(f"Before {view.at(began)}: estimated from session times")

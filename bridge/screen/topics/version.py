@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.screen import words
-from bridge.screen.document import BLANK, Line, line, name
 from bridge.screen.topic import Topic, View
-from exporter.clock import DAY, HOUR, MINUTE
+from bridge.text import humanize
+from bridge.text.document import BLANK, Line, line, name
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.probes.version.number import order
 from exporter.sources import release, version
-from exporter.sources.version.number import order
 
 _ORIGINS = {"running": "running", "installed": "installed; the running one is not known", "last_run": "as last run"}
 
@@ -28,7 +28,7 @@ def _against_latest(view: View, ours: str) -> Line:
     published = view.facts.value(release.PUBLISHED)
     age = DAY if published is None else view.now - published
     rounded = age - age % (HOUR if age >= HOUR else MINUTE)
-    return line(" → ", name(latest), f" 🆕 {words.duration(max(rounded, MINUTE))}" if age < DAY else None)
+    return line(" → ", name(latest), f" 🆕 {humanize.duration(max(rounded, MINUTE))}" if age < DAY else None)
 
 
 def _details(view: View) -> Iterator[Line]:

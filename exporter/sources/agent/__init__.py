@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from exporter.errors import Unknown
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.reading import stat_file
-from exporter.source import Context, Finding, Gap, Source, SourceState, unjudged
-from exporter.sources.agent import adapter as adapter  # declares its metrics and kinds
-from exporter.sources.agent.files import plugin_folder
+from exporter.base.errors import Unknown
+from exporter.base.files import stat_file
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.model.status import KNOWN_STATES, AgentState, Turn
+from exporter.model.verdicts import SourceState
+from exporter.probes.plugin.files import plugin_folder
+from exporter.probes.plugin.reports import Life, plugin_reports
+from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
 from exporter.sources.agent.present import profile_status
-from exporter.sources.agent.reports import Life, plugin_reports
 from exporter.sources.agent.totals import read_totals
-from exporter.status import KNOWN_STATES, AgentState, Turn
 
 STATE = gauge("agent_state", "1 for the current one of offline, attention, busy, degraded and idle.", "state")
 STATE_START = gauge("agent_state_start_timestamp_seconds", "When the current state began.")
@@ -67,15 +67,6 @@ def _judge(context: Context, turn: Turn) -> Iterator[Finding]:
             yield WAITING(turn.platform, name=turn.platform, reason=turn.waiting_for or "", since=turn.waiting_since)
     elif turn.progress_at and context.now - turn.progress_at >= limits.hung_after:
         yield TURN_HUNG(turn.platform, name=turn.platform, reason=turn.tool or "model call", since=turn.progress_at)
-
-
-def running_version(context: Context) -> str | None:
-    """The Hermes version that the live gateway loaded, if the plugin runs in it."""
-    try:
-        report = plugin_reports(context).gateway
-    except Unknown:
-        return None
-    return report.file.writer.hermes_version if report else None
 
 
 SOURCE = Source("agent", read)

@@ -5,16 +5,16 @@ from functools import partial
 
 import msgspec
 
-from exporter.clean import clean, mask_secrets, printable
-from exporter.errors import Unknown, Unsupported
+from exporter.base.clean import clean, mask_secrets, printable
+from exporter.base.errors import Unknown, Unsupported
+from exporter.model.status import AgentState, Attention, LastError, Outcome, Platform, Status, Turn
 from exporter.plugin import record
-from exporter.source import Context
-from exporter.sources.agent.reports import SILENT, Life, Report, Reports, plugin_reports
-from exporter.sources.cron.jobs import read_jobs
-from exporter.sources.cron.runs import read_history
-from exporter.sources.gateway.liveness import Gateway, serving_gateway
-from exporter.sources.providers import model_is_failing
-from exporter.status import AgentState, Attention, LastError, Outcome, Platform, Status, Turn
+from exporter.probes.cron.jobs import read_jobs
+from exporter.probes.cron.runs import read_history
+from exporter.probes.gateway.liveness import Gateway, serving_gateway
+from exporter.probes.plugin.reports import SILENT, Life, Report, Reports, plugin_reports
+from exporter.probes.providers import model_is_failing
+from exporter.sdk.source import Context
 
 _EXCERPT_LENGTH = 200
 _PROCESS_DIED = "process_died"

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from exporter.clean import clean
-from exporter.metrics import Distribution, Sample, counter, histogram
+from exporter.base.clean import clean
+from exporter.model.metrics import Distribution, Sample, counter, histogram
 from exporter.plugin import record
 from exporter.plugin.record import Series, Totals
-from exporter.source import Context
-from exporter.sources.agent.files import read_retired
-from exporter.sources.agent.reports import Reports
+from exporter.probes.plugin.files import read_retired
+from exporter.probes.plugin.reports import Reports
+from exporter.sdk.source import Context
 
 TURNS = counter("agent_turns_total", "Turns that ended: completed, failed, interrupted or lost.", "platform", "outcome")
 TURN_DURATION = histogram("agent_turn_duration_seconds", "How long turns took.", "platform", "outcome")

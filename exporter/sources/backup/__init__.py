@@ -5,16 +5,17 @@ from pathlib import Path
 
 import msgspec
 
-from exporter.clock import CLOCK_SLACK
-from exporter.errors import Unknown, Unsupported
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.reading import MB
-from exporter.source import Context, Finding, Gap, Keep, Linger, Source, SourceState, unjudged
+from exporter.base.clock import CLOCK_SLACK
+from exporter.base.errors import Unknown, Unsupported
+from exporter.base.files import MB
+from exporter.base.store import Format
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.model.verdicts import SourceState
+from exporter.sdk.profiles import leads
+from exporter.sdk.source import Context, Finding, Gap, Keep, Linger, Source, unjudged
 from exporter.sources.backup import status
 from exporter.sources.backup.archives import archives_in, own_backups
-from exporter.store import Format
-from exporter.watched import leads
 
 INFO = gauge("backup_info", "Where the backup's state is read from: status_file, directory or hermes.", "method")
 LAST_SUCCESS = gauge("backup_last_success_timestamp_seconds", "When the last good backup was made.")

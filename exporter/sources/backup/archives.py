@@ -9,11 +9,11 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
-from exporter.clock import HOUR
-from exporter.errors import Unknown
+from exporter.base.clock import HOUR
+from exporter.base.errors import Unknown
+from exporter.base.files import unreadable
 from exporter.hermes.fields import Fields, to_time
-from exporter.reading import unreadable
-from exporter.source import Context
+from exporter.sdk.source import Context
 
 _ARCHIVE = re.compile(r"[^.].*\.(zip|tar|t?gz|t?bz2?|t?xz|t?zst|lz4|7z|rar|age|gpg|enc|bak|db|sqlite3?)", re.IGNORECASE)
 _OWN_ARCHIVE = re.compile(r"(?:hermes-backup|pre-update|pre-migration)-(\d{4}-\d\d-\d\d)-(\d{6})\.zip")

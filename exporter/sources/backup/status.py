@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from exporter.errors import Unknown
-from exporter.typed_record import TypedRecord
+from exporter.base.errors import Unknown
+from exporter.sdk.script_json import TypedRecord
 
 NAME = "the status file"
 _SOUND = ("ok", "true", "yes", "1", "pass", "passed", "verified", "valid", "good", "success")

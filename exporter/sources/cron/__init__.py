@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from exporter.clock import DAY
-from exporter.errors import Unknown, Unsupported
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Keep, Source
+from exporter.base.errors import Unknown, Unsupported
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
+from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
+from exporter.probes.cron.runs import History, JobRuns, read_history
+from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
+from exporter.sdk.source import Context, Finding, Keep, Source
 from exporter.sources.cron import ticker
-from exporter.sources.cron.jobs import Job, JobState, read_jobs
-from exporter.sources.cron.known import KnownJob, job_name, remember_jobs
-from exporter.sources.cron.runs import History, JobRuns, read_history
-from exporter.sources.gateway.liveness import is_halted, is_parked, known_gateway
 
-FINISHED_JOB_SHOWN_FOR = DAY
 _NO_RUNS = JobRuns()
 
 JOBS = gauge("cron_jobs", "Jobs by state: active, paused or completed.", "state")

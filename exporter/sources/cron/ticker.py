@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.base.files import MAX_TEXT_BYTES
 from exporter.hermes.fields import to_time
-from exporter.issues import critical
-from exporter.metrics import gauge
-from exporter.reading import MAX_TEXT_BYTES
-from exporter.source import Context, Finding, Linger, unjudged
-from exporter.sources.cron.errors import error_word
+from exporter.model.issues import critical
+from exporter.model.metrics import gauge
+from exporter.probes.cron.errors import error_word
+from exporter.sdk.source import Context, Finding, Linger, unjudged
 
 STALE_AFTER = 200.0
 

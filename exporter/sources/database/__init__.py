@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from exporter.clock import DAY, MINUTE
-from exporter.errors import Unknown, Unsupported
-from exporter.hermes import state_db
+from exporter.base.clock import DAY, MINUTE
+from exporter.base.errors import Unknown, Unsupported
+from exporter.base.files import stat_file
 from exporter.hermes.sqlite import Corrupt, sidecar
-from exporter.issues import critical, warning
-from exporter.metrics import gauge
-from exporter.reading import stat_file
-from exporter.source import Context, Finding, Source, unjudged
+from exporter.model.issues import critical, warning
+from exporter.model.metrics import gauge
+from exporter.probes import state_db
+from exporter.probes.gateway.liveness import Gateway, known_gateway
+from exporter.sdk.source import Context, Finding, Source, unjudged
 from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
-from exporter.sources.gateway.liveness import Gateway, known_gateway
 
 WAL = f"{state_db.FILE}-wal"
 

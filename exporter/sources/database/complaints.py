@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from exporter.hermes.logtail import Record, Watch
+from exporter.hermes.logtail import LogRecord, Watch
 
 
 class Trouble(Enum):
@@ -35,7 +35,7 @@ _OTHER_LOGGER = re.compile(r"tool|kanban|memory|plugin|mcp|executions")
 _OTHER_SUBJECT = re.compile(r"(?i)^\W*(tool|memory provider|job '|API call)|kanban|(?<!\bstate)\.(db|sqlite3?)\b")
 
 
-def _parse(record: Record) -> Complaint | None:
+def _parse(record: LogRecord) -> Complaint | None:
     if _OTHER_LOGGER.search(record.logger) or _OTHER_SUBJECT.search(record.first_line):
         return None
     # Later lines can be chat text, but for the one that ends a traceback.

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from exporter.asking import NO_ANSWER_YET
-from exporter.background import Slow
-from exporter.clock import CLOCK_SLACK, HOUR, MINUTE
-from exporter.errors import Unknown, Unsupported
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.reading import MB
-from exporter.source import Context, Finding, Gap, Source, SourceState
+from exporter.base.clock import CLOCK_SLACK, HOUR, MINUTE
+from exporter.base.errors import Unknown, Unsupported
+from exporter.base.files import MB
+from exporter.base.store import Stored
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.model.verdicts import SourceState
+from exporter.sdk.background import Slow
+from exporter.sdk.profiles import leads
+from exporter.sdk.remote import NO_ANSWER_YET
+from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, baseline_path, compare
 from exporter.sources.drift.verdict import REPORT, Drift, judge_report, parse_report
-from exporter.store import Stored
-from exporter.watched import leads
 
 _COMMAND_DEADLINE = 30.0
 _OLDEST_REPORT = 26 * HOUR  # room for a daily job

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from exporter.clean import clean
-from exporter.store import Format
+from exporter.base.clean import clean
+from exporter.base.store import Format
 
 _WRITTEN_BY_HERMES = ("_config_version", "onboarding")
 _LONGEST_NAME = 200

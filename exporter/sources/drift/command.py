@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import partial
 from typing import IO
 
-from exporter.errors import Unknown
-from exporter.reading import MB
+from exporter.base.errors import Unknown
+from exporter.base.files import MB
+from exporter.sdk.script_json import decode_any
 from exporter.sources.drift.verdict import Drift, judge
-from exporter.typed_record import decode_any
 
 _MOST_OUTPUT = 1 * MB
 

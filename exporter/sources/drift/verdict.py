@@ -5,8 +5,8 @@ from datetime import tzinfo
 
 import msgspec
 
-from exporter.errors import Unknown
-from exporter.typed_record import TypedRecord, without_colours
+from exporter.base.errors import Unknown
+from exporter.sdk.script_json import TypedRecord, without_colours
 
 REPORT = "the report"
 _COUNT = r"(\d{1,3}(?:[,.]\d{3}){1,2}|\d{1,9})(?:\.0)?(?![.,]?\d)"

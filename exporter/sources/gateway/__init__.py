@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from exporter.clock import MINUTE
+from exporter.base.clock import MINUTE
+from exporter.base.files import MAX_TEXT_BYTES, stat_file
 from exporter.hermes.processes import Usage
-from exporter.issues import critical, warning
-from exporter.metrics import counter, gauge
-from exporter.reading import MAX_TEXT_BYTES, stat_file
-from exporter.source import Context, Finding, Gap, Source, SourceState
-from exporter.sources.gateway.files import parse_starts
-from exporter.sources.gateway.liveness import Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.model.issues import critical, warning
+from exporter.model.metrics import counter, gauge
+from exporter.model.verdicts import SourceState
+from exporter.probes.gateway.files import parse_starts
+from exporter.probes.gateway.liveness import Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.gateway.platforms import read_platforms
 
 _LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE

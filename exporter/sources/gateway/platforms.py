@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Keep
-from exporter.sources.gateway.liveness import Gateway
-from exporter.store import Format
+from exporter.base.store import Format
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.gateway.liveness import Gateway
+from exporter.sdk.source import Context, Finding, Keep
 
 PLATFORM_UP = gauge("platform_up", "1 while the platform is connected and its gateway is up.", "platform")
 PLATFORM_INFO = gauge("platform_info", "The platform's state in Hermes' own word.", "platform", "state")

@@ -9,13 +9,13 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from exporter.clean import clean_id
-from exporter.errors import SchemaMissing, Unknown, Unsupported
+from exporter.base.clean import clean_id
+from exporter.base.errors import SchemaMissing, Unknown, Unsupported
+from exporter.base.files import stat_file
 from exporter.hermes.sqlite import Busy
-from exporter.metrics import Sample, gauge
-from exporter.reading import stat_file
-from exporter.source import Context, Finding, Source, unjudged
-from exporter.sources.gateway.liveness import is_halted, known_gateway
+from exporter.model.metrics import Sample, gauge
+from exporter.probes.gateway.liveness import is_halted, known_gateway
+from exporter.sdk.source import Context, Finding, Source, unjudged
 from exporter.sources.kanban import kinds
 from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read_board
 from exporter.sources.kanban.boards import live_boards

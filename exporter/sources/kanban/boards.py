@@ -4,10 +4,10 @@ import contextlib
 import re
 from pathlib import Path
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.base.files import list_folder, stat_file
 from exporter.hermes.fields import Fields
-from exporter.reading import list_folder, stat_file
-from exporter.source import Context
+from exporter.sdk.source import Context
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 _HOME_VARIABLE = "HERMES_KANBAN_HOME"

@@ -8,7 +8,7 @@ from functools import cache
 import psutil
 
 from exporter.hermes.config import HermesConfig
-from exporter.source import Context
+from exporter.sdk.source import Context
 from exporter.sources.kanban.board import Board, Card
 
 _DEFAULT_INTERVAL = 60.0

@@ -1,6 +1,6 @@
 """What can be wrong with a card or a board."""
 
-from exporter.issues import Kind, warning
+from exporter.model.issues import Kind, warning
 
 
 def _of_a_card(name: str, rule: str, *, by_age: bool = True) -> Kind:

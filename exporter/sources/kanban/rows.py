@@ -1,6 +1,6 @@
 """What the queries of a board have in common."""
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
 from exporter.hermes.fields import to_time
 
 FINISHED = "('done', 'archived')"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from exporter.clock import DAY, HOUR
-from exporter.issues import Issue, Kind
+from exporter.base.clock import DAY, HOUR
+from exporter.model.issues import Issue, Kind
 from exporter.settings.exporter import KanbanSettings
 from exporter.sources.kanban import kinds
 from exporter.sources.kanban.board import Board, Card, Work

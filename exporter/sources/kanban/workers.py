@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 from exporter.hermes.processes import Process
-from exporter.source import Context
-from exporter.sources.gateway.liveness import known_gateway
+from exporter.probes.gateway.liveness import known_gateway
+from exporter.sdk.source import Context
 from exporter.sources.kanban.board import Card
 
 _MARKER = re.compile(r"\bwork kanban task (\S+)")

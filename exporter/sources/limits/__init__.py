@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from exporter.source import Context, Finding, Gap, Source, SourceState
+from exporter.model.verdicts import SourceState
+from exporter.sdk.profiles import leads, watched_profiles
+from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.builtin import builtin_accounts
 from exporter.sources.limits.local import local_accounts
-from exporter.watched import leads, watched_profiles
 
 
 def read(context: Context) -> Iterator[Finding]:

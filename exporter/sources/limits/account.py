@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from exporter.asking import NO_ANSWER_YET
-from exporter.metrics import Sample, gauge
+from exporter.model.metrics import Sample, gauge
+from exporter.sdk.remote import NO_ANSWER_YET
 from exporter.sources.limits.quota import Quota
 
 _WINDOW = ("provider", "window", "scope")

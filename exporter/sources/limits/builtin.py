@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from exporter.background import Slow
-from exporter.errors import Unknown
-from exporter.source import Context
+from exporter.base.errors import Unknown
+from exporter.sdk.background import Slow
+from exporter.sdk.profiles import leads, watched_profiles
+from exporter.sdk.source import Context
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.credentials import Login
 from exporter.sources.limits.logins import FINDERS, is_claude_subscription
 from exporter.sources.limits.quota import CLAUDE, NAMES, Quota, provider_id
 from exporter.sources.limits.services import DEADLINE, fetch_quota
-from exporter.watched import leads, watched_profiles
 
 QUOTA = Slow("limits", Quota, DEADLINE + 2)
 

@@ -4,9 +4,9 @@ from datetime import tzinfo
 
 import msgspec
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.sdk.script_json import TypedRecord
 from exporter.sources.limits.quota import Quota, Window, distinct, scrubbed
-from exporter.typed_record import TypedRecord
 
 OK, LOGIN_EXPIRED, UNAVAILABLE = "ok", "login_expired", "unavailable"
 _CONTRACT = 1

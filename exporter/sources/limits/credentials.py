@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
 from exporter.hermes.fields import Fields, to_number
+from exporter.sdk.script_json import to_typed_time
 from exporter.sources.limits.quota import CODEX, NAMES
-from exporter.typed_record import to_typed_time
 
 _AUTH = "auth.json"
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from exporter.asking import ask
-from exporter.background import Answer, Slow
-from exporter.clock import DAY, MINUTE
-from exporter.errors import Unknown
-from exporter.issues import warning
+from exporter.base.clock import DAY, MINUTE
+from exporter.base.errors import Unknown
+from exporter.model.issues import warning
+from exporter.sdk.background import Answer, Slow
+from exporter.sdk.remote import ask
+from exporter.sdk.source import Context, Finding
 from exporter.settings.exporter import LimitSource
-from exporter.source import Context, Finding
 from exporter.sources.limits import contract
 from exporter.sources.limits.account import LOGIN_EXPIRY, Account
 from exporter.sources.limits.contract import LocalAnswer

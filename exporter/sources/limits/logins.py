@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from exporter.source import Context
+from exporter.probes.version import hermes_version
+from exporter.probes.version.number import order
+from exporter.sdk.source import Context
 from exporter.sources.limits import credentials
 from exporter.sources.limits.credentials import AuthStore, Login, bare_login
 from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER
-from exporter.sources.version import hermes_version
-from exporter.sources.version.number import order
 
 _API_KEY_FIRST_FROM = (0, 22)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from exporter.clean import MAX_LENGTH, clean, printable
+from exporter.base.clean import MAX_LENGTH, clean, printable
 
 CLAUDE, CODEX, OPENROUTER = "anthropic", "openai-codex", "openrouter"
 NAMES = {CLAUDE: "Claude", CODEX: "Codex", OPENROUTER: "OpenRouter"}

@@ -5,14 +5,14 @@ from datetime import UTC
 
 import msgspec
 
-from exporter.asking import ask
-from exporter.background import Throttled
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.base.files import MB
 from exporter.hermes.fields import Fields, to_number
-from exporter.reading import MB
+from exporter.sdk.background import Throttled
+from exporter.sdk.remote import ask
+from exporter.sdk.script_json import to_typed_time
 from exporter.sources.limits.credentials import Login, claims
 from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER, Quota, Window, distinct, scrubbed
-from exporter.typed_record import to_typed_time
 
 DEADLINE = 45.0
 _ANSWER = "the answer"

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.base.files import MAX_TEXT_BYTES, stat_file
 from exporter.hermes.config import Unresolved
 from exporter.hermes.fields import to_number
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.reading import MAX_TEXT_BYTES, stat_file
-from exporter.source import Context, Finding, Source, unjudged
-from exporter.sources.gateway.liveness import known_gateway
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.gateway.liveness import known_gateway
+from exporter.sdk.source import Context, Finding, Source, unjudged
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
 from exporter.sources.memory.pending import Write, read_queue
 from exporter.sources.memory.provider import TROUBLES, read_provider

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from exporter.base.files import list_folder
 from exporter.hermes.fields import Fields
-from exporter.reading import list_folder
-from exporter.source import Context
+from exporter.sdk.source import Context
 
 _NAME = "a pending write"
 

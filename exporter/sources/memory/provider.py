@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from exporter.clock import DAY
-from exporter.errors import Unknown
-from exporter.hermes.logtail import Record, Watch
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding
-from exporter.sources.gateway.liveness import known_gateway
+from exporter.base.clock import DAY
+from exporter.base.errors import Unknown
+from exporter.hermes.logtail import LogRecord, Watch
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.gateway.liveness import known_gateway
+from exporter.sdk.source import Context, Finding
 
 _MESSAGE = re.compile(
     r"\W*Memory provider '([^']{1,64})' "
@@ -38,7 +38,7 @@ class _Trouble(NamedTuple):
     unavailable: bool
 
 
-def _parse(record: Record) -> _Trouble | None:
+def _parse(record: LogRecord) -> _Trouble | None:
     match = _MESSAGE.match(record.first_line)
     return _Trouble(record.time, match[1], bool(match[2])) if match else None
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from exporter.clock import CLOCK_SLACK, DAY, HOUR, MINUTE
-from exporter.hermes.logtail import Record, Watch
-from exporter.issues import warning
-from exporter.metrics import counter, gauge
-from exporter.source import Context, Finding
-from exporter.store import Format
+from exporter.base.clock import CLOCK_SLACK, DAY, HOUR, MINUTE
+from exporter.base.store import Format
+from exporter.hermes.logtail import LogRecord, Watch
+from exporter.model.issues import warning
+from exporter.model.metrics import counter, gauge
+from exporter.sdk.source import Context, Finding
 
 _SAME_REFUSAL_WITHIN = 10.0
 _DAILY_FROM = 2 * MINUTE
@@ -67,7 +67,7 @@ class _Record(NamedTuple):
     wait: float | None
 
 
-def _parse(record: Record) -> _Record | None:
+def _parse(record: LogRecord) -> _Record | None:
     # A tool's output can quote anything, such as a log that the agent was asked to read.
     if not _REFUSED.search(record.first_line[:1000]) or _OTHER_TOOL.match(record.text):
         return None

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from exporter.asking import NO_ANSWER_YET
-from exporter.background import Slow
-from exporter.clock import MINUTE
-from exporter.errors import Unknown
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Gap, Source, SourceState
+from exporter.base.clock import MINUTE
+from exporter.base.errors import Unknown
+from exporter.model.metrics import gauge
+from exporter.model.verdicts import SourceState
+from exporter.probes.version import hermes_version
+from exporter.probes.version.number import order
+from exporter.sdk.background import Slow
+from exporter.sdk.remote import NO_ANSWER_YET
+from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.release.github import REQUEST_DEADLINE, Releases, fetch_releases
-from exporter.sources.version import hermes_version
-from exporter.sources.version.number import order
 
 EVERY = 15 * MINUTE
 RELEASES = Slow("releases", Releases, 2 * REQUEST_DEADLINE + 2)

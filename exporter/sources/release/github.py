@@ -6,12 +6,12 @@ from typing import TypeVar
 
 import msgspec
 
-from exporter.asking import NOT_MODIFIED, ask
-from exporter.background import Throttled
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
+from exporter.base.files import MB
 from exporter.hermes.fields import to_time
-from exporter.reading import MB
-from exporter.sources.version.number import to_version
+from exporter.probes.version.number import to_version
+from exporter.sdk.background import Throttled
+from exporter.sdk.remote import NOT_MODIFIED, ask
 
 T = TypeVar("T")
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from exporter.errors import Unknown, Unsupported
+from exporter.base.errors import Unknown, Unsupported
 from exporter.hermes.inbound import WEEK, Inbound
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding, Gap, Source, SourceState, unjudged
-from exporter.sources.gateway.presence import chat_platforms
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.model.verdicts import SourceState
+from exporter.probes.gateway.platforms import chat_platforms
+from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
 from exporter.sources.rules.compare import State, compare
 from exporter.sources.rules.files import find_rules
 from exporter.sources.rules.places import is_source_tree, misplaced_file, runs_elsewhere, visible_directory

@@ -25,13 +25,13 @@ class State(StrEnum):
     BLOCKED = "blocked"
 
 
-class Outcome(NamedTuple):
+class Comparison(NamedTuple):
     state: State
     section: Section
     """The one that it is about."""
 
 
-def compare(sections: Sequence[Section], saved: str, started_at: float) -> Outcome:
+def compare(sections: Sequence[Section], saved: str, started_at: float) -> Comparison:
     """`saved` runs from the first rules file in the prompt to the prompt's end."""
     newest = max(sections, key=lambda section: section.changed_at)
     untouched = newest.changed_at < started_at
@@ -40,16 +40,16 @@ def compare(sections: Sequence[Section], saved: str, started_at: float) -> Outco
         by_label = {section.label: section for section in sections}
         for notice in _BLOCKED.finditer(saved):
             if notice[1] in by_label and notice[0] not in by_label[notice[1]].heading + by_label[notice[1]].text:
-                return Outcome(State.BLOCKED, by_label[notice[1]])
+                return Comparison(State.BLOCKED, by_label[notice[1]])
     # The engine cuts each file to its cap, and then all of them together. Cursor rules end in a blank line.
     ending = _BETWEEN if sections[0].label.startswith(".cursor") else ""
     for pieces in (texts, [_BETWEEN.join(texts) + ending]):
         if (followed := _follow(pieces, saved)) and _ends_here(saved, followed.end, untouched):
             longest = max(sections, key=lambda section: len(section.text))
-            return Outcome(State.TRUNCATED, longest) if followed.cut else Outcome(State.LOADED, sections[-1])
+            return Comparison(State.TRUNCATED, longest) if followed.cut else Comparison(State.LOADED, sections[-1])
     if untouched and len(sections) > 1 and _CUT.search(saved):  # cut twice, which leaves too little to compare
-        return Outcome(State.TRUNCATED, newest)
-    return Outcome(State.OUTDATED, newest)
+        return Comparison(State.TRUNCATED, newest)
+    return Comparison(State.OUTDATED, newest)
 
 
 class _Followed(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from exporter.base.files import MAX_TEXT_BYTES, list_folder, unreadable
 from exporter.hermes.files import Files
-from exporter.reading import MAX_TEXT_BYTES, list_folder, unreadable
 
 _BOM = "\ufeff"
 _NAME_IN_REASONS = "a rules file"

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path, PurePath
 
-from exporter.source import Context
-from exporter.sources.gateway.liveness import known_gateway
+from exporter.probes.gateway.liveness import known_gateway
+from exporter.sdk.source import Context
 from exporter.sources.rules.files import has_text
 from exporter.sources.rules.prompts import Prompt
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
 from exporter.hermes.fields import to_time
 from exporter.hermes.sqlite import Database
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from exporter.errors import SchemaMissing, Unknown, Unsupported
-from exporter.source import Context, Finding, Source, unjudged
-from exporter.sources.agent.adapter import read_adapter
-from exporter.sources.gateway.presence import chat_platforms
+from exporter.base.errors import SchemaMissing, Unknown, Unsupported
+from exporter.probes.gateway.platforms import chat_platforms
+from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sources.telegram.adapter import read_adapter
 from exporter.sources.telegram.log import EVENTS, read_log
 from exporter.sources.telegram.quiet import inbound_times, read_quiet
 

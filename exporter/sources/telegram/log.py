@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from exporter.clock import CLOCK_SLACK, HOUR, MINUTE
-from exporter.errors import Unknown
-from exporter.hermes.logtail import Record, Watch
+from exporter.base.clock import CLOCK_SLACK, HOUR, MINUTE
+from exporter.base.errors import Unknown
+from exporter.base.store import Format
+from exporter.hermes.logtail import LogRecord, Watch
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
-from exporter.issues import warning
-from exporter.metrics import counter, gauge
-from exporter.source import Context, Finding
-from exporter.store import Format
+from exporter.model.issues import warning
+from exporter.model.metrics import counter, gauge
+from exporter.sdk.source import Context, Finding
 
 _CONFLICTS, _CONFLICT_WINDOW = 2, 10 * MINUTE
 _FAILED_SENDS, _SEND_WINDOW = 3, HOUR
@@ -71,7 +71,7 @@ class _Event(NamedTuple):
     delay: float = 0
 
 
-def _parse(record: Record) -> _Event | None:
+def _parse(record: LogRecord) -> _Event | None:
     # Matched by text, because the adapter's logger is named differently in each version.
     text = record.first_line
     what = next((what for opening, what in _OPENINGS.items() if text.startswith(opening, len(_TAG))), None)

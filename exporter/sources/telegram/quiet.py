@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from operator import sub
 
 from exporter.hermes.inbound import WEEK, Inbound
-from exporter.issues import warning
-from exporter.metrics import gauge
-from exporter.source import Context, Finding
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.sdk.source import Context, Finding
 
 LAST_INBOUND = gauge("telegram_last_inbound_timestamp_seconds", "The newest Telegram message that reached the agent.")
 QUIET_AFTER = gauge("telegram_quiet_threshold_seconds", "The silence from which `telegram_quiet` is raised.")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from exporter.hermes.state_db import survey
 from exporter.hermes.usage_table import Amount
-from exporter.issues import critical, warning
-from exporter.metrics import counter, gauge
-from exporter.source import Context, Finding, Source, unjudged
+from exporter.model.issues import critical, warning
+from exporter.model.metrics import counter, gauge
+from exporter.probes.state_db import survey
+from exporter.sdk.source import Context, Finding, Source, unjudged
 from exporter.sources.usage.counting import current_ledger
 from exporter.sources.usage.ledger import Ledger
 from exporter.sources.usage.periods import Calendar, by_period, last_hour

@@ -3,13 +3,14 @@
 from collections import Counter
 from typing import NamedTuple
 
-from exporter.clock import DAY
-from exporter.errors import SchemaMissing, Unknown
-from exporter.hermes import state_db
+from exporter.base.clock import DAY
+from exporter.base.errors import SchemaMissing, Unknown
+from exporter.base.store import Problem, Stored
 from exporter.hermes.sqlite import Corrupt, Database
-from exporter.hermes.state_db import Survey
 from exporter.hermes.usage_table import Row
-from exporter.source import Context
+from exporter.probes import state_db
+from exporter.probes.state_db import Survey
+from exporter.sdk.source import Context
 from exporter.sources.usage import periods, tools
 from exporter.sources.usage.growth import Growth, GrowthReader
 from exporter.sources.usage.ledger import (
@@ -24,7 +25,6 @@ from exporter.sources.usage.ledger import (
 )
 from exporter.sources.usage.periods import Calendar
 from exporter.sources.usage.sessions import UNKNOWN, Sessions, new_sessions
-from exporter.store import Problem, Stored
 
 _PAGES_BESIDE_THE_LEDGER = 6
 _IDLE_JOB_KEPT_FOR = 40 * DAY

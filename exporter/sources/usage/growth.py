@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from exporter.clock import DAY, MINUTE
+from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.sqlite import Database
 from exporter.hermes.usage_table import Amount, Page, Row, amount_of, read_page
 from exporter.sources.usage.ledger import Ledger, Summary

@@ -4,8 +4,8 @@ from typing import TypeVar
 
 import msgspec
 
+from exporter.base.store import Format
 from exporter.hermes.usage_table import Amount, Page
-from exporter.store import Format
 
 K = TypeVar("K")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from exporter.clock import HOUR, MINUTE
+from exporter.base.clock import HOUR, MINUTE
 from exporter.hermes.usage_table import Amount, total
 from exporter.sources.usage.ledger import Burst, Ledger, add
 from exporter.sources.usage.sessions import Session

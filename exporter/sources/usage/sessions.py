@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from typing import NamedTuple
 
-from exporter.clock import HOUR
+from exporter.base.clock import HOUR
 from exporter.hermes.fields import to_number
 from exporter.hermes.sqlite import Database
 from exporter.sources.usage.ledger import SessionCursor

@@ -9,13 +9,15 @@ from threading import Event
 import pytest
 
 from bridge.demo.scenes import set_stage
-from exporter.settings.values import Address
-from exporter.web import Response as Answer
-from exporter.web import Route, Server
+from exporter.base.addresses import Address
+from exporter.base.http_server import Response as Answer
+from exporter.base.http_server import Route, Server
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, small_disk
 from tests.support.programs import free_port, run_bridge, start_bridge
 from tests.support.scraping import scrape_stage
+
+pytestmark = pytest.mark.slow
 
 
 class Staged:

@@ -7,16 +7,15 @@ from dataclasses import replace
 import pytest
 
 from bridge.alerts.mutes import Mute, Mutes, editing
-from bridge.daemon import Daemon
-from bridge.scrape.prometheus import PROMETHEUS
-from bridge.scrape.snapshot import Installation
-from bridge.screen.causes import events_of
-from bridge.screen.document import text_of
+from bridge.daemon.loop import Daemon
+from bridge.model.causes import events_of
+from bridge.model.snapshot import PROMETHEUS, Installation
+from bridge.screen.describe import hint, title
 from bridge.screen.notes import Notes
-from bridge.screen.render import as_text
-from bridge.screen.wording import hint, title
-from exporter.clock import DAY, HOUR, SetClock
-from exporter.issues import KINDS, Severity
+from bridge.text.document import text_of
+from bridge.text.render import as_text
+from exporter.base.clock import DAY, HOUR, SetClock
+from exporter.model.issues import KINDS, Severity
 from tests.support.alerting import NOON, Bench, Chat, home, issue, unreachable
 from tests.support.homes import copy_home
 from tests.support.loopback import Canned, Response
@@ -313,7 +312,7 @@ def test_a_bug_in_judging_a_snapshot_is_loud_and_ends_nothing(monkeypatch):
 
     bench = Bench()
     with monkeypatch.context() as patch:
-        patch.setattr("bridge.alerts.sighting.events_of", crash_on_an_issue)
+        patch.setattr("bridge.alerts.observation.events_of", crash_on_an_issue)
         [alert] = bench.ticks(3, home(FAILED))
         screen = as_text(bench.chat.compose(Notes()))
     for text in (alert.text, screen):

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bridge.destinations import open_destinations
-from exporter.clock import HOUR
+from bridge.channels.registry import open_destinations
+from exporter.base.clock import HOUR
 from tests.support import telegram_faults as faults
 from tests.support.alerting import Bench, home, issue, unreachable
+
+pytestmark = pytest.mark.slow
 
 ISSUES = {
     "alpha": issue("cron_failed", "alpha"),

@@ -9,6 +9,8 @@ import yaml
 from tests.support.plugin import Host, install, wait_for_status
 from tests.support.programs import free_port, run_bridge, start_bridge, start_exporter
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def home(tmp_path):

@@ -7,9 +7,9 @@ import pytest
 from bridge.live.changes import Changes
 from bridge.live.desktop import notification
 from bridge.live.notify import Notifier
-from exporter.clock import SetClock
+from exporter.base.clock import SetClock
+from exporter.model.status import AgentState, LastError, Status
 from exporter.settings.load import settings_from
-from exporter.status import AgentState, LastError, Status
 from tests.support.waiting import wait_for
 
 

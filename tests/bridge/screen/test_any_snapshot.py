@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.scrape.assemble import assemble
-from bridge.scrape.snapshot import Snapshot
+from bridge.feeds.assemble import assemble
+from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import compose
-from bridge.screen.render import as_html, as_plain
-from exporter.issues import KINDS
+from bridge.text.render import as_html, as_plain
+from exporter.model.issues import KINDS
 from exporter.settings.load import settings_from
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage

@@ -3,13 +3,13 @@ import pytest
 from bridge.demo.scenes import FLEET, HEALTHY, all_scenes, set_stage
 from bridge.demo.scenes.cron import change_job
 from bridge.demo.show import demo_snapshot
-from bridge.scrape.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot
-from bridge.screen import words
+from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot
 from bridge.screen.compose import compose
+from bridge.screen.describe import all_wording
 from bridge.screen.notes import Notes
-from bridge.screen.render import as_html, as_plain, as_text
-from bridge.screen.wording import all_wording
-from exporter.issues import Health, Severity
+from bridge.text import humanize
+from bridge.text.render import as_html, as_plain, as_text
+from exporter.model.issues import Health, Severity
 from exporter.settings.load import settings_from
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.kinds import EVERY_KIND
@@ -159,4 +159,4 @@ def test_the_time_is_in_the_chosen_zone():
     ("seconds", "shown"), [(1, "1m"), (2641, "45m"), (10800, "3h"), (4801, "1h21m"), (86399, "1d"), (352801, "4d3h")]
 )
 def test_a_countdown_is_rounded_up(seconds, shown):
-    assert words.countdown(seconds) == shown
+    assert humanize.countdown(seconds) == shown

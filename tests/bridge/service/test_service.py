@@ -13,6 +13,8 @@ from tests.support.programs import Process, free_port, run_bridge
 from tests.support.telegram import TOKEN
 from tests.support.tools import tool
 
+pytestmark = pytest.mark.slow
+
 ODD = """my 100% "odd" $HOME's \\ é;"""
 
 

@@ -8,14 +8,14 @@ import pytest
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.cron import STOCK_SYNC, change_job
 from bridge.demo.scenes.gateway import PID
-from exporter.clock import SetClock
+from exporter.base.clock import SetClock
+from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.hermes.home import find_home
 from exporter.hermes.processes import ProcessTable
+from exporter.sdk.source import Keep, Source
 from exporter.settings.schema import Settings
-from exporter.source import Keep, Source
 from exporter.sources import all_sources, disk
-from exporter.state import Role, StateFolder
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import Seen, scrape_stage
 from tests.support.waiting import wait_for

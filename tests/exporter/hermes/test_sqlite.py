@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from exporter.errors import SchemaMissing, Unknown
+from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes import sqlite
 from exporter.hermes.files import Files
 from tests.support.homes import fingerprint, read_only
@@ -15,7 +15,7 @@ from tests.support.sqlite_writer import writer
 
 _READER = """
 import pathlib, sys
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
 from exporter.hermes import sqlite
 try:
     print(sqlite.read(pathlib.Path(sys.argv[1]), lambda database: database.rows("SELECT total(n) FROM t")[0][0]))

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from exporter.sources.agent.files import plugin_folder
+from exporter.probes.plugin.files import plugin_folder
 from tests.support.gateway_engine import both_engines
 from tests.support.plugin import install, process_files, wait_for_status
 from tests.support.programs import run_exporter

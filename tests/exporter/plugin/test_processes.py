@@ -12,9 +12,11 @@ import pytest
 from exporter.hermes.processes import ProcessTable
 from exporter.plugin.folder import StatusFolder
 from exporter.plugin.record import ProcessFile, Totals, Writer
-from exporter.sources.agent.files import plugin_folder, status_folder
+from exporter.probes.plugin.files import plugin_folder, status_folder
 from tests.support.plugin import Host, install, process_files, status_of, wait_for_status, watch_home
 from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from exporter.errors import SetupError
+from exporter.base.errors import SetupError
 from exporter.settings.load import default_file, load_settings
 from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed

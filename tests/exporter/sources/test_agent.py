@@ -9,10 +9,10 @@ from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.agent import FILE
 from bridge.demo.scenes.gateway import PID
 from bridge.screen.topics.agent import overall_state
+from exporter.collect.live_status import live_status
 from exporter.hermes.processes import ProcessTable
-from exporter.sources.agent import running_version
-from exporter.sources.agent.files import parse_process, parse_retired, plugin_folder
-from exporter.sources.agent.live import live_status
+from exporter.probes.plugin.files import parse_process, parse_retired, plugin_folder
+from exporter.probes.plugin.reports import running_version
 from tests.support.scraping import scrape_stage
 
 NOW = 1_800_000_000.0

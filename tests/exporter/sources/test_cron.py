@@ -7,8 +7,8 @@ from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.cron import BRIEFING, STOCK_SYNC, add_run, change_job
 from bridge.demo.scenes.gateway import PID, START_TICKS
 from exporter.hermes.fields import Fields
-from exporter.sources.cron.errors import error_word
-from exporter.sources.cron.frequency import frequency
+from exporter.probes.cron.errors import error_word
+from exporter.probes.cron.frequency import frequency
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import Seen, Watch, scrape_home, scrape_stage

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.gateway import PID, UPTIME
-from exporter.clock import MINUTE
+from exporter.base.clock import MINUTE
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch, scrape_home, scrape_stage
 from tests.support.spending import Books

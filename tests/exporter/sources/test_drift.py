@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
 from exporter.sources.drift.command import run_check
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.outside_services import iso

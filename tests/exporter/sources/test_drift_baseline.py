@@ -7,8 +7,8 @@ import stat
 import pytest
 import yaml
 
+from exporter.base.store import Stored
 from exporter.sources.drift.baseline import BASELINE_FORMAT, baseline_path, compare, take_baseline
-from exporter.store import Stored
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import fingerprint
 from tests.support.programs import run_exporter

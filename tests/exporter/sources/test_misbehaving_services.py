@@ -2,7 +2,7 @@
 
 import pytest
 
-from exporter.errors import Unknown
+from exporter.base.errors import Unknown
 from exporter.sources.limits.credentials import Login
 from exporter.sources.limits.services import fetch_quota
 from tests.support.homes import STORES_NOW as NOW

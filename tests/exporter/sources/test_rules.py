@@ -8,7 +8,7 @@ import pytest
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.gateway import PID
 from bridge.demo.sessions import add_row
-from exporter.clock import DAY
+from exporter.base.clock import DAY
 from exporter.hermes.processes import ProcessTable
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home

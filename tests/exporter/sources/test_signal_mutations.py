@@ -11,6 +11,8 @@ import pytest
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch
 
+pytestmark = pytest.mark.slow
+
 SOURCES = ("providers", "telegram", "replies", "rules")
 NOW = 1798175600
 ODD = (None, "", "odd word", -1, 0, 2**63 - 1, 1e308, float("inf"), "\0", "9" * 5000)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.demo.scenes import set_stage
-from exporter.clock import DAY, HOUR, MINUTE
+from exporter.base.clock import DAY, HOUR, MINUTE
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch, scrape_home, scrape_stage
 from tests.support.spending import Books

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from exporter.clock import DAY, HOUR
+from exporter.base.clock import DAY, HOUR
 from tests.support.scraping import Watch, scrape_home
 from tests.support.spending import Books
 from tests.support.tools import ROOT

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.demo.scenes import gateway as gateway_scene
-from bridge.demo.scenes.kanban import CARD, DONE, ORCHARD, RUNNING, SCENES, add_card, change, furnish, insert
+from bridge.demo.scenes.kanban import CARD, DONE, ORCHARD, RUNNING, SCENES, add_card, change, insert, populate
 from bridge.demo.stage import Stage
-from exporter.clock import DAY, HOUR
-from exporter.issues import KINDS
+from exporter.base.clock import DAY, HOUR
+from exporter.model.issues import KINDS
 from exporter.sources.kanban.cycles import in_cycles
 from tests.support.scraping import Seen, scrape_stage
 
@@ -22,8 +22,8 @@ NOW = 1798200000
 @pytest.fixture
 def stage(tmp_path):
     stage = Stage(tmp_path, NOW)
-    gateway_scene.furnish(stage)
-    furnish(stage)
+    gateway_scene.populate(stage)
+    populate(stage)
     return stage
 
 

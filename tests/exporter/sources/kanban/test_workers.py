@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from bridge.demo.scenes import gateway as gateway_scene
-from bridge.demo.scenes.kanban import WORKER, furnish
+from bridge.demo.scenes.kanban import WORKER, populate
 from bridge.demo.stage import Stage
 from exporter.hermes.processes import SystemProcesses
 from tests.support.gateway_engine import both_engines
@@ -102,7 +102,7 @@ def test_a_young_run_is_not_judged(dispatched):
 def test_from_a_container_with_the_hosts_name_no_worker_is_dead(dispatched, tmp_path):
     home, cards, then = dispatched
     stage = Stage(tmp_path, then + 200)
-    gateway_scene.furnish(stage)
+    gateway_scene.populate(stage)
     shutil.copy(home / "kanban.db", stage.home)
     container = type(stage.processes)(socket.gethostname())
     container.add(1, 10**12, then)
@@ -121,8 +121,8 @@ def test_from_a_container_with_the_hosts_name_no_worker_is_dead(dispatched, tmp_
 )
 def test_a_process_with_no_marker_in_its_arguments(tmp_path, arguments, environment, started_ago, dead):
     stage = Stage(tmp_path, 1798200000)
-    gateway_scene.furnish(stage)
-    furnish(stage)
+    gateway_scene.populate(stage)
+    populate(stage)
     process = stage.processes.add(WORKER, 5, stage.now - started_ago)
     process.arguments, process.environment = arguments, environment
     assert bool(scrape_stage(stage).issues("kanban")) == dead

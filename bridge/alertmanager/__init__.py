@@ -1,0 +1,1 @@
+"""Alerts that Alertmanager hands to the bridge."""

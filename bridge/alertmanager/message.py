@@ -1,0 +1,39 @@
+"""Alerts from Alertmanager as one message."""
+
+from collections.abc import Sequence
+
+from bridge.alertmanager.webhook import Relayed
+from bridge.text import humanize
+from bridge.text.document import Document, Line, Span, Style, bracketed, line, text_of
+from bridge.text.fit import utf16_length
+from exporter.model.issues import Health
+
+# Well inside every destination's limits, so that the count of those left out is ours and is exact.
+_MOST_ALERTS = 15
+_MOST_LENGTH = 2800
+
+
+def relay_message(alerts: Sequence[Relayed]) -> Document:
+    """`alerts` all fire, or are all resolved."""
+    ordered = sorted(alerts, key=lambda alert: not alert.critical)
+    lines: list[Line] = []
+    room = _MOST_LENGTH
+    for each in map(_line, ordered[:_MOST_ALERTS]):
+        room -= utf16_length(text_of(each))
+        if room < 0:
+            break
+        lines.append(each)
+    if left_out := len(alerts) - len(lines) + sum(alert.left_out for alert in alerts):
+        lines.append(line(f"… {left_out:,} more left out; see Alertmanager"))
+    worst = Health.CRITICAL if ordered[0].critical else Health.WARNING
+    return Document(tuple(lines), health=Health.HEALTHY if ordered[0].resolved else worst)
+
+
+def _line(alert: Relayed) -> Line:
+    return line(
+        "✅ Resolved: " if alert.resolved else "🔴 " if alert.critical else "🟡 ",
+        Span(alert.name, Style.NAME),
+        line(": ", Span(alert.summary, Style.NAME)) if alert.summary else None,
+        bracketed(Span(alert.labels, Style.NAME)),
+        f" · lasted {humanize.duration(alert.lasted)}" if alert.lasted is not None else None,
+    )

@@ -1,0 +1,125 @@
+"""What one snapshot says about each issue: that it is there, that it is gone, or nothing."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from bridge.model.causes import Event, events_of
+from bridge.model.snapshot import PROMETHEUS, Installation, IssueKey, OpenIssue, Profile, Snapshot
+from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED, Severity
+from exporter.model.verdicts import SourceState
+from exporter.sources import all_sources
+
+SOURCE_UNKNOWN = "source_unknown"
+"""The kind under which a dark source is announced and muted. Its subject is the source, or none for a whole profile."""
+_WHOLE_FEED = (PROMETHEUS, "bridge")
+"""A feed that fails as a whole gives one failed installation of such a name, in place of all the others."""
+
+
+class Present(NamedTuple):
+    issue: OpenIssue
+    consequences: dict[str, int]
+    folded: bool = False
+
+
+class Absence(Enum):
+    GONE = auto()
+    UNKNOWN = auto()
+    UNWATCHED = auto()
+
+
+class Observation:
+    def __init__(self, snapshot: Snapshot, required: Collection[str] = ()) -> None:
+        """`required` sources are announced when dark even if they are advisory."""
+        self.snapshot = snapshot
+        self._installations = {each.name: each for each in snapshot.installations}
+        self._feed_failed = all(each.failure and each.name in _WHOLE_FEED for each in snapshot.installations)
+        unannounced = advisory_sources().difference(required)
+        self.present: dict[IssueKey, Present] = {
+            each.issue.key: each
+            for installation in snapshot.installations
+            for each in _present(installation, unannounced)
+        }
+
+    def profile_of(self, issue: OpenIssue) -> tuple[Installation, Profile] | None:
+        installation = self._installations.get(issue.instance)
+        profile = installation.profile(issue.profile) if installation else None
+        return (installation, profile) if installation and profile else None
+
+    def absence(self, issue: OpenIssue) -> Absence:
+        """What it means that `issue` is not among those present."""
+        installation = self._installations.get(issue.instance)
+        if installation is None:
+            if self._feed_failed:
+                return Absence.UNKNOWN
+            return Absence.GONE if issue.instance in _WHOLE_FEED and not issue.profile else Absence.UNWATCHED
+        if installation.failure:
+            return Absence.UNKNOWN
+        if issue.kind == EXPORTER_DOWN.name:
+            return Absence.GONE
+        profile = installation.profile(issue.profile)
+        if profile is None:
+            return Absence.UNWATCHED
+        source = profile.sources.get(issue.source)
+        if source is not None and source.state is SourceState.OFF:
+            return Absence.UNWATCHED
+        # A needed source that has vanished, as the gateway's files do with an unmounted home, is no recovery either.
+        silent = source is not None and (source.is_dark or source.missing)
+        hidden = silent or profile.is_unreadable or _may_be_unlisted(issue, profile)
+        return Absence.UNKNOWN if hidden else Absence.GONE
+
+
+@cache
+def advisory_sources() -> frozenset[str]:
+    return frozenset(source.name for source in all_sources() if source.advisory)
+
+
+def count_unlisted(profile: Profile, kind: str) -> int:
+    return sum(profile.unlisted.get((kind, severity), 0) for severity in (Severity.CRITICAL, Severity.WARNING))
+
+
+def _present(installation: Installation, unannounced: Collection[str]) -> Iterator[Present]:
+    if issues := installation.issues:
+        yield from (Present(issue, {}) for issue in issues if issue.severity is Severity.INFO)
+        for event in events_of(installation):
+            cause = (
+                event.issue if event.severity is event.issue.severity else replace(event.issue, severity=event.severity)
+            )
+            yield Present(cause, _consequences(event, installation))
+            yield from (Present(issue, {}, folded=True) for issue in event.consequences)
+    for profile in installation.profiles:
+        for source, reason in _unknown_sources(profile, unannounced):
+            issue = OpenIssue(
+                installation.name, profile.name, source, SOURCE_UNKNOWN, Severity.WARNING, source, "", reason
+            )
+            yield Present(issue, {})
+
+
+def _consequences(event: Event, installation: Installation) -> dict[str, int]:
+    if not event.consequences:
+        return {}
+    counts = Counter(issue.kind for issue in event.consequences)
+    for name, kind in {(issue.profile, issue.kind) for issue in event.consequences}:
+        if profile := installation.profile(name):
+            counts[kind] += count_unlisted(profile, kind)
+    return dict(counts)
+
+
+def _unknown_sources(profile: Profile, unannounced: Collection[str]) -> Iterator[tuple[str, str]]:
+    unknown = [source for source in profile.sources.values() if source.state is SourceState.UNKNOWN]
+    if profile.is_unreadable:
+        yield "", unknown[0].reason if unknown else "unreadable"
+    elif unknown:
+        crashed = {issue.source for issue in profile.issues_of(SOURCE_CRASHED)}
+        yield from ((each.name, each.reason) for each in unknown if each.name not in {*unannounced, *crashed})
+
+
+def _may_be_unlisted(issue: OpenIssue, profile: Profile) -> bool:
+    """The exporter lists the oldest of a kind, so one that is older than the last of those is truly gone."""
+    if not any(kind == issue.kind and count for (kind, _), count in profile.unlisted.items()):
+        return False
+    last_listed = max((each.since or 0 for each in profile.issues if each.kind == issue.kind), default=0)
+    return issue.since is None or issue.since >= last_listed

@@ -1,0 +1,1 @@
+"""Where the screen and alerts go: one folder for each service."""

@@ -1,0 +1,77 @@
+"""The webhook's URL and the bot's token. Both are secrets."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qs, urlsplit
+
+from bridge.channels.hermes_bot import find_hermes_bot
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.logs import keep_secret
+from exporter.hermes.config import read_env
+from exporter.hermes.files import Files
+from exporter.settings import values
+from exporter.settings.schema import Settings
+from exporter.settings.secrets import read_secret
+
+TOKEN_VARIABLE = "HERMES_BRIDGE_DISCORD_TOKEN"
+_WEBHOOK_KEY = "bridge.discord.webhook_url_file"
+_WEBHOOK_PATH = re.compile(r".*/webhooks/(?P<id>[0-9]+)/(?P<token>[\w.-]+)", re.ASCII)
+_TOKEN = re.compile(r"[\w.-]+", re.ASCII)
+
+
+@dataclass(frozen=True, repr=False)
+class Webhook:
+    url: str
+    id: str
+    thread_id: str | None
+
+    @property
+    def query(self) -> dict[str, str]:
+        return {"thread_id": self.thread_id} if self.thread_id else {}
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the place that it posts to."""
+        return hashlib.sha256(f"{self.id} {self.thread_id}".encode()).hexdigest()[:16]
+
+
+def find_webhook(settings: Settings) -> Webhook | None:
+    file = settings.bridge.discord.webhook_url_file
+    if file is None:
+        return None
+    # Discord's own button gives the bare URL; people add `<>` or quotes, as in a chat or a shell.
+    typed = read_secret(file, _WEBHOOK_KEY).strip("<>\"'")
+    try:
+        parts = urlsplit(values.url(typed))
+    except ValueError:
+        parts = urlsplit("")
+    path = _WEBHOOK_PATH.fullmatch(parts.path.rstrip("/"))
+    if path is None:
+        raise SetupError(
+            f"`{_WEBHOOK_KEY}` must hold a URL like https://discord.com/api/webhooks/ID/TOKEN; "
+            "copy it from the channel's settings, under Integrations"
+        )
+    keep_secret(path["token"])
+    thread_id = parse_qs(parts.query).get("thread_id", [""])[0]
+    return Webhook(f"{parts.scheme}://{parts.netloc}{path[0]}", path["id"], thread_id or None)
+
+
+def find_bot_token(settings: Settings, environment: Mapping[str, str]) -> str:
+    token, origin = environment.get(TOKEN_VARIABLE, "").strip(), TOKEN_VARIABLE
+    if settings.bridge.discord.use_hermes_bot:
+        folder = find_hermes_bot(settings, environment).folder
+        try:
+            token, origin = read_env(Files(), folder).get("DISCORD_BOT_TOKEN", "").strip(), "DISCORD_BOT_TOKEN"
+        except Unknown as error:
+            raise SetupError(f"in {folder}, {error}; run as the user that runs Hermes") from None
+        if not token:
+            raise SetupError(f"{folder / '.env'} has no {origin}; give the agent a bot with `hermes gateway setup`")
+    token = token.removeprefix("Bot ")
+    if not token:
+        raise SetupError(f"turn cards need a bot; set {TOKEN_VARIABLE}, or `bridge.discord.use_hermes_bot: true`")
+    if not _TOKEN.fullmatch(token):
+        raise SetupError(f"{origin} is not a Discord bot token; copy it again from the Developer Portal")
+    keep_secret(token)
+    return token

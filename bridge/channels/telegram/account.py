@@ -1,0 +1,111 @@
+"""Which bot posts, and where."""
+
+import contextlib
+import re
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import click
+
+from bridge.channels.hermes_bot import find_hermes_bot
+from exporter.base.errors import SetupError
+from exporter.base.logs import keep_secret
+from exporter.console.commandline import given_flags
+from exporter.hermes.home import find_home
+from exporter.settings.schema import Settings
+from exporter.settings.secrets import read_secret
+
+TOKEN_VARIABLE = "HERMES_BRIDGE_TELEGRAM_TOKEN"
+_TOKEN = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]+")
+_GENERAL_TOPIC = 1
+_HOW_TO_GET_A_CHAT = "send /sethome to the agent or set `bridge.telegram.chat_id`, and press Start on a new bot"
+
+
+@dataclass(frozen=True, repr=False)
+class Place:
+    chat: str
+    thread_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    token: str = field(repr=False)
+    api_url: str = field(repr=False)
+    status: Place
+    alerts: Place
+    watcher: str
+    """Who watches what. Two bridges may share a bot and a chat, and must not take each other's message."""
+
+    @property
+    def bot_id(self) -> int:
+        return int(self.token.partition(":")[0])
+
+
+def find_account(settings: Settings, environment: Mapping[str, str]) -> Account | None:
+    token = _find_token(settings, environment)
+    if token is None:
+        return None
+    telegram, alerts = settings.bridge.telegram, settings.bridge.alerts
+    chat, thread_id = (telegram.chat_id, None) if telegram.chat_id else _hermes_chat(settings, environment)
+    status = _place(chat, telegram.thread_id or thread_id)
+    alert_thread_id = alerts.thread_id or (status.thread_id if alerts.chat_id is None else None)
+    alert_place = _place(alerts.chat_id or chat, alert_thread_id)
+    return Account(token, telegram.api_url, status, alert_place, _watcher(settings, environment))
+
+
+def _find_token(settings: Settings, environment: Mapping[str, str]) -> str | None:
+    telegram = settings.bridge.telegram
+    by_flag = click.get_current_context(silent=True) and "bridge.telegram.use_hermes_bot" in given_flags()
+    if not by_flag and (token := environment.get(TOKEN_VARIABLE, "").strip()):
+        return _checked(token, TOKEN_VARIABLE)
+    if not by_flag and telegram.token_file:
+        key = "bridge.telegram.token_file"
+        return _checked(read_secret(telegram.token_file, key), f"the file in `{key}`")
+    if not telegram.use_hermes_bot:
+        return None
+    hermes = find_hermes_bot(settings, environment)
+    if not (token := hermes.token()):
+        raise SetupError(
+            f"{hermes.folder / '.env'} has no TELEGRAM_BOT_TOKEN; "
+            f"give the agent a bot with `hermes gateway setup`, or set {TOKEN_VARIABLE} instead of --use-hermes-bot"
+        )
+    return _checked(token, "TELEGRAM_BOT_TOKEN in the Hermes .env")
+
+
+def _checked(token: str, origin: str) -> str:
+    keep_secret(token)
+    if not _TOKEN.fullmatch(token):
+        raise SetupError(
+            f"{origin} does not hold a bot token; copy the whole of it from BotFather: digits, `:`, letters"
+        )
+    return token
+
+
+def _hermes_chat(settings: Settings, environment: Mapping[str, str]) -> tuple[str, int | None]:
+    try:
+        hermes = find_hermes_bot(settings, environment)
+    except SetupError:
+        raise SetupError(
+            "no Telegram chat is set, and no Hermes home names one; set `bridge.telegram.chat_id`"
+        ) from None
+    if found := hermes.home_channel() or hermes.only_user():
+        return found
+    raise SetupError(f"no Telegram chat was found; {_HOW_TO_GET_A_CHAT}")
+
+
+def _place(chat: str, thread_id: int | None) -> Place:
+    keep_secret(chat)
+    # Telegram refuses the General topic's id: that topic is reached by naming none.
+    return Place(chat, None if thread_id == _GENERAL_TOPIC else thread_id)
+
+
+def _watcher(settings: Settings, environment: Mapping[str, str]) -> str:
+    bridge = settings.bridge
+    watched = bridge.exporters[0].url if bridge.exporters else bridge.prometheus.url
+    if watched is None:
+        with contextlib.suppress(SetupError):
+            watched = str(find_home(settings.exporter.home, environment).root.path.resolve())
+    return " ".join(
+        (socket.gethostname(), watched or "", bridge.prometheus.job, *sorted(settings.exporter.profiles or ()))
+    )

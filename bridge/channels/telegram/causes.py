@@ -1,0 +1,60 @@
+"""Why a call to Telegram failed, in our own words. None of Telegram's text goes further than `answers.py`."""
+
+from enum import StrEnum
+
+from bridge.channels.interface import Failed
+
+
+class Cause(StrEnum):
+    NOT_MODIFIED = "not_modified"
+    MESSAGE_GONE = "message_gone"
+    CANNOT_EDIT = "cannot_edit"
+    BAD_MARKUP = "bad_markup"
+    TOO_LONG = "too_long"
+    CHAT_NOT_FOUND = "chat_not_found"
+    SHUT_OUT = "shut_out"
+    MIGRATED = "migrated"
+    TOPIC_GONE = "topic_gone"
+    CANNOT_PIN = "cannot_pin"
+    FLOOD = "flood"
+    BAD_TOKEN = "bad_token"
+    BAD_URL = "bad_url"
+    NETWORK = "network"
+    BAD_ANSWER = "bad_answer"
+    REFUSED = "refused"
+
+
+ADVICE = {
+    Cause.MESSAGE_GONE: "the status message was deleted; the next tick sends a new one",
+    Cause.CANNOT_EDIT: "the bot may not edit its message; in a channel, give it the right to edit messages",
+    Cause.BAD_MARKUP: "Telegram refused the text's markup; please report this as a bug",
+    Cause.TOO_LONG: "Telegram refused even a shortened text as too long; please report this as a bug",
+    Cause.CHAT_NOT_FOUND: "chat not found; check the chat id, and press Start on the bot or add it to the group",
+    Cause.SHUT_OUT: "the bot is shut out of the chat; press Start on it, unblock it, or add it back and let it post",
+    Cause.MIGRATED: "the group became a supergroup; the bridge follows it there",
+    Cause.TOPIC_GONE: "the topic is closed or gone; reopen it, or set `thread_id` to another",
+    Cause.CANNOT_PIN: "the bot may not pin; make it an admin who can pin messages (in a channel: edit messages)",
+    Cause.FLOOD: "calls wait out Telegram's flood limit; if it recurs, raise `bridge.period`",
+    Cause.BAD_TOKEN: "Telegram refused the bot token; copy the current one from BotFather and restart the bridge",
+    Cause.BAD_URL: "no Bot API answers at that address; check `bridge.telegram.api_url` and the token",
+    Cause.NETWORK: "Telegram gave no answer; check the network, any proxy and `bridge.telegram.api_url`",
+    Cause.BAD_ANSWER: "the answer was not Telegram's; check any proxy and `bridge.telegram.api_url`",
+    Cause.REFUSED: "Telegram refused the call for a reason unknown to this release; check the bot's rights in the chat",
+}
+
+NEEDS_A_PERSON = frozenset(
+    {Cause.CANNOT_EDIT, Cause.CHAT_NOT_FOUND, Cause.SHUT_OUT, Cause.TOPIC_GONE, Cause.BAD_TOKEN, Cause.BAD_URL}
+)
+
+
+class Refused(Exception):
+    def __init__(self, cause: Cause, *, maybe_done: bool = False, wait: float = 0, new_chat: str = "") -> None:
+        super().__init__(cause.value)
+        self.cause = cause
+        self.maybe_done = maybe_done
+        self.wait = wait
+        self.new_chat = new_chat
+
+
+def failed(cause: Cause, *, maybe_sent: bool = False) -> Failed:
+    return Failed(cause.value, ADVICE.get(cause, ""), maybe_sent)

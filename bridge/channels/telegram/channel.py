@@ -1,0 +1,152 @@
+"""Telegram as a destination: the status message and alerts, with the waiting and the record that they share."""
+
+import asyncio
+import contextlib
+import logging
+import zlib
+
+from bridge.channels.backoff import Backoff
+from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
+from bridge.channels.telegram.account import Account, Place
+from bridge.channels.telegram.causes import ADVICE, NEEDS_A_PERSON, Cause, Refused, failed
+from bridge.channels.telegram.client import BotApi
+from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
+from bridge.channels.telegram.status_message import StatusMessage, UnansweredSend
+from bridge.channels.telegram.texts import deliver
+from bridge.text.document import Document
+from exporter.base.clock import Clock
+from exporter.base.state_folder import Role, StateFolder
+
+log = logging.getLogger(__name__)
+
+_WAIT_FOR_LAST_TICK = 1.5
+_SLACK = 1.01  # the tick that failed has already used up some of its period
+
+
+class Telegram:
+    name = "Telegram"
+
+    def __init__(self, api: BotApi, account: Account, state: StateFolder, clock: Clock, period: float) -> None:
+        self._api = api
+        self._alert_place = account.alerts
+        self._clock = clock
+        self._period = period
+        self._stored = state.stored(RECORD_FORMAT)
+        record, owner = self._stored.value, (account.bot_id, account.status.chat, account.status.thread_id)
+        if (record.bot_id, record.chat, record.thread_id) != owner:
+            self._stored.value = TelegramRecord(*owner)
+        self._record = self._stored.value
+        self._message = StatusMessage(api, account, self._record, clock)
+        # Apart, since alerts may go to another chat, and a closed topic still takes edits.
+        self._screen_backoff = Backoff(clock, period * _SLACK, NEEDS_A_PERSON)
+        self._alert_backoff = Backoff(clock, period * _SLACK, NEEDS_A_PERSON)
+        self._tick: asyncio.Task[Delivery] | None = None
+        # A one-shot command prints its failure itself.
+        self._failure_level = logging.WARNING if state.role is Role.DAEMON else logging.INFO
+
+    @property
+    def last_confirmed_at(self) -> float | None:
+        return self._record.last_confirmed_at
+
+    async def show(self, compose: Composer, *, final: bool = False) -> Delivery:
+        if final:
+            return await self._show_last(compose)
+        if cause := self._reason_to_wait(self._screen_backoff):
+            return failed(cause)
+        # Shielded: a send that is cut short by a shutdown would leave a message that nobody knows the id of.
+        self._tick = asyncio.create_task(self._show(compose))
+        return await asyncio.shield(self._tick)
+
+    async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:
+        if cause := self._reason_to_wait(self._alert_backoff):
+            return failed(cause)
+        try:
+            try:
+                message_id = await self._send_alert(message, ring, reply_to)
+            except Refused as refused:
+                if refused.cause is not Cause.MIGRATED:
+                    raise
+                self._record.follow(self._alert_place.chat, refused.new_chat)
+                message_id = await self._send_alert(message, ring, reply_to)
+        except Refused as refused:
+            return self._failed("an alert", self._alert_backoff, refused, maybe_sent=refused.maybe_done)
+        finally:
+            self._stored.save()
+        self._alert_backoff.clear()
+        return Confirmed(message_id)
+
+    async def close(self) -> None:
+        await self._end_tick(patience=0)
+        await self._api.close()
+
+    async def _show(self, compose: Composer) -> Delivery:
+        record = self._record
+        record.period = self._period
+        try:
+            await self._message.update(compose)
+        except Refused as refused:
+            record.failure = refused.cause.value
+            return self._failed(
+                "the screen", self._screen_backoff, refused, maybe_sent=isinstance(refused, UnansweredSend)
+            )
+        else:
+            record.last_confirmed_at, record.failure = self._clock.now(), ""
+        finally:
+            self._stored.save()  # before the pin: a crash there must not lose a new message's id
+        if self._screen_backoff.cause:
+            log.info("Telegram confirms the screen again")
+            self._screen_backoff.clear()
+            self._alert_backoff.clear()
+        message_id = record.message_id
+        try:
+            await self._message.keep_pinned()
+        except Refused as refused:  # the screen stands, and the next tick tries the pin again
+            self._obey_flood_limit(refused)
+        self._stored.save()
+        return Confirmed(str(message_id))
+
+    async def _show_last(self, compose: Composer) -> Delivery:
+        await self._end_tick(_WAIT_FOR_LAST_TICK)
+        if self._is_flooded():
+            return failed(Cause.FLOOD)
+        if self._record.message_id is None:
+            return failed(Cause.MESSAGE_GONE)
+        try:
+            await self._message.edit(compose, self._record.message_id)
+        except Refused as refused:
+            return self._failed("the last screen", self._screen_backoff, refused, maybe_sent=False)
+        finally:
+            self._stored.save()
+        return Confirmed(str(self._record.message_id))
+
+    async def _end_tick(self, patience: float) -> None:
+        if self._tick and not self._tick.done():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._tick, patience)
+
+    async def _send_alert(self, message: Document, ring: bool, reply_to: str | None) -> str:
+        place = Place(self._record.address(self._alert_place.chat), self._alert_place.thread_id)
+        # Ids count from 1 in every chat, so ours say which chat they are of: elsewhere they name a stranger's message.
+        suffix = f"@{zlib.crc32(f'{self._record.bot_id} {place.chat} {place.thread_id}'.encode()) & 0xFFFF:04x}"
+        earlier = (reply_to or "").removesuffix(suffix)
+        original = int(earlier) if earlier.isdecimal() else None
+        message_id, _ = await deliver(message, lambda text: self._api.send(place, text, ring=ring, reply_to=original))
+        return f"{message_id}{suffix}"
+
+    def _failed(self, what: str, backoff: Backoff[Cause], refused: Refused, *, maybe_sent: bool) -> Failed:
+        if refused.cause is not backoff.cause:
+            log.log(self._failure_level, "Telegram did not confirm %s: %s", what, ADVICE.get(refused.cause))
+        self._obey_flood_limit(refused)
+        backoff.note(refused.cause, maybe_sent=maybe_sent)
+        return failed(refused.cause, maybe_sent=maybe_sent)
+
+    def _obey_flood_limit(self, refused: Refused) -> None:
+        if refused.cause is Cause.FLOOD:  # in the record, since `once` and a restart must wait too
+            self._record.flood_from = self._clock.now()
+            self._record.flood_until = self._record.flood_from + refused.wait
+
+    def _is_flooded(self) -> bool:
+        return self._record.flood_from <= self._clock.now() < self._record.flood_until
+
+    def _reason_to_wait(self, backoff: Backoff[Cause]) -> Cause | None:
+        return Cause.FLOOD if self._is_flooded() else backoff.waiting_for

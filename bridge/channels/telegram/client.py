@@ -1,0 +1,139 @@
+"""The only Bot API calls that we make. All are harmless beside a gateway that polls with the same token."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import telegram
+from telegram.request import HTTPXRequest
+
+from bridge.channels.telegram.account import Account, Place
+from bridge.channels.telegram.answers import interpret
+from exporter.base.errors import SetupError
+from exporter.base.http_client import client_options
+
+T = TypeVar("T")
+
+_TIMEOUT = 10.0
+# A send that we give up on may still arrive, and its repeat is then a duplicate.
+_SEND_PATIENCE = 3
+_NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
+
+
+class Text(NamedTuple):
+    body: str
+    html: bool
+
+    @property
+    def parse_mode(self) -> str | None:
+        return "HTML" if self.html else None
+
+
+@dataclass(frozen=True)
+class Pin:
+    message_id: int
+    thread_id: int | None
+    text: str
+    may_be_ours: bool
+
+
+@dataclass(frozen=True)
+class Rights:
+    post: bool
+    pin: bool
+
+
+class BotApi:
+    """Every method raises `Refused` and nothing else."""
+
+    def __init__(self, account: Account, timeout: float = _TIMEOUT) -> None:
+        self._bot_id = account.bot_id
+        self._timeout = timeout
+        try:
+            self._request = HTTPXRequest(
+                connect_timeout=timeout,
+                read_timeout=timeout,
+                write_timeout=timeout,
+                httpx_kwargs=client_options(account.api_url),
+            )
+        except (RuntimeError, ImportError, ValueError, OSError):
+            raise SetupError(
+                "the proxy or certificate variables cannot be used for Telegram; "
+                "check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE (a SOCKS proxy needs `pip install socksio`)"
+            ) from None
+        # Never initialised: that would cost a call, and its error quotes the token.
+        self._bot = telegram.Bot(
+            account.token,
+            f"{account.api_url.rstrip('/')}/bot",
+            request=self._request,
+            get_updates_request=self._request,
+        )
+
+    async def send(self, place: Place, text: Text, *, ring: bool = False, reply_to: int | None = None) -> int:
+        reply = telegram.ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
+
+        async def call() -> int:
+            message = await self._bot.send_message(
+                place.chat,
+                text.body,
+                parse_mode=text.parse_mode,
+                message_thread_id=place.thread_id,
+                disable_notification=not ring,
+                reply_parameters=reply,
+                link_preview_options=_NO_PREVIEW,
+                read_timeout=_SEND_PATIENCE * self._timeout,
+            )
+            return message.message_id
+
+        return await self._guarded(call)
+
+    async def edit(self, chat: str, message_id: int, text: Text) -> None:
+        await self._guarded(
+            lambda: self._bot.edit_message_text(
+                text.body, chat, message_id, parse_mode=text.parse_mode, link_preview_options=_NO_PREVIEW
+            )
+        )
+
+    async def pin(self, chat: str, message_id: int) -> None:
+        await self._guarded(lambda: self._bot.pin_chat_message(chat, message_id, disable_notification=True))
+
+    async def pinned(self, chat: str) -> Pin | None:
+        """Of the chat's pins, the one that was sent last."""
+        message = (await self._guarded(lambda: self._bot.get_chat(chat))).pinned_message
+        if message is None:
+            return None
+        # A channel's posts do not say who wrote them.
+        by_our_bot = message.from_user.id == self._bot_id if message.from_user else message.chat.type == "channel"
+        thread_id = message.message_thread_id if message.is_topic_message else None
+        return Pin(message.message_id, thread_id, message.text or "", by_our_bot and not message.forward_origin)
+
+    async def username(self) -> str:
+        return (await self._guarded(self._bot.get_me)).username or ""
+
+    async def rights(self, chat: str) -> Rights:
+        about = await self._guarded(lambda: self._bot.get_chat(chat))
+        if about.type == "private":
+            return Rights(post=True, pin=True)
+        member = await self._guarded(lambda: self._bot.get_chat_member(chat, self._bot_id))
+        if isinstance(member, telegram.ChatMemberAdministrator):
+            if about.type == "channel":
+                return Rights(bool(member.can_post_messages), bool(member.can_edit_messages))
+            return Rights(post=True, pin=bool(member.can_pin_messages))
+        if isinstance(member, telegram.ChatMemberRestricted):
+            return Rights(member.can_send_messages, pin=False)
+        may_post = member.status == "member" and about.permissions and about.permissions.can_send_messages
+        return Rights(bool(may_post), pin=False)
+
+    async def close(self) -> None:
+        await self._request.shutdown()
+
+    async def _guarded(self, call: Callable[[], Awaitable[T]]) -> T:
+        try:
+            # The library's timeouts are for each read, which an answer that trickles in never reaches.
+            async with asyncio.timeout((_SEND_PATIENCE + 2) * self._timeout):
+                return await call()
+        except Exception as error:  # an answer of the wrong shape fails inside the library, as any kind of error
+            refused = interpret(error)
+        # Raised out here, so that it carries no link to the library's error, whose text and URL hold the token.
+        raise refused

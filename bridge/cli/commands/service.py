@@ -1,0 +1,100 @@
+import os
+
+import click
+
+from bridge.channels.discord.credentials import find_bot_token, find_webhook
+from bridge.channels.registry import HOW_TO_ADD_ONE
+from bridge.channels.telegram.account import find_account
+from bridge.cli.flags import bridge_flags, duration_of
+from bridge.host.state import bridge_folder
+from bridge.service import launchd, systemd
+from bridge.service.invocation import carry
+from bridge.service.job import Job
+from bridge.service.program import start_of
+from exporter.base.errors import SetupError
+from exporter.console.commandline import current_settings, given_flags, setting_flag
+from exporter.hermes.home import find_home
+from exporter.settings.load import default_file, nearest
+from exporter.settings.schema import Settings
+from exporter.sources import all_sources
+
+_DESCRIPTIONS = {
+    "bridge": "Hermes status message and alerts",
+    "exporter": "Hermes metrics for Prometheus",
+    "watchdog": "Hermes watchdog",
+}
+_USED_BY = {
+    "--period": ("bridge",),
+    "--listen": ("exporter",),
+    **dict.fromkeys(("--source", "--every"), ("watchdog",)),
+    **dict.fromkeys(("--exporter", "--prometheus", "--use-hermes-bot"), ("bridge", "watchdog")),
+}
+
+
+@click.command("service")
+@click.argument("manager", type=click.Choice(["systemd", "launchd"]))
+@click.option(
+    "--for",
+    "target",
+    type=click.Choice([*_DESCRIPTIONS, "watchdog-timer"]),
+    default="bridge",
+    show_default=True,
+    help="What to run. Under systemd the watchdog needs two files: its own and its timer's.",
+)
+@bridge_flags
+@setting_flag("--period", "bridge.period", metavar="TIME", help="Bridge: time between ticks [default: 60s].")
+@setting_flag("--listen", "exporter.listen", metavar="HOST:PORT", help="Exporter: where to serve.")
+@click.option("--source", metavar="NAME", help="Watchdog: report this source alone.")
+@click.option("--every", metavar="TIME", help="Watchdog: time between runs [default: 5m].")
+def command(manager: str, target: str, source: str | None, every: str | None) -> None:
+    """Print a service file that carries these flags and settings. The steps to enable it go to standard error."""
+    settings, program = current_settings(), target.removesuffix("-timer")
+    if manager == "launchd" and program != target:
+        raise SetupError("launchd needs no timer file; use --for watchdog")
+    given = [typed.origin for typed in given_flags().values()] + ["--source"] * bool(source) + ["--every"] * bool(every)
+    for flag in given:
+        if program not in _USED_BY.get(flag, (program,)):
+            raise SetupError(f"the {program} takes no {flag}; leave it out, or use --for {_USED_BY[flag][0]}")
+    _check_it_would_start(program, settings, source)
+    job = _job(program, settings, source, every or "5m")
+    render = launchd.agent if manager == "launchd" else systemd.service if program == target else systemd.timer
+    file, steps = render(job)
+    if job.secrets:
+        names = ", ".join(job.secrets)
+        steps.insert(0, f"Secrets are left out: put {names} in {job.secrets_file} as NAME='value' lines, mode 600")
+    click.echo(file)
+    click.echo("\n".join(("", "To enable it:", *(f"  {step}" for step in steps))), err=True)
+
+
+def _check_it_would_start(program: str, settings: Settings, source: str | None) -> None:
+    watched = [each.name for each in all_sources() if each.name not in settings.exporter.disabled]
+    if source is not None and source not in watched:
+        raise SetupError(f"--source names none of the sources that are switched on; {nearest(source, watched)}")
+    if program == "exporter":
+        find_home(settings.exporter.home, os.environ)
+        return
+    if not any((find_account(settings, os.environ), find_webhook(settings))):
+        raise SetupError(f"there is nowhere to send to, so this service would tell nobody; {HOW_TO_ADD_ONE}")
+    if program == "bridge" and settings.bridge.discord.turn_cards:
+        find_bot_token(settings, os.environ)
+    bridge_folder(settings)
+
+
+def _job(program: str, settings: Settings, source: str | None, every: str) -> Job:
+    carried = carry(given_flags(), os.environ, settings, bridge=program != "exporter")
+    start, needed = start_of("exporter" if program == "exporter" else "bridge")
+    watchdog = ["watchdog", "--send", *(("--source", source) if source else ())]
+    words = (*start, *{"bridge": ["run"], "exporter": [], "watchdog": watchdog}[program], *carried.arguments)
+    environment = carried.environment | needed
+    for what, text in (*(("a flag or path", word) for word in words), *environment.items()):
+        if not text.isprintable():
+            raise SetupError(f"{what} holds a line break or other unprintable character; remove it")
+    return Job(
+        f"hermes-{program}",
+        _DESCRIPTIONS[program],
+        words,
+        environment,
+        tuple(dict.fromkeys(carried.secrets)),
+        default_file().with_name("secrets.env"),
+        round(duration_of("--every", every, least=10)) if program == "watchdog" else None,
+    )

@@ -1,0 +1,114 @@
+import asyncio
+import json
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from bridge.alerts.message import alert_message
+from bridge.alerts.mutes import MuteReader
+from bridge.alerts.notifications import rings
+from bridge.alerts.observation import Observation
+from bridge.channels.interface import Destination
+from bridge.channels.one_shot import borrow_destinations, send_to_each
+from bridge.cli.flags import bridge_flags
+from bridge.feeds.feed import open_feed
+from bridge.host.spare_space import save_with_spare_space
+from bridge.host.state import bridge_folder, is_embedded
+from bridge.model.snapshot import Snapshot
+from bridge.reports.status import issue_reports
+from bridge.text.document import Document
+from bridge.watchdog import verdict
+from bridge.watchdog.memory import Carried, CarryingExporter
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import Role, StateFolder
+from exporter.base.store import Stored
+from exporter.console.commandline import current_settings
+from exporter.settings.load import nearest
+from exporter.settings.schema import Settings
+from exporter.sources import all_sources
+
+_LONGEST_RUN = 120.0
+_BLIND_SPOTS_SHOWN = 5
+
+
+@click.command("watchdog")
+@bridge_flags
+@click.option("--source", metavar="NAME", help="Report this source alone; with kanban, a dead gateway too.")
+@click.option("--send", is_flag=True, help="Also send new issues as an alert, once.")
+def command(source: str | None, send: bool) -> int:
+    """Print [SILENT], or the issues as one line of JSON. Exit 1 if it could not read or deliver."""
+    settings, clock = current_settings(), Clock()
+    if source is not None:
+        _check_source(source, settings)
+    destinations = borrow_destinations(settings, clock) if send else []
+    with _own_turn(bridge_folder(settings), source) as state:
+        stored = state.stored(verdict.WATCHDOG_FORMAT, source or "")
+        snapshot, carried = _look(verdict.reading_only(source, settings), stored.value.carried, clock)
+        snapshot = verdict.narrowed(snapshot, source, stored.value)
+        observation = Observation(snapshot)
+        before, stored.value = stored.value, verdict.remembered(stored.value, observation, carried)
+        blind = list(verdict.blind_spots(snapshot, source, settings.exporter.required))
+        if issues := list(issue_reports(snapshot, settings).values()):
+            click.echo(json.dumps({"changed": verdict.has_new(before, stored.value), "issues": issues}))
+        elif not blind:
+            click.echo("[SILENT]")
+        save_with_spare_space(stored)
+        delivered = _send(destinations, stored, observation, settings)
+    if blind:
+        more = f" and {len(blind) - _BLIND_SPOTS_SHOWN} more" if len(blind) > _BLIND_SPOTS_SHOWN else ""
+        click.echo(
+            f"could not read {', '.join(blind[:_BLIND_SPOTS_SHOWN])}{more}; run `hermes-bridge doctor`", err=True
+        )
+    return int(bool(blind) or not delivered)
+
+
+def _look(settings: Settings, carried: Carried, clock: Clock) -> tuple[Snapshot, Carried]:
+    if is_embedded(settings):
+        with closing(CarryingExporter(settings, carried, clock)) as exporter:
+            return asyncio.run(exporter.snapshot()), exporter.carried()
+    with closing(open_feed(settings, Role.DRY_RUN, clock)) as feed:
+        return asyncio.run(feed.snapshot()), {}
+
+
+def _check_source(source: str, settings: Settings) -> None:
+    names = [each.name for each in all_sources()]
+    if source not in names:
+        raise SetupError(f"there is no source `{source[:80]}`; {nearest(source, names)}")
+    if source in settings.exporter.disabled:
+        raise SetupError(f"`{source}` is in exporter.disabled, so it would always be silent; take it out of that list")
+
+
+def _own_turn(folder: Path, source: str | None) -> StateFolder:
+    """Runs that overlap take turns, or both would find the same issue new."""
+    deadline = time.monotonic() + _LONGEST_RUN
+    while not (state := StateFolder(folder, f"watchdog.{source}" if source else "watchdog", Role.ONE_SHOT)).held:
+        if time.monotonic() > deadline:
+            raise SetupError(f"another watchdog has held {folder} for two minutes; stop it")
+        time.sleep(0.2)
+    return state
+
+
+def _send(
+    destinations: Sequence[Destination],
+    stored: Stored[verdict.WatchdogLedger],
+    observation: Observation,
+    settings: Settings,
+) -> bool:
+    now = observation.snapshot.taken_at
+    mutes = MuteReader(stored.path and stored.path.parent).at(now)
+    news = {each.name: verdict.unsent(stored.value, observation, each.name, mutes.covers) for each in destinations}
+
+    def message_for(name: str) -> tuple[Document, bool] | None:
+        if not news[name]:
+            return None
+        return alert_message(news[name], observation, now, settings), rings(news[name], now, settings)
+
+    def record(name: str) -> None:
+        stored.value = verdict.sent(stored.value, news[name], name)
+        save_with_spare_space(stored)
+
+    return send_to_each(destinations, message_for, record)

@@ -1,0 +1,1 @@
+"""The running bridge: it looks, and brings every channel up to date."""

@@ -1,0 +1,23 @@
+"""The bridge's own metrics. They are kept out of the exporter's registry, which never serves them."""
+
+from exporter.model.metrics import Metric
+
+LAST_CONFIRMED = Metric(
+    "hermes_bridge_last_confirmed_timestamp_seconds",
+    "gauge",
+    "When the status message was last confirmed: by Telegram, or by Discord where that is the only destination.",
+    (),
+)
+START_TIME = Metric("hermes_bridge_start_time_seconds", "gauge", "When the bridge started.", ())
+PERIOD = Metric("hermes_bridge_period_seconds", "gauge", "Time between ticks.", ())
+FAILURES = Metric(
+    "hermes_bridge_failures_total",
+    "counter",
+    "Screens, alerts and heartbeats that were not confirmed.",
+    ("destination", "cause"),
+)
+ALERTS_WAITING = Metric(
+    "hermes_bridge_alerts_waiting", "gauge", "Alerts that are due and not yet confirmed.", ("destination",)
+)
+
+BRIDGE_METRICS = (LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING)

@@ -1,0 +1,139 @@
+"""The tick: take a snapshot, and bring every destination up to date with it."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import msgspec
+
+from bridge.alertmanager.inbox import Inbox
+from bridge.alerts.mutes import MuteReader
+from bridge.alerts.observation import Observation
+from bridge.channels.interface import Confirmed, Delivery, Destination
+from bridge.daemon import metrics
+from bridge.daemon.heartbeat import Heartbeat
+from bridge.daemon.outbox import Outbox
+from bridge.feeds.feed import Feed
+from bridge.model.snapshot import Installation, Snapshot
+from bridge.screen.compose import compose
+from bridge.screen.notes import Notes
+from bridge.text.document import Document, bracketed, line, name
+from exporter.base.clock import Clock
+from exporter.base.state_folder import StateFolder
+from exporter.base.store import Format
+from exporter.model.metrics import Sample
+from exporter.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+
+class _LastData(msgspec.Struct):
+    at: float | None = None
+
+
+LAST_DATA_FORMAT = Format("last-data", 1, _LastData)
+
+
+class Monitor:
+    def __init__(
+        self, settings: Settings, feed: Feed, state: StateFolder, destinations: Sequence[Destination], clock: Clock
+    ) -> None:
+        """The first destination is the one that the heartbeat and the last confirmation speak for."""
+        self.settings = settings
+        self.clock = clock
+        self.inbox = Inbox(state, [destination.name for destination in destinations])
+        self.outboxes = [Outbox(destination, settings, state, self.inbox, clock) for destination in destinations]
+        self.heartbeat = Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None
+        self._feed = feed
+        self._state = state
+        self._last_data = state.stored(LAST_DATA_FORMAT)
+        self._mutes = MuteReader(state.path)
+        self._started_at = clock.now()
+
+    async def tick(self) -> list[Delivery]:
+        """One tick, to its end. The outcome of the screen at each destination."""
+
+        async def serve(outbox: Outbox) -> Delivery:
+            outcome = await self.deliver(outbox, snapshot)
+            if self.heartbeat and self.earns_heartbeat(outbox, outcome):
+                await self.heartbeat.send()
+            return outcome
+
+        snapshot = await self.look()
+        return await asyncio.gather(*map(serve, self.outboxes))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(outbox.destination.close() for outbox in self.outboxes))
+
+    async def look(self) -> Snapshot:
+        """Take a snapshot, and enter it in every ledger."""
+        snapshot = await self.snapshot()
+        try:
+            self._observe(snapshot)
+        except Exception as error:
+            log.exception("the alerts crashed")
+            self._observe(snapshot := self._crashed(error))
+        self.inbox.save()
+        return snapshot
+
+    async def snapshot(self) -> Snapshot:
+        try:
+            snapshot = await self._feed.snapshot()
+        except Exception as error:
+            log.exception("the scrape crashed")
+            snapshot = self._crashed(error)
+        if any(installation.failure is None for installation in snapshot.installations):
+            self._last_data.value = _LastData(snapshot.updated_at)
+            self._last_data.save()
+        return snapshot
+
+    def screen(self, snapshot: Snapshot, notes: Notes) -> Document:
+        remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in self._state.problems().items()]
+        if self.heartbeat and self.heartbeat.failure:
+            remarks.append(line("⚠️ `heartbeat_url` fails", bracketed(name(self.heartbeat.failure))))
+        notes = replace(
+            notes,
+            remarks=(*notes.remarks, *remarks),
+            last_good_data_at=self._last_data.value.at,
+            is_muted=self._mutes.at(self.clock.now()).covers,
+        )
+        return compose(snapshot, self.settings, notes)
+
+    async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
+        return await outbox.deliver(
+            lambda notes: self.screen(
+                snapshot, replace(notes, banner=(*notes.banner, *outbox.banner()), delivered=True)
+            )
+        )
+
+    def earns_heartbeat(self, outbox: Outbox, screen: Delivery) -> bool:
+        # The terminal takes every screen and has no confirmations: nobody may be looking at it.
+        reached_someone = isinstance(screen, Confirmed) and outbox.destination.last_confirmed_at is not None
+        return outbox is self.outboxes[0] and reached_someone and not outbox.is_stuck
+
+    def samples(self) -> Iterator[Sample]:
+        """Called from the server's threads, hence the copies."""
+        yield metrics.LAST_CONFIRMED(self.outboxes[0].destination.last_confirmed_at)
+        yield metrics.START_TIME(self._started_at)
+        yield metrics.PERIOD(self.settings.bridge.period)
+        failures = {outbox.destination.name.lower(): dict(outbox.failures) for outbox in self.outboxes}
+        if self.heartbeat:
+            failures["heartbeat"] = dict(self.heartbeat.failures)
+        for destination, by_cause in failures.items():
+            yield from (
+                metrics.FAILURES(count, destination=destination, cause=cause) for cause, count in by_cause.items()
+            )
+        yield from (
+            metrics.ALERTS_WAITING(outbox.alerts_waiting, destination=outbox.destination.name.lower())
+            for outbox in self.outboxes
+        )
+
+    def _observe(self, snapshot: Snapshot) -> None:
+        observation = Observation(snapshot, self.settings.exporter.required)
+        for outbox in self.outboxes:
+            outbox.observe(observation, self._mutes.at(self.clock.now()))
+
+    def _crashed(self, error: Exception) -> Snapshot:
+        """A bug must be loud: a bridge that died of it would leave a calm message standing."""
+        return Snapshot((Installation("bridge", failure=f"crashed: {type(error).__name__}"),), self.clock.now())

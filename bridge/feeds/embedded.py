@@ -1,0 +1,49 @@
+"""The exporter inside the bridge's own process. It is read through the same text as a remote one."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from bridge.feeds.text import parse_scrape
+from bridge.model.snapshot import Snapshot
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import AlreadyRunning, Role
+from exporter.collect.local import open_runner
+from exporter.settings.schema import Settings
+
+LOCAL = "local"
+
+
+class Embedded:
+    def __init__(self, scrape: Callable[[], bytes], clock: Clock, resources: ExitStack, *, demo: bool = False) -> None:
+        self._scrape = scrape
+        self._clock = clock
+        self._resources = resources
+        self._demo = demo
+
+    async def snapshot(self) -> Snapshot:
+        return await asyncio.to_thread(self._take)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _take(self) -> Snapshot:
+        body = self._scrape()
+        now = self._clock.now()
+        return Snapshot((parse_scrape(LOCAL, body, now),), now, self._demo)
+
+
+def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
+    with ExitStack() as resources:
+        try:
+            runner = resources.enter_context(closing(open_runner(settings, role)))
+        except AlreadyRunning:
+            url = f"http://{settings.exporter.listen}/metrics"
+            raise SetupError(f"an exporter already watches this home; stop it, or use --exporter {url}") from None
+        if role is not Role.DAEMON:
+            return Embedded(runner.scrape_completely, clock, resources.pop_all())
+        from exporter.collect.routes import serve
+
+        resources.enter_context(serve(runner, settings.exporter))
+        return Embedded(runner.scrape, clock, resources.pop_all())

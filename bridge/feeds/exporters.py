@@ -1,0 +1,60 @@
+"""Scraping exporters over HTTP."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from bridge.feeds.assemble import snapshot_of
+from bridge.feeds.text import parse_scrape
+from bridge.model.snapshot import Installation, Snapshot
+from exporter.base.clean import clean
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
+from exporter.base.http_client import FetchFailed, fetch
+from exporter.settings.bridge import BridgeSettings, ExporterTarget
+from exporter.settings.secrets import read_secret
+
+_DEADLINE = 15.0
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    url: str
+    headers: dict[str, str]
+
+
+def resolve(target: ExporterTarget) -> Target:
+    parts = urlsplit(target.url)
+    token = read_secret(target.token_file, "bridge.exporters[].token_file") if target.token_file else None
+    return Target(
+        clean(target.name or parts.netloc.rpartition("@")[2] + parts.path.removesuffix("/metrics").rstrip("/")),
+        target.url if parts.path.strip("/") else parts._replace(path="/metrics").geturl(),
+        {"Accept": "text/plain; version=0.0.4"} | ({"Authorization": f"Bearer {token}"} if token else {}),
+    )
+
+
+class Exporters:
+    def __init__(self, settings: BridgeSettings, severities: Mapping[str, str], clock: Clock) -> None:
+        self._severities = severities
+        self._targets = [resolve(target) for target in settings.exporters]
+        self._clock = clock
+        if len({target.name for target in self._targets}) < len(self._targets):
+            raise SetupError("two of `bridge.exporters` have the same name; give each its own `name`")
+
+    async def snapshot(self) -> Snapshot:
+        installations = await asyncio.gather(*map(self._scrape, self._targets))
+        return snapshot_of(installations, self._severities, self._clock.now())
+
+    def close(self) -> None:
+        """Nothing stays open between ticks."""
+
+    async def _scrape(self, target: Target) -> Installation:
+        try:
+            reply = await fetch(target.url, deadline=_DEADLINE, headers=target.headers)
+        except FetchFailed as error:
+            return Installation(target.name, failure=error.cause)
+        if reply.status != 200:
+            return Installation(target.name, failure="token refused" if reply.status == 401 else f"HTTP {reply.status}")
+        return await asyncio.to_thread(parse_scrape, target.name, reply.body, self._clock.now())

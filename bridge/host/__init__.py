@@ -1,0 +1,1 @@
+"""The machine that the bridge runs on: its state folder and signals."""

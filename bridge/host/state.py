@@ -1,0 +1,28 @@
+"""The bridge's state folder."""
+
+import os
+from pathlib import Path
+
+from exporter.base.state_folder import Role, StateFolder, choose_folder
+from exporter.collect.local import watched_name
+from exporter.hermes.home import find_home
+from exporter.settings.schema import Settings
+
+
+def is_embedded(settings: Settings) -> bool:
+    return not settings.bridge.exporters and not settings.bridge.prometheus.url
+
+
+def bridge_folder(settings: Settings) -> Path:
+    """By default there is one for each thing watched, so that two bridges never share a record."""
+    bridge = settings.bridge
+    if is_embedded(settings):
+        home = find_home(settings.exporter.home, os.environ)
+        return choose_folder(bridge.state_dir, "bridge", watched_name(home, settings), home.root.path)
+    # The first exporter alone, so that a fleet keeps its message as it grows.
+    watched = bridge.exporters[0].url if bridge.exporters else f"{bridge.prometheus.url} {bridge.prometheus.job}"
+    return choose_folder(bridge.state_dir, "bridge", watched, settings.exporter.home)
+
+
+def open_state(settings: Settings, role: Role) -> StateFolder:
+    return StateFolder(bridge_folder(settings), "bridge", role)

@@ -1,0 +1,1 @@
+"""What one look knows, and which issue causes which."""

@@ -1,0 +1,67 @@
+"""What `status` prints of a snapshot: the screen, or JSON for scripts, whose field names are public."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from bridge.alerts.mutes import MuteReader
+from bridge.host.state import bridge_folder
+from bridge.model.snapshot import OpenIssue, Snapshot
+from bridge.screen.compose import compose, views_of
+from bridge.screen.describe import describe
+from bridge.screen.gaps import not_checked
+from bridge.screen.notes import Notes
+from bridge.screen.topics.agent import overall_state
+from bridge.text.document import text_of
+from bridge.text.render import as_text
+from exporter.base.errors import SetupError
+from exporter.model.issues import Severity
+from exporter.settings.schema import Settings
+
+
+def status_screen(snapshot: Snapshot, settings: Settings) -> str:
+    notes = Notes()
+    with suppress(SetupError):  # with no folder there are no mutes
+        notes = Notes(is_muted=MuteReader(bridge_folder(settings)).at(snapshot.taken_at).covers)
+    return as_text(compose(snapshot, settings, notes))
+
+
+def status_report(snapshot: Snapshot, settings: Settings) -> dict[str, object]:
+    profiles = [profile for installation in snapshot.installations for profile in installation.profiles]
+    return {
+        "status": snapshot.health,
+        "updated_at": _iso(snapshot.updated_at),
+        "agent": {"state": overall_state(profiles) or "unknown"},
+        "not_checked": [
+            {"instance": installation.name, "profile": gap.profile, "source": gap.source, "reason": gap.reason}
+            for installation in snapshot.installations
+            for gap in not_checked(installation)
+        ],
+        "issues": list(issue_reports(snapshot, settings).values()),
+        "unlisted_issues": sum(count for profile in profiles for count in profile.unlisted.values()),
+    }
+
+
+def issue_reports(snapshot: Snapshot, settings: Settings) -> dict[OpenIssue, dict[str, object]]:
+    """Every issue, worst first and in a stable order."""
+    views = {
+        (installation.name, view.profile.name): view
+        for installation in snapshot.installations
+        for view in views_of(installation, settings)
+    }
+    return {
+        issue: {
+            "instance": issue.instance,
+            "profile": issue.profile,
+            "source": issue.source,
+            "kind": issue.kind,
+            "severity": issue.severity,
+            "subject": issue.subject,
+            "text": text_of(describe(issue, views.get((issue.instance, issue.profile)))),
+            "since": _iso(issue.since) if issue.since else None,
+        }
+        for issue in sorted(snapshot.issues, key=lambda issue: (list(Severity).index(issue.severity), issue.key))
+    }
+
+
+def _iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,44 @@
+"""Numbers and times as short words."""
+
+import math
+from datetime import UTC, datetime, tzinfo
+
+from exporter.base.clock import DAY, HOUR, MINUTE
+
+NO_DATA = "no data"
+_UNITS = ((DAY, "d"), (HOUR, "h"), (MINUTE, "m"))
+
+
+def duration(seconds: float) -> str:
+    """`40s`, `45m`, `1h21m`, `4d3h`: rounded down, to two units at most."""
+    seconds = max(0, seconds)
+    for index, (size, unit) in enumerate(_UNITS):
+        if seconds >= size:
+            smaller = [
+                f"{int(seconds % size // s)}{u}" for s, u in _UNITS[index + 1 : index + 2] if seconds % size >= s
+            ]
+            return f"{int(seconds // size)}{unit}{''.join(smaller)}"
+    return f"{int(seconds)}s"
+
+
+def countdown(seconds: float) -> str:
+    """Rounded up: to the minute under a day, and to the hour beyond."""
+    step = MINUTE if seconds < DAY else HOUR
+    return duration(max(1, math.ceil(seconds / step)) * step)
+
+
+def moment(time: float, zone: tzinfo | None, *, with_zone: bool = False) -> str:
+    """`Dec 25 09:40`; `zone=None` is the machine's."""
+    local = datetime.fromtimestamp(time, UTC).astimezone(zone)
+    return f"{local:%b} {local.day} {local:%H:%M}" + (f" {local:%Z}" if with_zone else "")
+
+
+def size(count: float) -> str:
+    """Bytes in powers of ten, rounded down."""
+    scale, unit = next(((s, u) for s, u in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB")) if count >= s), (1e3, "kB"))
+    amount = count / scale
+    return f"{math.floor(amount * 10) / 10:g} {unit}" if amount < 100 else f"{math.floor(amount)} {unit}"
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The one-shot watchdog, for a timer or another agent."""

@@ -1,0 +1,1 @@
+"""What knows nothing of Hermes: the clock, redaction, stored files and HTTP."""

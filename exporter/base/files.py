@@ -1,0 +1,166 @@
+"""Bounded reading and parsing of files that others wrote. Failures raise `Unknown` with a few fixed words."""
+
+import codecs
+import errno
+import json
+import os
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+import yaml
+
+from exporter.base.errors import Unknown
+
+MB = 1024 * 1024
+MAX_JSON_BYTES = 32 * MB
+MAX_TEXT_BYTES = 4 * MB
+MAX_NESTING = 100
+_MAX_YAML_VALUES = 100_000
+
+YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def unreadable(name: str, error: OSError) -> Unknown:
+    denied = error.errno in (errno.EACCES, errno.EPERM)
+    return Unknown(f"{name}: permission denied" if denied else f"{name} is unreadable")
+
+
+def open_regular(path: Path, name: str = "") -> BinaryIO | None:
+    """The open file, or `None` if there is none. A FIFO or a device is refused without blocking."""
+    name = name or path.name
+    try:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise unreadable(name, error) from None
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise Unknown(f"{name} is not a regular file")
+    return os.fdopen(descriptor, "rb")
+
+
+def read_bytes(path: Path, limit: int, name: str = "") -> bytes | None:
+    """The file's content, or `None` if there is none. `name` stands for the file in reasons."""
+    name = name or path.name
+    file = open_regular(path, name)
+    if file is None:
+        return None
+    try:
+        with file:
+            size = os.fstat(file.fileno()).st_size
+            # Asking for `limit` bytes at once would allocate them.
+            data = b"" if size > limit else file.read(size + 1)
+            if len(data) > size:
+                data += file.read(limit + 1 - len(data))
+    except OSError as error:
+        raise unreadable(name, error) from None
+    if max(size, len(data)) > limit:
+        raise Unknown(f"{name} is over the {limit // MB} MB limit")
+    return data
+
+
+def list_folder(path: Path) -> list[Path]:
+    """A folder's entries in order; none if there is no folder."""
+    try:
+        return sorted(path.iterdir())
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise unreadable(path.name, error) from None
+
+
+def stat_file(path: Path) -> os.stat_result | None:
+    """`None` only if there is no such file: one that may not be looked at is unknown, not absent."""
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise unreadable(path.name, error) from None
+
+
+def decode_utf8(data: bytes, name: str) -> str:
+    """For files that Hermes reads: in another encoding they fail there too."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Unknown(f"{name} is not UTF-8") from None
+    if "\0" in text[:4]:
+        raise Unknown(f"{name} is not UTF-8")
+    return text
+
+
+def decode_typed(data: bytes, name: str) -> str:
+    """For files that people and their scripts save: UTF-8, UTF-16 or UTF-32, with any line ends."""
+    encoding = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError:
+        raise Unknown(f"{name} is not UTF-8 or UTF-16") from None
+
+
+def parse_json(text: str, name: str) -> object:
+    if not text.strip():
+        raise Unknown(f"{name} is empty")
+    try:
+        value: object = json.loads(text, strict=False)  # Hermes accepts raw control characters in strings
+    except ValueError:
+        raise Unknown(f"{name} is not valid JSON") from None
+    except RecursionError:
+        raise _too_deep(name) from None
+    level = [value]
+    for _ in range(MAX_NESTING):
+        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [child for group in groups for child in group if isinstance(child, dict | list)]
+        if not level:
+            return value
+    raise _too_deep(name)
+
+
+def check_yaml(text: str, name: str) -> None:
+    """Refuse deep nesting and alias bombs before anything recurses into them. Raises `YAMLError` on bad syntax."""
+    try:
+        _measure_yaml(text, name)
+    except yaml.MarkedYAMLError as error:
+        if "nesting" in (error.problem or ""):  # libyaml reads ahead, and may meet its own limit first
+            raise _too_deep(name) from None
+        raise
+
+
+def _measure_yaml(text: str, name: str) -> None:
+    anchored: dict[str | None, tuple[int, int]] = {}
+    enclosing: list[tuple[str | None, int, int]] = []
+    values = deepest = 0
+    for event in yaml.parse(text, YAML_LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            enclosing.append((event.anchor, values, deepest))
+            anchored[event.anchor] = (0, MAX_NESTING + 1)  # an alias to it from inside would never end
+            deepest = len(enclosing)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, deepest_before = enclosing.pop()
+            anchored[anchor] = (values - values_before, deepest - len(enclosing))
+            deepest = max(deepest, deepest_before)
+        elif isinstance(event, yaml.AliasEvent):
+            size, height = anchored.get(event.anchor, (0, 0))
+            values += size
+            deepest = max(deepest, len(enclosing) + height)
+        values += 1
+        if deepest > MAX_NESTING:
+            raise _too_deep(name)
+        if values > _MAX_YAML_VALUES:
+            raise Unknown(f"{name} is over the limit of {_MAX_YAML_VALUES:,} values, aliases expanded")
+
+
+def _too_deep(name: str) -> Unknown:
+    return Unknown(f"{name} is over the nesting limit of {MAX_NESTING}")

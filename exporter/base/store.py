@@ -1,0 +1,130 @@
+"""What we keep on disk: versioned files, written atomically, in a folder that one process holds."""
+
+import contextlib
+import logging
+import os
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from exporter.base.errors import Unknown
+from exporter.base.files import MAX_JSON_BYTES, read_bytes
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Problem(StrEnum):
+    DAMAGED = "damaged"
+    NEWER = "newer"
+    UNREADABLE = "unreadable"
+    UNSAVED = "unsaved"
+
+
+@dataclass(frozen=True)
+class Format(Generic[T]):
+    """A stored format. `type()` with no arguments is its empty value; a new field needs a default."""
+
+    name: str
+    version: int
+    type: Callable[[], T]
+
+    def file_name(self, key: str = "") -> str:
+        return ".".join(filter(None, (self.name, key, "json")))
+
+
+class _Envelope(msgspec.Struct):
+    version: int
+    data: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    # A name that repeats, so that a kill in mid-write leaves one stray file at most.
+    temporary = path.with_name(f".{path.name}.tmp")
+    try:
+        temporary.unlink(missing_ok=True)
+        with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
+
+
+class Stored(Generic[T]):
+    """One file. `value` lives in memory, so that a full disk stops the saving and not the work."""
+
+    def __init__(self, path: Path | None, stored_format: Format[T], *, writable: bool) -> None:
+        self.path = path
+        self.problem: Problem | None = None
+        self._format = stored_format
+        self._writable = writable
+        self._saving = threading.Lock()
+        self.value: T = self._load(path) if path else stored_format.type()
+        self._saved = self._encode()
+        self._unsaved: bytes | None = None
+
+    def save(self) -> bool:
+        """Write `value` if it changed. True when the disk holds it."""
+        with self._saving:
+            return self._write(self._encode())
+
+    def retry(self) -> None:
+        """Try again what could not be saved."""
+        with self._saving:
+            if self._unsaved is not None:
+                self._write(self._unsaved)
+
+    def _write(self, data: bytes) -> bool:
+        if data != self._saved:
+            if self.path is None or not self._writable:
+                return False
+            try:
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_atomically(self.path, data)
+            except OSError as error:
+                self._unsaved = data
+                self._report(Problem.UNSAVED, f"cannot be saved ({error.strerror}); carrying on from memory")
+                return False
+        self._saved, self._unsaved = data, None
+        if self.problem is Problem.UNSAVED:
+            self.problem = None
+        return True
+
+    def _encode(self) -> bytes:
+        return msgspec.json.encode({"version": self._format.version, "data": self.value})
+
+    def _load(self, path: Path) -> T:
+        try:
+            data = read_bytes(path, MAX_JSON_BYTES) if path.parent.is_dir() else None
+            if data is None:
+                return self._format.type()
+            envelope = msgspec.json.decode(data, type=_Envelope)
+            if envelope.version <= self._format.version:
+                value_type: Any = self._format.type
+                value: T = msgspec.json.decode(envelope.data, type=value_type)
+                return value
+            self._writable = False
+            self._report(Problem.NEWER, "is from a newer release and is left untouched; upgrade to use it")
+        except (Unknown, OSError):
+            self._writable = False
+            self._report(Problem.UNREADABLE, "cannot be read and is left untouched; check its owner and mode")
+        except (msgspec.MsgspecError, ValueError, RecursionError):
+            if self._writable:
+                with contextlib.suppress(OSError):
+                    path.replace(path.with_name(f"{path.name}.damaged"))
+            self._report(Problem.DAMAGED, "is damaged; " + ("set aside as .damaged" if self._writable else "ignored"))
+        return self._format.type()
+
+    def _report(self, problem: Problem, what: str) -> None:
+        if problem is not self.problem:
+            log.warning("%s %s", self.path, what)
+        self.problem = problem

@@ -1,0 +1,89 @@
+"""What is remembered between scrapes and across restarts: which issues stand, and since when."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from exporter.base.clock import MINUTE
+from exporter.base.state_folder import StateFolder
+from exporter.base.store import Format
+from exporter.collect.reading import Reading, dark
+from exporter.model.issues import KINDS, Issue
+from exporter.model.verdicts import SourceState
+
+_SAVE_TIMES_EVERY = 5 * MINUTE
+
+
+class _Remembered(msgspec.Struct, omit_defaults=True):
+    was_ok: bool = False
+    judged_at: float | None = None
+    """When it last judged every subject."""
+    issues: list[Issue] = []
+
+
+class _Sources(msgspec.Struct):
+    by_profile: dict[str, dict[str, _Remembered]] = {}
+
+
+ACTIVE_ISSUES_FORMAT = Format("standing", 1, _Sources)
+
+
+@dataclass(frozen=True)
+class SourceResult:
+    reading: Reading
+    issues: list[Issue]
+    """Each with its onset; those kept from before are among them."""
+    kept: frozenset[tuple[str, str]] = frozenset()
+    kept_from: float | None = None
+
+
+class ActiveIssues:
+    def __init__(self, state: StateFolder) -> None:
+        self._stored = state.stored(ACTIVE_ISSUES_FORMAT)
+        self._changed = False
+        self._saved_at = 0.0
+
+    def update(self, profile: str, source: str, reading: Reading, now: float, *, settling: bool) -> SourceResult:
+        remembered = self._stored.value.by_profile.setdefault(profile, {}).setdefault(source, _Remembered())
+        if reading.schema_missing and remembered.was_ok:
+            reading = dark(reading.reason)
+        before = {issue.key: issue for issue in remembered.issues}
+        current: dict[tuple[str, str], Issue] = {}
+        lingering = (issue for issue in reading.lingering if issue.key in before)
+        for issue in filter(None, (*reading.issues, *lingering, reading.crash)):
+            earlier = before.get(issue.key)
+            if earlier or not (settling and KINDS[issue.kind].by_age):
+                onset = earlier.since if earlier else issue.since
+                current.setdefault(issue.key, msgspec.structs.replace(issue, since=min(onset or now, now)))
+        kept = {
+            key: issue
+            for key, issue in before.items()
+            if key not in current
+            and any(keep.covers(issue.subject) for keep in reading.unjudged)
+            and _outlasts_darkness(issue, source)
+        }
+        issues = [*current.values(), *kept.values()]
+        was_ok = remembered.was_ok or reading.state is SourceState.OK
+        self._changed |= (issues, was_ok) != (remembered.issues, remembered.was_ok)
+        remembered.issues, remembered.was_ok = issues, was_ok
+        if not kept:
+            remembered.judged_at = now if issues else None
+        return SourceResult(reading, issues, frozenset(kept), remembered.judged_at)
+
+    def save(self, profiles: set[str], now: float) -> None:
+        """Profiles that are gone are forgotten."""
+        by_profile = self._stored.value.by_profile
+        for gone in by_profile.keys() - profiles:
+            del by_profile[gone]
+            self._changed = True
+        if self._changed or abs(now - self._saved_at) > _SAVE_TIMES_EVERY:
+            self._changed = not self._stored.save()
+            self._saved_at = now
+
+    def profiles(self) -> list[str]:
+        return list(self._stored.value.by_profile)
+
+
+def _outlasts_darkness(issue: Issue, source: str) -> bool:
+    """A crash is over once the source runs again, and a kind from another release cannot be judged by this one."""
+    return issue.kind in KINDS and KINDS[issue.kind].source == source

@@ -1,0 +1,1 @@
+"""Metrics, issues, verdicts and the exposition: the contract with the bridge."""

@@ -1,0 +1,1 @@
+"""Readings that several sources need, so that no source imports another."""

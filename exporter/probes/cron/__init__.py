@@ -1,0 +1,1 @@
+"""The cron jobs and their runs."""

@@ -1,0 +1,116 @@
+"""`cron/jobs.json` as typed jobs, with no private text left in them."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from enum import StrEnum
+
+from exporter.base.clock import DAY
+from exporter.base.errors import Unknown
+from exporter.base.files import decode_utf8, parse_json
+from exporter.hermes.fields import Fields
+from exporter.probes.cron.errors import error_word
+from exporter.probes.cron.frequency import ONCE, Frequency, frequency
+from exporter.sdk.source import Context
+
+FINISHED_JOB_SHOWN_FOR = DAY
+
+_FILE = "jobs.json"
+_GOOD_RUNS = ("ok", "delivery_failed", "delivery_queued")
+_JOB_ID = re.compile(r"[\w.:-]{1,80}")
+_CUT_NAME_LENGTHS = (49, 50)
+
+
+class JobState(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    COMPLETED = "completed"
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str | None
+    """`None` when the stored name is, or may be, the start of a prompt."""
+    name_hash: int
+    state: JobState
+    frequency: Frequency
+    ends_after_next_run: bool
+    runs_agent: bool
+    """False for a job that is only a script."""
+    last_run_at: float | None
+    next_run_at: float | None
+    error: str | None
+    """One word if the last run failed."""
+    blocked: bool
+    delivery_error: str | None
+    stored_streak: int | None
+    last_failure_at: float | None
+    last_failure: str | None
+
+
+def read_jobs(context: Context) -> tuple[Job, ...] | None:
+    return context.files.parse(context.path / "cron" / _FILE, _parse)
+
+
+def _parse(data: bytes) -> tuple[Job, ...]:
+    document = parse_json(decode_utf8(data, _FILE), _FILE)
+    listed = document.get("jobs", "missing") if isinstance(document, dict) else document
+    if listed is None and isinstance(document, dict):
+        return ()
+    if isinstance(listed, dict):
+        listed = [{"id": key, **entry} for key, entry in listed.items() if isinstance(entry, dict)]
+    if not isinstance(listed, list):
+        raise Unknown(f"{_FILE} has an unexpected shape")
+    # As in the engine, an entry that is no object is no job.
+    jobs = (_job(Fields(entry, _FILE)) for entry in listed if isinstance(entry, dict))
+    return tuple({job.id: job for job in jobs}.values())
+
+
+def _job(job: Fields) -> Job:
+    job_id = job.raw("id")
+    if isinstance(job_id, bool) or not isinstance(job_id, str | int) or not _JOB_ID.fullmatch(str(job_id)):
+        raise job.bad("id")
+    status, repeat, failure = job.text("last_status"), job.child("repeat"), job.child("last_failure")
+    # A status that we do not know is a failure, and so is an error with no status.
+    failed = status not in _GOOD_RUNS and bool(status or job.text("last_error"))
+    unschedulable = "schedule" if job.text("state") == "error" else None
+    how_often = frequency(job.child("schedule")) if isinstance(job.raw("schedule"), dict) else Frequency("Other")
+    times = repeat.integer("times")
+    name = (job.text("name") or "").strip()
+    return Job(
+        id=str(job_id),
+        name=None if _may_be_private(name, job) else name,
+        name_hash=zlib.crc32(name.encode(errors="replace")),
+        state=_state(job),
+        frequency=how_often,
+        ends_after_next_run=how_often == ONCE
+        or (bool(times) and (times or 0) - (repeat.integer("completed") or 0) <= 1),
+        runs_agent=not job.raw("no_agent"),
+        last_run_at=job.time("last_run_at"),
+        next_run_at=job.time("next_run_at"),
+        error=(error_word(job.text("last_error")) or "other") if failed else unschedulable,
+        blocked=status == "blocked_config",
+        delivery_error=error_word(job.text("last_delivery_error"))
+        or ("other" if status == "delivery_failed" else None),
+        stored_streak=job.integer("failure_streak"),
+        last_failure_at=failure.time("at"),
+        last_failure=error_word(failure.text("detail")),
+    )
+
+
+def _state(job: Fields) -> JobState:
+    if job.text("state") == "completed":
+        return JobState.COMPLETED
+    enabled = job.flag("enabled") if "enabled" in job else True
+    paused = not enabled or job.text("state") == "paused" or job.time("paused_at")
+    return JobState.PAUSED if paused else JobState.ACTIVE
+
+
+def _may_be_private(name: str, job: Fields) -> bool:
+    """Hermes names an unnamed job after the first 50 characters of its prompt, else after its skill or script."""
+    prompt = job.raw("prompt")
+    origins = (prompt,) if prompt else (job.raw("script"), job.raw("skill"))
+    borrowed = any(isinstance(origin, str) and origin.strip().startswith(name) for origin in origins)
+    # The name stays when the prompt is edited; then only its length gives it away.
+    return not name or borrowed or len(name) in _CUT_NAME_LENGTHS or "\n" in name

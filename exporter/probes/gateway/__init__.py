@@ -1,0 +1,1 @@
+"""Whether a gateway lives, and what its own files say."""

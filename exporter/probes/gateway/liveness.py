@@ -1,0 +1,155 @@
+"""Whether a gateway is up. Its state file says `running` even after kill -9, so that word proves nothing."""
+
+from dataclasses import dataclass, replace
+
+from exporter.base.errors import Unknown
+from exporter.base.files import stat_file
+from exporter.hermes.processes import Process
+from exporter.probes.gateway import files
+from exporter.probes.gateway.files import Heartbeat, Identity, Platform, StateFile
+from exporter.probes.gateway.process import Sight, find_process, look_for
+from exporter.sdk.source import Context
+
+_THREE_BEATS = 90.0
+_ENDINGS = {"stopped": "stopped", "startup_failed": "failed to start"}
+
+
+@dataclass(frozen=True)
+class Gateway:
+    identity: Identity
+    state: StateFile | None
+    """It may still be an earlier process's."""
+    heartbeat: Heartbeat | None
+    """This process's own."""
+    process: Process | None
+    """`None` when it is down, or up where its process cannot be seen."""
+    shares_pids: bool
+    """Pids in this home's files are pids of our process table."""
+    ended: str | None
+    """How it ended; `None` while it is up."""
+    guest: str = ""
+    """The named profile that it is seen from, when it is the root's."""
+
+    @property
+    def up(self) -> bool:
+        return self.ended is None
+
+    @property
+    def started_at(self) -> float | None:
+        if self.process:
+            return self.process.started_at
+        return self.heartbeat.started_at if self.heartbeat else None
+
+    @property
+    def beat_at(self) -> float | None:
+        return self.heartbeat.at if self.heartbeat else None
+
+    @property
+    def own_state(self) -> StateFile | None:
+        return self.state if self.state and self.state.identity.pid == self.identity.pid else None
+
+    @property
+    def platforms(self) -> list[Platform]:
+        """The profile's own, without those switched off and those that an earlier process left in the file."""
+        entries = (entry for entry in (self.state.platforms if self.state else ()) if entry.guest == self.guest)
+        return [entry for entry in entries if entry.state != "disabled" and self._wrote(entry)]
+
+    def _wrote(self, entry: Platform) -> bool:
+        if entry.writer_pid is not None:
+            return self.identity.matches(entry.writer_pid, entry.writer_ticks)
+        # A process's start moves when the clock is set; the one in its heartbeat does not.
+        starts = [start for start in (self.started_at, self.heartbeat and self.heartbeat.started_at) if start]
+        if not starts:
+            return self.own_state is not None and self.own_state.phase != "starting"
+        return entry.updated_at is None or entry.updated_at >= min(starts) - 1
+
+
+def serving_gateway(context: Context) -> Gateway | None:
+    """The gateway that works for this profile, its own or the root's; `None` if it has none or is parked."""
+    if context.profile.is_root:
+        return context.shared(own_gateway)
+    root = _root_gateway(context)
+    if root and root.up:
+        return root
+    own = context.shared(own_gateway)
+    if own and own.up:
+        return own
+    return None if is_parked(context) else root or own
+
+
+def is_borrowed(context: Context, gateway: Gateway) -> bool:
+    """The root's gateway is judged under the root, unless that is left unwatched."""
+    return bool(gateway.guest) and context.is_root_watched
+
+
+def is_parked(context: Context) -> bool:
+    return not context.profile.is_root and stat_file(context.path / "gateway.parked") is not None
+
+
+def is_halted(context: Context) -> bool:
+    """An `ESTOP` file in the profile or the root halts cron and Kanban on purpose."""
+    return any(stat_file(path / "ESTOP") for path in {context.path, context.home.root.path})
+
+
+def known_gateway(context: Context) -> Gateway | None:
+    """For other sources, which must not go dark with this one: also `None` if its files cannot be read."""
+    try:
+        return serving_gateway(context)
+    except Unknown:
+        return None
+
+
+def own_gateway(context: Context) -> Gateway | None:
+    recorded = context.files.parse(context.path / "gateway.pid", files.parse_pid_file)
+    state = context.files.parse(context.path / "gateway_state.json", files.parse_state_file)
+    heartbeat = context.files.parse(context.path / "state" / "gateway.heartbeat", files.parse_heartbeat)
+    identity = _identity(context, recorded, state) or (Identity(heartbeat.pid, None, None) if heartbeat else None)
+    if identity is None:
+        return None
+    own_beat = heartbeat if heartbeat and heartbeat.pid == identity.pid else None
+    own_state = state if state and state.identity.pid == identity.pid else None
+    if recorded is None and state is None:
+        return Gateway(identity, None, own_beat, None, False, "terminated")
+    sight = look_for(context, identity, own_beat)
+    ended = _ending(context, sight, identity == recorded, own_state, own_beat)
+    return Gateway(identity, state, own_beat, None if ended else sight.process, sight.shares_pids, ended)
+
+
+def _root_gateway(context: Context) -> Gateway | None:
+    root = context.of(context.home.root).shared(own_gateway)
+    served = root and root.state and context.profile.name in root.state.served_profiles
+    return replace(root, guest=context.profile.name) if root and served else None
+
+
+def _identity(context: Context, recorded: Identity | None, state: StateFile | None) -> Identity | None:
+    if recorded is None or state is None or state.identity == recorded:
+        return recorded or (state.identity if state else None)
+    # A new gateway may write its state while a killed one's pid file still lies there.
+    newcomer = state.phase == "starting" or find_process(context, state.identity)
+    return state.identity if newcomer and not find_process(context, recorded) else recorded
+
+
+def _ending(
+    context: Context, sight: Sight, has_pid_file: bool, state: StateFile | None, heartbeat: Heartbeat | None
+) -> str | None:
+    phase = state.phase if state else None
+    told = _ENDINGS.get(phase or "")
+    if sight.process:
+        return None if has_pid_file else told
+    if not has_pid_file and phase != "starting":
+        return told or "terminated"
+    if not sight.dead and _shows_life(context, state, heartbeat):
+        return None
+    return told or ("failed to start" if phase == "starting" else "killed" if sight.dead else "killed or frozen")
+
+
+def _shows_life(context: Context, state: StateFile | None, heartbeat: Heartbeat | None) -> bool:
+    # The first beat comes some seconds after the start; until then the state file's time stands in.
+    starting = state is not None and (heartbeat is None or state.phase == "starting")
+    last = max(heartbeat.at if heartbeat else 0, ((state and state.updated_at) or 0) if starting else 0)
+    if last > context.now + _THREE_BEATS:
+        raise Unknown("heartbeat is in the future")
+    alive = context.now - last <= _THREE_BEATS
+    if context.settling and not alive:
+        raise Unknown("clock jumped")
+    return alive

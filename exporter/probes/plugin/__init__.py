@@ -1,0 +1,1 @@
+"""What our plugin reports from inside Hermes."""

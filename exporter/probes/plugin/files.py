@@ -1,0 +1,86 @@
+"""The plugin's status files: one for each Hermes process, and one for the totals of those that are gone."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from exporter.base.errors import Unknown
+from exporter.base.files import MAX_TEXT_BYTES
+from exporter.hermes.fields import to_time
+from exporter.model.status import Outcome
+from exporter.plugin import record
+from exporter.plugin.record import ProcessFile, RetiredFile
+from exporter.sdk.source import Context
+
+T = TypeVar("T")
+
+_NAME = "a plugin file"
+_DAMAGED = f"{_NAME} is damaged"
+_OUTCOMES = (None, *Outcome)
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def plugin_folder(profile: Path) -> Path:
+    return profile / "plugins" / record.NAME
+
+
+def status_folder(profile: Path) -> Path:
+    return plugin_folder(profile) / record.STATUS_FOLDER
+
+
+def is_process_file(path: Path) -> bool:
+    return path.name.startswith(record.PROCESS_PREFIX) and path.suffix == ".json"
+
+
+def read_process(context: Context, path: Path) -> ProcessFile | None:
+    return context.files.parse(path, parse_process, MAX_TEXT_BYTES, _NAME)
+
+
+def read_retired(context: Context) -> RetiredFile | None:
+    return context.files.parse(status_folder(context.path) / record.RETIRED_FILE, parse_retired, MAX_TEXT_BYTES, _NAME)
+
+
+def parse_process(data: bytes) -> ProcessFile:
+    file = _decode(data, ProcessFile)
+    times: list[float | None] = [file.written_at, file.last_error.at if file.last_error else None]
+    counts: list[float | None] = [file.writer.pid, file.writer.start_ticks]
+    for turn in file.turns:
+        times += turn.started_at, turn.progress_at, turn.waiting_since, turn.ended_at
+        counts += turn.step, turn.tool_calls, turn.context_tokens, turn.context_limit
+        _require(turn.outcome in _OUTCOMES and (turn.outcome is None) == (turn.ended_at is None))
+        _require((turn.waiting_for is None) == (turn.waiting_since is None))
+    if adapter := file.telegram:
+        times += adapter.shut_since, adapter.polling_since, adapter.progress_at, adapter.update_at
+        counts += adapter.generation, adapter.conflicts, adapter.network_errors
+    _require(all(time is None or to_time(time) for time in times) and _are_counts(counts))
+    _require(all(series.is_sound for series in file.totals))
+    return file
+
+
+def parse_retired(data: bytes) -> RetiredFile:
+    file = _decode(data, RetiredFile)
+    _require(all(series.is_sound for series in file.totals))
+    return file
+
+
+def _decode(data: bytes, kind: type[T]) -> T:
+    try:
+        if msgspec.json.decode(data, type=_Versioned).version > record.VERSION:
+            raise Unknown("the plugin is newer than the exporter")
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        raise Unknown(_DAMAGED) from None
+
+
+def _are_counts(numbers: Iterable[float | None]) -> bool:
+    return all(number is None or 0 <= number <= record.LARGEST for number in numbers)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise Unknown(_DAMAGED)

@@ -1,0 +1,96 @@
+"""Logins that Hermes has given up on. Of `auth.json`, only status fields are kept, never a token."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from exporter.hermes.fields import Fields, to_time
+from exporter.model.issues import Issue, warning
+from exporter.sdk.source import Context
+
+_FILE = "auth.json"
+_ALIASES = {"claude": "anthropic", "claude-code": "anthropic", "codex": "openai-codex", "google": "gemini"}
+
+LOGIN_DEAD = warning(
+    "providers",
+    "login_dead",
+    "Hermes marked a credential dead, or recorded an authentication error that no later login has mended. "
+    "Critical when that leaves the model in use no login.",
+    subject="provider",
+)
+
+
+@dataclass(frozen=True)
+class _Logins:
+    """Those of one provider."""
+
+    deaths: tuple[float | None, ...]
+    living: int
+
+
+@dataclass(frozen=True)
+class _Store:
+    by_provider: Mapping[str, _Logins]
+    active: str = ""
+
+
+def dead_logins(context: Context) -> Iterator[Issue]:
+    own = _read(context, context.path)
+    root = own if context.profile.is_root else _read(context, context.home.root.path)
+    if not any(logins.deaths for store in (own, root) for logins in store.by_provider.values()):
+        return
+    chosen = context.config.text("model.provider").lower()
+    in_use = own.active or root.active if chosen in ("", "auto") else _ALIASES.get(chosen, chosen)
+    # A profile borrows the root's login for a provider that it has none for.
+    borrowed = {name: logins for name, logins in root.by_provider.items() if name == in_use}
+    for provider, logins in {**borrowed, **own.by_provider}.items():
+        if logins.deaths:
+            yield LOGIN_DEAD(
+                provider,
+                name=provider,
+                reason="another login is left" if logins.living else "",
+                since=min(filter(None, logins.deaths), default=None),
+                critical=provider == in_use and not logins.living,
+            )
+
+
+def _read(context: Context, folder: Path) -> _Store:
+    return context.files.parse(folder / _FILE, _parse) or _Store({})
+
+
+def _parse(data: bytes) -> _Store:
+    store = Fields.from_json(data, _FILE)
+    pool, states = store.child("credential_pool"), store.child("providers")
+    by_provider = {}
+    for name in dict.fromkeys((*pool.names(), *states.names())):
+        entries = pool.raw(name)
+        if not isinstance(entries, list | None):
+            raise store.bad("credential_pool")
+        logins = _logins([Fields(entry, _FILE) for entry in entries or ()], states.child(name))
+        if logins.deaths or logins.living:
+            by_provider[name.lower()] = logins
+    return _Store(by_provider, (store.text("active_provider") or "").lower())
+
+
+def _logins(entries: list[Fields], state: Fields) -> _Logins:
+    living = [entry for entry in entries if entry.text("last_status") != "dead"]
+    deaths = [to_time(entry.raw("last_status_at")) for entry in entries if entry.text("last_status") == "dead"]
+    has_tokens = any(
+        holder.raw(key) for holder in (state, state.child("tokens")) for key in ("access_token", "refresh_token")
+    )
+    error = state.child("last_auth_error")
+    failed_at = to_time(error.raw("at"))
+    # Hermes removes the tokens when it records the error, and leaves the error there after the next login.
+    if has_tokens:
+        obtained_at = _obtained_at(state)
+        mended = not (failed_at and obtained_at and obtained_at < failed_at)
+    else:
+        mended = any(failed_at and (_obtained_at(entry) or 0) > failed_at for entry in living)
+    if error.names() and error.flag("relogin_required") is not False and not mended:
+        return _Logins((*deaths, failed_at), len(living))
+    # The pool holds a copy of the provider's own login, so that one counts only where there is no pool.
+    return _Logins(tuple(deaths), len(living) if entries else int(has_tokens))
+
+
+def _obtained_at(login: Fields) -> float | None:
+    return max(filter(None, (to_time(login.raw(key)) for key in ("last_refresh", "obtained_at"))), default=None)

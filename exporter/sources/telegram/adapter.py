@@ -1,0 +1,60 @@
+"""The Telegram adapter's own counters, as the plugin saw them. The `telegram` source serves these."""
+
+from collections.abc import Iterator
+
+from exporter.base.clock import MINUTE
+from exporter.base.errors import Unknown
+from exporter.model.issues import critical
+from exporter.model.metrics import gauge
+from exporter.probes.plugin.reports import SILENT, Life, plugin_reports
+from exporter.sdk.source import Context, Finding, unjudged
+
+_SHUT_FOR = 2 * MINUTE
+_STALLED_AFTER = 5 * MINUTE
+
+SEND_GATE_OPEN = gauge("agent_telegram_send_gate_open", "0 while the Telegram adapter refuses to send.")
+POLL_PROGRESS = gauge("agent_telegram_last_poll_timestamp_seconds", "When `getUpdates` last answered (Hermes 0.22).")
+LAST_UPDATE = gauge("agent_telegram_last_update_timestamp_seconds", "When it last brought an update (Hermes 0.22).")
+GENERATION = gauge("agent_telegram_polling_generation", "How often the present adapter has started to poll.")
+CONFLICTS = gauge("agent_telegram_polling_conflicts", "Polling conflicts since the last good poll.")
+NETWORK_ERRORS = gauge("agent_telegram_polling_network_errors", "Network errors since the last good poll.")
+
+NO_SENDS = critical(
+    "telegram", "telegram_no_sends", "The adapter has refused to send for 2 minutes. Needs the plugin.", by_age=True
+)
+STALLED = critical(
+    "telegram",
+    "telegram_stalled",
+    "Polling has made no progress for 5 minutes. Needs the plugin and Hermes 0.22.",
+    by_age=True,
+)
+
+
+def read_adapter(context: Context) -> Iterator[Finding]:
+    """Nothing without the plugin, or while the gateway is down."""
+    try:
+        reports = plugin_reports(context)
+    except Unknown as error:
+        yield from unjudged(str(error))
+        return
+    report = reports.gateway
+    if report is None:
+        yield from unjudged(reports.problem) if reports.problem and not reports.whole else ()
+        return
+    adapter = report.file.telegram
+    if adapter is None:
+        return
+    if report.life is Life.SILENT:
+        yield from unjudged(SILENT)
+        return
+    yield SEND_GATE_OPEN(adapter.shut_since is None)
+    yield POLL_PROGRESS(adapter.progress_at)
+    yield LAST_UPDATE(adapter.update_at)
+    yield GENERATION(adapter.generation)
+    yield CONFLICTS(adapter.conflicts)
+    yield NETWORK_ERRORS(adapter.network_errors)
+    if adapter.shut_since and context.now - adapter.shut_since >= _SHUT_FOR:
+        yield NO_SENDS(since=adapter.shut_since)
+    alive_at = adapter.progress_at or adapter.polling_since
+    if alive_at and context.now - alive_at >= _STALLED_AFTER:
+        yield STALLED(since=alive_at)

@@ -1,0 +1,95 @@
+import json
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from bridge.channels.freshness import TOLD_FORMAT, Age, judge
+from bridge.channels.telegram.record import TelegramRecord
+from exporter.base.store import Stored
+from tests.support import telegram_faults as faults
+from tests.support.discord import FakeDiscord
+from tests.support.homes import copy_home
+from tests.support.programs import run_bridge
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("period", "age", "expected"),
+    [
+        (60, 90, Age.FRESH),
+        (60, 91, Age.LATE),
+        (60, 120, Age.LATE),
+        (60, 121, Age.STALE),
+        (600, 660, Age.FRESH),
+        (600, 661, Age.LATE),
+        (60, -60, Age.FRESH),
+        (60, -61, Age.STALE),
+    ],
+)
+def test_freshness_by_age(period, age, expected):
+    assert judge(TelegramRecord(message_id=1, last_confirmed_at=10000 - age), period, 10000).age is expected
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(*flags, age=None, **record):
+        if age is not None:
+            data = {"message_id": 100, "period": 3600, "last_confirmed_at": time.time() - age} | record
+            (tmp_path / "telegram.json").write_text(json.dumps({"version": 1, "data": data}))
+        done = run_bridge(
+            "check", "--exporter", "http://127.0.0.1:1", *flags, env={"HERMES_BRIDGE_STATE_DIR": tmp_path}
+        )
+        assert done.stderr == ""
+        return done.returncode, done.stdout
+
+    return run
+
+
+def test_the_exit_code_follows_the_period_that_the_bridge_ran_with(check):
+    assert [check(age=age)[0] for age in (600, 5000, 8000)] == [0, 1, 2]
+
+
+def test_quiet_speaks_on_the_first_late_run_only_and_anew_for_the_next_gap(check):
+    assert check("--quiet", age=0) == (0, "")
+    assert check("--quiet", age=5000)[1].startswith("LATE: the status message was confirmed 1h23m ago")
+    assert check("--quiet") == (0, "")
+    assert check("--quiet", age=8000)[1].startswith("STALE")
+
+
+def test_quiet_speaks_again_after_an_hour(tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "formats" / "check.v1.json", tmp_path)
+    told = Stored(tmp_path / "check.v1.json", TOLD_FORMAT, writable=False).value
+    assert [told.is_due_again(1798190000, 1798200000 + later) for later in (3599, 3600)] == [False, True]
+
+
+def test_quiet_speaks_on_every_run_while_the_message_is_lost(check):
+    first = check("--quiet", age=0, message_id=None, lost=True)
+    assert "is lost" in first[1]
+    assert check("--quiet") == first
+
+
+def test_a_damaged_record_is_an_alarm_and_is_left_in_place(check, tmp_path):
+    (tmp_path / "telegram.json").write_text("{")
+    code, said = check()
+    assert (code, said.count("\n"), "damaged" in said) == (2, 1, True)
+    assert (tmp_path / "telegram.json").read_text() == "{"
+
+
+def test_a_bridge_with_discord_alone_is_judged_by_discords_record(tmp_path):
+    home = copy_home("stores-0.19.0", tmp_path)
+    with FakeDiscord() as discord:
+        assert run_bridge("once", "--home", home, env=discord.webhook_env(tmp_path)).returncode == 0
+    assert run_bridge("check", "--home", home).returncode == 0
+
+
+def test_check_reads_what_once_recorded(telegram, tmp_path):
+    home = copy_home("stores-0.19.0", tmp_path)
+    telegram.fail(faults.BLOCKED, times=1)
+    assert run_bridge("once", "--home", home, env=telegram.env).returncode == 1
+    refused = run_bridge("check", "--home", home)
+    assert (refused.returncode, "never confirmed; the bot is shut out" in refused.stdout) == (2, True)
+    assert run_bridge("once", "--home", home, env=telegram.env).returncode == 0
+    assert run_bridge("check", "--home", home).returncode == 0

@@ -1,0 +1,159 @@
+"""The bridge's own routes, on a real `run`."""
+
+import contextlib
+import json
+
+import httpx
+import pytest
+
+from tests.support import telegram_faults as faults
+from tests.support.homes import small_disk
+from tests.support.loopback import Canned, Response
+from tests.support.programs import free_port, start_bridge
+from tests.support.prometheus import Alertmanager, promtool
+
+pytestmark = pytest.mark.slow
+
+
+@contextlib.contextmanager
+def bridge_on(port, telegram, *, host="127.0.0.1", prefix=(), **env):
+    """It watches an exporter that is not there, with its own alerts off: every alert in the chat was relayed."""
+    own = {"HERMES_BRIDGE_LISTEN": f"{host}:{port}", "HERMES_BRIDGE_ALERTS_ENABLED": "false"}
+    own["HERMES_BRIDGE_STATE_DIR"] = "~/state"
+    arguments = ("run", "--period", "0.3", "--exporter", f"http://127.0.0.1:{free_port()}")
+    with start_bridge(*arguments, env=telegram.env | own | env, prefix=prefix) as bridge:
+        bridge.wait_for_port(port)
+        bridge.wait_for(lambda: telegram.chat.pinned, "the pinned message")
+        yield bridge
+
+
+def call(port, path, body=None, token=None):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    content = body if isinstance(body, bytes | None) else json.dumps(body)
+    method = "GET" if body is None else "POST"
+    url = f"http://127.0.0.1:{port}{path}"
+    return httpx.request(method, url, content=content, headers=headers, timeout=30, verify=False)
+
+
+def webhook(*names):
+    return {"alerts": [{"status": "firing", "labels": {"alertname": name}, "fingerprint": name} for name in names]}
+
+
+def two_more_ticks(bridge, telegram):
+    edits = telegram.methods.count("editMessageText")
+    bridge.wait_for(lambda: telegram.methods.count("editMessageText") >= edits + 2, "two more ticks")
+
+
+def route_to(port, token):
+    hook = {"url": f"http://127.0.0.1:{port}/alertmanager", "http_config": {"authorization": {"credentials": token}}}
+    timing = {"group_wait": "200ms", "group_interval": "1s", "repeat_interval": "1s"}
+    route = {"receiver": "bridge", "group_by": ["alertname"], **timing}
+    return {"route": route, "receivers": [{"name": "bridge", "webhook_configs": [hook]}]}
+
+
+@pytest.fixture
+def guarded(tmp_path):
+    (tmp_path / "token").write_text("open-sesame\n")
+    return {"HERMES_BRIDGE_ALERTMANAGER_TOKEN_FILE": tmp_path / "token"}
+
+
+def test_alerts_of_a_real_alertmanager_arrive_once_each_way_and_within_the_limits(telegram, tmp_path, guarded):
+    port, chat = free_port(), telegram.chat
+    with (
+        bridge_on(port, telegram, **guarded) as bridge,
+        Alertmanager(tmp_path, route_to(port, "open-sesame")) as sender,
+    ):
+        labels = {"alertname": "Down", "instance": "h1", "severity": "critical"}
+        sender.post_alerts([{"labels": labels, "annotations": {"summary": "x <b>"}}])
+        [fired] = bridge.wait_for(lambda: chat.unpinned, "the alert")
+        assert (fired.text, fired.silent) == ("🔴 Down: x <b> (instance=h1)", False)
+
+        counter = 'alertmanager_notification_requests_total{integration="webhook"} '
+        bridge.wait_for(
+            lambda: int(sender.request("GET", "/metrics").text.partition(counter)[2].split()[0]) >= 3, "two repeats"
+        )
+        [active] = sender.alerts()
+        sender.post_alerts([{"labels": labels, "startsAt": active["startsAt"], "endsAt": active["updatedAt"]}])
+        bridge.wait_for(lambda: len(chat.unpinned) > 1, "the recovery")
+        two_more_ticks(bridge, telegram)
+        [_, resolved] = chat.unpinned
+        assert resolved.text.startswith("✅ Resolved: Down")
+        assert (resolved.silent, resolved.reply_to) == (True, fired.id)
+
+        nasty = "<b>&amp;</i> *x* `y` @everyone /stop #tag run.py " + "👨‍👩‍👧🔥" * 30
+        many = [{"alertname": "Many", "instance": f"{index} {nasty}", "note": nasty} for index in range(160)]
+        sender.post_alerts([{"labels": each, "annotations": {"summary": nasty}} for each in many])
+        bridge.wait_for(lambda: len(chat.unpinned) > 2, "the crowd")
+        two_more_ticks(bridge, telegram)
+    [_, _, crowd] = chat.unpinned
+    *shown, last = crowd.text.splitlines()
+    assert shown and all("<b>&amp;</i>" in each for each in shown)
+    assert last == f"… {160 - len(shown)} more left out; see Alertmanager"
+    assert crowd.html and crowd.shown.tappable == []
+
+
+def test_alerts_accepted_while_telegram_is_down_arrive_after_a_kill_and_a_restart(telegram):
+    port = free_port()
+    with bridge_on(port, telegram) as bridge, telegram.outage():
+        assert call(port, "/alertmanager", webhook("First", "Second")).status_code == 200
+        bridge.wait_for(lambda: 'cause="' in call(port, "/metrics").text, "a failure")
+        metrics = call(port, "/metrics").text
+        bridge.kill()
+    assert 'hermes_bridge_alerts_waiting{destination="telegram"} 2.0' in metrics
+    assert "\nhermes_bridge_last_confirmed_timestamp_seconds 1" in metrics
+    assert promtool("check", "metrics", stdin=metrics).returncode == 0
+    assert telegram.chat.unpinned == []
+
+    with bridge_on(port, telegram) as bridge:
+        assert call(port, "/alertmanager", webhook("First")).status_code == 200
+        two_more_ticks(bridge, telegram)
+        bridge.wait_for(lambda: 'waiting{destination="telegram"} 0.0' in call(port, "/metrics").text, "an empty inbox")
+    assert [message.text for message in telegram.chat.unpinned] == ["🔴 First\n🔴 Second"]
+
+
+def test_a_wrong_token_a_bad_body_and_a_huge_body_are_refused(telegram, guarded):
+    port = free_port()
+    with bridge_on(port, telegram, **guarded) as bridge:
+        for token in (None, "wrong"):
+            assert call(port, "/alertmanager", webhook("A"), token).status_code == 401
+        deep = b'{"x":' + b"[" * 100_000
+        for body in (b"", b"<html>", b"\xff", deep, [], {}, {"alerts": [{"status": "odd", "labels": {}}]}):
+            assert call(port, "/alertmanager", body, "open-sesame").status_code == 400, body
+        assert call(port, "/alertmanager", b" " * (2**20 + 1), "open-sesame").status_code == 413
+        assert call(port, "/-/healthy").status_code == 200
+        two_more_ticks(bridge, telegram)
+    assert telegram.chat.unpinned == []
+    assert "Traceback" not in bridge.output
+
+
+def test_without_a_token_the_webhook_is_not_served_beyond_loopback(telegram):
+    port = free_port()
+    with bridge_on(port, telegram, host="0.0.0.0") as bridge:
+        assert call(port, "/alertmanager", webhook("A")).status_code == 403
+        assert call(port, "/metrics").status_code == 200
+    assert "set bridge.alertmanager.token_file" in bridge.output
+
+
+def test_on_a_full_disk_the_webhook_asks_for_a_retry_and_the_alert_arrives_once(telegram, tmp_path):
+    port = free_port()
+    with small_disk(tmp_path / "disk") as disk:
+        disk.fill()
+        with bridge_on(port, telegram, prefix=disk.prefix, HERMES_BRIDGE_STATE_DIR=disk.path) as bridge:
+            assert [call(port, "/alertmanager", webhook("A")).status_code for _ in range(2)] == [503, 503]
+            bridge.wait_for(lambda: telegram.chat.unpinned, "the alert")
+            disk.free()
+            assert call(port, "/alertmanager", webhook("A")).status_code == 200
+            two_more_ticks(bridge, telegram)
+    assert len(telegram.chat.unpinned) == 1
+
+
+def test_the_heartbeat_follows_confirmed_edits_and_a_hanging_telegram_does_not_prevent_the_stop(telegram):
+    with (
+        Canned(Response(200, "OK")) as checks,
+        bridge_on(free_port(), telegram, HERMES_BRIDGE_HEARTBEAT_URL=f"{checks.url}/ping/abc") as bridge,
+    ):
+        bridge.wait_for(lambda: len(checks.requests) >= 2, "two heartbeats")
+        telegram.fail(faults.HANGS)
+        bridge.wait_for(lambda: telegram.calls[-1].fault is faults.HANGS, "a call that hangs")
+        assert bridge.stop() == 0
+    assert {(request.method, request.path) for request in checks.requests} == {("GET", "/ping/abc")}
