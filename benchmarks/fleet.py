@@ -25,7 +25,7 @@ from bridge.feeds.prometheus import Prometheus
 from bridge.screen.compose import compose
 from bridge.text.render import as_html
 from exporter.base.clock import Clock
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 
 _SCRAPE_INTERVAL = 30
 _TICKS = 20

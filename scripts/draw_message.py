@@ -9,7 +9,7 @@ from dataclasses import replace
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
 from bridge.text.document import Document, Line, Style, text_of
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 
 _NOW = 1798191600
 _WIDTH, _COLUMNS, _LINE_HEIGHT, _MARGIN = 400, 52, 20, 14

@@ -11,7 +11,7 @@ from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
 from bridge.text.render import as_html
 from exporter import __version__
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from tests.support.homes import STORES_NOW, copy_home
 from tests.support.scraping import scrape_home
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bridge.alerts.ledger import Entry, Ledger, Told
 from bridge.alerts.step import IsMuted, closed
 from exporter.base.clock import DAY
-from exporter.settings.bridge import AlertSettings
+from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.schema import Settings
 
 

@@ -12,6 +12,7 @@ from exporter.base.clean import mask_secrets
 from exporter.settings import values
 from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed, every_setting, from_environment, variable_names
+from exporter.sources.limits.settings import LimitsSettings
 
 _FOLDER_VARIABLES = (
     *("HERMES_HOME", "HERMES_KANBAN_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"),
@@ -72,7 +73,7 @@ def _keys(flags: Mapping[str, Typed], settings: Settings, bridge: bool) -> Itera
         yield TELEGRAM_TOKEN
     if bridge and settings.bridge.discord.turn_cards and not settings.bridge.discord.use_hermes_bot:
         yield DISCORD_TOKEN
-    yield from filter(None, (source.key_env for source in settings.exporter.limits.sources))
+    yield from filter(None, (source.key_env for source in settings.exporter.of(LimitsSettings).sources))
 
 
 def _is_path(key: str) -> bool:

@@ -16,6 +16,7 @@ from exporter.base.store import Format
 from exporter.model.issues import KINDS, Severity
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources, gateway
+from exporter.sources.limits.settings import LimitsSettings
 
 _DEAD_GATEWAY = (gateway.DOWN.name, gateway.FROZEN.name, gateway.RESTART_LOOP.name)
 
@@ -46,8 +47,11 @@ def reading_only(source: str | None, settings: Settings) -> Settings:
     disabled = tuple(sorted(others.union(settings.exporter.disabled)))
     required = tuple(name for name in settings.exporter.required if name not in others)
     # Only local limit sources raise issues.
-    limits = settings.exporter.limits if "limits" in required else replace(settings.exporter.limits, providers=())
-    return replace(settings, exporter=replace(settings.exporter, disabled=disabled, required=required, limits=limits))
+    limits = settings.exporter.of(LimitsSettings)
+    limits = limits if "limits" in required else replace(limits, providers=())
+    of_sources = {**settings.exporter.of_sources, LimitsSettings: limits}
+    narrow = replace(settings.exporter, disabled=disabled, required=required, of_sources=of_sources)
+    return replace(settings, exporter=narrow)
 
 
 def narrowed(snapshot: Snapshot, source: str | None, ledger: WatchdogLedger) -> Snapshot:

@@ -24,6 +24,7 @@ from exporter.sdk.background import Background
 from exporter.sdk.source import Context, DiskUsage, Source, Surroundings
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
+from exporter.sources.limits.settings import LimitsSettings
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +93,7 @@ class Runner:
 
         def loop() -> None:
             seen = self._collections
-            while not self._closed.wait(self._settings.limits.every / 2):
+            while not self._closed.wait(self._settings.of(LimitsSettings).every / 2):
                 if self._collections == seen:
                     self.scrape()
                 seen = self._collections

@@ -16,6 +16,7 @@ from exporter.hermes.config import read_config
 from exporter.hermes.files import Files
 from exporter.hermes.home import Home
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, Tree, baseline_path, compare, take_baseline
+from exporter.sources.drift.settings import DriftSettings
 
 _NAMED_KEYS = 10
 
@@ -32,7 +33,7 @@ def command() -> None:
     configs = _read_configs(home, settings.exporter.profiles)
     baselines = {name: take_baseline(config, Clock().now()) for name, config in configs.items()}
     before = _store(baseline_path(exporter_folder(home, settings)), baselines)
-    drift = settings.exporter.drift
+    drift = settings.exporter.of(DriftSettings)
     for name, config in configs.items():
         changed = compare(before[name], config, drift.ignore).changed if name in before else ()
         listed = ", ".join(changed[:_NAMED_KEYS]) + (", …" if len(changed) > _NAMED_KEYS else "")

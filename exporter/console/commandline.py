@@ -11,7 +11,7 @@ import click
 
 from exporter.base.errors import SetupError
 from exporter.base.logs import LEVELS, start_logging
-from exporter.settings.load import load_settings
+from exporter.console.settings import load_settings
 from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed
 

@@ -1,1 +1,1 @@
-"""The settings of both programs: their shape (`schema`), their values (`values`) and their reading (`load`)."""
+"""The settings of both programs: their shape, their values, and the text that people typed."""

@@ -1,8 +1,10 @@
 """Declaring a setting once: its default, its parser and its line in the manual."""
 
-from dataclasses import Field, dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform
 
+from exporter.base.errors import SetupError
 from exporter.settings.values import Parser
 
 T = TypeVar("T")
@@ -16,6 +18,7 @@ class About:
     entry: type | None = None
     """For a list of sections: their class. A bare value stands for its first field."""
     most_entries: int | None = None
+    is_required: bool = False
 
 
 def setting(default: str, parse: Parser[T], help_text: str) -> T:
@@ -28,7 +31,7 @@ def optional(parse: Parser[T], help_text: str) -> T | None:
 
 
 def required(parse: Parser[T], help_text: str) -> T:
-    declared: T = field(metadata={"about": About(help_text, None, parse)})
+    declared: T = field(metadata={"about": About(help_text, None, parse, is_required=True)})
     return declared
 
 
@@ -44,7 +47,35 @@ def section(section_type: type[T]) -> T:
     return field(default_factory=section_type)
 
 
-def about(declared: Field[Any]) -> About | None:
-    """`None` for a section."""
-    found: About | None = declared.metadata.get("about")
-    return found
+def refuse_both(first: str, second: str, both_set: object) -> None:
+    if both_set:
+        raise SetupError(f"`{first}` and `{second}` are both set; keep one of them")
+
+
+_SOURCE_SECTIONS: dict[str, type] = {}
+
+
+@dataclass_transform(frozen_default=True)
+def source_settings(name: str) -> Callable[[type[T]], type[T]]:
+    """Declare the section `exporter.NAME` beside the source that reads it, with `context.settings.of(TheClass)`."""
+
+    def declare(section_type: type[T]) -> type[T]:
+        _SOURCE_SECTIONS[name] = dataclass(frozen=True)(section_type)
+        return section_type
+
+    return declare
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithSourceSettings:
+    of_sources: Mapping[type, Any] = field(default_factory=lambda: {each: each() for each in _SOURCE_SECTIONS.values()})
+
+    def of(self, section_type: type[T]) -> T:
+        found: T = self.of_sources[section_type]
+        return found
+
+
+def members(section_type: Any) -> dict[str, About | type]:
+    """Its settings and inner sections, by key. Those of the sources are there once the sources are loaded."""
+    own: dict[str, Any] = {each.name: each.metadata.get("about", each.default_factory) for each in fields(section_type)}
+    return own | dict(sorted(_SOURCE_SECTIONS.items())) if own.pop("of_sources", None) else own

@@ -3,7 +3,7 @@
 import difflib
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import yaml
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.files import MB, YAML_LOADER, check_yaml, decode_typed, read_bytes
-from exporter.settings.fields import About, about
+from exporter.settings.fields import About, members
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,11 @@ class Typed:
 
 
 def every_setting(section: Any = Settings, prefix: str = "") -> Iterator[tuple[str, About]]:
-    for declared in fields(section):
-        if found := about(declared):
-            yield prefix + declared.name, found
+    for name, member in members(section).items():
+        if isinstance(member, About):
+            yield prefix + name, member
         else:
-            yield from every_setting(declared.default_factory, f"{prefix}{declared.name}.")
+            yield from every_setting(member, f"{prefix}{name}.")
 
 
 def variable_names(key: str) -> list[str]:

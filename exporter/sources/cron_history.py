@@ -8,6 +8,7 @@ from exporter.model.metrics import gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, JobState, read_jobs
 from exporter.probes.cron.known import job_name
 from exporter.probes.cron.runs import STATUSES, JobRuns, Run, read_history
+from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Keep, Source
 
@@ -83,7 +84,7 @@ def _why_stuck(context: Context, run: Run) -> str | None:
         owner = context.processes.find(run.pid)
         if owner is None or not owner.is_from(run.start_ticks):
             return "process gone"
-    return "no progress" if quiet_for > context.settings.cron.stuck_after else None
+    return "no progress" if quiet_for > context.settings.of(CronSettings).stuck_after else None
 
 
 SOURCE = Source("cron_history", read, advisory=True)

@@ -5,6 +5,15 @@ from collections.abc import Iterator
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding, Source
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
+
+
+@source_settings("disk")
+class DiskSettings:
+    low_percent: float = setting("10", v.number(0, 100), "Floor for free space in percent; 0 turns it off.")
+    low_gb: float = setting("2", v.number(), "Floor for free space in GB; 0 turns it off.")
+
 
 GB = 10**9
 _CRITICAL_BYTES = 200 * 10**6
@@ -21,7 +30,7 @@ def read(context: Context) -> Iterator[Finding]:
     size, _, free = context.disk_usage(context.path)
     yield FREE(free)
     yield SIZE(size)
-    floors = context.settings.disk
+    floors = context.settings.of(DiskSettings)
     if free < max(floors.low_gb * GB, size * floors.low_percent / 100):
         yield DISK_LOW(critical=free < _CRITICAL_BYTES)
 

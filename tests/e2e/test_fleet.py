@@ -11,7 +11,7 @@ from bridge.screen.compose import compose
 from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from tests.support.exporters import served_scene
 from tests.support.loopback import Canned, Response
 from tests.support.programs import free_port, run_bridge

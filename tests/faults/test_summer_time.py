@@ -9,7 +9,7 @@ from bridge.alerts.notifications import is_quiet
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.cron import change_job
 from bridge.text import humanize
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from exporter.sources.usage.periods import Calendar
 from tests.support.scraping import scrape_stage
 

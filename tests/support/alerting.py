@@ -21,9 +21,9 @@ from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile, Snaps
 from bridge.text.render import as_text
 from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
+from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS, Health, Severity
 from exporter.model.verdicts import SourceState
-from exporter.settings.load import settings_from
 from exporter.sources import all_sources
 
 NOON = 1798200000

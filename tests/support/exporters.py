@@ -10,7 +10,7 @@ import time
 
 from bridge.demo.scenes import set_stage
 from exporter.collect.routes import serve
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 
 
 class Served:

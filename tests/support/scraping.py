@@ -19,9 +19,9 @@ from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock, SetClock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
+from exporter.console.settings import settings_from
 from exporter.hermes.home import find_home
 from exporter.hermes.processes import ProcessTable
-from exporter.settings.load import settings_from
 
 ROOMY_DISK = (100 * 10**9, 40 * 10**9, 60 * 10**9)
 

@@ -16,7 +16,7 @@ from bridge.channels.telegram.client import BotApi
 from bridge.text.document import Document, bold, line
 from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from tests.support.homes import STORES_NOW
 from tests.support.telegram import TOKEN
 

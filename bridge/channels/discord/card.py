@@ -8,7 +8,7 @@ from bridge.text import humanize
 from bridge.text.document import Line, Span, Style, bracketed, joined, line, name
 from exporter.base.clean import clean, printable
 from exporter.model.status import Outcome, Turn
-from exporter.settings.bridge import CardSettings
+from exporter.settings.bridge.discord import CardSettings
 
 _COLOURS = {"busy": colours.BLUE, "attention": colours.YELLOW, "done": colours.GREEN, "failed": colours.RED}
 _TITLE_LENGTH, _EXCERPT_LENGTH = 128, 200

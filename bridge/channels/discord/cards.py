@@ -12,7 +12,7 @@ from bridge.channels.discord.credentials import find_bot_token
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.model.status import Status
-from exporter.settings.bridge import DiscordSettings
+from exporter.settings.bridge.discord import DiscordSettings
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.commandline import current_settings
-from exporter.settings.load import nearest
+from exporter.console.settings import nearest
 
 
 @click.command("demo")

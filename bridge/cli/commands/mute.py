@@ -9,7 +9,7 @@ from bridge.text import humanize
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.commandline import current_settings
-from exporter.settings.load import nearest
+from exporter.console.settings import nearest
 from exporter.settings.schema import Settings
 
 

@@ -13,8 +13,8 @@ from bridge.service.job import Job
 from bridge.service.program import start_of
 from exporter.base.errors import SetupError
 from exporter.console.commandline import current_settings, given_flags, setting_flag
+from exporter.console.settings import default_file, nearest
 from exporter.hermes.home import find_home
-from exporter.settings.load import default_file, nearest
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 

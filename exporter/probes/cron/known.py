@@ -9,6 +9,7 @@ from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.probes.cron.jobs import Job, read_jobs
 from exporter.probes.cron.runs import History, JobRuns
+from exporter.probes.cron.settings import CronSettings
 from exporter.sdk.source import Context
 
 
@@ -51,7 +52,7 @@ def _names(context: Context) -> dict[str, str | None]:
     except Unknown:
         jobs = ()
     known |= {job.id: _as_known(job, known.get(job.id)) for job in jobs}
-    return {**{job_id: job.name for job_id, job in known.items()}, **context.settings.cron.labels}
+    return {**{job_id: job.name for job_id, job in known.items()}, **context.settings.of(CronSettings).labels}
 
 
 def _never_seen(runs: JobRuns) -> KnownJob:

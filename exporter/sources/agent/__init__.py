@@ -12,8 +12,17 @@ from exporter.model.verdicts import SourceState
 from exporter.probes.plugin.files import plugin_folder
 from exporter.probes.plugin.reports import Life, plugin_reports
 from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
 from exporter.sources.agent.present import profile_status
 from exporter.sources.agent.totals import read_totals
+
+
+@source_settings("agent")
+class AgentSettings:
+    waiting_after: float = setting("10s", v.duration(), "How long a turn may wait for you before `agent_waiting`.")
+    hung_after: float = setting("30m", v.duration(1), "How long a turn may go without progress.")
+
 
 STATE = gauge("agent_state", "1 for the current one of offline, attention, busy, degraded and idle.", "state")
 STATE_START = gauge("agent_state_start_timestamp_seconds", "When the current state began.")
@@ -61,7 +70,7 @@ def read(context: Context) -> Iterator[Finding]:
 
 
 def _judge(context: Context, turn: Turn) -> Iterator[Finding]:
-    limits = context.settings.agent
+    limits = context.settings.of(AgentSettings)
     if turn.waiting_since:
         if context.now - turn.waiting_since >= limits.waiting_after:
             yield WAITING(turn.platform, name=turn.platform, reason=turn.waiting_for or "", since=turn.waiting_since)

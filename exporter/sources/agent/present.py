@@ -11,7 +11,9 @@ from exporter.model.status import AgentState, Attention, LastError, Outcome, Pla
 from exporter.plugin import record
 from exporter.probes.cron.jobs import read_jobs
 from exporter.probes.cron.runs import read_history
+from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import Gateway, serving_gateway
+from exporter.probes.gateway.settings import GatewaySettings
 from exporter.probes.plugin.reports import SILENT, Life, Report, Reports, plugin_reports
 from exporter.probes.providers import model_is_failing
 from exporter.sdk.source import Context
@@ -62,7 +64,11 @@ def _gateway(context: Context, reports: Reports) -> tuple[Gateway | None, str | 
         return None, str(error)
     # On a full disk the heartbeat stops with the plugin's file, and neither tells what goes on.
     report = reports.gateway
-    if report and context.now - report.file.written_at > context.settings.gateway.frozen_after and not context.settling:
+    if (
+        report
+        and context.now - report.file.written_at > context.settings.of(GatewaySettings).frozen_after
+        and not context.settling
+    ):
         return gateway, reports.problem or SILENT
     return gateway, reports.problem
 
@@ -81,7 +87,7 @@ def _cron_turn_start(context: Context, gateway: Gateway) -> float | None:
         return None
     if history is None or not gateway.up:
         return None
-    earliest = max(gateway.started_at or 0, context.now - context.settings.cron.stuck_after)
+    earliest = max(gateway.started_at or 0, context.now - context.settings.of(CronSettings).stuck_after)
     runs = (run for job in jobs if job.runs_agent and job.id in history.by_job for run in history.by_job[job.id].open)
     return min((run.claimed_at for run in runs if run.claimed_at >= earliest), default=None)
 

@@ -14,8 +14,21 @@ from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.sdk.profiles import leads
 from exporter.sdk.source import Context, Finding, Gap, Keep, Linger, Source, unjudged
+from exporter.settings import values as v
+from exporter.settings.fields import optional, refuse_both, setting, source_settings
 from exporter.sources.backup import status
 from exporter.sources.backup.archives import archives_in, own_backups
+
+
+@source_settings("backup")
+class BackupSettings:
+    status_file: Path | None = optional(v.path, "JSON file that your backup job writes.")
+    directory: Path | None = optional(v.path, "Folder whose newest archive is the last backup.")
+    max_age: float = setting("26h", v.duration(1), "How old the last backup may be.")
+
+    def __post_init__(self) -> None:
+        refuse_both("exporter.backup.status_file", "directory", self.status_file and self.directory)
+
 
 INFO = gauge("backup_info", "Where the backup's state is read from: status_file, directory or hermes.", "method")
 LAST_SUCCESS = gauge("backup_last_success_timestamp_seconds", "When the last good backup was made.")
@@ -48,7 +61,7 @@ BACKUP_FORMAT = Format("backup", 1, _Remembered)
 
 
 def read(context: Context) -> Iterator[Finding]:
-    file, folder = context.settings.backup.status_file, context.settings.backup.directory
+    file, folder = context.settings.of(BackupSettings).status_file, context.settings.of(BackupSettings).directory
     if file and leads(context):
         yield from _held_to_max_age(context, "status_file", _from_status(context, file))
     elif folder and leads(context):
@@ -59,7 +72,7 @@ def read(context: Context) -> Iterator[Finding]:
 
 def _held_to_max_age(context: Context, method: str, findings: Iterator[Finding]) -> Iterator[Finding]:
     yield INFO(1, method=method)
-    yield MAX_AGE(context.settings.backup.max_age)
+    yield MAX_AGE(context.settings.of(BackupSettings).max_age)
     try:
         yield from list(findings)
     except Unknown as error:
@@ -110,7 +123,7 @@ def _from_directory(context: Context, folder: Path) -> Iterator[Finding]:
 
 
 def _stale(context: Context, made_at: float | None) -> Iterator[Finding]:
-    if made_at is not None and context.now > (due := made_at + context.settings.backup.max_age):
+    if made_at is not None and context.now > (due := made_at + context.settings.of(BackupSettings).max_age):
         yield STALE(since=due)
 
 

@@ -9,6 +9,7 @@ from exporter.model.metrics import gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
+from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
 from exporter.sdk.source import Context, Finding, Keep, Source
 from exporter.sources.cron import ticker
@@ -111,7 +112,7 @@ def _issues(context: Context, job: Job, runs: JobRuns | None, *, punctual: bool)
     if job.delivery_error and active:
         yield UNDELIVERED(job.id, name=name, reason=job.delivery_error, since=job.last_run_at)
     waiting = active and punctual and not (runs and runs.open)
-    if waiting and job.next_run_at and context.now - job.next_run_at > context.settings.cron.overdue_after:
+    if waiting and job.next_run_at and context.now - job.next_run_at > context.settings.of(CronSettings).overdue_after:
         yield OVERDUE(job.id, name=name, since=job.next_run_at)
 
 

@@ -12,7 +12,15 @@ from exporter.model.metrics import gauge
 from exporter.probes import state_db
 from exporter.probes.gateway.liveness import Gateway, known_gateway
 from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
 from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
+
+
+@source_settings("database")
+class DatabaseSettings:
+    wal_large_mb: float = setting("512", v.number(1), "Size in MB from which the WAL counts as large.")
+
 
 WAL = f"{state_db.FILE}-wal"
 
@@ -41,7 +49,7 @@ def read(context: Context) -> Iterator[Finding]:
         wal_size = wal.st_size if wal else 0
         yield SIZE(file.st_size, file=state_db.FILE)
         yield SIZE(wal_size, file=WAL)
-        if wal_size >= context.settings.database.wal_large_mb * 10**6:
+        if wal_size >= context.settings.of(DatabaseSettings).wal_large_mb * 10**6:
             yield WAL_LARGE()
     try:
         yield from _own_read(context)

@@ -17,6 +17,7 @@ from exporter.sdk.profiles import leads
 from exporter.sdk.remote import NO_ANSWER_YET
 from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, baseline_path, compare
+from exporter.sources.drift.settings import DriftSettings
 from exporter.sources.drift.verdict import REPORT, Drift, judge_report, parse_report
 
 _COMMAND_DEADLINE = 30.0
@@ -36,7 +37,7 @@ CONFIG_DRIFT = warning("drift", "config_drift", "A key of `config.yaml` differs 
 
 
 def read(context: Context) -> Iterator[Finding]:
-    settings = context.settings.drift
+    settings = context.settings.of(DriftSettings)
     if settings.command and leads(context):
         return _from_command(context, settings.command)
     if settings.report_file and leads(context):
@@ -51,7 +52,7 @@ def _from_command(context: Context, arguments: tuple[str, ...]) -> Iterator[Find
         inherited = {name: value for name, value in context.environment.items() if "HERMES_BRIDGE_" not in name}
         return run_check(arguments, inherited | {"HERMES_HOME": str(context.path)}, _COMMAND_DEADLINE)
 
-    every = context.settings.drift.every
+    every = context.settings.of(DriftSettings).every
     answer = context.slow(CHECK, run, every=every, key=f"{zlib.crc32(ascii(arguments).encode()):08x}")
     if answer.failure or answer.value is None or answer.answered_at is None:
         raise Unknown(answer.failure or NO_ANSWER_YET)
@@ -68,7 +69,7 @@ def _from_report(context: Context, file: Path) -> Iterator[Finding]:
     if checked_at > context.now + CLOCK_SLACK:
         raise Unknown(f"the time in {REPORT} is in the future")
     yield from _verdict("report_file", drift)
-    yield from _age(context, checked_at, max(_OLDEST_REPORT, 2 * context.settings.drift.every))
+    yield from _age(context, checked_at, max(_OLDEST_REPORT, 2 * context.settings.of(DriftSettings).every))
 
 
 def _from_baseline(context: Context) -> Iterator[Finding]:
@@ -76,7 +77,7 @@ def _from_baseline(context: Context) -> Iterator[Finding]:
     changed, total = context.files.remember(
         (context.path, compare),
         (id(config), config, baseline),  # equality alone would take `true` for 1
-        lambda: compare(baseline, config, context.settings.drift.ignore),
+        lambda: compare(baseline, config, context.settings.of(DriftSettings).ignore),
     )
     yield from _verdict("baseline", Drift(len(changed), total))
     yield ACCEPTED(baseline.accepted_at)

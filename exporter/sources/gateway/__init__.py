@@ -10,6 +10,7 @@ from exporter.model.metrics import counter, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.files import parse_starts
 from exporter.probes.gateway.liveness import Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.probes.gateway.settings import GatewaySettings
 from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.gateway.platforms import read_platforms
 
@@ -100,7 +101,7 @@ def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
 def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
     beat_at = gateway.beat_at
     yield HEARTBEAT(beat_at)
-    limit = context.settings.gateway.frozen_after
+    limit = context.settings.of(GatewaySettings).frozen_after
     if gateway.process is None or context.now - gateway.process.started_at <= limit:
         return
     if gateway.state is None:

@@ -8,6 +8,7 @@ from exporter.base.store import Format
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import Gateway
+from exporter.probes.gateway.settings import GatewaySettings
 from exporter.sdk.source import Context, Finding, Keep
 
 PLATFORM_UP = gauge("platform_up", "1 while the platform is connected and its gateway is up.", "platform")
@@ -39,7 +40,7 @@ def read_platforms(context: Context, gateway: Gateway) -> Iterator[Finding]:
     stored = context.stored(OUTAGES_FORMAT)
     earlier = stored.value.since
     # A restart mends nothing until the platform has connected again.
-    grace = context.settings.gateway.platform_grace
+    grace = context.settings.of(GatewaySettings).platform_grace
     young = context.now - (gateway.started_at or context.now) < grace
     if not gateway.up or (young and gateway.own_state and gateway.own_state.phase == "starting"):
         yield from (Keep(name) for name in earlier)

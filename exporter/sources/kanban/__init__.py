@@ -21,6 +21,7 @@ from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read
 from exporter.sources.kanban.boards import live_boards
 from exporter.sources.kanban.dispatch import Dispatch, read_dispatch
 from exporter.sources.kanban.rules import Fault, Rules
+from exporter.sources.kanban.settings import KanbanSettings
 from exporter.sources.kanban.workers import why_dead
 
 _BUSY_TOO_LONG = 30.0
@@ -78,7 +79,7 @@ def _open(context: Context, slug: str, path: Path) -> Board | None:
         past.read.discard(slug)
         return None
     try:
-        board = context.files.query(path, read_board, context.settings.kanban.show_titles)
+        board = context.files.query(path, read_board, context.settings.of(KanbanSettings).show_titles)
     except SchemaMissing:
         # Hermes creates a new board's tables one commit at a time.
         is_new = slug not in past.read and abs(context.now - status.st_mtime) < _CREATION_TAKES
@@ -110,7 +111,7 @@ def _rules(context: Context, slug: str, boards: Mapping[str, Board], dispatch: D
     rivals = list(boards.values()) if boards[slug].caps_span_boards else [boards[slug]]
     running = sum(board.counts["running"] for board in rivals)
     ended_at = max(board.run_ended_at for board in rivals)
-    return Rules(slug, boards[slug], dispatch, context.settings.kanban, running, ended_at)
+    return Rules(slug, boards[slug], dispatch, context.settings.of(KanbanSettings), running, ended_at)
 
 
 def _watch(context: Context, rules: Rules, *, dispatching: bool) -> Iterator[Finding]:

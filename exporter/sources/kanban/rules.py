@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from exporter.base.clock import DAY, HOUR
 from exporter.model.issues import Issue, Kind
-from exporter.settings.exporter import KanbanSettings
 from exporter.sources.kanban import kinds
 from exporter.sources.kanban.board import Board, Card, Work
 from exporter.sources.kanban.cycles import in_cycles
 from exporter.sources.kanban.dispatch import Dispatch
 from exporter.sources.kanban.history import LOOP_LENGTH
+from exporter.sources.kanban.settings import KanbanSettings
 
 _HEARTBEAT_STALE_AFTER = HOUR
 _BLOCK_KINDS = ("needs_input", "capability", "transient")

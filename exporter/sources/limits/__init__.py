@@ -8,11 +8,12 @@ from exporter.sdk.source import Context, Finding, Gap, Source
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.builtin import builtin_accounts
 from exporter.sources.limits.local import local_accounts
+from exporter.sources.limits.settings import LimitsSettings
 
 
 def read(context: Context) -> Iterator[Finding]:
     local = []
-    if context.settings.limits.sources:
+    if context.settings.of(LimitsSettings).sources:
         local = context.of(watched_profiles(context)[0]).shared(_local)
     taken = {account.provider for account, _ in local}
     accounts = [] if context.settings.offline else list(builtin_accounts(context, taken))

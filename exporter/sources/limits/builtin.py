@@ -12,6 +12,7 @@ from exporter.sources.limits.credentials import Login
 from exporter.sources.limits.logins import FINDERS, is_claude_subscription
 from exporter.sources.limits.quota import CLAUDE, NAMES, Quota, provider_id
 from exporter.sources.limits.services import DEADLINE, fetch_quota
+from exporter.sources.limits.settings import LimitsSettings
 
 QUOTA = Slow("limits", Quota, DEADLINE + 2)
 
@@ -20,7 +21,7 @@ _PASSIVE = "gemini"  # it has no figure to ask for; the `providers` source shows
 
 def builtin_accounts(context: Context, taken: Collection[str]) -> Iterator[Account]:
     """`taken` are the providers whose line a local source has."""
-    listed = context.settings.limits.providers
+    listed = context.settings.of(LimitsSettings).providers
     for provider in NAMES if listed is None else dict.fromkeys(map(provider_id, listed)):
         if provider in taken or provider == _PASSIVE:
             continue
@@ -49,7 +50,7 @@ def _holders(context: Context, provider: str, token: str | None) -> list[str]:
 
 
 def _account(context: Context, provider: str, login: Login, *, wanted: bool) -> Account:
-    name, settings = NAMES[provider], context.settings.limits
+    name, settings = NAMES[provider], context.settings.of(LimitsSettings)
     if provider == CLAUDE and not is_claude_subscription(login.token):
         return Account(provider, name, State.NO_DATA if wanted else State.NOT_CONFIGURED, "an API key has no limits")
     if login.dead:

@@ -11,11 +11,11 @@ from exporter.model.issues import warning
 from exporter.sdk.background import Answer, Slow
 from exporter.sdk.remote import ask
 from exporter.sdk.source import Context, Finding
-from exporter.settings.exporter import LimitSource
 from exporter.sources.limits import contract
 from exporter.sources.limits.account import LOGIN_EXPIRY, Account
 from exporter.sources.limits.contract import LocalAnswer
 from exporter.sources.limits.quota import NAMES, provider_id
+from exporter.sources.limits.settings import LimitSource, LimitsSettings
 
 EVERY = 15 * MINUTE
 _WARN_BEFORE = 3 * DAY
@@ -39,7 +39,7 @@ def answer_key(url: str) -> str:
 def local_accounts(context: Context) -> Iterator[tuple[Account, list[Finding]]]:
     """Each source's account, with what there is to say of its login."""
     taken: set[str] = set()
-    for place, source in enumerate(context.settings.limits.sources, 1):
+    for place, source in enumerate(context.settings.of(LimitsSettings).sources, 1):
         answer = _answer(context, source)
         said = answer.value
         provider = provider_id(said.provider) if said else f"source-{place}"

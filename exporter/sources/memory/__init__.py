@@ -11,9 +11,17 @@ from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
 from exporter.sources.memory.pending import Write, read_queue
 from exporter.sources.memory.provider import TROUBLES, read_provider
+
+
+@source_settings("memory")
+class MemorySettings:
+    stuck_after: float = setting("3d", v.duration(60), "How long a write may wait for approval.")
+
 
 USED = gauge("memory_used_characters", "Characters in the notebook, as the engine counts them.", "file")
 LIMIT = gauge("memory_limit_characters", "The notebook's limit.", "file")
@@ -65,7 +73,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield PENDING(len(writes), queue=queue)
         yield OLDEST_PENDING(oldest, queue=queue)
         yield APPROVAL(context.config.flag(f"{queue}.write_approval", default=False), queue=queue)
-        if oldest and context.now - oldest > context.settings.memory.stuck_after:
+        if oldest and context.now - oldest > context.settings.of(MemorySettings).stuck_after:
             yield WRITES_STUCK(queue, name=queue, since=oldest)
     yield from read_provider(context)
 

@@ -11,7 +11,15 @@ from exporter.probes.version.number import order
 from exporter.sdk.background import Slow
 from exporter.sdk.remote import NO_ANSWER_YET
 from exporter.sdk.source import Context, Finding, Gap, Source
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
 from exporter.sources.release.github import REQUEST_DEADLINE, Releases, fetch_releases
+
+
+@source_settings("release")
+class ReleaseSettings:
+    api_url: str = setting("https://api.github.com", v.url, "GitHub's API, or a mirror of it.")
+
 
 EVERY = 15 * MINUTE
 RELEASES = Slow("releases", Releases, 2 * REQUEST_DEADLINE + 2)
@@ -26,7 +34,7 @@ def read(context: Context) -> Iterator[Finding]:
     if context.settings.offline:
         yield Gap(SourceState.OFF, "offline")
         return
-    last, url = context.stored(RELEASES.format).value.value, context.settings.release.api_url
+    last, url = context.stored(RELEASES.format).value.value, context.settings.of(ReleaseSettings).api_url
     answer = context.slow(RELEASES, lambda: fetch_releases(url, last, context.now), every=EVERY)
     if answer.value is None or answer.answered_at is None:
         raise Unknown(answer.failure or NO_ANSWER_YET)

@@ -8,6 +8,15 @@ from exporter.hermes.inbound import WEEK, Inbound
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
+
+
+@source_settings("telegram")
+class TelegramSourceSettings:
+    quiet_min: float = setting("6h", v.duration(60), "Shortest silence that can raise `telegram_quiet`.")
+    quiet_max: float = setting("48h", v.duration(60), "Silence that always raises `telegram_quiet`.")
+
 
 LAST_INBOUND = gauge("telegram_last_inbound_timestamp_seconds", "The newest Telegram message that reached the agent.")
 QUIET_AFTER = gauge("telegram_quiet_threshold_seconds", "The silence from which `telegram_quiet` is raised.")
@@ -29,7 +38,7 @@ def read_quiet(context: Context) -> Iterator[Finding]:
     times = inbound_times(context)
     if not times:
         return
-    settings = context.settings.telegram
+    settings = context.settings.of(TelegramSourceSettings)
     threshold = min(max(2 * _longest_gap(times, context.now - WEEK), settings.quiet_min), settings.quiet_max)
     yield LAST_INBOUND(times[-1])
     yield QUIET_AFTER(round(threshold))

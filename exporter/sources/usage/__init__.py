@@ -7,9 +7,24 @@ from exporter.model.issues import critical, warning
 from exporter.model.metrics import counter, gauge
 from exporter.probes.state_db import survey
 from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.settings import values as v
+from exporter.settings.fields import optional, setting, source_settings
 from exporter.sources.usage.counting import current_ledger
 from exporter.sources.usage.ledger import Ledger
 from exporter.sources.usage.periods import Calendar, by_period, last_hour
+
+
+@source_settings("usage")
+class UsageSettings:
+    runaway_tokens: float = setting("3000000", v.number(1), "Uncached tokens that one session may use in an hour.")
+
+
+@source_settings("budget")
+class BudgetSettings:
+    daily_usd: float | None = optional(v.number(0.0001), "Budget for a day.")
+    monthly_usd: float | None = optional(v.number(0.0001), "Budget for a calendar month.")
+    near_percent: float = setting("80", v.number(1, 100), "Share of a budget that raises `budget_near`.")
+
 
 TOKEN_TYPES = ("input", "output", "cache_read", "cache_write")
 BUDGET_PERIODS = {"daily": "today", "monthly": "month"}
@@ -95,7 +110,7 @@ def _counters(ledger: Ledger) -> Iterator[Finding]:
 
 
 def _budgets(context: Context, periods: dict[str, Amount]) -> Iterator[Finding]:
-    settings = context.settings.budget
+    settings = context.settings.of(BudgetSettings)
     for subject, budget in (("daily", settings.daily_usd), ("monthly", settings.monthly_usd)):
         period = BUDGET_PERIODS[subject]
         yield BUDGET(budget, period=period)
@@ -112,7 +127,7 @@ def _runaways(context: Context, sessions: list[tuple[str, Amount]]) -> Iterator[
         busiest[platform] = max(busiest.get(platform, 0), round(amount.uncached))
     for platform, tokens in busiest.items():
         yield BUSIEST(tokens or None, platform=platform)
-        if tokens >= context.settings.usage.runaway_tokens:
+        if tokens >= context.settings.of(UsageSettings).runaway_tokens:
             yield RUNAWAY(platform, name=platform)
 
 

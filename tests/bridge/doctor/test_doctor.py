@@ -5,7 +5,7 @@ import pytest
 from bridge.demo.stage import StagedProcesses
 from bridge.doctor.finding import Level
 from bridge.doctor.hermes import check_hermes
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, read_only
 from tests.support.loopback import Canned, Response

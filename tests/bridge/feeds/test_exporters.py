@@ -9,7 +9,7 @@ from bridge.screen.compose import compose
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from tests.support.exporters import served_scene
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.loopback import Canned, Response

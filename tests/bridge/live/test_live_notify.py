@@ -8,8 +8,8 @@ from bridge.live.changes import Changes
 from bridge.live.desktop import notification
 from bridge.live.notify import Notifier
 from exporter.base.clock import SetClock
+from exporter.console.settings import settings_from
 from exporter.model.status import AgentState, LastError, Status
-from exporter.settings.load import settings_from
 from tests.support.waiting import wait_for
 
 

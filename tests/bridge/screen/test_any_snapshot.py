@@ -10,8 +10,8 @@ from bridge.feeds.assemble import assemble
 from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import compose
 from bridge.text.render import as_html, as_plain
+from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS
-from exporter.settings.load import settings_from
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage
 from tests.support.telegram_html import check_html, check_plain

@@ -9,8 +9,8 @@ from bridge.screen.describe import all_wording
 from bridge.screen.notes import Notes
 from bridge.text import humanize
 from bridge.text.render import as_html, as_plain, as_text
+from exporter.console.settings import settings_from
 from exporter.model.issues import Health, Severity
-from exporter.settings.load import settings_from
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.kinds import EVERY_KIND
 from tests.support.scraping import scrape_stage

@@ -8,8 +8,8 @@ from bridge.channels.discord.cards import Cards, open_cards
 from bridge.channels.discord.credentials import find_bot_token
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
+from exporter.console.settings import settings_from
 from exporter.model.status import AgentState, Outcome, Status, Turn
-from exporter.settings.load import settings_from
 from tests.support.discord import BOT_TOKEN, THREAD
 
 START = 1798200000

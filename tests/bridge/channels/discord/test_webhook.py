@@ -8,8 +8,8 @@ from bridge.channels.interface import Confirmed, Failed
 from bridge.text.document import Document, Span, Style, line, name
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
+from exporter.console.settings import settings_from
 from exporter.model.issues import Health
-from exporter.settings.load import settings_from
 from tests.support.discord import THREAD, WEBHOOK_ID, WEBHOOK_TOKEN
 from tests.support.loopback import Canned, Response
 

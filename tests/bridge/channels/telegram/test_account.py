@@ -5,7 +5,7 @@ import pytest
 
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Place, find_account
 from exporter.base.errors import SetupError
-from exporter.settings.load import settings_from
+from exporter.console.settings import settings_from
 from tests.support.programs import clean_env, run_bridge
 from tests.support.telegram import TOKEN
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from exporter.base.errors import SetupError
-from exporter.settings.load import default_file, load_settings
+from exporter.console.settings import default_file, load_settings
+from exporter.probes.cron.settings import CronSettings
 from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed
 
@@ -74,7 +75,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, saved):
 
 
 def test_job_ids_that_look_like_numbers_stay_as_typed(load):
-    labels = load("exporter: {cron: {labels: {012345670123: a, 1234e5678901: no}}}").exporter.cron.labels
+    labels = load("exporter: {cron: {labels: {012345670123: a, 1234e5678901: no}}}").exporter.of(CronSettings).labels
     assert labels == {"012345670123": "a", "1234e5678901": "no"}
 
 

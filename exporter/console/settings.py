@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,12 @@ from exporter.base.clean import clean
 from exporter.base.errors import SetupError
 from exporter.model.issues import KINDS
 from exporter.settings import values
-from exporter.settings.fields import About, about
+from exporter.settings.fields import About, WithSourceSettings, members, refuse_both
 from exporter.settings.schema import FORMAT_VERSION, Settings
 from exporter.settings.typed import Typed, every_setting, from_environment, from_file, from_text
 from exporter.sources import all_sources
+
+_SOURCES = all_sources()  # loading them declares their settings and issue kinds
 
 
 def default_file() -> Path:
@@ -66,21 +68,24 @@ def _check_version(typed: Typed | None) -> None:
 
 def _section(section: Any, prefix: str, typed: Typed, overrides: Mapping[str, Typed]) -> Any:
     given = _known_keys(section, prefix, typed)
-    found = {}
-    for declared in fields(section):
-        key = prefix + declared.name
-        entry = overrides.get(key) or given.get(declared.name) or Typed(None, typed.origin)
-        if (described := about(declared)) is None:
-            found[declared.name] = _section(declared.default_factory, f"{key}.", entry, overrides)
+    found: dict[str, Any] = {}
+    for name, member in members(section).items():
+        key = prefix + name
+        entry = overrides.get(key) or given.get(name) or Typed(None, typed.origin)
+        if not isinstance(member, About):
+            found[name] = _section(member, f"{key}.", entry, overrides)
         elif entry.value not in (None, ""):
-            found[declared.name] = _value(key, described, entry)
-        elif declared.default is MISSING and declared.default_factory is MISSING:
+            found[name] = _value(key, member, entry)
+        elif member.is_required:
             raise SetupError(f"{typed.origin}: `{key}` is missing; add it")
+    if issubclass(section, WithSourceSettings):
+        of_sources = [found.pop(name) for name in found.keys() - {each.name for each in fields(section)}]
+        found["of_sources"] = {type(each): each for each in of_sources}
     return section(**found)
 
 
 def _known_keys(section: Any, prefix: str, typed: Typed) -> dict[str, Typed]:
-    names = [declared.name for declared in fields(section)]
+    names = list(members(section))
     if typed.value is None:
         return {}
     if not isinstance(typed.value, dict):
@@ -132,7 +137,7 @@ def _entries(key: str, described: About, typed: Typed) -> tuple[object, ...]:
 
 def _check_names(settings: Settings) -> None:
     exporter = settings.exporter
-    sources = [source.name for source in all_sources()]
+    sources = [source.name for source in _SOURCES]
     for key, what, names, known in (
         ("disabled", "source", exporter.disabled, sources),
         ("required", "source", exporter.required, sources),
@@ -147,14 +152,8 @@ def _check_combinations(settings: Settings) -> None:
     exporter, bridge = settings.exporter, settings.bridge
     if both := set(exporter.disabled) & set(exporter.required):
         raise SetupError(f"`{both.pop()}` is in both `exporter.disabled` and `exporter.required`; keep it in one")
-    for first, second, clash in (
-        ("exporter.backup.status_file", "directory", exporter.backup.status_file and exporter.backup.directory),
-        ("exporter.drift.command", "report_file", exporter.drift.command and exporter.drift.report_file),
-        ("bridge.exporters", "prometheus.url", bridge.exporters and bridge.prometheus.url),
-        ("bridge.prometheus.token_file", "username", bridge.prometheus.token_file and bridge.prometheus.username),
-    ):
-        if clash:
-            raise SetupError(f"`{first}` and `{second}` are both set; keep one of them")
+    refuse_both("bridge.exporters", "prometheus.url", bridge.exporters and bridge.prometheus.url)
+    refuse_both("bridge.prometheus.token_file", "username", bridge.prometheus.token_file and bridge.prometheus.username)
     if bool(bridge.prometheus.username) != bool(bridge.prometheus.password_file):
         raise SetupError("`bridge.prometheus.username` and `password_file` go together; set both or neither")
     if exporter.profiles == ():

@@ -1,0 +1,10 @@
+"""The `exporter.gateway` settings."""
+
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
+
+
+@source_settings("gateway")
+class GatewaySettings:
+    frozen_after: float = setting("3m", v.duration(60), "Heartbeat age at which a live gateway counts as frozen.")
+    platform_grace: float = setting("120s", v.duration(), "How long a platform may be disconnected.")

@@ -1,0 +1,32 @@
+"""The `bridge.discord` settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from exporter.settings import values as v
+from exporter.settings.fields import optional, pairs, section, setting
+
+_CARD_FIELDS = ("status", "step", "tools", "elapsed", "model", "tokens")
+
+
+@dataclass(frozen=True)
+class CardSettings:
+    title: str = setting("Hermes", v.text, "A turn card's title.")
+    fields: tuple[str, ...] = setting(
+        "status, step, tools, elapsed", v.list_of(v.choice(*_CARD_FIELDS)), "Its fields; also `model` and `tokens`."
+    )
+    colours: dict[str, int] = pairs(
+        v.map_of(v.colour, v.choice("busy", "attention", "done", "failed")),
+        'Its colour when `busy`, `attention`, `done` or `failed`, such as `"#2ecc71"`.',
+    )
+
+
+@dataclass(frozen=True)
+class DiscordSettings:
+    webhook_url_file: Path | None = optional(v.path, "File with a webhook URL, for the screen and alerts.")
+    turn_cards: bool = setting("false", v.flag, "Keep a live card for each turn in its thread.")
+    use_hermes_bot: bool = setting(
+        "false", v.flag, "For cards, take the token from the Hermes `.env`, not `HERMES_BRIDGE_DISCORD_TOKEN`."
+    )
+    card: CardSettings = section(CardSettings)
+    api_url: str = setting("https://discord.com/api/v10", v.url, "Discord's API.")
