@@ -11,6 +11,7 @@ import platformdirs
 
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
+from exporter.base.logs import keep_secret
 from exporter.model.issues import KINDS
 from exporter.settings import values
 from exporter.settings.fields import About, WithSourceSettings, members, refuse_both
@@ -116,9 +117,13 @@ def _value(key: str, described: About, typed: Typed) -> object:
     try:
         value = described.parse(typed.plain())
     except ValueError as error:
-        # A URL may hold a secret in its path.
-        shown = f", not `{clean(typed.value)}`" if isinstance(typed.value, str) and "url" not in key else ""
+        hidden = described.secret or "url" in key  # any URL may hold a password
+        shown = f", not `{clean(typed.value)}`" if isinstance(typed.value, str) and not hidden else ""
         raise SetupError(f"{typed.origin}: `{key}` must be {error}{shown}") from None
+    if described.secret:
+        # Of a command or a list, not the short words: masking `python3` or `send` everywhere would garble the log.
+        for part in (each for each in value if len(str(each)) > 15) if isinstance(value, tuple) else (value,):
+            keep_secret(str(part))
     return (typed.folder or Path.cwd()) / value if isinstance(value, Path) else value
 
 

@@ -19,19 +19,21 @@ class About:
     """For a list of sections: their class. A bare value stands for its first field."""
     most_entries: int | None = None
     is_required: bool = False
+    secret: bool = False
+    """Its value is never printed, logged or written into a service file."""
 
 
-def setting(default: str, parse: Parser[T], help_text: str) -> T:
+def setting(default: str, parse: Parser[T], help_text: str, *, secret: bool = False) -> T:
     """The default is written as a person would type it."""
-    return field(default=parse(default), metadata={"about": About(help_text, default, parse)})
+    return field(default=parse(default), metadata={"about": About(help_text, default, parse, secret=secret)})
 
 
-def optional(parse: Parser[T], help_text: str) -> T | None:
-    return field(default=None, metadata={"about": About(help_text, None, parse)})
+def optional(parse: Parser[T], help_text: str, *, secret: bool = False) -> T | None:
+    return field(default=None, metadata={"about": About(help_text, None, parse, secret=secret)})
 
 
-def required(parse: Parser[T], help_text: str) -> T:
-    declared: T = field(metadata={"about": About(help_text, None, parse, is_required=True)})
+def required(parse: Parser[T], help_text: str, *, secret: bool = False) -> T:
+    declared: T = field(metadata={"about": About(help_text, None, parse, is_required=True, secret=secret)})
     return declared
 
 
