@@ -1,1 +1,1 @@
-"""Alerts. A tick goes `observation`, `step`, `news`, `message`: all pure. `bridge.outbox` does the sending."""
+"""Alerts. A look goes `observation`, `step`, `notifications`, `message`: all pure. The daemon's outbox sends."""

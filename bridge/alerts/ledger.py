@@ -1,4 +1,4 @@
-"""What stands, and what one destination has been told of it. What is still to be said is the difference."""
+"""What fires, and what one destination has been told of it. What is still to be said is the difference."""
 
 from typing import Self
 
@@ -27,7 +27,7 @@ class Streak(msgspec.Struct, frozen=True):
         return self.ticks >= LEAST_TICKS and now - self.since >= seconds
 
 
-class Told(msgspec.Struct, frozen=True, omit_defaults=True):
+class Receipt(msgspec.Struct, frozen=True, omit_defaults=True):
     """An alert that the destination confirmed, and whose recovery it has not."""
 
     message_id: str
@@ -59,10 +59,10 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     onsets: tuple[float, ...] = ()
     """The recent times at which it began."""
     flapping: bool = False
-    told: Told | None = None
+    receipt: Receipt | None = msgspec.field(default=None, name="told")
 
     @property
-    def stands(self) -> bool:
+    def is_firing(self) -> bool:
         return self.began_at is not None and self.ended_at is None
 
     @property
@@ -73,7 +73,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
 class Ledger(msgspec.Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     waiting_since: float | None = None
-    """Since when there has been news that the destination has not confirmed."""
+    """Since when a notification has waited for the destination to confirm it."""
 
 
 LEDGER_FORMAT = Format("alerts", 1, Ledger)

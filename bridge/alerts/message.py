@@ -1,4 +1,4 @@
-"""One tick's news as one message. Its first line is all that a phone's notification shows."""
+"""One look's notifications as one message. Its first line is all that a phone's notification shows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ _ONE_BY_ONE = 3
 _NAMED = 5
 _IN_FULL = 6
 """Kinds beyond this many go without their time and hint, so that each still gets its line."""
-_OPENINGS = {
+_PREFIXES = {
     Change.WORSE: "Now critical: ",
     Change.FLAPPING: "Flapping: ",
     Change.REMINDER: "Still: ",
@@ -35,9 +35,9 @@ _OPENINGS = {
 _FLAPPING = f"It keeps coming back. It counts as resolved after {humanize.duration(FLAPPING_ENDS_AFTER)} without it."
 
 
-def alert_message(news: Sequence[Notification], observation: Observation, now: float, settings: Settings) -> Document:
+def alert_message(due: Sequence[Notification], observation: Observation, now: float, settings: Settings) -> Document:
     by_kind: defaultdict[tuple[Change, str], list[Entry]] = defaultdict(list)
-    for change, entry in sorted(news, key=_order):
+    for change, entry in sorted(due, key=_order):
         by_kind[change, entry.issue.kind].append(entry)
     writer = _Writer(observation, now, settings)
     lines: list[Line] = []
@@ -50,19 +50,19 @@ def alert_message(news: Sequence[Notification], observation: Observation, now: f
         if in_full:
             lines += filter(None, writer.advice(change, entries))
         in_paragraphs = in_full
-    return Document(tuple(lines), health=_health(news))
+    return Document(tuple(lines), health=_health(due))
 
 
-def _order(news: Notification) -> tuple[object, ...]:
-    change, entry = news
+def _order(notification: Notification) -> tuple[object, ...]:
+    change, entry = notification
     worst_first = (change.is_an_end, not entry.is_critical)
     return (*worst_first, change.value, not entry.consequences, rank(entry.issue.source), entry.issue.key)
 
 
-def _health(news: Sequence[Notification]) -> Health:
-    if standing := [entry for change, entry in news if not change.is_an_end]:
-        return Health.CRITICAL if any(entry.is_critical for entry in standing) else Health.WARNING
-    return Health.UNKNOWN if any(change is Change.UNWATCHED for change, _ in news) else Health.HEALTHY
+def _health(due: Sequence[Notification]) -> Health:
+    if firing := [entry for change, entry in due if not change.is_an_end]:
+        return Health.CRITICAL if any(entry.is_critical for entry in firing) else Health.WARNING
+    return Health.UNKNOWN if any(change is Change.UNWATCHED for change, _ in due) else Health.HEALTHY
 
 
 class _Writer:
@@ -75,22 +75,22 @@ class _Writer:
     def headings(self, change: Change, entries: Sequence[Entry]) -> Iterator[Line]:
         if len(entries) <= _ONE_BY_ONE:
             for entry in entries:
-                what = self._describe(_as_told(change, entry.issue), with_figures=not change.is_an_end)
-                yield line(_opening(change, entry), what, self._lasted(change, [entry]))
+                what = self._describe(_as_shown(change, entry.issue), with_figures=not change.is_an_end)
+                yield line(_prefix(change, entry), what, self._lasted(change, [entry]))
             return
         instances = {entry.issue.instance for entry in entries}
-        crowd = _title(entries[0].issue.kind)
+        group = _title(entries[0].issue.kind)
         if len(instances) > 1:
-            crowd = line(crowd, f" ({len(instances):,} installations)")
+            group = line(group, f" ({len(instances):,} installations)")
             names = [line(name(instance)) for instance in sorted(instances)[:_NAMED]]
             more = len(instances) - len(names)
         else:
-            crowd = line(crowd, f" ×{len(entries)}")
+            group = line(group, f" ×{len(entries)}")
             issues = [entry.issue for entry in entries[:_NAMED]]
             names = [line(self._place(issue), name(issue.name or issue.subject)) for issue in issues]
             more = len(entries) - len(names)
         listed = line(joined(", ", names), f" and {more:,} more" if more else None)
-        yield line(_opening(change, entries[0]), crowd, ": ", listed, self._lasted(change, entries))
+        yield line(_prefix(change, entries[0]), group, ": ", listed, self._lasted(change, entries))
 
     def advice(self, change: Change, entries: Sequence[Entry]) -> Iterator[Line]:
         kind = entries[0].issue.kind
@@ -144,14 +144,14 @@ class _Writer:
         return humanize.moment(time, self._settings.timezone)
 
 
-def _as_told(change: Change, issue: OpenIssue) -> OpenIssue:
+def _as_shown(change: Change, issue: OpenIssue) -> OpenIssue:
     """A starting gateway clears the last one's files, so in its final moments every death looks like a SIGTERM."""
     return replace(issue, reason="") if change is Change.RECOVERED and issue.kind == gateway.DOWN.name else issue
 
 
-def _opening(change: Change, entry: Entry) -> Line:
+def _prefix(change: Change, entry: Entry) -> Line:
     mark = "🔴 " if entry.is_critical else "⚪ " if entry.issue.kind == SOURCE_UNKNOWN else "🟡 "
-    return line(None if change.is_an_end else mark, _OPENINGS.get(change))
+    return line(None if change.is_an_end else mark, _PREFIXES.get(change))
 
 
 def _title(kind: str) -> Line:

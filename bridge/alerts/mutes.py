@@ -23,13 +23,8 @@ class Mute(msgspec.Struct, frozen=True):
 
     def covers(self, issue: OpenIssue) -> bool:
         # People type what the alert shows: a job's name, a profile or an installation.
-        return self.kind == issue.kind and self.subject in (
-            "",
-            issue.subject,
-            issue.name,
-            issue.profile,
-            issue.instance,
-        )
+        subjects = ("", issue.subject, issue.name, issue.profile, issue.instance)
+        return self.kind == issue.kind and self.subject in subjects
 
 
 class Mutes(msgspec.Struct, frozen=True):

@@ -85,9 +85,8 @@ def _present(installation: Installation, unannounced: Collection[str]) -> Iterat
     if issues := installation.issues:
         yield from (Present(issue, {}) for issue in issues if issue.severity is Severity.INFO)
         for event in events_of(installation):
-            cause = (
-                event.issue if event.severity is event.issue.severity else replace(event.issue, severity=event.severity)
-            )
+            raised = event.severity is not event.issue.severity
+            cause = replace(event.issue, severity=event.severity) if raised else event.issue
             yield Present(cause, _consequences(event, installation))
             yield from (Present(issue, {}, folded=True) for issue in event.consequences)
     for profile in installation.profiles:

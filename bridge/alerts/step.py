@@ -26,8 +26,8 @@ def step(ledger: Ledger, observation: Observation, now: float, after: float, is_
     entries = {key: _absent(before[key], observation, now, after) for key in before if key not in observation.present}
     for key, present in observation.present.items():
         entries[key] = _present(before.get(key) or Entry(present.issue), present, now)
-    for key in _ripe({key: entries[key] for key in observation.present}, now, after):
-        entries[key] = _begun(entries[key], now)
+    for key in _ready_to_fire({key: entries[key] for key in observation.present}, now, after):
+        entries[key] = _fired(entries[key], now)
     tidied = (_tidied(entry, now, is_muted) for entry in entries.values())
     return replace(ledger, entries=tuple(entry for entry in tidied if entry.began_at or entry.seen or entry.onsets))
 
@@ -35,7 +35,7 @@ def step(ledger: Ledger, observation: Observation, now: float, after: float, is_
 def _present(entry: Entry, present: Present, now: float) -> Entry:
     issue = present.issue
     # What is folded starts from nothing once its cause is gone: jobs are still overdue just after a restart.
-    counts = issue.severity is not Severity.INFO and (entry.stands or not present.folded)
+    counts = issue.severity is not Severity.INFO and (entry.is_firing or not present.folded)
     critical = issue.severity is Severity.CRITICAL and not present.folded
     return replace(
         entry,
@@ -54,29 +54,29 @@ def _absent(entry: Entry, observation: Observation, now: float, after: float) ->
     gone = Streak.extended(entry.gone, now) if absence is Absence.GONE else None
     unwatched_since = min(entry.unwatched_since or now, now) if absence is Absence.UNWATCHED else None
     # Darkness does not undo what was seen, or an exporter that answers every other tick would hide every fault.
-    seen = entry.seen if absence is Absence.UNKNOWN and not entry.stands else None
+    seen = entry.seen if absence is Absence.UNKNOWN and not entry.is_firing else None
     entry = replace(entry, seen=seen, critical=None, gone=gone, unwatched_since=unwatched_since)
-    if entry.stands and gone and gone.has_lasted(max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0), now):
+    if entry.is_firing and gone and gone.has_lasted(max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0), now):
         return replace(entry, ended_at=gone.since)
-    if entry.stands and unwatched_since and now - unwatched_since >= FORGOTTEN_AFTER:
+    if entry.is_firing and unwatched_since and now - unwatched_since >= FORGOTTEN_AFTER:
         return replace(entry, ended_at=unwatched_since)
     return entry
 
 
-def _ripe(entries: dict[IssueKey, Entry], now: float, after: float) -> list[IssueKey]:
-    ripening = {key: entry.seen for key, entry in entries.items() if entry.seen and not entry.stands}
-    ripe = {key for key, seen in ripening.items() if _has_stood(key.kind, seen, now, after)}
+def _ready_to_fire(entries: dict[IssueKey, Entry], now: float, after: float) -> list[IssueKey]:
+    pending = {key: entry.seen for key, entry in entries.items() if entry.seen and not entry.is_firing}
+    ready = {key for key, seen in pending.items() if _has_lasted(key.kind, seen, now, after)}
     # Prometheus spreads its scrapes, so one outage reaches us over two ticks. Its tail joins the same alert.
-    ripe_kinds = {key.kind for key in ripe}
-    struck = Counter(kind for kind, _ in {(key.kind, key.instance) for key in ripening if key.kind in ripe_kinds})
-    return [key for key in ripening if key in ripe or struck[key.kind] >= _WAVE]
+    ready_kinds = {key.kind for key in ready}
+    affected = Counter(kind for kind, _ in {(key.kind, key.instance) for key in pending if key.kind in ready_kinds})
+    return [key for key in pending if key in ready or affected[key.kind] >= _WAVE]
 
 
-def _has_stood(kind: str, seen: Streak, now: float, after: float) -> bool:
+def _has_lasted(kind: str, seen: Streak, now: float, after: float) -> bool:
     return kind == _URGENT or seen.has_lasted(max(after, DARK_FOR if kind == SOURCE_UNKNOWN else 0), now)
 
 
-def _begun(entry: Entry, now: float) -> Entry:
+def _fired(entry: Entry, now: float) -> Entry:
     onsets = () if entry.issue.kind == _URGENT else (*_recent(entry.onsets, now), now)[-FLAPS:]
     first_seen = entry.seen.since if entry.seen else now
     return replace(
@@ -85,21 +85,21 @@ def _begun(entry: Entry, now: float) -> Entry:
         ended_at=None,
         onsets=onsets,
         flapping=len(onsets) >= FLAPS,
-        told=replace(entry.told, outdated=True) if entry.told else None,
+        receipt=replace(entry.receipt, outdated=True) if entry.receipt else None,
     )
 
 
 def _tidied(entry: Entry, now: float, is_muted: IsMuted) -> Entry:
-    if entry.ended_at and not entry.told and is_muted(entry.issue):
+    if entry.ended_at and not entry.receipt and is_muted(entry.issue):
         entry = closed(entry)
-    if entry.told and entry.told.at > now:
-        entry = replace(entry, told=replace(entry.told, at=now))
+    if entry.receipt and entry.receipt.at > now:
+        entry = replace(entry, receipt=replace(entry.receipt, at=now))
     return replace(entry, onsets=_recent(entry.onsets, now)) if entry.onsets else entry
 
 
 def closed(entry: Entry) -> Entry:
     """With nothing left to say. It stays in the ledger while its onsets count towards flapping."""
-    return replace(entry, began_at=None, ended_at=None, flapping=False, told=None)
+    return replace(entry, began_at=None, ended_at=None, flapping=False, receipt=None)
 
 
 def _recent(onsets: tuple[float, ...], now: float) -> tuple[float, ...]:

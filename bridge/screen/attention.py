@@ -8,15 +8,15 @@ from bridge.model.causes import Event, events_of
 from bridge.model.snapshot import OpenIssue
 from bridge.screen.describe import describe
 from bridge.screen.notes import Notes
-from bridge.screen.topic import View
+from bridge.screen.topic import View, guarded
 from bridge.screen.topics import all_topics, rank
 from bridge.text.document import Line, bold, line
 from exporter.model.issues import Severity
 
 _SHOWN = 5
-_CROWDS = {"cron": "cron", "cron_history": "cron", "kanban": "kanban"}
-_SHOWN_OF_A_CROWD = 3
-_KEEP_A_PLACE = ("rules", "memory", "disk")
+_GROUPS = {"cron": "cron", "cron_history": "cron", "kanban": "kanban"}
+_SHOWN_OF_A_GROUP = 3
+_RESERVED = ("rules", "memory", "disk")
 MUTED = " 🔕"
 
 
@@ -48,7 +48,7 @@ def _entries(view: View, events: Sequence[Event], notes: Notes) -> Iterator[_Ent
 
     own = {event.issue: event for event in events if event.issue.profile == view.profile.name}
     for source, topic in all_topics().items():
-        for text, issues in topic.merge([issue for issue in own if issue.source == source]):
+        for text, issues in guarded(topic.merge, [issue for issue in own if issue.source == source]):
             severities = {own.pop(issue).severity for issue in issues}
             yield entry(text, issues, Severity.CRITICAL if Severity.CRITICAL in severities else Severity.WARNING)
     for issue, event in own.items():
@@ -59,29 +59,29 @@ def _entries(view: View, events: Sequence[Event], notes: Notes) -> Iterator[_Ent
 def _choose(entries: Sequence[_Entry]) -> list[_Entry]:
     critical = [entry for entry in entries if entry.critical]
     warnings = [entry for entry in entries if not entry.critical]
-    placeholders = (next((entry for entry in warnings if entry.source == source), None) for source in _KEEP_A_PLACE)
-    uncrowded = list(_uncrowded(entries))
-    first_of_each = {entry.source: entry for entry in reversed(uncrowded)}
-    openers = (entry for entry in uncrowded if first_of_each[entry.source] is entry)
-    by_claim = (*_uncrowded(critical), *critical, *filter(None, placeholders), *openers, *uncrowded, *warnings)
-    return list(dict.fromkeys(by_claim))[:_SHOWN]
+    reserved = (next((entry for entry in warnings if entry.source == source), None) for source in _RESERVED)
+    capped = list(_capped(entries))
+    first_of_each = {entry.source: entry for entry in reversed(capped)}
+    firsts = (entry for entry in capped if first_of_each[entry.source] is entry)
+    by_priority = (*_capped(critical), *critical, *filter(None, reserved), *firsts, *capped, *warnings)
+    return list(dict.fromkeys(by_priority))[:_SHOWN]
 
 
-def _uncrowded(entries: Sequence[_Entry]) -> Iterator[_Entry]:
+def _capped(entries: Sequence[_Entry]) -> Iterator[_Entry]:
     taken: Counter[str | None] = Counter()
     for entry in entries:
-        crowd = _CROWDS.get(entry.source)
-        taken[crowd] += 1
-        if crowd is None or taken[crowd] <= _SHOWN_OF_A_CROWD:
+        group = _GROUPS.get(entry.source)
+        taken[group] += 1
+        if group is None or taken[group] <= _SHOWN_OF_A_GROUP:
             yield entry
 
 
 def _unlisted(views: Sequence[View], events: Sequence[Event]) -> int:
     """Issues beyond those that the exporter lists, unless their kind is folded under a cause."""
-    standing_alone = {(event.issue.profile, event.issue.kind) for event in events}
+    unfolded = {(event.issue.profile, event.issue.kind) for event in events}
     return sum(
         count
         for view in views
         for (kind, severity), count in view.profile.unlisted.items()
-        if severity is not Severity.INFO and (view.profile.name, kind) in standing_alone
+        if severity is not Severity.INFO and (view.profile.name, kind) in unfolded
     )

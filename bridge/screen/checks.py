@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.screen.topic import Check, View
+from bridge.screen.topic import BROKEN, Check, View, guarded
 from bridge.screen.topics import all_topics
 from bridge.text.document import Line, line, name, text_of
 from exporter.model.issues import Severity
@@ -30,9 +30,8 @@ def check_row(views: Sequence[View]) -> list[Line]:
 
 def _checks(views: Sequence[View]) -> Iterator[tuple[View, Check]]:
     for source, topic in all_topics().items():
-        for view in views:
-            if view.profile.answers(source):
-                yield from ((view, check) for check in topic.checks(view))
+        for view in (view for view in views if view.profile.answers(source)):
+            yield from ((view, check) for check in guarded(topic.checks, view, instead=[Check(topic.title, BROKEN)]))
 
 
 def _doubtful(views: Sequence[View]) -> set[str]:

@@ -13,7 +13,7 @@ from bridge.screen.gaps import gaps_line
 from bridge.screen.headline import headline
 from bridge.screen.jobs import jobs_fold
 from bridge.screen.notes import Notes
-from bridge.screen.topic import View
+from bridge.screen.topic import BROKEN, View, guarded
 from bridge.screen.topics import all_topics
 from bridge.text import humanize
 from bridge.text.document import BLANK, Document, Fold, Line, bold, joined, line
@@ -59,17 +59,17 @@ def _screen(snapshot: Snapshot, settings: Settings, notes: Notes) -> Document:
         folds = [(monitor_group(notes, settings.bridge, snapshot.taken_at),)]
     else:
         views = views_of(installation, settings)
-        blocks = _agent_blocks(views, notes)
-        folds = [details(views, notes, settings.bridge), jobs_fold(views) if settings.bridge.screen.jobs else ()]
+        blocks, jobs = _agent_blocks(views, notes), settings.bridge.screen.jobs
+        folds = [details(views, notes, settings.bridge), guarded(jobs_fold, views) if jobs else ()]
     top = headline(snapshot.health, snapshot.updated_at, settings.timezone, demo=snapshot.demo)
-    opening = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner]
-    return Document(_paragraphs([opening, *blocks]), tuple(filter(None, folds)), snapshot.health)
+    heading = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner]
+    return Document(_paragraphs([heading, *blocks]), tuple(filter(None, folds)), snapshot.health)
 
 
 def _agent_blocks(views: Sequence[View], notes: Notes) -> _Blocks:
     topics = all_topics().values()
-    summaries = [lines for topic in topics if (lines := list(topic.summary(views)))]
-    footer = joined(" · ", (topic.footer(views) for topic in topics))
+    summaries = [guarded(topic.summary, views, instead=[line(topic.title, " ", BROKEN)]) for topic in topics]
+    footer = joined(" · ", (guarded(topic.footer, views) for topic in topics))
     # One-line summaries, such as spend, share the last paragraph.
     closing = [*(lines[0] for lines in summaries if len(lines) == 1), line("🤖 ", footer) if footer else BLANK]
     return [
@@ -82,11 +82,7 @@ def _agent_blocks(views: Sequence[View], notes: Notes) -> _Blocks:
 
 def _loud(cause: Line, snapshot: Snapshot, settings: Settings, notes: Notes) -> _Blocks:
     last = notes.last_good_data_at
-    when = (
-        f"{humanize.moment(last, settings.timezone)} ({humanize.duration(snapshot.taken_at - last)} ago)"
-        if last
-        else ""
-    )
+    when = last and f"{humanize.moment(last, settings.timezone)} ({humanize.duration(snapshot.taken_at - last)} ago)"
     known = line("❔ The agent's state is unknown. ", f"Last good data: {when}" if when else "No good data yet.")
     return [[line("🛠 ", bold("Needs attention")), line("- ", cause)], [known]]
 

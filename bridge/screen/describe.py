@@ -3,7 +3,7 @@
 from functools import cache
 
 from bridge.model.snapshot import OpenIssue
-from bridge.screen.topic import View, Wording
+from bridge.screen.topic import View, Wording, guarded
 from bridge.screen.topics import all_topics
 from bridge.text.document import Line, bracketed, line, name
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED
@@ -41,14 +41,14 @@ def title(kind: str) -> Line:
 
 def describe(issue: OpenIssue, view: View | None = None) -> Line:
     """Such as `Cron run failed: stock-sync (timeout, 3 in a row)`. Without a view there are no figures."""
-    wording = all_wording().get(issue.kind, _UNKNOWN_KIND)
+    figure = all_wording().get(issue.kind, _UNKNOWN_KIND).figure
     subject = issue.name or issue.subject
     return line(
         title(issue.kind),
         line(": ", name(subject)) if subject else None,
         bracketed(
             name(issue.reason.replace("_", " ")),
-            wording.figure(view, issue) if view and wording.figure else None,
+            guarded(lambda: line(figure(view, issue))) if view and figure else None,
             f"last seen {view.ago(issue.last_seen)}" if view and issue.last_seen else None,
         ),
     )

@@ -6,7 +6,7 @@ from bridge.model.snapshot import OpenIssue
 from bridge.screen.attention import MUTED
 from bridge.screen.describe import describe, title
 from bridge.screen.notes import Notes
-from bridge.screen.topic import View
+from bridge.screen.topic import BROKEN, View, guarded
 from bridge.screen.topics import all_topics, rank
 from bridge.text import humanize
 from bridge.text.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
@@ -57,7 +57,7 @@ def _source_lines(source: str, view: View, notes: Notes) -> Iterator[Line]:
     if status and status.is_dark and not view.profile.is_unreadable:
         yield line(f"❔ {status.state}", bracketed(name(status.reason)))
     if topic and status and status.state is not SourceState.OFF:
-        yield from filter(None, topic.details(view))
+        yield from filter(None, guarded(topic.details, view, instead=[line(BROKEN)]))
     for issue in view.profile.issues:
         if issue.source == source:
             text = describe(issue, view)

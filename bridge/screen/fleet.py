@@ -26,55 +26,45 @@ def fleet_screen(snapshot: Snapshot, notes: Notes) -> tuple[list[Iterable[Line]]
     for installation in snapshot.installations:
         if not installation.failure:
             by_health[installation.health].append(installation)
-    healthy = by_health[Health.HEALTHY]
     unwell = [each for health in Health if health is not Health.HEALTHY for each in by_health[health]]
 
     counts = [f"{DOTS[health]} {len(members):,}" for health, members in by_health.items() if members]
     counts += [f"📡 {len(unreachable):,}"] if unreachable else []
     blocks: list[Iterable[Line]] = [
         [line(f"{len(snapshot.installations):,} agents: ", joined(" · ", counts))],
-        _listing(line("🛠 ", bold("Needs attention")), [_trouble(each, notes) for each in unwell[:_SHOWN]], len(unwell)),
-        _listing(
-            line("📡 ", bold("Unreachable")), [_cause(each, notes) for each in unreachable[:_SHOWN]], len(unreachable)
-        ),
+        _listing(line("🛠 ", bold("Needs attention")), unwell, _SHOWN, notes),
+        _listing(line("📡 ", bold("Unreachable")), unreachable, _SHOWN, notes),
     ]
-    rest = slice(_SHOWN, _SHOWN + _IN_DETAILS)
     groups = (
         tuple(_by_kind(unwell)),
-        _listing(line(bold("Also unwell")), [_trouble(each, notes) for each in unwell[rest]], len(unwell) - _SHOWN),
-        _listing(
-            line(bold("Also unreachable")),
-            [_cause(each, notes) for each in unreachable[rest]],
-            len(unreachable) - _SHOWN,
-        ),
-        _listing(line(bold("Healthy")), [line("✓ ", name(each.name)) for each in healthy[:_IN_DETAILS]], len(healthy)),
+        _listing(line(bold("Also unwell")), unwell[_SHOWN:], _IN_DETAILS, notes),
+        _listing(line(bold("Also unreachable")), unreachable[_SHOWN:], _IN_DETAILS, notes),
+        _listing(line(bold("Healthy")), by_health[Health.HEALTHY], _IN_DETAILS, notes),
     )
     return blocks, tuple(filter(None, groups))
 
 
-def _listing(heading: Line, lines: Sequence[Line], total: int) -> tuple[Line, ...]:
-    more = [line(f"… {total - len(lines):,} more")] if total > len(lines) else []
-    return (heading, *lines, *more) if lines else ()
+def _listing(heading: Line, members: Sequence[Installation], most: int, notes: Notes) -> tuple[Line, ...]:
+    more = [line(f"… {len(members) - most:,} more")] if len(members) > most else []
+    return (heading, *(_member(each, notes) for each in members[:most]), *more) if members else ()
 
 
-def _trouble(installation: Installation, notes: Notes) -> Line:
+def _member(installation: Installation, notes: Notes) -> Line:
+    if installation.failure:
+        muted = MUTED if any(map(notes.is_muted, installation.issues)) else None
+        return line("- ", name(installation.name), bracketed(name(installation.failure)), muted)
+    if installation.health is Health.HEALTHY:
+        return line("✓ ", name(installation.name))
     where = line(f"{DOTS[installation.health]} ", name(installation.name), ": ")
     events = events_of(installation)
     if not events:
         gap = next(not_checked(installation), None)
-        what = (
-            line(": ", name(gap.source.replace("_", " ") or gap.profile), bracketed(name(gap.reason))) if gap else None
-        )
+        what = gap and line(": ", name(gap.source.replace("_", " ") or gap.profile), bracketed(name(gap.reason)))
         return line(where, "Not checked", what)
     first = min(events, key=lambda event: (event.severity is not Severity.CRITICAL, rank(event.issue.source))).issue
     profile = line("[", name(first.profile), "] ") if first.profile != DEFAULT_PROFILE else None
     more = f" +{len(events) - 1} more" if len(events) > 1 else None
     return line(where, profile, describe(first), MUTED if notes.is_muted(first) else None, more)
-
-
-def _cause(installation: Installation, notes: Notes) -> Line:
-    muted = any(map(notes.is_muted, installation.issues))
-    return line("- ", name(installation.name), bracketed(name(installation.failure or "")), MUTED if muted else None)
 
 
 def _by_kind(unwell: Sequence[Installation]) -> Iterator[Line]:

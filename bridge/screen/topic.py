@@ -1,14 +1,18 @@
 """What a source brings to the screen: the wording of its issues, and its lines."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile
 from bridge.text import humanize
 from bridge.text.document import BLANK, Line, Part, line, name
 from exporter.model.issues import Kind
+
+T = TypeVar("T")
+BROKEN = "❔ could not be shown (a bug in the bridge)"
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,15 @@ class Check(NamedTuple):
 
     label: str
     trouble: Part = None
+
+
+def guarded(words: Callable[..., Iterable[T]], *about: object, instead: Iterable[T] = ()) -> tuple[T, ...]:
+    """Every call into a topic goes through here, so that its bug costs only its own words."""
+    try:
+        return tuple(words(*about))
+    except Exception:
+        logging.getLogger(__name__).exception("a topic's wording crashed")
+        return tuple(instead)
 
 
 def _nothing(_: object) -> tuple[()]:

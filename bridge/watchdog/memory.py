@@ -21,44 +21,44 @@ from exporter.sources.limits.local import LOCAL
 
 T = TypeVar("T")
 
-Carried = dict[str, Any]
+ExporterState = dict[str, Any]
 """Stored values as plain JSON, by format, version and key."""
 
 # Without these an outage would begin anew at every retry, and a slow source would be asked at every run.
 _NEEDED = {OUTAGES_FORMAT.name, KNOWN_JOBS_FORMAT.name, BACKUP_FORMAT.name, CHECK.name, LOCAL.name}
 
 
-class _CarryingFolder(StateFolder):
+class _ResumedFolder(StateFolder):
     """Beside a running exporter, what that one stored is the better memory."""
 
     def __init__(self, path: Path, before: Mapping[str, Any]) -> None:
         super().__init__(path, "exporter", Role.DRY_RUN)
         self._before = dict(before) if self.held else {}
-        self._carrying: dict[str, Stored[Any]] = {}
+        self._resumed: dict[str, Stored[Any]] = {}
 
     def stored(self, stored_format: Format[T], key: str = "") -> Stored[T]:
         stored = super().stored(stored_format, key)
         if stored_format.name in _NEEDED:
             name = f"{stored_format.name}.v{stored_format.version}.{key}"
-            self._carrying[name] = stored
+            self._resumed[name] = stored
             if (earlier := self._before.pop(name, None)) is not None:
                 value_type: Any = stored_format.type
                 with suppress(msgspec.ValidationError):
                     stored.value = msgspec.convert(earlier, value_type)
         return stored
 
-    def carried(self) -> Carried:
-        return {name: msgspec.to_builtins(stored.value) for name, stored in dict(self._carrying).items()}
+    def exporter_state(self) -> ExporterState:
+        return {name: msgspec.to_builtins(stored.value) for name, stored in dict(self._resumed).items()}
 
 
-class CarryingExporter(Embedded):
-    def __init__(self, settings: Settings, before: Carried, clock: Clock) -> None:
+class ResumedExporter(Embedded):
+    def __init__(self, settings: Settings, before: ExporterState, clock: Clock) -> None:
         home = watched_home(settings)
-        self._folder = _CarryingFolder(exporter_folder(home, settings), before)
+        self._folder = _ResumedFolder(exporter_folder(home, settings), before)
         runner = system_runner(home, settings, self._folder, clock)
         resources = ExitStack()
         resources.enter_context(closing(runner))
         super().__init__(runner.scrape_completely, clock, resources)
 
-    def carried(self) -> Carried:
-        return self._folder.carried()
+    def exporter_state(self) -> ExporterState:
+        return self._folder.exporter_state()

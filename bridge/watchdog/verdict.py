@@ -11,7 +11,7 @@ from bridge.alerts.observation import Absence, Observation, advisory_sources
 from bridge.alerts.step import IsMuted
 from bridge.model.snapshot import OpenIssue, Profile, Snapshot
 from bridge.screen.gaps import not_checked
-from bridge.watchdog.memory import Carried
+from bridge.watchdog.memory import ExporterState
 from exporter.base.store import Format
 from exporter.model.issues import KINDS, Severity
 from exporter.settings.schema import Settings
@@ -28,7 +28,7 @@ class Known(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class WatchdogLedger(msgspec.Struct, frozen=True):
     known: tuple[Known, ...] = ()
-    carried: Carried = {}
+    exporter_state: ExporterState = msgspec.field(default={}, name="carried")
 
 
 WATCHDOG_FORMAT = Format("watchdog", 1, WatchdogLedger)
@@ -72,7 +72,7 @@ def narrowed(snapshot: Snapshot, source: str | None, ledger: WatchdogLedger) -> 
     return replace(snapshot, installations=tuple(installations))
 
 
-def blind_spots(snapshot: Snapshot, source: str | None, required: Collection[str]) -> Iterator[str]:
+def unreadable(snapshot: Snapshot, source: str | None, required: Collection[str]) -> Iterator[str]:
     """What could not be read, so that silence would be a false calm."""
     ignored = advisory_sources().difference(required)
     for installation in snapshot.installations:
@@ -87,13 +87,13 @@ def blind_spots(snapshot: Snapshot, source: str | None, required: Collection[str
                 yield f"{gap.source or 'the folder'} of {place} ({gap.reason})"
 
 
-def remembered(ledger: WatchdogLedger, observation: Observation, carried: Carried) -> WatchdogLedger:
+def remembered(ledger: WatchdogLedger, observation: Observation, exporter_state: ExporterState) -> WatchdogLedger:
     """An issue that cannot be checked stays known, so that it is not new when its source answers again."""
     before = {known.issue.key: known for known in ledger.known}
-    standing = {issue.key: issue for issue in observation.snapshot.issues}
-    kept = (k for key, k in before.items() if key not in standing and observation.absence(k.issue) is Absence.UNKNOWN)
-    seen = (Known(issue, before[key].sent_to if key in before else ()) for key, issue in standing.items())
-    return WatchdogLedger((*seen, *kept), carried)
+    firing = {issue.key: issue for issue in observation.snapshot.issues}
+    kept = (k for key, k in before.items() if key not in firing and observation.absence(k.issue) is Absence.UNKNOWN)
+    seen = (Known(issue, before[key].sent_to if key in before else ()) for key, issue in firing.items())
+    return WatchdogLedger((*seen, *kept), exporter_state)
 
 
 def has_new(before: WatchdogLedger, after: WatchdogLedger) -> bool:
@@ -109,9 +109,7 @@ def unsent(ledger: WatchdogLedger, observation: Observation, destination: str, i
     ]
 
 
-def sent(ledger: WatchdogLedger, news: Collection[Notification], destination: str) -> WatchdogLedger:
-    keys = {entry.issue.key for _, entry in news}
-    return WatchdogLedger(
-        tuple(Known(k.issue, (*k.sent_to, destination)) if k.issue.key in keys else k for k in ledger.known),
-        ledger.carried,
-    )
+def sent(ledger: WatchdogLedger, due: Collection[Notification], destination: str) -> WatchdogLedger:
+    keys = {entry.issue.key for _, entry in due}
+    known = (Known(k.issue, (*k.sent_to, destination)) if k.issue.key in keys else k for k in ledger.known)
+    return WatchdogLedger(tuple(known), ledger.exporter_state)

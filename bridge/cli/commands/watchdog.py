@@ -21,7 +21,7 @@ from bridge.model.snapshot import Snapshot
 from bridge.reports.status import issue_reports
 from bridge.text.document import Document
 from bridge.watchdog import verdict
-from bridge.watchdog.memory import Carried, CarryingExporter
+from bridge.watchdog.memory import ExporterState, ResumedExporter
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
@@ -32,7 +32,7 @@ from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 
 _LONGEST_RUN = 120.0
-_BLIND_SPOTS_SHOWN = 5
+_GAPS_SHOWN = 5
 
 
 @click.command("watchdog")
@@ -45,31 +45,29 @@ def command(source: str | None, send: bool) -> int:
     if source is not None:
         _check_source(source, settings)
     destinations = borrow_destinations(settings, clock) if send else []
-    with _own_turn(bridge_folder(settings), source) as state:
+    with _locked(bridge_folder(settings), source) as state:
         stored = state.stored(verdict.WATCHDOG_FORMAT, source or "")
-        snapshot, carried = _look(verdict.reading_only(source, settings), stored.value.carried, clock)
+        snapshot, exporter_state = _look(verdict.reading_only(source, settings), stored.value.exporter_state, clock)
         snapshot = verdict.narrowed(snapshot, source, stored.value)
         observation = Observation(snapshot)
-        before, stored.value = stored.value, verdict.remembered(stored.value, observation, carried)
-        blind = list(verdict.blind_spots(snapshot, source, settings.exporter.required))
+        before, stored.value = stored.value, verdict.remembered(stored.value, observation, exporter_state)
+        gaps = list(verdict.unreadable(snapshot, source, settings.exporter.required))
         if issues := list(issue_reports(snapshot, settings).values()):
             click.echo(json.dumps({"changed": verdict.has_new(before, stored.value), "issues": issues}))
-        elif not blind:
+        elif not gaps:
             click.echo("[SILENT]")
         save_with_spare_space(stored)
         delivered = _send(destinations, stored, observation, settings)
-    if blind:
-        more = f" and {len(blind) - _BLIND_SPOTS_SHOWN} more" if len(blind) > _BLIND_SPOTS_SHOWN else ""
-        click.echo(
-            f"could not read {', '.join(blind[:_BLIND_SPOTS_SHOWN])}{more}; run `hermes-bridge doctor`", err=True
-        )
-    return int(bool(blind) or not delivered)
+    if gaps:
+        more = f" and {len(gaps) - _GAPS_SHOWN} more" if len(gaps) > _GAPS_SHOWN else ""
+        click.echo(f"could not read {', '.join(gaps[:_GAPS_SHOWN])}{more}; run `hermes-bridge doctor`", err=True)
+    return int(bool(gaps) or not delivered)
 
 
-def _look(settings: Settings, carried: Carried, clock: Clock) -> tuple[Snapshot, Carried]:
+def _look(settings: Settings, exporter_state: ExporterState, clock: Clock) -> tuple[Snapshot, ExporterState]:
     if is_embedded(settings):
-        with closing(CarryingExporter(settings, carried, clock)) as exporter:
-            return asyncio.run(exporter.snapshot()), exporter.carried()
+        with closing(ResumedExporter(settings, exporter_state, clock)) as exporter:
+            return asyncio.run(exporter.snapshot()), exporter.exporter_state()
     with closing(open_feed(settings, Role.DRY_RUN, clock)) as feed:
         return asyncio.run(feed.snapshot()), {}
 
@@ -82,7 +80,7 @@ def _check_source(source: str, settings: Settings) -> None:
         raise SetupError(f"`{source}` is in exporter.disabled, so it would always be silent; take it out of that list")
 
 
-def _own_turn(folder: Path, source: str | None) -> StateFolder:
+def _locked(folder: Path, source: str | None) -> StateFolder:
     """Runs that overlap take turns, or both would find the same issue new."""
     deadline = time.monotonic() + _LONGEST_RUN
     while not (state := StateFolder(folder, f"watchdog.{source}" if source else "watchdog", Role.ONE_SHOT)).held:
@@ -100,15 +98,15 @@ def _send(
 ) -> bool:
     now = observation.snapshot.taken_at
     mutes = MuteReader(stored.path and stored.path.parent).at(now)
-    news = {each.name: verdict.unsent(stored.value, observation, each.name, mutes.covers) for each in destinations}
+    due = {each.name: verdict.unsent(stored.value, observation, each.name, mutes.covers) for each in destinations}
 
     def message_for(name: str) -> tuple[Document, bool] | None:
-        if not news[name]:
+        if not due[name]:
             return None
-        return alert_message(news[name], observation, now, settings), rings(news[name], now, settings)
+        return alert_message(due[name], observation, now, settings), rings(due[name], now, settings)
 
     def record(name: str) -> None:
-        stored.value = verdict.sent(stored.value, news[name], name)
+        stored.value = verdict.sent(stored.value, due[name], name)
         save_with_spare_space(stored)
 
     return send_to_each(destinations, message_for, record)

@@ -1,17 +1,25 @@
-"""Whatever an exporter answers, the screen is built and Telegram accepts it."""
+"""Whatever an exporter answers, the screen and the alerts are built and Telegram accepts them."""
 
 import random
 from dataclasses import replace
 
 import pytest
 
+from bridge.alerts.ledger import Entry
+from bridge.alerts.message import alert_message
+from bridge.alerts.notifications import Change, Notification
+from bridge.alerts.observation import Observation
 from bridge.demo.scenes import set_stage
 from bridge.feeds.assemble import assemble
 from bridge.model.snapshot import Snapshot
+from bridge.reports.status import status_report
 from bridge.screen.compose import compose
-from bridge.text.render import as_html, as_plain
+from bridge.screen.describe import all_wording
+from bridge.screen.topics import all_topics
+from bridge.text.render import as_html, as_plain, as_text
 from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS
+from tests.support.alerting import Bench, home, issue
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage
 from tests.support.telegram_html import check_html, check_plain
@@ -71,7 +79,36 @@ def test_any_snapshot_renders_to_a_message_that_telegram_accepts(samples, seed, 
             installations = tuple(
                 replace(installation, name=name, failure=chance.choice([None, name])) for name in names
             )
-        screen = compose(Snapshot(installations, NOW), SETTINGS)
+        snapshot = Snapshot(installations, NOW)
+        screen, observation = compose(snapshot, SETTINGS), Observation(snapshot)
+        present = list(observation.present.values())
+        due = [
+            Notification(chance.choice(list(Change)), Entry(each.issue, each.consequences, began_at=each.issue.since))
+            for each in chance.sample(present, min(len(present), chance.choice([1, 5, 100])))
+        ]
+        alert = alert_message(due, observation, NOW, SETTINGS) if due else screen
+        assert check_html(as_html(alert)).tappable == check_plain(as_plain(alert)).tappable == [], as_text(alert)
         assert not caplog.records, caplog.text
         for shown in (check_html(as_html(screen)), check_plain(as_plain(screen))):
             assert shown.tappable == [] and shown.text[0] in "🟡🔴", shown.text
+
+
+def crash(*_):
+    raise KeyError("a bug")
+
+
+@pytest.mark.parametrize("hook", ["details", "checks", "summary", "footer", "merge"])
+def test_a_topic_that_crashes_costs_only_its_own_words(samples, hook, monkeypatch):
+    monkeypatch.setitem(all_topics(), "cron", replace(all_topics()["cron"], **{hook: crash}))
+    screen = as_text(compose(Snapshot((assemble("local", samples, NOW),), NOW), SETTINGS))
+    assert "Cron run failed" in screen and "Limits used" in screen and "✓ Cron" not in screen, screen
+    assert ("could not be shown" in screen) == (hook in ("details", "checks", "summary")), screen
+
+
+def test_an_issue_whose_wording_crashes_still_goes_out_everywhere(monkeypatch):
+    monkeypatch.setitem(all_wording(), "cron_failed", replace(all_wording()["cron_failed"], figure=crash))
+    broken = home(issue("cron_failed", "a1", name="sync", reason="timeout"), issue("disk_low"))
+    [alert] = Bench().ticks(2, broken)
+    snapshot = Snapshot((broken,), NOW)
+    for text in (alert.text, as_text(compose(snapshot, SETTINGS)), str(status_report(snapshot, SETTINGS))):
+        assert "Cron run failed: sync (timeout)" in text and "Disk" in text, text
