@@ -7,7 +7,7 @@ from contextlib import closing
 import click
 
 from bridge.channels.interface import Confirmed
-from bridge.channels.registry import open_destinations
+from bridge.channels.registry import open_channels
 from bridge.cli.flags import bridge_flags
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.routes import serve
@@ -32,7 +32,7 @@ async def _tick_on_request(monitor: Monitor) -> None:
 def main() -> None:
     settings, clock = current_settings(), Clock()
     with open_state(settings, Role.DAEMON) as state, closing(open_feed(settings, Role.DAEMON, clock)) as feed:
-        asyncio.run(_tick_on_request(Monitor(settings, feed, state, open_destinations(settings, state, clock), clock)))
+        asyncio.run(_tick_on_request(Monitor(settings, feed, state, open_channels(settings, state, clock), clock)))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from scripts.generate_docs import DOCS, pages
+from tests.support.homes import copy_home
+from tests.support.loopback import Canned, Response
 from tests.support.programs import run_bridge
 
 PAGES = sorted([DOCS.parent / "README.md", *DOCS.glob("*.md")])
@@ -25,10 +27,42 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in readme] == []
 
 
-def test_the_worked_example_of_a_new_source_works(tmp_path):
+@pytest.fixture
+def with_examples(tmp_path):
+    """The environment of a copy of the product to which the examples in architecture.md are added."""
     for package in ("exporter", "bridge"):
         shutil.copytree(DOCS.parent / package, tmp_path / package)
-    files = re.findall(r"```python\n# (\S+)\n(.*?)```", (DOCS / "architecture.md").read_text("utf-8"), re.DOTALL)
-    for name, code in files:
+    page = (DOCS / "architecture.md").read_text("utf-8")
+    for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(code)
-    assert "- Persona is missing" in run_bridge("demo", "soul_missing", env={"PYTHONPATH": tmp_path}).stdout
+    listing, added = re.search(r"In `(\S+)`, import `HookSettings` and add `(.*?)`", page).groups()
+    text = (tmp_path / listing).read_text().replace("class BridgeSettings:\n", f"class BridgeSettings:\n    {added}\n")
+    (tmp_path / listing).write_text(f"from exporter.settings.bridge.hook import HookSettings\n{text}")
+    return {"PYTHONPATH": tmp_path}
+
+
+@pytest.mark.slow
+def test_the_worked_example_of_a_new_source_works(with_examples):
+    assert "- Persona is missing" in run_bridge("demo", "soul_missing", env=with_examples).stdout
+
+
+@pytest.mark.slow
+def test_a_topic_that_matches_no_source_ends_the_start(with_examples, tmp_path):
+    (tmp_path / "exporter/sources/soul.py").write_text(
+        (tmp_path / "exporter/sources/soul.py").read_text().replace('Source("soul"', 'Source("sole"')
+    )
+    done = run_bridge("run", "--demo-if-no-home", env=with_examples)
+    assert done.returncode and "`soul` matches no source" in done.stderr
+
+
+@pytest.mark.slow
+def test_the_worked_example_of_a_new_channel_works(with_examples, tmp_path):
+    home = ("--home", copy_home("stores-0.19.0", tmp_path))
+    with Canned(Response(200)) as hook:
+        env = with_examples | {"HERMES_BRIDGE_HOOK_URL": f"{hook.url}/sesame", "HERMES_BRIDGE_ALERTS_AFTER": "0"}
+        assert [run_bridge(command, *home, env=env).returncode for command in ("test-alert", "once", "once")] == [0] * 3
+    test, alert = (request.body.decode() for request in hook.requests)
+    assert "Test alert" in test and "Cron run failed" in alert
+    assert "✓ Hook" in run_bridge("doctor", *home, env=env).stdout
+    unit = run_bridge("service", "systemd", *home, env=env)
+    assert "ExecStart" in unit.stdout and "sesame" not in unit.stdout + unit.stderr

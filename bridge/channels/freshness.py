@@ -1,21 +1,25 @@
 """Judging from the record alone whether the status message is being kept up to date."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 import msgspec
 
-from bridge.channels.discord import api as discord_api
-from bridge.channels.discord import channel as discord
-from bridge.channels.telegram import causes as telegram_causes
-from bridge.channels.telegram import record as telegram
+from bridge.channels.registry import Service, all_services
 from bridge.text.humanize import duration
 from exporter.base.clock import HOUR, MINUTE
 from exporter.base.store import Format, Stored
+from exporter.settings.schema import Settings
+
+T = TypeVar("T")
 
 
-class Age(Enum):
+class Age(IntEnum):
+    """In order, best first."""
+
     FRESH = auto()
     LATE = auto()
     STALE = auto()
@@ -28,7 +32,7 @@ class Freshness:
     text: str
 
 
-class Told(msgspec.Struct):
+class LastNotice(msgspec.Struct):
     """When `check --quiet` last spoke, and of which confirmation."""
 
     at: float | None = None
@@ -38,22 +42,45 @@ class Told(msgspec.Struct):
         return self.at is None or self.confirmed_at != confirmed_at or not 0 <= now - self.at < HOUR
 
 
-TOLD_FORMAT = Format("check", 1, Told)
+LAST_NOTICE_FORMAT = Format("check", 1, LastNotice)
 
 
-def read_record(folder: Path) -> Stored[telegram.TelegramRecord] | Stored[discord.DiscordRecord]:
-    """Telegram's, unless only Discord has one. The settings cannot tell: a caller need not have the bot's token."""
+class ScreenRecord(Protocol):
+    @property
+    def message_id(self) -> object: ...
+
+    last_confirmed_at: float | None
+    period: float | None
+    failure: str
+
+
+class LastRun(msgspec.Struct):
+    channels: tuple[str, ...] = ()
+    """Those that the bridge last ran with. The settings alone cannot tell: a caller need not have the bot's token."""
+
+
+LAST_RUN_FORMAT = Format("last-run", 1, LastRun)
+
+
+def current_records(folder: Path, settings: Settings) -> list[tuple[Service, Stored[ScreenRecord]]]:
+    """Of the channels that keep the screen now. One that the owner has left keeps its old record for ever."""
+    last_run = _peek(folder, LAST_RUN_FORMAT).value.channels
+    records = [(service, _peek(folder, service.record)) for service in all_services() if service.record]
+    current = [(service, each) for service, each in records if service.name in last_run or service.is_set_up(settings)]
+    return current or [max(records, key=lambda it: (bool(it[1].problem or it[1].value.period), _confirmed_at(it[1])))]
+
+
+def _confirmed_at(record: Stored[ScreenRecord]) -> float:
+    return record.value.last_confirmed_at or 0
+
+
+def _peek(folder: Path, stored_format: Format[T]) -> Stored[T]:
     # Without the folder's lock, which would make a `once` that starts meanwhile skip its tick.
-    first = Stored(folder / telegram.RECORD_FORMAT.file_name(), telegram.RECORD_FORMAT, writable=False)
-    if first.problem or first.value.period:
-        return first
-    return Stored(folder / discord.RECORD_FORMAT.file_name(), discord.RECORD_FORMAT, writable=False)
+    return Stored(folder / stored_format.file_name(), stored_format, writable=False)
 
 
-def judge(record: telegram.TelegramRecord | discord.DiscordRecord, period: float, now: float) -> Freshness:
-    known = telegram_causes.ADVICE if isinstance(record, telegram.TelegramRecord) else discord_api.ADVICE
-    advice = next((text for cause, text in known.items() if cause == record.failure), None)
-    why = advice or "is `hermes-bridge run` running, with the same flags as this check?"
+def judge(record: ScreenRecord, period: float, now: float, advice: Mapping[Any, str] | None = None) -> Freshness:
+    why = (advice or {}).get(record.failure) or "is `hermes-bridge run` running, with the same flags as this check?"
     if record.last_confirmed_at is None:
         return Freshness(Age.MISSING, f"the status message was never confirmed; {why}")
     if record.message_id is None:

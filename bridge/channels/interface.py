@@ -1,4 +1,4 @@
-"""What the bridge needs of a place that shows the screen and takes alerts."""
+"""What a service must be able to do for the bridge: take an alert, and perhaps keep the screen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,26 +21,27 @@ class Failed:
     """The cause and the fix in one line, with no secret in it."""
     maybe_sent: bool = False
     """The service may have taken the message without answering."""
+    needs_a_person: bool = False
+    """Trying again soon is of no use."""
 
 
 Delivery = Confirmed | Failed
 Composer = Callable[[Notes], Document]
-"""Builds the screen around the destination's own notes: its last confirmation, banner and remarks."""
+"""Builds the screen around the display's own notes: its last confirmation, banner and remarks."""
 
 
-class Destination(Protocol):
-    """It never raises for a failure of its service. It keeps its own back-off, during which calls fail at once."""
+class Receiver(Protocol):
+    """It tries once, and answers `Failed` rather than raise."""
 
-    @property
-    def name(self) -> str: ...
+    async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:
+        """Send one new message. `reply_to` is the `message_id` of an earlier alert."""
 
+
+class Display(Protocol):
     @property
     def last_confirmed_at(self) -> float | None: ...
 
     async def show(self, compose: Composer, *, final: bool = False) -> Delivery:
         """Keep the one status message up to date. A `final` screen makes no new message and is no confirmation."""
-
-    async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:
-        """Send one new message. `reply_to` is the `message_id` of an earlier alert."""
 
     async def close(self) -> None: ...

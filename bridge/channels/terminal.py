@@ -1,4 +1,4 @@
-"""The destination of last resort: the terminal, or the log where there is none."""
+"""The channel of last resort: the terminal, or the log where there is none."""
 
 import logging
 import sys
@@ -14,7 +14,6 @@ log = logging.getLogger(__name__)
 
 
 class Terminal:
-    name = "terminal"
     last_confirmed_at = None
 
     def __init__(self, advice: str) -> None:

@@ -1,4 +1,4 @@
-"""The monitor, ticking until it is stopped. Each destination has a task of its own, so a slow one holds up no other."""
+"""The monitor, ticking until it is stopped. Each channel has a task of its own, so a slow one holds up no other."""
 
 import asyncio
 import contextlib
@@ -94,4 +94,4 @@ class Daemon:
         serving.cancel()
         await asyncio.wait([serving])
         screen = stopped_screen(self._monitor.clock.now(), self._monitor.settings)
-        await outbox.destination.show(lambda _: screen, final=True)
+        await outbox.channel.show(lambda _: screen, final=True)

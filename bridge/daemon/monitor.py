@@ -1,4 +1,4 @@
-"""The tick: take a snapshot, and bring every destination up to date with it."""
+"""The tick: take a snapshot, and bring every channel up to date with it."""
 
 import asyncio
 import logging
@@ -10,7 +10,9 @@ import msgspec
 from bridge.alertmanager.inbox import Inbox
 from bridge.alerts.mutes import MuteReader
 from bridge.alerts.observation import Observation
-from bridge.channels.interface import Confirmed, Delivery, Destination
+from bridge.channels.channel import Channel
+from bridge.channels.freshness import LAST_RUN_FORMAT, LastRun
+from bridge.channels.interface import Confirmed, Delivery
 from bridge.daemon import metrics
 from bridge.daemon.heartbeat import Heartbeat
 from bridge.daemon.outbox import Outbox
@@ -37,22 +39,25 @@ LAST_DATA_FORMAT = Format("last-data", 1, _LastData)
 
 class Monitor:
     def __init__(
-        self, settings: Settings, feed: Feed, state: StateFolder, destinations: Sequence[Destination], clock: Clock
+        self, settings: Settings, feed: Feed, state: StateFolder, channels: Sequence[Channel], clock: Clock
     ) -> None:
-        """The first destination is the one that the heartbeat and the last confirmation speak for."""
+        """The first channel is the one that the heartbeat and the last confirmation speak for."""
         self.settings = settings
         self.clock = clock
-        self.inbox = Inbox(state, [destination.name for destination in destinations])
-        self.outboxes = [Outbox(destination, settings, state, self.inbox, clock) for destination in destinations]
+        self.inbox = Inbox(state, [channel.name for channel in channels])
+        self.outboxes = [Outbox(channel, settings, state, self.inbox, clock) for channel in channels]
         self.heartbeat = Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
         self._mutes = MuteReader(state.path)
         self._started_at = clock.now()
+        last_run = state.stored(LAST_RUN_FORMAT)
+        last_run.value = LastRun(tuple(channel.name for channel in channels))
+        last_run.save()
 
     async def tick(self) -> list[Delivery]:
-        """One tick, to its end. The outcome of the screen at each destination."""
+        """One tick, to its end. The outcome of the screen at each channel."""
 
         async def serve(outbox: Outbox) -> Delivery:
             outcome = await self.deliver(outbox, snapshot)
@@ -64,7 +69,7 @@ class Monitor:
         return await asyncio.gather(*map(serve, self.outboxes))
 
     async def close(self) -> None:
-        await asyncio.gather(*(outbox.destination.close() for outbox in self.outboxes))
+        await asyncio.gather(*(outbox.channel.close() for outbox in self.outboxes))
 
     async def look(self) -> Snapshot:
         """Take a snapshot, and enter it in every ledger."""
@@ -109,23 +114,22 @@ class Monitor:
 
     def earns_heartbeat(self, outbox: Outbox, screen: Delivery) -> bool:
         # The terminal takes every screen and has no confirmations: nobody may be looking at it.
-        reached_someone = isinstance(screen, Confirmed) and outbox.destination.last_confirmed_at is not None
-        return outbox is self.outboxes[0] and reached_someone and not outbox.is_stuck
+        channel = outbox.channel
+        reached_someone = isinstance(screen, Confirmed) and (channel.last_confirmed_at or not channel.keeps_screen)
+        return outbox is self.outboxes[0] and bool(reached_someone) and not outbox.is_stuck
 
     def samples(self) -> Iterator[Sample]:
         """Called from the server's threads, hence the copies."""
-        yield metrics.LAST_CONFIRMED(self.outboxes[0].destination.last_confirmed_at)
+        yield metrics.LAST_CONFIRMED(self.outboxes[0].channel.last_confirmed_at)
         yield metrics.START_TIME(self._started_at)
         yield metrics.PERIOD(self.settings.bridge.period)
-        failures = {outbox.destination.name.lower(): dict(outbox.failures) for outbox in self.outboxes}
+        failures = {outbox.channel.name.lower(): dict(outbox.failures) for outbox in self.outboxes}
         if self.heartbeat:
             failures["heartbeat"] = dict(self.heartbeat.failures)
-        for destination, by_cause in failures.items():
-            yield from (
-                metrics.FAILURES(count, destination=destination, cause=cause) for cause, count in by_cause.items()
-            )
+        for channel, by_cause in failures.items():
+            yield from (metrics.FAILURES(count, destination=channel, cause=cause) for cause, count in by_cause.items())
         yield from (
-            metrics.ALERTS_WAITING(outbox.alerts_waiting, destination=outbox.destination.name.lower())
+            metrics.ALERTS_WAITING(outbox.alerts_waiting, destination=outbox.channel.name.lower())
             for outbox in self.outboxes
         )
 

@@ -1,4 +1,4 @@
-"""All that goes to one destination, with a ledger of its own: the sending around the pure steps of `alerts`."""
+"""All that goes to one channel, with a ledger of its own: the sending around the pure steps of `alerts`."""
 
 import logging
 from collections import Counter
@@ -14,7 +14,8 @@ from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Notification, confirmed, is_quiet, notifications_due, reply_target, rings
 from bridge.alerts.observation import Observation
 from bridge.alerts.step import step
-from bridge.channels.interface import Composer, Confirmed, Delivery, Destination, Failed
+from bridge.channels.channel import Channel
+from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.host.spare_space import save_with_spare_space
 from bridge.text.document import Line, bracketed, line, name
 from bridge.text.humanize import plural
@@ -28,10 +29,8 @@ _LONGEST_WAIT = 5 * MINUTE
 
 
 class Outbox:
-    def __init__(
-        self, destination: Destination, settings: Settings, state: StateFolder, inbox: Inbox, clock: Clock
-    ) -> None:
-        self.destination = destination
+    def __init__(self, channel: Channel, settings: Settings, state: StateFolder, inbox: Inbox, clock: Clock) -> None:
+        self.channel = channel
         self.failures: Counter[str] = Counter()
         self.alert_failure: Failed | None = None
         self.closing = False
@@ -39,7 +38,7 @@ class Outbox:
         self._settings = settings
         self._inbox = inbox
         self._clock = clock
-        self._ledger = state.stored(LEDGER_FORMAT, destination.name.lower())
+        self._ledger = state.stored(LEDGER_FORMAT, channel.name.lower())
         self._has_shown = False
         self._mutes = Mutes()
         self._observation: Observation | None = None
@@ -47,7 +46,7 @@ class Outbox:
 
     @property
     def alerts_waiting(self) -> int:
-        return len(self._news) + len(self._inbox.arrivals_waiting(self.destination.name))
+        return len(self._news) + len(self._inbox.arrivals_waiting(self.channel.name))
 
     @property
     def is_stuck(self) -> bool:
@@ -72,10 +71,10 @@ class Outbox:
         late = self._has_waited(self._settings.bridge.period / 2)
         if late:
             await self._send_alerts()
-        outcome = await self._attempt(lambda: self.destination.show(compose))
-        if isinstance(outcome, Confirmed) and not self._has_shown and self.destination.last_confirmed_at:
+        outcome = await self._attempt(lambda: self.channel.show(compose))
+        if isinstance(outcome, Confirmed) and not self._has_shown and self.channel.last_confirmed_at:
             self._has_shown = True
-            log.info("%s shows the status message", self.destination.name)
+            log.info("%s shows the status message", self.channel.name)
         if not late:
             await self._send_alerts()
         return outcome
@@ -83,7 +82,7 @@ class Outbox:
     async def relay(self) -> None:
         """Two messages at most: what fires, and what is resolved."""
         for _ in range(2):
-            if self._inbox.arrivals_waiting(self.destination.name) and not self.closing:
+            if self._inbox.arrivals_waiting(self.channel.name) and not self.closing:
                 self._note(await self._attempt(self._send_batch))
                 if self.alert_failure:
                     return
@@ -97,18 +96,18 @@ class Outbox:
     async def _send_news(self, observation: Observation) -> Delivery:
         news, now = self._news, self._clock.now()
         message, ring = alert_message(news, observation, now, self._settings), rings(news, now, self._settings)
-        outcome = await self.destination.alert(message, ring=ring, reply_to=reply_target(news))
+        outcome = await self.channel.alert(message, ring=ring, reply_to=reply_target(news))
         if isinstance(outcome, Confirmed):
             self._keep(confirmed(self._ledger.value, news, outcome.message_id, now, rang=ring))
         return outcome
 
     async def _send_batch(self) -> Delivery:
-        if (batch := self._inbox.next_batch(self.destination.name)) is None:
+        if (batch := self._inbox.next_batch(self.channel.name)) is None:
             return Confirmed()
         ring = batch.urgent and not is_quiet(self._settings, self._clock.now())
-        outcome = await self.destination.alert(relay_message(batch.alerts), ring=ring, reply_to=batch.reply_to)
+        outcome = await self.channel.alert(relay_message(batch.alerts), ring=ring, reply_to=batch.reply_to)
         if isinstance(outcome, Confirmed):
-            self._inbox.confirm(batch, self.destination.name, outcome.message_id)
+            self._inbox.confirm(batch, self.channel.name, outcome.message_id)
         return outcome
 
     def _keep(self, ledger: Ledger) -> None:
@@ -119,7 +118,7 @@ class Outbox:
         save_with_spare_space(self._ledger)
 
     def _has_waited(self, seconds: float) -> bool:
-        since = (self._ledger.value.waiting_since, *self._inbox.arrivals_waiting(self.destination.name))
+        since = (self._ledger.value.waiting_since, *self._inbox.arrivals_waiting(self.channel.name))
         return any(self._clock.now() - each > seconds for each in since if each)
 
     def _note(self, outcome: Delivery) -> None:
@@ -129,9 +128,9 @@ class Outbox:
         try:
             outcome = await call()
         except Exception as error:
-            log.exception("delivery to %s crashed", self.destination.name)
+            log.exception("delivery to %s crashed", self.channel.name)
             outcome = Failed("crashed", f"a bug in the bridge ({type(error).__name__}); please report it")
         if isinstance(outcome, Failed):
             self.failures[outcome.cause] += 1
-        log.debug("%s: %s", self.destination.name, outcome.cause if isinstance(outcome, Failed) else "confirmed")
+        log.debug("%s: %s", self.channel.name, outcome.cause if isinstance(outcome, Failed) else "confirmed")
         return outcome

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from bridge.doctor.finding import Finding, Level
+from bridge.model.finding import Finding, Level
 from exporter.base.errors import Unknown
 from exporter.collect.local import watched_home
 from exporter.hermes.config import read_config, read_env

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 
-from bridge.channels.freshness import read_record
-from bridge.doctor.finding import Finding, Level
+from bridge.channels.freshness import current_records
 from bridge.feeds.feed import open_feed
 from bridge.host.state import bridge_folder, is_embedded
+from bridge.model.finding import Finding, Level
 from bridge.screen.gaps import not_checked
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
@@ -25,10 +25,10 @@ _RECORD_FIXES = {
 def check_state_folder(settings: Settings) -> Iterator[Finding]:
     folder = bridge_folder(settings).absolute()
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    record = read_record(folder)
+    record = next((stored for _, stored in current_records(folder, settings) if stored.problem), None)
     if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
         yield Finding(Level.FAILED, "State", f"cannot write in {nearest}; set `bridge.state_dir` to a writable folder")
-    elif record.problem:
+    elif record and record.problem:
         yield Finding(Level.FAILED, "State", f"{record.path} {_RECORD_FIXES[record.problem]}")
     else:
         yield Finding(Level.PASSED, "State", str(folder))

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.channels.discord.credentials import TOKEN_VARIABLE as DISCORD_TOKEN
-from bridge.channels.telegram.account import TOKEN_VARIABLE as TELEGRAM_TOKEN
+from bridge.channels.registry import all_services
 from exporter.base.clean import mask_secrets
 from exporter.settings import values
 from exporter.settings.schema import Settings
@@ -35,44 +34,44 @@ class Invocation:
             self.environment[name] = value
 
 
-def carry(
+def current_invocation(
     flags: Mapping[str, Typed], environment: Mapping[str, str], settings: Settings, *, bridge: bool
 ) -> Invocation:
     """Without `bridge`, only what the exporter uses."""
-    carried = Invocation()
+    invocation = Invocation()
     for key, typed in flags.items():
         items = typed.value if isinstance(typed.value, list) else [typed]
         if any(_is_secret(key, str(item.value)) for item in items):
-            carried.secrets.append(variable_names(key)[0])
+            invocation.secrets.append(variable_names(key)[0])
         elif key == _HERMES_BOT:
-            carried.arguments.append(typed.origin)
+            invocation.arguments.append(typed.origin)
         else:
-            carried.arguments += (word for item in items for word in (typed.origin, _portable(key, item)))
+            invocation.arguments += (word for item in items for word in (typed.origin, _portable(key, item)))
     for key, typed in from_environment(environment).items():
         if key not in flags and (bridge or not key.startswith("bridge.")):
-            carried.add_variable(typed.origin, _portable(key, typed), secret=_is_secret(key, environment[typed.origin]))
-    _add_surroundings(carried, environment)
-    carried.secrets += (name for name in _keys(flags, settings, bridge) if environment.get(name, "").strip())
-    return carried
+            invocation.add_variable(
+                typed.origin, _portable(key, typed), secret=_is_secret(key, environment[typed.origin])
+            )
+    _add_surroundings(invocation, environment)
+    invocation.secrets += (name for name in _secret_variables(settings, bridge) if environment.get(name, "").strip())
+    return invocation
 
 
-def _add_surroundings(carried: Invocation, environment: Mapping[str, str]) -> None:
+def _add_surroundings(invocation: Invocation, environment: Mapping[str, str]) -> None:
     """Another state folder would mean a second message; another PATH, that `hermes` is not found."""
     for name in _FOLDER_VARIABLES:
         if value := environment.get(name, "").strip():
-            carried.add_variable(name, _absolute(value))
+            invocation.add_variable(name, _absolute(value))
     for name in ("TZ", *_PROXIES, *map(str.lower, _PROXIES)):
         if value := environment.get(name, ""):
-            carried.add_variable(name, value, secret="@" in value)
+            invocation.add_variable(name, value, secret="@" in value)
     if folders := [each for each in environment.get("PATH", "").split(os.pathsep) if Path(each).is_absolute()]:
-        carried.add_variable("PATH", os.pathsep.join(dict.fromkeys(folders)))
+        invocation.add_variable("PATH", os.pathsep.join(dict.fromkeys(folders)))
 
 
-def _keys(flags: Mapping[str, Typed], settings: Settings, bridge: bool) -> Iterator[str]:
-    if bridge and _HERMES_BOT not in flags:
-        yield TELEGRAM_TOKEN
-    if bridge and settings.bridge.discord.turn_cards and not settings.bridge.discord.use_hermes_bot:
-        yield DISCORD_TOKEN
+def _secret_variables(settings: Settings, bridge: bool) -> Iterator[str]:
+    if bridge:
+        yield from (name for service in all_services() for name in service.secret_variables(settings))
     yield from filter(None, (source.key_env for source in settings.exporter.of(LimitsSettings).sources))
 
 
@@ -83,8 +82,9 @@ def _is_path(key: str) -> bool:
 def _is_secret(key: str, value: str) -> bool:
     if _is_path(key):
         return False
-    # A heartbeat's secret is its path, and a command can hold any.
-    if key == "bridge.heartbeat_url" or key.endswith(".command"):
+    about = dict(every_setting()).get(key)
+    inner = every_setting(about.entry) if about and about.entry else ()
+    if about and (about.secret or any(each.secret for _, each in inner)):
         return True
     return "://" in value and ("?" in value or mask_secrets(value) != value)
 
@@ -100,7 +100,7 @@ def _with_absolute_files(typed: Typed, key: str = "") -> object:
         return [_with_absolute_files(item) for item in typed.value]
     if isinstance(typed.value, dict):
         return {name: _with_absolute_files(item, name) for name, item in typed.value.items()}
-    return _absolute(typed.value) if typed.value and key == "token_file" else typed.value
+    return _absolute(typed.value) if typed.value and key.endswith("_file") else typed.value
 
 
 def _absolute(path: str) -> str:

@@ -9,11 +9,12 @@ import bridge
 
 def start_of(package: str) -> tuple[list[str], dict[str, str]]:
     """The first words of the command for `bridge` or `exporter`, and the variables that it needs."""
+    root = Path(bridge.__file__).parents[1]
     called = Path(sys.argv[0]).absolute()
     script = called.with_name(f"hermes-{package}")
+    # Set even where it is empty: a `bridge.py` on the service manager's own PYTHONPATH must not shadow ours.
     if called.name == "hermes-bridge" and script.is_file():
-        return [str(script)], {}
-    root = Path(bridge.__file__).parents[1]
+        return [str(script)], {"PYTHONPATH": ""}
     installed = str(root) in (*site.getsitepackages(), site.getusersitepackages())
-    # -P: a `bridge` in the service's working folder must not shadow ours.
-    return [sys.executable, "-P", "-m", package], {} if installed else {"PYTHONPATH": str(root)}
+    # -P: nor must one in the service's working folder.
+    return [sys.executable, "-P", "-m", package], {"PYTHONPATH": "" if installed else str(root)}

@@ -63,6 +63,8 @@ class Alert:
 
 
 class Chat:
+    keeps_screen = True
+
     def __init__(self, clock, name="chat"):
         self.name, self.alerts, self.mishap, self.last_confirmed_at = name, [], None, None
         self._clock = clock

@@ -1,4 +1,4 @@
-"""The Telegram destination in this process, under a set clock, against the stand-in Bot API.
+"""The Telegram channel in this process, under a set clock, against the stand-in Bot API.
 
 with TelegramBridge(telegram, tmp_path) as bridge:
     assert isinstance(bridge.tick(), Confirmed)      # shows a small screen, then moves the clock on by a period
@@ -10,6 +10,7 @@ import asyncio
 import itertools
 from dataclasses import replace
 
+from bridge.channels.channel import Channel
 from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account
 from bridge.channels.telegram.channel import Telegram
 from bridge.channels.telegram.client import BotApi
@@ -44,10 +45,11 @@ class TelegramBridge:
         account = find_account(settings_from({"bridge": {"telegram": telegram, **bridge}}), {TOKEN_VARIABLE: token})
         account = replace(account, watcher=watcher or account.watcher)
         self._state = StateFolder(self.record_file.parent, "bridge", Role.DAEMON)
-        self.destination = Telegram(BotApi(account, timeout), account, self._state, self.clock, PERIOD)
+        telegram = Telegram(BotApi(account, timeout), account, self._state, self.clock, PERIOD)
+        self.channel = Channel("Telegram", telegram, telegram, self.clock, PERIOD)
 
     def _close(self):
-        self.runner.run(self.destination.close())
+        self.runner.run(self.channel.close())
         self._state.close()
 
     def restart(self, *, lose_record=False, **options):
@@ -61,7 +63,7 @@ class TelegramBridge:
         return Document((top, *notes.banner), (((line("details"), *notes.remarks),),))
 
     def tick(self, document=None, *, final=False):
-        outcome = self.runner.run(self.destination.show((lambda _: document) if document else self.screen, final=final))
+        outcome = self.runner.run(self.channel.show((lambda _: document) if document else self.screen, final=final))
         self.clock.advance(PERIOD)
         return outcome
 
@@ -69,4 +71,4 @@ class TelegramBridge:
         return [self.tick() for _ in range(count)]
 
     def alert(self, text, *, ring=False, reply_to=None):
-        return self.runner.run(self.destination.alert(Document((line(bold(text)),)), ring=ring, reply_to=reply_to))
+        return self.runner.run(self.channel.alert(Document((line(bold(text)),)), ring=ring, reply_to=reply_to))

@@ -1,17 +1,33 @@
 """Delivery to Discord: the screen and alerts through a webhook, and turn cards through a bot."""
 
-from bridge.channels.discord.credentials import find_webhook
-from bridge.channels.interface import Destination
+from collections.abc import Iterator
+
+from bridge.channels.discord.api import ADVICE
+from bridge.channels.discord.channel import RECORD_FORMAT, Discord
+from bridge.channels.discord.credentials import TOKEN_VARIABLE, find_webhook
+from bridge.channels.registry import Endpoint, Service
+from bridge.model.finding import Finding, Level
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.settings.schema import Settings
 
 
-def open_discord(settings: Settings, state: StateFolder, clock: Clock) -> Destination | None:
-    """`None` if no webhook is set up. Raises `SetupError` if one is, but badly. Makes no call."""
-    webhook = find_webhook(settings)
-    if webhook is None:
-        return None
-    from bridge.channels.discord.channel import Discord
+def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:
+    if webhook := find_webhook(settings):
+        discord = Discord(webhook, state, clock, settings.bridge.period)
+        yield Endpoint(SERVICE.name, discord, discord)
 
-    return Discord(webhook, state, clock, settings.bridge.period)
+
+def _check(settings: Settings) -> Iterator[Finding]:
+    if find_webhook(settings):
+        yield Finding(Level.PASSED, "Discord", "the webhook's URL is well formed; `hermes-bridge test-alert` tries it")
+
+
+def _secret_variables(settings: Settings) -> Iterator[str]:
+    if settings.bridge.discord.turn_cards and not settings.bridge.discord.use_hermes_bot:
+        yield TOKEN_VARIABLE
+
+
+SERVICE = Service(
+    "Discord", _open, _check, _secret_variables, lambda it: it.bridge.discord.webhook_url_file, RECORD_FORMAT, ADVICE, 1
+)

@@ -1,11 +1,9 @@
-"""A webhook as a destination: one embed, edited in place for ever, and a message for each alert."""
+"""A webhook as a display and a receiver: one embed, edited in place for ever, and a message for each alert."""
 
-import logging
 from collections.abc import Mapping
 
 import msgspec
 
-from bridge.channels.backoff import Backoff
 from bridge.channels.discord import colours
 from bridge.channels.discord.api import ADVICE, SILENT_FLAG, Cause, Hold, Refused, call
 from bridge.channels.discord.credentials import Webhook
@@ -14,11 +12,9 @@ from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.screen.notes import Notes, replacement_banner, sent_anew
 from bridge.text.document import Document
 from exporter.base.clock import Clock
-from exporter.base.state_folder import Role, StateFolder
+from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 from exporter.model.issues import Health
-
-log = logging.getLogger(__name__)
 
 _DESCRIPTION_LENGTH, _CONTENT_LENGTH = 4096, 2000
 _COLOURS = {Health.HEALTHY: colours.GREEN, Health.WARNING: colours.YELLOW, Health.CRITICAL: colours.RED}
@@ -47,8 +43,6 @@ RECORD_FORMAT = Format("discord", 1, DiscordRecord)
 
 
 class Discord:
-    name = "Discord"
-
     def __init__(self, webhook: Webhook, state: StateFolder, clock: Clock, period: float) -> None:
         self._webhook = webhook
         self._clock = clock
@@ -57,10 +51,6 @@ class Discord:
         if self._stored.value.webhook != webhook.fingerprint:
             self._stored.value = DiscordRecord(webhook.fingerprint)
         self._record = self._stored.value
-        # Apart, since an archived thread refuses edits, yet takes new messages.
-        self._screen, self._alerts = Backoff(clock, period, _NEEDS_A_PERSON), Backoff(clock, period, _NEEDS_A_PERSON)
-        # A one-shot command prints its failure itself.
-        self._failure_level = logging.WARNING if state.role is Role.DAEMON else logging.INFO
 
     @property
     def last_confirmed_at(self) -> float | None:
@@ -75,11 +65,8 @@ class Discord:
             message_id = message_id or await self._send_screen(compose)
         except Refused as refused:
             record.failure = refused.cause.value
-            return self._failed("the screen", self._screen, refused, creating=record.message_id is None)
+            return self._failed(refused, creating=record.message_id is None)
         else:
-            if self._screen.cause:
-                log.info("Discord confirms the screen again")
-            self._screen.clear()
             if not final:
                 record.last_confirmed_at, record.failure = self._clock.now(), ""
             return Confirmed(message_id)
@@ -91,12 +78,11 @@ class Discord:
         """A webhook cannot reply. An alert is plain content, which is what a phone's notification shows."""
         body = {"content": as_markdown(message, _CONTENT_LENGTH), "flags": 0 if ring else SILENT_FLAG}
         try:
-            message_id = await self._call(self._alerts, body)
+            message_id = await self._call(body)
         except Refused as refused:
-            return self._failed("an alert", self._alerts, refused, creating=True)
+            return self._failed(refused, creating=True)
         finally:
             self._stored.save()
-        self._alerts.clear()
         return Confirmed(message_id)
 
     async def close(self) -> None:
@@ -110,7 +96,7 @@ class Discord:
         if record.edit_hold.holds(self._clock.now()):
             raise _Waiting(Cause.OLD_MESSAGE_FLOOD)
         try:
-            return await self._call(self._screen, self._embed(compose), record.message_id)
+            return await self._call(self._embed(compose), record.message_id)
         except Refused as refused:
             if refused.cause is not Cause.MESSAGE_GONE:
                 raise
@@ -119,18 +105,16 @@ class Discord:
 
     async def _send_screen(self, compose: Composer) -> str:
         record = self._record
-        record.message_id = await self._call(self._screen, {**self._embed(compose), "flags": SILENT_FLAG})
+        record.message_id = await self._call({**self._embed(compose), "flags": SILENT_FLAG})
         record.replaced_at, record.lost = self._clock.now() if record.lost else None, False
         return record.message_id
 
-    async def _call(self, backoff: Backoff[Cause], body: Mapping[str, object], editing: str | None = None) -> str:
+    async def _call(self, body: Mapping[str, object], editing: str | None = None) -> str:
         record, webhook = self._record, self._webhook
         if record.webhook_gone:
             raise _Waiting(Cause.WEBHOOK_GONE)
         if record.hold.holds(self._clock.now()):
             raise _Waiting(Cause.FLOOD)
-        if cause := backoff.waiting_for:
-            raise _Waiting(cause)
         if editing:
             posted = await call("PATCH", f"{webhook.url}/messages/{editing}", body, query=webhook.query)
         else:  # without `wait` there is no id, and no word of a failure
@@ -146,16 +130,11 @@ class Discord:
         colour = _COLOURS.get(screen.health, colours.GREY)
         return {"embeds": [{"description": as_markdown(screen, _DESCRIPTION_LENGTH), "color": colour}]}
 
-    def _failed(self, what: str, backoff: Backoff[Cause], refused: Refused, *, creating: bool) -> Failed:
-        cause, maybe_sent = refused.cause, refused.maybe_done and creating
-        if cause is not backoff.cause:
-            log.log(self._failure_level, "Discord did not confirm %s: %s", what, ADVICE[cause])
-        if isinstance(refused, _Waiting):
-            backoff.cause = cause
-        else:
+    def _failed(self, refused: Refused, *, creating: bool) -> Failed:
+        cause = refused.cause
+        if not isinstance(refused, _Waiting):
             self._obey(refused)
-            backoff.note(cause, maybe_sent=maybe_sent)
-        return Failed(cause.value, ADVICE[cause], maybe_sent)
+        return Failed(cause.value, ADVICE[cause], refused.maybe_done and creating, cause in _NEEDS_A_PERSON)
 
     def _obey(self, refused: Refused) -> None:
         record = self._record

@@ -1,20 +1,40 @@
-"""Delivery to Telegram. Importing this package does not load the Telegram library; opening a destination does."""
+"""Delivery to Telegram. Importing this package does not load the Telegram library; opening a channel does."""
 
 import os
+from collections.abc import Iterator
 
-from bridge.channels.interface import Destination
-from bridge.channels.telegram.account import find_account
+from bridge.channels.registry import Endpoint, Service
+from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account, is_hermes_bot_forced, names_a_bot
+from bridge.channels.telegram.causes import ADVICE
+from bridge.channels.telegram.record import RECORD_FORMAT
+from bridge.model.finding import Finding
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.settings.schema import Settings
 
 
-def open_telegram(settings: Settings, state: StateFolder, clock: Clock) -> Destination | None:
-    """`None` if no bot is set up. Raises `SetupError` if one is, but badly. Makes no call."""
-    account = find_account(settings, os.environ)
-    if account is None:
-        return None
-    from bridge.channels.telegram.channel import Telegram
-    from bridge.channels.telegram.client import BotApi
+def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:
+    if account := find_account(settings, os.environ):
+        from bridge.channels.telegram.channel import Telegram
+        from bridge.channels.telegram.client import BotApi
 
-    return Telegram(BotApi(account), account, state, clock, settings.bridge.period)
+        telegram = Telegram(BotApi(account), account, state, clock, settings.bridge.period)
+        yield Endpoint(SERVICE.name, telegram, telegram)
+
+
+def _check(settings: Settings) -> list[Finding]:
+    from bridge.channels.telegram.checks import check_telegram
+
+    return check_telegram(settings)
+
+
+SERVICE = Service(
+    "Telegram",
+    _open,
+    _check,
+    lambda _: () if is_hermes_bot_forced() else (TOKEN_VARIABLE,),
+    lambda settings: names_a_bot(settings, os.environ),
+    RECORD_FORMAT,
+    ADVICE,
+    rank=0,
+)

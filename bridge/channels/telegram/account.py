@@ -54,9 +54,18 @@ def find_account(settings: Settings, environment: Mapping[str, str]) -> Account 
     return Account(token, telegram.api_url, status, alert_place, _watcher(settings, environment))
 
 
-def _find_token(settings: Settings, environment: Mapping[str, str]) -> str | None:
+def names_a_bot(settings: Settings, environment: Mapping[str, str]) -> bool:
     telegram = settings.bridge.telegram
-    by_flag = click.get_current_context(silent=True) and "bridge.telegram.use_hermes_bot" in given_flags()
+    return bool(environment.get(TOKEN_VARIABLE, "").strip() or telegram.token_file or telegram.use_hermes_bot)
+
+
+def is_hermes_bot_forced() -> bool:
+    """The flag beats a token in the environment or a file; the setting does not."""
+    return bool(click.get_current_context(silent=True)) and "bridge.telegram.use_hermes_bot" in given_flags()
+
+
+def _find_token(settings: Settings, environment: Mapping[str, str]) -> str | None:
+    telegram, by_flag = settings.bridge.telegram, is_hermes_bot_forced()
     if not by_flag and (token := environment.get(TOKEN_VARIABLE, "").strip()):
         return _checked(token, TOKEN_VARIABLE)
     if not by_flag and telegram.token_file:

@@ -42,7 +42,7 @@ ADVICE = {
     Cause.REFUSED: "Telegram refused the call for a reason unknown to this release; check the bot's rights in the chat",
 }
 
-NEEDS_A_PERSON = frozenset(
+_NEEDS_A_PERSON = frozenset(
     {Cause.CANNOT_EDIT, Cause.CHAT_NOT_FOUND, Cause.SHUT_OUT, Cause.TOPIC_GONE, Cause.BAD_TOKEN, Cause.BAD_URL}
 )
 
@@ -57,4 +57,4 @@ class Refused(Exception):
 
 
 def failed(cause: Cause, *, maybe_sent: bool = False) -> Failed:
-    return Failed(cause.value, ADVICE.get(cause, ""), maybe_sent)
+    return Failed(cause.value, ADVICE.get(cause, ""), maybe_sent, cause in _NEEDS_A_PERSON)

@@ -1,31 +1,24 @@
-"""Telegram as a destination: the status message and alerts, with the waiting and the record that they share."""
+"""Telegram as a receiver and a display, with the flood limit and the record that the two share."""
 
 import asyncio
 import contextlib
-import logging
 import zlib
 
-from bridge.channels.backoff import Backoff
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.channels.telegram.account import Account, Place
-from bridge.channels.telegram.causes import ADVICE, NEEDS_A_PERSON, Cause, Refused, failed
+from bridge.channels.telegram.causes import Cause, Refused, failed
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
 from bridge.channels.telegram.status_message import StatusMessage, UnansweredSend
 from bridge.channels.telegram.texts import deliver
 from bridge.text.document import Document
 from exporter.base.clock import Clock
-from exporter.base.state_folder import Role, StateFolder
-
-log = logging.getLogger(__name__)
+from exporter.base.state_folder import StateFolder
 
 _WAIT_FOR_LAST_TICK = 1.5
-_SLACK = 1.01  # the tick that failed has already used up some of its period
 
 
 class Telegram:
-    name = "Telegram"
-
     def __init__(self, api: BotApi, account: Account, state: StateFolder, clock: Clock, period: float) -> None:
         self._api = api
         self._alert_place = account.alerts
@@ -37,12 +30,7 @@ class Telegram:
             self._stored.value = TelegramRecord(*owner)
         self._record = self._stored.value
         self._message = StatusMessage(api, account, self._record, clock)
-        # Apart, since alerts may go to another chat, and a closed topic still takes edits.
-        self._screen_backoff = Backoff(clock, period * _SLACK, NEEDS_A_PERSON)
-        self._alert_backoff = Backoff(clock, period * _SLACK, NEEDS_A_PERSON)
         self._tick: asyncio.Task[Delivery] | None = None
-        # A one-shot command prints its failure itself.
-        self._failure_level = logging.WARNING if state.role is Role.DAEMON else logging.INFO
 
     @property
     def last_confirmed_at(self) -> float | None:
@@ -51,15 +39,15 @@ class Telegram:
     async def show(self, compose: Composer, *, final: bool = False) -> Delivery:
         if final:
             return await self._show_last(compose)
-        if cause := self._reason_to_wait(self._screen_backoff):
-            return failed(cause)
+        if self._is_flooded():
+            return failed(Cause.FLOOD)
         # Shielded: a send that is cut short by a shutdown would leave a message that nobody knows the id of.
         self._tick = asyncio.create_task(self._show(compose))
         return await asyncio.shield(self._tick)
 
     async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:
-        if cause := self._reason_to_wait(self._alert_backoff):
-            return failed(cause)
+        if self._is_flooded():
+            return failed(Cause.FLOOD)
         try:
             try:
                 message_id = await self._send_alert(message, ring, reply_to)
@@ -69,10 +57,9 @@ class Telegram:
                 self._record.follow(self._alert_place.chat, refused.new_chat)
                 message_id = await self._send_alert(message, ring, reply_to)
         except Refused as refused:
-            return self._failed("an alert", self._alert_backoff, refused, maybe_sent=refused.maybe_done)
+            return self._failed(refused, maybe_sent=refused.maybe_done)
         finally:
             self._stored.save()
-        self._alert_backoff.clear()
         return Confirmed(message_id)
 
     async def close(self) -> None:
@@ -86,17 +73,11 @@ class Telegram:
             await self._message.update(compose)
         except Refused as refused:
             record.failure = refused.cause.value
-            return self._failed(
-                "the screen", self._screen_backoff, refused, maybe_sent=isinstance(refused, UnansweredSend)
-            )
+            return self._failed(refused, maybe_sent=isinstance(refused, UnansweredSend))
         else:
             record.last_confirmed_at, record.failure = self._clock.now(), ""
         finally:
             self._stored.save()  # before the pin: a crash there must not lose a new message's id
-        if self._screen_backoff.cause:
-            log.info("Telegram confirms the screen again")
-            self._screen_backoff.clear()
-            self._alert_backoff.clear()
         message_id = record.message_id
         try:
             await self._message.keep_pinned()
@@ -114,7 +95,7 @@ class Telegram:
         try:
             await self._message.edit(compose, self._record.message_id)
         except Refused as refused:
-            return self._failed("the last screen", self._screen_backoff, refused, maybe_sent=False)
+            return self._failed(refused, maybe_sent=False)
         finally:
             self._stored.save()
         return Confirmed(str(self._record.message_id))
@@ -133,11 +114,8 @@ class Telegram:
         message_id, _ = await deliver(message, lambda text: self._api.send(place, text, ring=ring, reply_to=original))
         return f"{message_id}{suffix}"
 
-    def _failed(self, what: str, backoff: Backoff[Cause], refused: Refused, *, maybe_sent: bool) -> Failed:
-        if refused.cause is not backoff.cause:
-            log.log(self._failure_level, "Telegram did not confirm %s: %s", what, ADVICE.get(refused.cause))
+    def _failed(self, refused: Refused, *, maybe_sent: bool) -> Failed:
         self._obey_flood_limit(refused)
-        backoff.note(refused.cause, maybe_sent=maybe_sent)
         return failed(refused.cause, maybe_sent=maybe_sent)
 
     def _obey_flood_limit(self, refused: Refused) -> None:
@@ -147,6 +125,3 @@ class Telegram:
 
     def _is_flooded(self) -> bool:
         return self._record.flood_from <= self._clock.now() < self._record.flood_until
-
-    def _reason_to_wait(self, backoff: Backoff[Cause]) -> Cause | None:
-        return Cause.FLOOD if self._is_flooded() else backoff.waiting_for

@@ -60,7 +60,7 @@ class BotApi:
         except (RuntimeError, ImportError, ValueError, OSError):
             raise SetupError(
                 "the proxy or certificate variables cannot be used for Telegram; "
-                "check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE (a SOCKS proxy needs `pip install socksio`)"
+                "check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
             ) from None
         # Never initialised: that would cost a call, and its error quotes the token.
         self._bot = telegram.Bot(

@@ -3,12 +3,11 @@ from collections.abc import Iterator
 import click
 
 from bridge.cli.flags import bridge_flags
-from bridge.doctor.discord import check_discord
-from bridge.doctor.finding import Finding, Level
+from bridge.doctor.channels import check_channels
 from bridge.doctor.hermes import check_hermes
 from bridge.doctor.monitor import check_exporter, check_heartbeat, check_state_folder
-from bridge.doctor.telegram import check_telegram
 from bridge.host.state import is_embedded
+from bridge.model.finding import Finding, Level
 from exporter.base.clock import Clock
 from exporter.console.commandline import current_settings
 from exporter.hermes.home import NoHome
@@ -35,6 +34,5 @@ def _findings(settings: Settings) -> Iterator[Finding]:
         yield from check_exporter(settings, Clock())
     except NoHome as error:
         yield Finding(Level.FAILED, "Home", str(error))
-    yield from check_telegram(settings)
-    yield from check_discord(settings)
+    yield from check_channels(settings)
     yield from check_heartbeat(settings)

@@ -4,7 +4,7 @@ from contextlib import closing
 import click
 
 from bridge.channels.interface import Delivery, Failed
-from bridge.channels.registry import HOW_TO_ADD_ONE, open_destinations
+from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.cli.flags import bridge_flags
 from bridge.daemon.monitor import Monitor
 from bridge.feeds.feed import open_feed
@@ -29,20 +29,20 @@ def command(dry_run: bool) -> int:
             monitor = Monitor(settings, feed, state, [], clock)
             click.echo(as_text(monitor.screen(asyncio.run(monitor.snapshot()), Notes())))
             return 0
-        destinations = open_destinations(settings, state, clock)
-        if not destinations:
+        channels = open_channels(settings, state, clock)
+        if not channels:
             raise SetupError(f"there is nowhere to send to; {HOW_TO_ADD_ONE}, or use --dry-run")
         if not state.held:
             # A second writer could send a second message, or an alert twice.
-            confirmed_at = destinations[0].last_confirmed_at or 0
+            confirmed_at = channels[0].last_confirmed_at or 0
             click.echo("another bridge holds the state folder and keeps the message; nothing was sent", err=True)
             return int(clock.now() - confirmed_at > 2 * settings.bridge.period)
-        monitor = Monitor(settings, feed, state, destinations, clock)
+        monitor = Monitor(settings, feed, state, channels, clock)
         outcomes = asyncio.run(_tick(monitor))
     for outbox, outcome in zip(monitor.outboxes, outcomes, strict=True):
         what, failure = ("", outcome) if isinstance(outcome, Failed) else (" an alert", outbox.alert_failure)
         if failure:
-            click.echo(f"{outbox.destination.name} did not confirm{what}: {failure.advice or failure.cause}", err=True)
+            click.echo(f"{outbox.channel.name} did not confirm{what}: {failure.advice or failure.cause}", err=True)
     # The first is Telegram wherever Telegram is set up.
     return int(isinstance(outcomes[0], Failed))
 

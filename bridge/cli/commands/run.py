@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 
 import click
 
-from bridge.channels.interface import Destination
-from bridge.channels.registry import HOW_TO_ADD_ONE, open_destinations
+from bridge.channels.channel import Channel
+from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.channels.terminal import Terminal
 from bridge.cli.flags import bridge_flags
 from bridge.daemon.loop import Daemon
@@ -16,6 +16,7 @@ from bridge.feeds.feed import Feed, open_feed
 from bridge.host.signals import stop_on_signal
 from bridge.host.state import open_state
 from bridge.live.follow import follow_agent
+from bridge.screen.topics import all_topics
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import current_settings, setting_flag
@@ -33,6 +34,7 @@ _SHORTEST_SAFE_PERIOD = 10.0
 def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
     settings, clock = current_settings("info"), Clock()
+    all_topics()  # a stray topic ends the start, and not every screen
     feed: Feed
     with ExitStack() as resources:
         try:
@@ -44,17 +46,24 @@ def command(demo_if_no_home: bool) -> None:
 
             advice = f"This is a DEMO, shown only here: {error}."
             state = StateFolder(None, "bridge", Role.DAEMON)
-            destinations: list[Destination] = []
+            channels: list[Channel] = []
             feed = resources.enter_context(closing(open_demo(settings, clock)))
         else:
             advice = f"Nothing is sent anywhere: {HOW_TO_ADD_ONE}."
-            destinations = open_destinations(settings, state, clock)
+            channels = open_channels(settings, state, clock)
             feed = resources.enter_context(closing(open_feed(settings, Role.DAEMON, clock)))
-        if not destinations:
+        if not channels:
             log.warning("%s", advice)
         if settings.bridge.period < _SHORTEST_SAFE_PERIOD:
             log.warning("a period under 10s can hit Telegram's flood limits, which the agent shares")
-        monitor = Monitor(settings, feed, state, destinations or [Terminal(advice)], clock)
+        terminal = Terminal(advice)
+        monitor = Monitor(
+            settings,
+            feed,
+            state,
+            channels or [Channel("terminal", terminal, terminal, clock, settings.bridge.period)],
+            clock,
+        )
         asyncio.run(_run(monitor, follow_agent(settings, feed, state, clock)))
 
 

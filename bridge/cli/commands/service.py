@@ -2,16 +2,17 @@ import os
 
 import click
 
-from bridge.channels.discord.credentials import find_bot_token, find_webhook
-from bridge.channels.registry import HOW_TO_ADD_ONE
-from bridge.channels.telegram.account import find_account
+from bridge.channels.discord.credentials import find_bot_token
+from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.cli.flags import bridge_flags, duration_of
 from bridge.host.state import bridge_folder
 from bridge.service import launchd, systemd
-from bridge.service.invocation import carry
+from bridge.service.invocation import current_invocation
 from bridge.service.job import Job
 from bridge.service.program import start_of
+from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
+from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import current_settings, given_flags, setting_flag
 from exporter.console.settings import default_file, nearest
 from exporter.hermes.home import find_home
@@ -73,7 +74,7 @@ def _check_it_would_start(program: str, settings: Settings, source: str | None) 
     if program == "exporter":
         find_home(settings.exporter.home, os.environ)
         return
-    if not any((find_account(settings, os.environ), find_webhook(settings))):
+    if not open_channels(settings, StateFolder(None, "bridge", Role.DRY_RUN), Clock()):
         raise SetupError(f"there is nowhere to send to, so this service would tell nobody; {HOW_TO_ADD_ONE}")
     if program == "bridge" and settings.bridge.discord.turn_cards:
         find_bot_token(settings, os.environ)
@@ -81,11 +82,11 @@ def _check_it_would_start(program: str, settings: Settings, source: str | None) 
 
 
 def _job(program: str, settings: Settings, source: str | None, every: str) -> Job:
-    carried = carry(given_flags(), os.environ, settings, bridge=program != "exporter")
+    invocation = current_invocation(given_flags(), os.environ, settings, bridge=program != "exporter")
     start, needed = start_of("exporter" if program == "exporter" else "bridge")
     watchdog = ["watchdog", "--send", *(("--source", source) if source else ())]
-    words = (*start, *{"bridge": ["run"], "exporter": [], "watchdog": watchdog}[program], *carried.arguments)
-    environment = carried.environment | needed
+    words = (*start, *{"bridge": ["run"], "exporter": [], "watchdog": watchdog}[program], *invocation.arguments)
+    environment = invocation.environment | needed
     for what, text in (*(("a flag or path", word) for word in words), *environment.items()):
         if not text.isprintable():
             raise SetupError(f"{what} holds a line break or other unprintable character; remove it")
@@ -94,7 +95,7 @@ def _job(program: str, settings: Settings, source: str | None, every: str) -> Jo
         _DESCRIPTIONS[program],
         words,
         environment,
-        tuple(dict.fromkeys(carried.secrets)),
+        tuple(dict.fromkeys(invocation.secrets)),
         default_file().with_name("secrets.env"),
         round(duration_of("--every", every, least=10)) if program == "watchdog" else None,
     )

@@ -1,7 +1,7 @@
 import click
 
 from bridge.alerts.notifications import is_quiet
-from bridge.channels.one_shot import borrow_destinations, send_to_each
+from bridge.channels.one_shot import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
 from bridge.text.document import Document, line
 from exporter.base.clock import Clock
@@ -11,15 +11,15 @@ from exporter.console.commandline import current_settings
 @click.command("test-alert")
 @bridge_flags
 def command() -> int:
-    """Send one alert, marked as a test. Exit 0 if every destination confirmed it, else 1."""
+    """Send one alert, marked as a test. Exit 0 if every channel confirmed it, else 1."""
     settings, clock = current_settings(), Clock()
     quiet = is_quiet(settings, clock.now())
     remark = "It is silent, because these are the quiet hours." if quiet else "A critical alert rings like this one."
     message = Document((line("🧪 Test alert from `hermes-bridge`. This is only a test."), line(remark)))
-    destinations = borrow_destinations(settings, clock)
+    channels = borrow_channels(settings, clock)
     if not settings.bridge.alerts.enabled:
         click.echo("bridge.alerts.enabled is off: only alerts from Alertmanager take this path.", err=True)
     sent = send_to_each(
-        destinations, lambda _: (message, not quiet), lambda name: click.echo(f"{name} confirmed it. {remark}")
+        channels, lambda _: (message, not quiet), lambda name: click.echo(f"{name} confirmed it. {remark}")
     )
     return int(not sent)

@@ -11,8 +11,8 @@ from bridge.alerts.message import alert_message
 from bridge.alerts.mutes import MuteReader
 from bridge.alerts.notifications import rings
 from bridge.alerts.observation import Observation
-from bridge.channels.interface import Destination
-from bridge.channels.one_shot import borrow_destinations, send_to_each
+from bridge.channels.channel import Channel
+from bridge.channels.one_shot import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
 from bridge.feeds.feed import open_feed
 from bridge.host.spare_space import save_with_spare_space
@@ -44,7 +44,7 @@ def command(source: str | None, send: bool) -> int:
     settings, clock = current_settings(), Clock()
     if source is not None:
         _check_source(source, settings)
-    destinations = borrow_destinations(settings, clock) if send else []
+    channels = borrow_channels(settings, clock) if send else []
     with _locked(bridge_folder(settings), source) as state:
         stored = state.stored(verdict.WATCHDOG_FORMAT, source or "")
         snapshot, exporter_state = _look(verdict.reading_only(source, settings), stored.value.exporter_state, clock)
@@ -57,7 +57,7 @@ def command(source: str | None, send: bool) -> int:
         elif not gaps:
             click.echo("[SILENT]")
         save_with_spare_space(stored)
-        delivered = _send(destinations, stored, observation, settings)
+        delivered = _send(channels, stored, observation, settings)
     if gaps:
         more = f" and {len(gaps) - _GAPS_SHOWN} more" if len(gaps) > _GAPS_SHOWN else ""
         click.echo(f"could not read {', '.join(gaps[:_GAPS_SHOWN])}{more}; run `hermes-bridge doctor`", err=True)
@@ -91,14 +91,14 @@ def _locked(folder: Path, source: str | None) -> StateFolder:
 
 
 def _send(
-    destinations: Sequence[Destination],
+    channels: Sequence[Channel],
     stored: Stored[verdict.WatchdogLedger],
     observation: Observation,
     settings: Settings,
 ) -> bool:
     now = observation.snapshot.taken_at
     mutes = MuteReader(stored.path and stored.path.parent).at(now)
-    due = {each.name: verdict.unsent(stored.value, observation, each.name, mutes.covers) for each in destinations}
+    due = {each.name: verdict.unsent(stored.value, observation, each.name, mutes.covers) for each in channels}
 
     def message_for(name: str) -> tuple[Document, bool] | None:
         if not due[name]:
@@ -109,4 +109,4 @@ def _send(
         stored.value = verdict.sent(stored.value, due[name], name)
         save_with_spare_space(stored)
 
-    return send_to_each(destinations, message_for, record)
+    return send_to_each(channels, message_for, record)

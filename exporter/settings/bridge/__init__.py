@@ -45,7 +45,9 @@ class NotifySettings:
     states: tuple[str, ...] = setting(
         "attention, error, degraded", v.list_of(v.choice(*_NOTIFY_STATES)), "The agent's states to announce."
     )
-    command: tuple[str, ...] | None = optional(v.command, "Runs on every change of state, as a list of arguments.")
+    command: tuple[str, ...] | None = optional(
+        v.command, "Runs on every change of state, as a list of arguments.", secret=True
+    )
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class BridgeSettings:
     period: float = setting("60s", v.duration(0.2), "Time between ticks; at least 0.2s.")
     listen: Address = setting("127.0.0.1:19120", v.address, "Where the bridge serves its own routes.")
     state_dir: Path | None = optional(v.path, "Its record; by default in your state folder, one per thing watched.")
-    heartbeat_url: str | None = optional(v.url, "Gets a GET after each confirmed edit.")
+    heartbeat_url: str | None = optional(v.url, "Gets a GET after each confirmed edit.", secret=True)
     telegram: TelegramSettings = section(TelegramSettings)
     screen: ScreenSettings = section(ScreenSettings)
     alerts: AlertSettings = section(AlertSettings)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bridge.channels.registry import open_destinations
+from bridge.channels.registry import open_channels
 from exporter.base.clock import HOUR
 from tests.support import telegram_faults as faults
 from tests.support.alerting import Bench, home, issue, unreachable
@@ -150,7 +150,7 @@ class OverHttp(Bench):
         super().__init__(folder=folder, bridge={"telegram": account}, **alerts)
 
     def open_destinations(self):
-        return open_destinations(self.settings, self.state, self.clock)
+        return open_channels(self.settings, self.state, self.clock)
 
     async def troubled_tick(self, world, every):
         self.telegram.recover()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bridge.channels.freshness import TOLD_FORMAT, Age, judge
+from bridge.channels.freshness import LAST_NOTICE_FORMAT, Age, judge
 from bridge.channels.telegram.record import TelegramRecord
 from exporter.base.store import Stored
 from tests.support import telegram_faults as faults
@@ -61,8 +61,8 @@ def test_quiet_speaks_on_the_first_late_run_only_and_anew_for_the_next_gap(check
 
 def test_quiet_speaks_again_after_an_hour(tmp_path):
     shutil.copy(Path(__file__).parents[2] / "formats" / "check.v1.json", tmp_path)
-    told = Stored(tmp_path / "check.v1.json", TOLD_FORMAT, writable=False).value
-    assert [told.is_due_again(1798190000, 1798200000 + later) for later in (3599, 3600)] == [False, True]
+    notice = Stored(tmp_path / "check.v1.json", LAST_NOTICE_FORMAT, writable=False).value
+    assert [notice.is_due_again(1798190000, 1798200000 + later) for later in (3599, 3600)] == [False, True]
 
 
 def test_quiet_speaks_on_every_run_while_the_message_is_lost(check):
@@ -93,3 +93,18 @@ def test_check_reads_what_once_recorded(telegram, tmp_path):
     assert (refused.returncode, "never confirmed; the bot is shut out" in refused.stdout) == (2, True)
     assert run_bridge("once", "--home", home, env=telegram.env).returncode == 0
     assert run_bridge("check", "--home", home).returncode == 0
+
+
+def test_after_a_move_to_discord_the_old_telegram_record_counts_no_more(telegram, tmp_path):
+    home = copy_home("stores-0.19.0", tmp_path)
+    state = {"HERMES_BRIDGE_STATE_DIR": tmp_path / "state"}
+    telegram.fail(faults.BLOCKED)
+    with FakeDiscord() as discord:
+        on_discord = discord.webhook_env(tmp_path) | state
+        run_bridge("once", "--home", home, env=telegram.env | on_discord)
+        both = run_bridge("check", "--home", home, env=on_discord)
+        assert (both.returncode, both.stdout[:21]) == (2, "MISSING: on Telegram,")
+        run_bridge("once", "--home", home, env=on_discord)
+    assert [run_bridge("check", "--home", home, env=env).returncode for env in (on_discord, state)] == [0, 0]
+    (tmp_path / "state/last-run.json").unlink()  # as the first release left it
+    assert [run_bridge("check", "--home", home, env=env).returncode for env in (on_discord, state)] == [0, 0]

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from bridge.demo.stage import StagedProcesses
-from bridge.doctor.finding import Level
 from bridge.doctor.hermes import check_hermes
+from bridge.model.finding import Level
 from exporter.console.settings import settings_from
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, read_only

@@ -157,3 +157,12 @@ def test_a_service_that_would_not_work_is_refused_in_one_line(home, telegram, wo
     done = run_bridge("service", *words, "--home", home, env=telegram.env if has_bot else None)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert complaint in done.stderr
+
+
+def test_a_bridge_py_around_the_service_manager_does_not_shadow_ours(home, telegram, tmp_path):
+    (tmp_path / "bridge.py").write_text("raise SystemExit('shadowed')")
+    plist = plistlib.loads(printed("launchd", "--home", home, env=telegram.env).stdout.encode())
+    words = plist["ProgramArguments"]
+    words = words[words.index("-P") - 1 : words.index("run")]
+    env = {"PYTHONPATH": str(tmp_path), **plist["EnvironmentVariables"]}
+    assert subprocess.run([*words, "--version"], env=env, cwd=tmp_path, capture_output=True).returncode == 0

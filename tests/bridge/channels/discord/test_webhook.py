@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from bridge.channels.discord import colours, open_discord
+from bridge.channels.discord import colours
 from bridge.channels.interface import Confirmed, Failed
+from bridge.channels.registry import open_channels
 from bridge.text.document import Document, Span, Style, line, name
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
@@ -26,7 +27,7 @@ class Bridge:
             (self.folder / "webhook").write_text(f"{url}\r\n")
         settings = settings_from({"bridge": {"discord": {"webhook_url_file": self.folder / "webhook"}}})
         with StateFolder(self.folder / "state", "bridge", Role.DAEMON) as state:
-            self.destination = open_discord(settings, state, self.clock)
+            [self.channel] = open_channels(settings, state, self.clock)
 
     def show(self, *lines, health=Health.HEALTHY, folds=(), after=60, final=False):
         self.clock.advance(after)
@@ -34,10 +35,10 @@ class Bridge:
         def compose(notes):
             return Document((line("Top"), *notes.banner, *lines), folds, health)
 
-        return asyncio.run(self.destination.show(compose, final=final))
+        return asyncio.run(self.channel.show(compose, final=final))
 
     def alert(self, message=ALERT, ring=True):
-        return asyncio.run(self.destination.alert(message, ring=ring))
+        return asyncio.run(self.channel.alert(message, ring=ring))
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_one_silent_embed_is_edited_across_restarts_and_coloured_by_status(bridg
     shown = [version["embeds"][0]["color"] for version in message.versions]
     assert shown == [colours.RED, colours.YELLOW, colours.GREY, colours.GREEN]
     assert message.silent
-    assert bridge.destination.last_confirmed_at == bridge.clock.now()
+    assert bridge.channel.last_confirmed_at == bridge.clock.now()
     stored = (bridge.folder / "state/discord.json").read_text()
     assert WEBHOOK_TOKEN not in stored and WEBHOOK_ID not in stored
 
@@ -71,7 +72,7 @@ def test_the_last_screen_makes_no_message_and_is_no_confirmation(bridge, discord
     assert isinstance(bridge.show(final=True), Failed) and not discord.requests
     bridge.show()
     assert isinstance(bridge.show(final=True), Confirmed)
-    assert bridge.destination.last_confirmed_at == bridge.clock.now() - 60
+    assert bridge.channel.last_confirmed_at == bridge.clock.now() - 60
 
 
 def test_a_deleted_webhook_is_never_called_again_and_the_error_says_what_to_do(bridge, discord, caplog):
@@ -123,7 +124,7 @@ def test_the_limit_on_old_messages_makes_no_new_one_and_spares_alerts(bridge, di
 def test_what_needs_a_person_is_retried_slowly_and_keeps_the_message(bridge, discord, status, code, cause):
     bridge.show()
     discord.fail(status, code)
-    assert [getattr(bridge.show(), "cause", None) for _ in range(5)] == [cause] * 4 + [None]
+    assert [getattr(bridge.show(), "cause", None) for _ in range(6)] == [cause] * 5 + [None]
     assert (len(discord.requests), len(discord.messages)) == (3, 1)
 
 

@@ -1,12 +1,15 @@
+import asyncio
 import subprocess
 import sys
 
 import pytest
 
-from bridge.channels.telegram.account import TOKEN_VARIABLE, Place, find_account
+from bridge.channels.telegram.account import TOKEN_VARIABLE, Account, Place, find_account
+from bridge.channels.telegram.causes import Refused
+from bridge.channels.telegram.client import BotApi
 from exporter.base.errors import SetupError
 from exporter.console.settings import settings_from
-from tests.support.programs import clean_env, run_bridge
+from tests.support.programs import clean_env, free_port, run_bridge
 from tests.support.telegram import TOKEN
 
 AGENTS_BOT = "TELEGRAM_BOT_TOKEN=42:agent\n"
@@ -92,3 +95,10 @@ def test_a_malformed_token_is_refused_without_being_quoted(tmp_path, token):
 def test_importing_the_package_does_not_load_the_library():
     code = "import sys, bridge.channels.telegram, bridge.cli.commands.check; print('telegram' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], env=clean_env(), text=True) == "False\n"
+
+
+def test_a_socks_proxy_needs_nothing_installed_by_hand(monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{free_port()}")
+    api = BotApi(Account(TOKEN, "https://telegram.invalid", Place("1"), Place("1"), ""))
+    with pytest.raises(Refused, match="network"):
+        asyncio.run(api.username())

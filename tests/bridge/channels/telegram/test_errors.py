@@ -21,7 +21,7 @@ def test_not_modified_counts_as_confirmed(telegram, bridge):
     now = bridge.clock.now()
     assert isinstance(bridge.tick(LONG), Confirmed)
     assert telegram.calls[-1].fault == faults.NOT_MODIFIED
-    assert bridge.destination.last_confirmed_at == now
+    assert bridge.channel.last_confirmed_at == now
 
 
 @pytest.mark.parametrize("fault", [None, faults.MESSAGE_ID_INVALID], ids=described)

@@ -37,7 +37,7 @@ def test_a_record_of_version_1_is_still_understood(telegram, bridge):
     telegram.chat.pins.clear()  # so that only the record can lead to the message
     shutil.copy(Path(__file__).parents[3] / "formats" / "telegram.v1.json", bridge.record_file)
     bridge.restart()
-    assert bridge.destination.last_confirmed_at == 1798199940
+    assert bridge.channel.last_confirmed_at == 1798199940
     bridge.tick()
     assert [len(message.earlier) for message in telegram.chat.messages] == [1]
 
@@ -155,19 +155,19 @@ def test_the_last_screen_makes_no_message_and_is_no_confirmation(telegram, bridg
     assert isinstance(bridge.tick(STOPPED, final=True), Failed)
     assert telegram.calls == []
     bridge.tick()
-    confirmed_at = bridge.destination.last_confirmed_at
+    confirmed_at = bridge.channel.last_confirmed_at
     bridge.tick(STOPPED, final=True)
     assert telegram.chat.pinned.top_line.startswith("⚪ Monitor stopped")
-    assert bridge.destination.last_confirmed_at == confirmed_at
+    assert bridge.channel.last_confirmed_at == confirmed_at
 
 
 def test_a_shutdown_during_the_first_send_still_learns_the_messages_id(telegram, bridge):
     async def interrupt():
-        tick = asyncio.create_task(bridge.destination.show(bridge.screen))
+        tick = asyncio.create_task(bridge.channel.show(bridge.screen))
         while "sendMessage" not in telegram.methods:
             await asyncio.sleep(0)
         tick.cancel()
-        await bridge.destination.show(lambda _: STOPPED, final=True)
+        await bridge.channel.show(lambda _: STOPPED, final=True)
 
     bridge.runner.run(interrupt())
     bridge.restart()

@@ -2,28 +2,18 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
 
-from bridge.channels.registry import HOW_TO_ADD_ONE
 from bridge.channels.telegram.account import Account, Place, find_account
 from bridge.channels.telegram.causes import ADVICE, Cause, Refused
 from bridge.channels.telegram.client import BotApi
-from bridge.doctor.finding import Finding, Level
+from bridge.model.finding import Finding, Level
 from exporter.base.clean import clean
-from exporter.base.errors import SetupError
 from exporter.settings.schema import Settings
 
 
-def check_telegram(settings: Settings) -> Iterator[Finding]:
-    try:
-        account = find_account(settings, os.environ)
-        if account:
-            yield from asyncio.run(_ask_telegram(account))
-        else:
-            level = Level.UNCHECKED if settings.bridge.discord.webhook_url_file else Level.FAILED
-            yield Finding(level, "Telegram", f"no bot is set up; {HOW_TO_ADD_ONE}")
-    except SetupError as error:
-        yield Finding(Level.FAILED, "Telegram", str(error))
+def check_telegram(settings: Settings) -> list[Finding]:
+    account = find_account(settings, os.environ)
+    return asyncio.run(_ask_telegram(account)) if account else []
 
 
 async def _ask_telegram(account: Account) -> list[Finding]:
