@@ -50,7 +50,7 @@ $(BIN)/pip:
 	python="$$(sh scripts/find-python)" && "$$python" -m venv --clear .venv
 
 .venv/runtime.stamp: pyproject.toml requirements-dev.lock | $(BIN)/pip
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[charts]'
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml requirements-dev.lock | $(BIN)/pip

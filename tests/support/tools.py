@@ -28,6 +28,10 @@ def compose_command():
     return install_test_tools.find_compose(CACHE) or pytest.skip("Compose v2 is not installed; see `make test`")
 
 
+def ntfy_program():
+    return install_test_tools.find_ntfy(CACHE) or pytest.skip("the ntfy server is not installed; see `make test`")
+
+
 def engine_python(version):
     """The interpreter of an installed Hermes engine. Run it through tests.support.gateway_engine."""
     if not install_test_tools.has_engine(CACHE, version):
