@@ -111,6 +111,7 @@ _LIMIT_TABLES = [
         [
             Column("Fetched", instant(of(account.FETCHED)), looks.WHEN),
             Column("Credit", of(account.BALANCE), looks.DOLLARS, blank="-"),
+            Column("Credits", of(account.CREDITS), looks.COUNT, blank="-"),
             Column("Login ends", instant(of(account.LOGIN_EXPIRY)), looks.WHEN, blank="-"),
         ],
         key=("profile", "provider"),

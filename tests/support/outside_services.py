@@ -47,13 +47,23 @@ def log_in(home):
     return home
 
 
+def claude_limit(kind, percent, resets_at=None, model=None, severity="normal"):
+    scope = model and {"model": {"id": None, "display_name": model}, "surface": None}
+    return {"kind": kind, "percent": percent, "severity": severity, "resets_at": resets_at, "scope": scope}
+
+
 def usual_answers(now=STORES_NOW):
     return {
         "/api/oauth/usage": {
             "five_hour": {"utilization": 31.0, "resets_at": iso(now + 3870.5)},
             "seven_day": {"utilization": 64.0, "resets_at": iso(now + 183000)},
-            "seven_day_opus": {"utilization": 12.5, "resets_at": None},
+            "seven_day_opus": None,
             "seven_day_sonnet": None,
+            "limits": [
+                claude_limit("session", 31, iso(now + 3870.5)),
+                claude_limit("weekly_all", 64, iso(now + 183000)),
+                claude_limit("weekly_scoped", 12.5, model="Opus"),
+            ],
         },
         "/api/codex/usage": {
             "plan_type": "pro_lite",

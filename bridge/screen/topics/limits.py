@@ -10,7 +10,7 @@ from bridge.text.document import Line, bold, bracketed, joined, line, name
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.sources.limits import account, local
 from exporter.sources.limits.account import State
-from exporter.sources.limits.quota import NAMES
+from exporter.sources.limits.quota import NAMES, UNKNOWN_FORM
 
 _NEARLY_SPENT = 0.9
 
@@ -45,6 +45,8 @@ def _lines(view: View, provider: Row) -> Iterator[Line]:
         shares = [_share(view, window) for window in windows if window.label("scope") == scope]
         mark = "⚠️ " if any(alarming for _, alarming in shares) else None
         yield line(mark, joined(" ", (title, name(scope))), " ", joined(" · ", (text for text, _ in shares)))
+    if windows and provider.label("reason") == UNKNOWN_FORM:
+        yield line("❔ ", title, f": {UNKNOWN_FORM}")
 
 
 def _share(view: View, window: Row) -> tuple[Line, bool]:
@@ -63,6 +65,8 @@ def _percent(ratio: float) -> str:
 
 def _balance(view: View, provider: Row) -> str | None:
     balance = view.facts.value(account.BALANCE, provider=provider.label("provider"))
+    if (count := view.facts.value(account.CREDITS, provider=provider.label("provider"))) is not None:
+        return f"{int(count):,} credits left"
     return None if balance is None else f"${balance:,.2f} of credit left"
 
 

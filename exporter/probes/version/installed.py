@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from exporter.base.errors import Unknown
 from exporter.base.files import MAX_TEXT_BYTES, list_folder, stat_file
@@ -16,14 +17,24 @@ _LITERAL = re.compile(rb"""^(?:__version__|version)\s*=\s*["']([ -~]+?)["']""", 
 _DISTRIBUTION = re.compile(r"hermes_agent\w*-(.+)\.dist-info")
 
 
-def version_of_program(files: Files, program: Path) -> str | None:
+class Code(NamedTuple):
+    folder: Path
+    version: str
+
+
+def code_of_program(files: Files, program: Path) -> Code | None:
     """`program` is `hermes_cli/main.py`, or the `hermes` script of an environment or a checkout."""
     with suppress(Unknown, OSError, ValueError):  # another machine's path, or no path at all
-        return next(filter(None, (version_in(files, folder) for folder in _code_folders(program))), None)
+        return next(filter(None, (code_in(files, folder) for folder in _code_folders(program))), None)
     return None
 
 
-def version_in(files: Files, folder: Path) -> str | None:
+def code_in(files: Files, folder: Path) -> Code | None:
+    version = _version_in(files, folder)
+    return Code(folder, version) if version else None
+
+
+def _version_in(files: Files, folder: Path) -> str | None:
     """`folder` is a checkout or a `site-packages`. A checkout's metadata lags behind `git pull`, so it comes last."""
     with suppress(Unknown, OSError):
         status = stat_file(folder)

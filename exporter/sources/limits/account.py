@@ -21,6 +21,7 @@ PROVIDER = gauge(
     *("provider", "name", "plan", "state", "reason"),
 )
 BALANCE = gauge("limit_balance_usd", "Credit left with the provider.", "provider")
+CREDITS = gauge("limit_balance_credits", "Credits left with a provider that does not count in money.", "provider")
 FETCHED = gauge("limit_fetched_timestamp_seconds", "When the provider last gave figures.", "provider")
 LOGIN_EXPIRY = gauge("limit_login_expiry_timestamp_seconds", "When a local source's login runs out.", "provider")
 
@@ -48,7 +49,7 @@ class Account:
         """Figures outlast a failed attempt, until they are from before `oldest`."""
         if quota is None or fetched_at is None:
             return cls(provider, name, State.NO_DATA, failure or NO_ANSWER_YET)
-        if not quota.windows and quota.balance_usd is None:
+        if quota.is_empty:
             return cls(provider, name, State.NO_DATA, failure or quota.remark or "no limit reported", quota)
         if fetched_at < oldest:
             return cls(provider, name, State.STALE, failure or "figures too old", Quota(plan=quota.plan), fetched_at)
@@ -59,6 +60,7 @@ class Account:
         yield PROVIDER(1, provider=provider, name=self.name, plan=quota.plan, state=self.state, reason=self.reason)
         yield FETCHED(self.fetched_at, provider=provider)
         yield BALANCE(quota.balance_usd, provider=provider)
+        yield CREDITS(quota.credits, provider=provider)
         for position, window in enumerate(quota.windows, 1):
             which = {"provider": provider, "window": window.label, "scope": window.scope}
             yield WINDOW(1, position=str(position), severity=window.severity, **which)

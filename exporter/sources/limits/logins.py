@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from exporter.probes.version import hermes_version
-from exporter.probes.version.number import order
 from exporter.sdk.source import Context
 from exporter.sources.limits import credentials
+from exporter.sources.limits.claude_order import Place, claude_order
 from exporter.sources.limits.credentials import AuthStore, Login, bare_login
 from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER
-
-_API_KEY_FIRST_FROM = (0, 22)
 
 
 def is_claude_subscription(token: str) -> bool:
@@ -34,10 +31,8 @@ def _claude(context: Context) -> Login | None:
     if fixed := bare_login(context.env.get("ANTHROPIC_TOKEN") or context.env.get("CLAUDE_CODE_OAUTH_TOKEN")):
         other = borrowed() if is_claude_subscription(fixed.token) else None
         return other if other and other.refreshable else fixed
-    version = hermes_version(context)
-    if version and order(version.number) < _API_KEY_FIRST_FROM:
-        return borrowed() or own() or api_key()
-    return api_key() or own() or borrowed()
+    places = {Place.API_KEY: api_key, Place.POOL: own, Place.CLAUDE_CODE: borrowed}
+    return next(filter(None, (places[place]() for place in claude_order(context))), None)
 
 
 def _codex(context: Context) -> Login | None:

@@ -1,14 +1,19 @@
 """What a provider says of an account's limits. These are stored, so they hold no secret."""
 
 from collections.abc import Iterable
+from datetime import UTC
 
 import msgspec
 
 from exporter.base.clean import MAX_LENGTH, clean, printable
+from exporter.hermes.fields import Fields
+from exporter.sdk.script_json import to_typed_time
 
 CLAUDE, CODEX, OPENROUTER = "anthropic", "openai-codex", "openrouter"
 NAMES = {CLAUDE: "Claude", CODEX: "Codex", OPENROUTER: "OpenRouter"}
 """By the id that Hermes has for the provider."""
+
+UNKNOWN_FORM = "a limit came in a form that this release cannot read"
 
 _IDS = {word.lower(): provider for provider, name in NAMES.items() for word in (provider, name)}
 
@@ -28,6 +33,12 @@ class Quota(msgspec.Struct, frozen=True):
     balance_usd: float | None = None
     remark: str = ""
     """Why the figures, or some of them, are missing."""
+    credits: float | None = None
+    """A balance in the provider's own unit, which is no money."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.windows and self.balance_usd is None and self.credits is None
 
 
 def provider_id(name: str) -> str:
@@ -38,6 +49,13 @@ def scrubbed(text: str | None, secret: str, limit: int = MAX_LENGTH) -> str:
     """Outside text, in case it echoes the token. That goes first: cutting the text could leave half of it."""
     shown = printable(text or "")
     return clean(shown.replace(secret, "***") if secret else shown, limit)
+
+
+def window_in(fields: Fields, label: str, used_key: str, reset_key: str, scope: str = "") -> Window | None:
+    used = fields.number(used_key)
+    if used is not None and used < 0:
+        raise fields.bad(used_key)
+    return None if used is None else Window(label, min(used, 100), to_typed_time(fields.raw(reset_key), UTC), scope)
 
 
 def distinct(windows: Iterable[Window]) -> tuple[Window, ...]:

@@ -1,7 +1,6 @@
 """Asking Claude, Codex and OpenRouter for an account's limits, with the requests that Hermes makes."""
 
 from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC
 
 import msgspec
 
@@ -10,19 +9,13 @@ from exporter.base.files import MB
 from exporter.hermes.fields import Fields, to_number
 from exporter.sdk.background import Throttled
 from exporter.sdk.remote import ask
-from exporter.sdk.script_json import to_typed_time
+from exporter.sources.limits.claude import claude_quota
 from exporter.sources.limits.credentials import Login, claims
-from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER, Quota, Window, distinct, scrubbed
+from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER, Quota, Window, distinct, scrubbed, window_in
 
 DEADLINE = 45.0
 _ANSWER = "the answer"
 _LONGEST_PLAN = 24
-_CLAUDE_WINDOWS = (
-    ("five_hour", "Current session", ""),
-    ("seven_day", "Current week", ""),
-    ("seven_day_opus", "Opus week", "Opus"),
-    ("seven_day_sonnet", "Sonnet week", "Sonnet"),
-)
 _CODEX_LABELS_BY_SECONDS: Mapping[float | None, str] = {18000: "Session", 604800: "Weekly"}
 
 
@@ -32,7 +25,7 @@ def fetch_quota(provider: str, login: Login, api_url: str | None, now: float, de
         return Fields.from_json(ask(url, sent, deadline=deadline * share, limit=1 * MB, now=now).body, _ANSWER)
 
     quota = _SERVICES[provider](get, login, (api_url or "").rstrip("/"))
-    if not quota.windows and quota.balance_usd is None:
+    if quota.is_empty:
         raise Unknown(quota.remark or f"{_ANSWER} holds no limit")
     plan = scrubbed(quota.plan, login.token, _LONGEST_PLAN).replace("_", " ").replace("-", " ").title()
     return msgspec.structs.replace(quota, plan=plan)
@@ -45,11 +38,7 @@ _Get = Callable[[str, Mapping[str, str], float], Fields]
 def _claude(get: _Get, login: Login, api_url: str) -> Quota:
     headers = {"anthropic-beta": "oauth-2025-04-20", "User-Agent": "claude-code/2.1.0"}
     answer = get(f"{api_url or 'https://api.anthropic.com'}/api/oauth/usage", headers, 1)
-    # `utilization` is always in percent. Hermes takes 1 or less for a fraction, and so shows 1% as 100%.
-    windows = (
-        _window(answer.child(key), label, "utilization", "resets_at", scope) for key, label, scope in _CLAUDE_WINDOWS
-    )
-    return Quota(tuple(filter(None, windows)), login.plan)
+    return claude_quota(answer, login.token, login.plan)
 
 
 def _codex(get: _Get, login: Login, api_url: str) -> Quota:
@@ -65,14 +54,14 @@ def _codex(get: _Get, login: Login, api_url: str) -> Quota:
     answer = get(url, {name: value for name, value in headers.items() if value}, 1)
     credit = answer.child("credits")
     balance = to_number(credit.raw("balance")) if credit.raw("has_credits") else None
-    return Quota(distinct(_codex_windows(answer.child("rate_limit"))), answer.text("plan_type") or "", balance)
+    return Quota(distinct(_codex_windows(answer.child("rate_limit"))), answer.text("plan_type") or "", credits=balance)
 
 
 def _codex_windows(limit: Fields) -> Iterator[Window]:
     for key, by_place in (("primary_window", "Session"), ("secondary_window", "Weekly")):
         # An account with only a weekly limit has it in first place.
         label = _CODEX_LABELS_BY_SECONDS.get(to_number(limit.child(key).raw("limit_window_seconds")), by_place)
-        if window := _window(limit.child(key), label, "used_percent", "reset_at"):
+        if window := window_in(limit.child(key), label, "used_percent", "reset_at"):
             yield msgspec.structs.replace(window, severity="critical") if limit.raw("limit_reached") is True else window
 
 
@@ -95,13 +84,6 @@ def _openrouter(get: _Get, login: Login, api_url: str) -> Quota:
         windows.append(Window("API key quota", (limit - max(0, left)) / limit * 100))
     balance = None if bought is None or spent is None else to_number(max(0, bought - spent))
     return Quota(tuple(windows), balance_usd=balance, remark=remark)
-
-
-def _window(fields: Fields, label: str, used_key: str, reset_key: str, scope: str = "") -> Window | None:
-    used = fields.number(used_key)
-    if used is not None and used < 0:
-        raise fields.bad(used_key)
-    return None if used is None else Window(label, min(used, 100), to_typed_time(fields.raw(reset_key), UTC), scope)
 
 
 _SERVICES: Mapping[str, Callable[[_Get, Login, str], Quota]] = {CLAUDE: _claude, CODEX: _codex, OPENROUTER: _openrouter}

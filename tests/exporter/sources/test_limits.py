@@ -14,6 +14,7 @@ from tests.support.outside_services import (
     CLAUDE_TOKEN,
     CODEX_TOKEN,
     OPENROUTER_KEY,
+    claude_limit,
     log_in,
     usual_answers,
 )
@@ -54,6 +55,8 @@ def block(seen):
 @both_engines
 def test_windows_and_requests_are_those_of_the_engine(engine, providers, home, tmp_path):
     keys = {"anthropic": CLAUDE_TOKEN, "openai-codex": CODEX_TOKEN, "openrouter": OPENROUTER_KEY}
+    del providers.answers[CLAUDE]["limits"]  # the engines know only the older keys
+    providers.answers[CLAUDE]["seven_day_opus"] = {"utilization": 12.5, "resets_at": None}
     providers.answers[CLAUDE]["seven_day_sonnet"] = {"utilization": 1.0, "resets_at": "2026-12-28T00:00:00Z"}
     env = {"STAND_IN": providers.url, "KEYS": json.dumps(keys), "ANTHROPIC_TOKEN": CLAUDE_TOKEN}
     printed = engine.run_python(ENGINE_WINDOWS, tmp_path / "engine", env=env, ports=[providers.port])
@@ -107,6 +110,44 @@ def test_the_block_shows_the_share_spent_and_the_time_to_each_reset(providers, h
 def test_the_warning_mark_comes_from_ninety_percent_or_on_the_providers_word(providers, home, used, reached, shown):
     providers.answers[CODEX] = {"rate_limit": {"limit_reached": reached, "primary_window": {"used_percent": used}}}
     assert shown in block(providers.watch(home, now=NOW).scrape())
+
+
+def test_a_model_whose_own_week_is_spent_is_marked(providers, home):
+    providers.answers[CLAUDE]["limits"] = [
+        claude_limit("weekly_scoped", 100, model="Fable", severity="critical"),
+        claude_limit("weekly_all", 61),
+        claude_limit("session", 2),
+    ]
+    seen = providers.watch(home, now=NOW).scrape()
+    assert block(seen)[:2] == ["Claude 2% · 61%", "⚠️ Claude Fable 100%"]
+    assert seen.value(USED, provider="anthropic", window="Fable week", scope="Fable") == 1
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"weekly": 100},
+        ["weekly"],
+        [claude_limit("monthly_scoped", 100, model="Fable")],
+        [claude_limit("weekly_scoped", 100)],
+        [claude_limit("weekly_scoped", "full", model="Fable")],
+        [{"kind": "weekly_scoped", "used": 1, "scope": {"model": {"display_name": "Fable"}}}],
+    ],
+)
+def test_limits_in_an_unknown_shape_are_said_to_be_so_beside_the_known_ones(providers, home, limits):
+    providers.answers[CLAUDE]["limits"] = limits
+    assert block(providers.watch(home, now=NOW).scrape())[:2] == [
+        "Claude 31% (1h5m) · 64% (2d3h)",
+        "❔ Claude: a limit came in a form that this release cannot read",
+    ]
+
+
+def test_codex_credits_are_no_dollars(providers, home):
+    providers.answers[CODEX]["credits"] = {"has_credits": True, "unlimited": False, "balance": "820"}
+    seen = providers.watch(home, now=NOW).scrape()
+    assert "820 credits left" in seen.screen and "$820" not in seen.screen
+    assert seen.value("hermes_limit_balance_credits", provider="openai-codex") == 820
+    assert seen.value("hermes_limit_balance_usd", provider="openai-codex") is None
 
 
 def test_a_weekly_codex_limit_in_first_place_is_named_by_its_length(providers, home):

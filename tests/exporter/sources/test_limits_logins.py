@@ -73,7 +73,8 @@ def test_the_claude_token_is_the_one_that_the_engine_picks(engine, providers, tm
     for places in ("env", "env file", "env pool", "file", "pool", "file pool", "key pool", "key file"):
         user = tmp_path / places
         home = user / ".hermes"
-        write(home / "hermes-agent" / "install-stamp.json", {"baseVersion": engine.version})
+        write(home / "hermes-agent" / "install-stamp.json", {"baseVersion": "0.20.3"})  # the code must beat it
+        (home / "hermes-agent" / "agent").symlink_to(next(engine.python.parents[1].glob("lib/*/site-packages/agent")))
         write(home / ".env", "")
         for place in places.split():
             CLAUDE_PLACES[place](home, user)
@@ -82,6 +83,25 @@ def test_the_claude_token_is_the_one_that_the_engine_picks(engine, providers, tm
     code = ENGINE_TOKENS if engine.version < "0.22" else ENGINE_TOKENS.replace("_adapter", "_credentials")
     printed = engine.run_python(code, tmp_path / "engine", env={"CASES": json.dumps(cases)})
     assert providers.tokens(CLAUDE) == json.loads(printed.splitlines()[-1])
+
+
+@pytest.mark.parametrize(
+    ("version", "with_key", "without_key"),
+    [
+        ("0.20.0", "borrowed", "borrowed"),
+        ("0.20.1", "legacy", "borrowed"),
+        ("0.21.0", "legacy", "borrowed"),
+        ("0.21.5", "legacy", "first"),
+    ],
+)
+def test_where_the_code_cannot_be_seen_the_version_gives_the_order(providers, home, version, with_key, without_key):
+    write(home / "hermes-agent" / "install-stamp.json", {"baseVersion": version})
+    for place in ("key", "file", "pool"):
+        CLAUDE_PLACES[place](home, home.parent)
+    providers.watch(home, now=NOW).scrape()
+    write(home / ".env", "")
+    providers.watch(home, now=NOW).scrape()
+    assert providers.tokens(CLAUDE) == [f"sk-ant-oat-{with_key}", f"sk-ant-oat-{without_key}"]
 
 
 def test_expired_logins_are_idle_untouched_and_never_sent_or_shown(providers, user_home):
