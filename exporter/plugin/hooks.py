@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
-from . import engine, record
+from . import engine, health, record
 from .events import TURN_START, capture
 from .record import Options
 from .reporter import Reporter
@@ -27,6 +27,7 @@ def attach(ctx: Any, folder: Path) -> None:
     for hook, callback in (*callbacks.items(), ("on_session_finalize", _finalizer(reporter))):
         with contextlib.suppress(Exception):
             ctx.register_hook(hook, callback)
+    ctx.register_command(health.NAME, health.command(reporter.options.bridge), health.DESCRIPTION)
 
 
 def _reporter(folder: Path) -> Reporter:
@@ -43,7 +44,8 @@ def _reporter(folder: Path) -> Reporter:
 def _read_options(path: Path) -> Options:
     with contextlib.suppress(Exception):
         options = json.loads(path.read_bytes())
-        return Options(options["turn_cards"] is True, options["excerpts"] is True)
+        bridge = str(options.get("bridge", Options.bridge))
+        return Options(options["turn_cards"] is True, options["excerpts"] is True, bridge)
     return Options()
 
 

@@ -1,2 +1,2 @@
 name: hermes-exporter
-description: Reports what the agent is doing to hermes-exporter. It only observes.
+description: Reports what the agent is doing to hermes-exporter, and adds /health. It only observes.

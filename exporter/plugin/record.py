@@ -30,6 +30,8 @@ _MOST_SERIES = 300
 class Options:
     turn_cards: bool = False
     excerpts: bool = False
+    bridge: str = "127.0.0.1:19120"
+    """Where the bridge listens, for `/health`."""
 
 
 @dataclass

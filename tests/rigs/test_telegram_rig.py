@@ -1,17 +1,20 @@
 """The stand-in Bot API must refuse what Telegram refuses, or the tests that use it prove nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import httpx
 import pytest
 
 from tests.support import telegram_faults as faults
-from tests.support.telegram import TOKEN, FakeTelegram
+from tests.support.telegram import OWN_TOKEN, TOKEN, FakeTelegram
 from tests.support.telegram_chats import BOT_ID
 from tests.support.telegram_html import Rejected, check_html, check_plain
+from tests.support.waiting import wait_for
 
 
-def call(server, method, **params):
+def call(server, method, token=TOKEN, **params):
     return httpx.post(
-        f"{server.url}/bot{TOKEN}/{method}", json={"chat_id": server.chat.id, **params}, verify=False
+        f"{server.url}/bot{token}/{method}", json={"chat_id": server.chat.id, **params}, verify=False
     ).json()
 
 
@@ -75,3 +78,33 @@ def test_a_lost_answer_takes_effect_and_an_outage_does_not(telegram):
         call(telegram, "sendMessage", text="second")
     assert call(telegram, "sendMessage", text="third")["ok"]
     assert [message.text for message in telegram.chat.messages] == ["first", "third"]
+
+
+def test_an_update_comes_again_until_a_later_offset_confirms_it(telegram):
+    def fetch(**params):
+        return [each["update_id"] for each in call(telegram, "getUpdates", OWN_TOKEN, **params)["result"]]
+
+    telegram.updates.say("/status")
+    [first] = fetch()
+    assert fetch(offset=first + 1000) == [first]  # an offset from another run of ids confirms nothing
+    assert fetch(offset=first + 1) == fetch() == []
+
+
+def test_of_two_polls_the_earlier_gets_the_conflict(telegram):
+    with ThreadPoolExecutor() as pool:
+        earlier = pool.submit(call, telegram, "getUpdates", OWN_TOKEN, timeout=50)
+        wait_for(lambda: telegram.updates.is_polled)
+        later = pool.submit(call, telegram, "getUpdates", OWN_TOKEN, timeout=50)
+        assert earlier.result()["error_code"] == 409
+        telegram.updates.say("/status")
+        assert len(later.result()["result"]) == 1
+
+
+def test_button_data_is_limited_and_an_edit_without_buttons_removes_them(telegram):
+    def send(data):
+        keyboard = {"inline_keyboard": [[{"text": "Ack", "callback_data": data}]]}
+        return call(telegram, "sendMessage", OWN_TOKEN, text="a", reply_markup=keyboard)
+
+    assert "BUTTON_DATA_INVALID" in send("é" * 33)["description"]
+    call(telegram, "editMessageText", OWN_TOKEN, text="a", message_id=send("x")["result"]["message_id"])
+    assert telegram.chat.messages[0].buttons == {}

@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 from tests.support.telegram_html import Shown, check_plain
 
 BOT_ID = 123456789
+OWN_BOT_ID = 987654321
 USER = 770011001
+STRANGER = 880022002
 
 
 @dataclass(eq=False)
@@ -25,11 +27,19 @@ class Message:
     thread_id: int | None = None
     reply_to: int | None = None
     silent: bool = False
+    keyboard: list[list[dict]] = field(default_factory=list)
+    photo: bytes | None = None  # its text is then the caption
+    date: int = field(default_factory=lambda: int(time.time()))
     earlier: list[Shown] = field(default_factory=list)  # what it said before each edit
 
     @property
     def text(self):
         return self.shown.text
+
+    @property
+    def buttons(self):
+        """The data of each button, by its label."""
+        return {button["text"]: button["callback_data"] for row in self.keyboard for button in row}
 
     @property
     def top_line(self):
@@ -47,6 +57,7 @@ class Chat:
     migrated_to: int | None = None
     messages: list[Message] = field(default_factory=list)
     pins: set[int] = field(default_factory=set)
+    menu: dict[str, str] = field(default_factory=dict)
     _ids: itertools.count = field(default_factory=lambda: itertools.count(100), repr=False)
 
     @property
@@ -82,11 +93,22 @@ class Chat:
         return {"id": self.id, "type": self.kind} | ({"is_forum": True} if self.topics else {})
 
     def message_json(self, message):
-        body = {"message_id": message.id, "date": int(time.time()), "chat": self.as_json(), "text": message.text}
+        body = {"message_id": message.id, "date": message.date, "chat": self.as_json()}
+        text, entities = ("caption", "caption_entities") if message.photo else ("text", "entities")
         if self.kind == "channel":  # a channel's posts do not say who wrote them
             body["sender_chat"] = self.as_json()
         else:
-            body["from"] = {"id": message.sender, "is_bot": message.sender != USER, "first_name": "Test"}
+            body["from"] = user_json(message.sender)
         if message.thread_id:
             body |= {"message_thread_id": message.thread_id, "is_topic_message": True}
-        return body | ({"entities": message.shown.api_entities()} if message.shown.entities else {})
+        optional = {
+            text: message.text,
+            entities: message.shown.api_entities(),
+            "photo": message.photo and [{"file_id": "photo", "file_unique_id": "photo", "width": 90, "height": 90}],
+            "reply_markup": message.keyboard and {"inline_keyboard": message.keyboard},
+        }
+        return body | {name: value for name, value in optional.items() if value}
+
+
+def user_json(user):
+    return {"id": user, "is_bot": user in (BOT_ID, OWN_BOT_ID), "first_name": "Test"}

@@ -23,6 +23,15 @@ class Mishap:
     takes_effect: bool = False
 
 
+class Refused(Exception):
+    """Carries a `Refusal` out of a call."""
+
+
+def require(condition, refusal):
+    if not condition:
+        raise Refused(refusal)
+
+
 def bad_request(text, **parameters):
     return Refusal(400, f"Bad Request: {text}", parameters)
 
@@ -63,6 +72,21 @@ CANNOT_SEND = bad_request("not enough rights to send text messages to the chat")
 THREAD_NOT_FOUND = bad_request("message thread not found")
 TOPIC_CLOSED = bad_request("TOPIC_CLOSED")
 CANNOT_PIN = bad_request("not enough rights to manage pinned messages in the chat")
+BAD_BUTTON_DATA = bad_request("BUTTON_DATA_INVALID")
+TEXT_BUTTON = bad_request("can't parse inline keyboard button: Text buttons are unallowed in the inline keyboard")
+MARKUP_TOO_LONG = bad_request("reply markup is too long")
+CAPTION_TOO_LONG = bad_request("message caption is too long")
+BAD_PHOTO = bad_request("IMAGE_PROCESS_FAILED")
+BAD_PHOTO_SIZE = bad_request("PHOTO_INVALID_DIMENSIONS")
+NO_TEXT_TO_EDIT = bad_request("there is no text in the message to edit")
+QUERY_TOO_OLD = bad_request("query is too old and response timeout expired or query ID is invalid")
+BAD_COMMAND = bad_request("BOT_COMMAND_INVALID")
+OTHER_POLLER = Refusal(
+    409, "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
+)
+WEBHOOK_ACTIVE = Refusal(
+    409, "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first"
+)
 UNAUTHORIZED = Refusal(401, "Unauthorized")
 NOT_FOUND = Refusal(404, "Not Found")
 SERVER_ERROR = Refusal(500, "Internal Server Error")

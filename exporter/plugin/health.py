@@ -1,0 +1,45 @@
+"""The chat command `/health`: the bridge's screen, for those who share Hermes' bot."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+NAME = "health"
+DESCRIPTION = "Show the monitor's status screen"
+
+_DEADLINE = 3.0
+_LONGEST_ANSWER = 64 * 1024
+
+
+def command(listen: str) -> Callable[[str], Awaitable[str]]:
+    """`listen` is the bridge's `HOST:PORT`. A coroutine, since 0.19 would run a plain function on its event loop."""
+
+    async def health(_words: str = "") -> str:
+        try:
+            status, screen = await asyncio.wait_for(_fetch(listen), _DEADLINE)
+        except TimeoutError:
+            return "⚪ The monitor's bridge does not answer, so nothing may be watching this agent. Restart the bridge."
+        except (OSError, ValueError):
+            return "⚪ No bridge runs on this machine, so there is no status. Start one with `hermes-bridge run`."
+        if status == b"503":
+            return "⚪ The monitor's bridge has only just started. Ask again in a moment."
+        if status != b"200" or not screen:
+            return "⚪ What listens on the bridge's port gave no status. Run `hermes-bridge doctor`."
+        # Outside a code block, Hermes would read a job's name as Markdown, or as a file to attach.
+        return "```\n" + screen.replace("`", "'").replace("MEDIA:", "MEDIA\u2060:") + "\n```"
+
+    return health
+
+
+async def _fetch(listen: str) -> tuple[bytes, str]:
+    host, _, port = listen.rpartition(":")
+    loopback = "::1" if host.startswith("[") else host if host.startswith("127.") else "127.0.0.1"
+    reader, writer = await asyncio.open_connection(loopback, int(port))
+    try:
+        writer.write(b"GET /screen HTTP/1.0\r\n\r\n")
+        answer = b""
+        while chunk := await reader.read(_LONGEST_ANSWER - len(answer)):
+            answer += chunk
+    finally:
+        writer.close()
+    head, _, body = answer.partition(b"\r\n\r\n")
+    return head.partition(b" ")[2][:3], body.decode(errors="replace").strip()
