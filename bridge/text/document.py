@@ -1,7 +1,7 @@
 """The one structure behind every form of the screen and of an alert."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ class Style(Enum):
     NAME = auto()
     """Outside text. It is shown as typed, and never becomes markup or a link."""
     TIME = auto()
+    COMMAND = auto()
+    """A command of the bridge's own bot, which a tap sends."""
 
 
 class Span(NamedTuple):
@@ -33,11 +35,23 @@ Fold = tuple[Group, ...]
 BLANK: Line = ()
 
 
+class Button(NamedTuple):
+    label: str
+    data: str
+
+
+Buttons = tuple[tuple[Button, ...], ...]
+"""In rows."""
+
+
 @dataclass(frozen=True)
 class Document:
     lines: tuple[Line, ...]
     folds: tuple[Fold, ...] = ()
     health: Health = Health.UNKNOWN
+    buttons: Buttons = ()
+    picture: bytes | None = field(default=None, repr=False)
+    """A PNG. The text must be enough without it: not every channel can show one."""
 
 
 def line(*parts: Part) -> Line:

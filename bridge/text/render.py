@@ -50,7 +50,7 @@ def _plain_line(spans: Line) -> str:
 
 def _shielded(spans: Line) -> Iterator[Span]:
     for span in spans:
-        if span.style is Style.CODE or not _LINK_POINT.search(span.text):
+        if span.style in (Style.CODE, Style.COMMAND) or not _LINK_POINT.search(span.text):
             yield span
         elif span.style is Style.TEXT:
             words = filter(None, _WORD.split(span.text))

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 import click
 
-from bridge.channels.hermes_bot import find_hermes_bot
+from bridge.channels.hermes_bot import HermesBot, find_hermes_bot
+from bridge.channels.telegram.proxy import SETTING, Proxy, hermes_proxy
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.console.commandline import given_flags
@@ -29,17 +30,27 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Account:
+class Bot:
     token: str = field(repr=False)
     api_url: str = field(repr=False)
-    status: Place
-    alerts: Place
-    watcher: str
-    """Who watches what. Two bridges may share a bot and a chat, and must not take each other's message."""
+    proxy: Proxy | None = field(default=None, kw_only=True)
+    """Without one, the usual proxy variables count."""
 
     @property
     def bot_id(self) -> int:
         return int(self.token.partition(":")[0])
+
+    def is_that_of(self, hermes: HermesBot) -> bool:
+        """By the id, which stays when a token is replaced."""
+        return hermes.token().partition(":")[0] == str(self.bot_id)
+
+
+@dataclass(frozen=True)
+class Account(Bot):
+    status: Place
+    alerts: Place
+    watcher: str
+    """Who watches what. Two bridges may share a bot and a chat, and must not take each other's message."""
 
 
 def find_account(settings: Settings, environment: Mapping[str, str]) -> Account | None:
@@ -51,7 +62,19 @@ def find_account(settings: Settings, environment: Mapping[str, str]) -> Account 
     status = _place(chat, telegram.thread_id or thread_id)
     alert_thread_id = alerts.thread_id or (status.thread_id if alerts.chat_id is None else None)
     alert_place = _place(alerts.chat_id or chat, alert_thread_id)
-    return Account(token, telegram.api_url, status, alert_place, _watcher(settings, environment))
+    proxy = find_proxy(Bot(token, telegram.api_url), settings, environment)
+    return Account(token, telegram.api_url, status, alert_place, _watcher(settings, environment), proxy=proxy)
+
+
+def find_proxy(bot: Bot, settings: Settings, environment: Mapping[str, str]) -> Proxy | None:
+    if url := settings.bridge.telegram.proxy_url:
+        return Proxy(url, f"`{SETTING}`")
+    try:
+        hermes = find_hermes_bot(settings, environment)
+        is_shared = bot.is_that_of(hermes)
+    except SetupError:
+        return None
+    return hermes_proxy(hermes.folder, environment, bot.api_url) if is_shared else None
 
 
 def names_a_bot(settings: Settings, environment: Mapping[str, str]) -> bool:

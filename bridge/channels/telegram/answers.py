@@ -1,9 +1,12 @@
 """The one place that reads Telegram's errors."""
 
+import socket
+import ssl
 import warnings
 from datetime import timedelta
 
 import httpx
+import socksio
 from telegram import error as errors
 from telegram.warnings import PTBDeprecationWarning
 
@@ -20,6 +23,7 @@ _BAD_REQUESTS = {
     "message is too long": Cause.TOO_LONG,
     "message_too_long": Cause.TOO_LONG,
     "text is too long": Cause.TOO_LONG,
+    "caption is too long": Cause.TOO_LONG,
     "chat not found": Cause.CHAT_NOT_FOUND,
     "not enough rights to send": Cause.SHUT_OUT,
     "need administrator rights": Cause.SHUT_OUT,
@@ -30,6 +34,16 @@ _BAD_REQUESTS = {
     "not enough rights to pin": Cause.CANNOT_PIN,
 }
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_HOW_IT_FAILED: dict[type[BaseException], str] = {
+    httpx.ProxyError: "the proxy refused its password or the address",
+    socksio.SOCKSError: "the proxy refused its password, or does not speak SOCKS5",
+    socket.gaierror: "the host's name was not found",
+    ssl.SSLCertVerificationError: "the certificate was refused",
+    httpx.ConnectTimeout: "connecting timed out",
+    httpx.ConnectError: "the connection was refused",
+    httpx.TimeoutException: "the answer timed out",
+    TimeoutError: "the answer timed out",
+}
 _FLOOD_WAIT_IF_UNSAID = 30.0
 
 # At every flood limit the library announces that this number will become a timedelta. We take either.
@@ -44,6 +58,8 @@ def interpret(error: Exception) -> Refused:
             return Refused(Cause.FLOOD, wait=_retry_after(error))
         case errors.ChatMigrated():
             return Refused(Cause.MIGRATED, new_chat=str(error.new_chat_id))
+        case errors.Conflict():
+            return Refused(Cause.CONFLICT)
         case errors.InvalidToken():  # 401 and 404 alike
             return Refused(Cause.BAD_TOKEN if is_json and "unauthorized" in text else Cause.BAD_URL)
         case errors.BadRequest() | errors.Forbidden() if not is_json:  # a proxy's page
@@ -55,8 +71,20 @@ def interpret(error: Exception) -> Refused:
         case errors.NetworkError() if text.startswith("too many requests"):
             return Refused(Cause.FLOOD, wait=_FLOOD_WAIT_IF_UNSAID)
         case errors.NetworkError() | TimeoutError():
-            return Refused(Cause.NETWORK, maybe_done=not isinstance(error.__cause__, _NEVER_LEFT))
+            return Refused(Cause.NETWORK, maybe_done=not isinstance(error.__cause__, _NEVER_LEFT), detail=_how(error))
     return Refused(Cause.BAD_ANSWER, maybe_done=True)
+
+
+def _how(error: BaseException) -> str:
+    chain = [error]
+    while len(chain) < 10 and (earlier := chain[-1].__cause__ or chain[-1].__context__):
+        chain.append(earlier)
+    known = (words for kind, words in _HOW_IT_FAILED.items() if any(isinstance(each, kind) for each in chain))
+    if found := next(known, None):
+        return found
+    if "(407)" in str(error):
+        return _HOW_IT_FAILED[httpx.ProxyError]
+    return "the connection dropped" if isinstance(error.__cause__, httpx.HTTPError) else "a server on the way failed"
 
 
 def _retry_after(error: errors.RetryAfter) -> float:

@@ -19,6 +19,7 @@ class Cause(StrEnum):
     FLOOD = "flood"
     BAD_TOKEN = "bad_token"
     BAD_URL = "bad_url"
+    CONFLICT = "conflict"
     NETWORK = "network"
     BAD_ANSWER = "bad_answer"
     REFUSED = "refused"
@@ -37,6 +38,7 @@ ADVICE = {
     Cause.FLOOD: "calls wait out Telegram's flood limit; if it recurs, raise `bridge.period`",
     Cause.BAD_TOKEN: "Telegram refused the bot token; copy the current one from BotFather and restart the bridge",
     Cause.BAD_URL: "no Bot API answers at that address; check `bridge.telegram.api_url` and the token",
+    Cause.CONFLICT: "another program takes this bot's messages; give the bridge a bot of its own and restart it",
     Cause.NETWORK: "Telegram gave no answer; check the network, any proxy and `bridge.telegram.api_url`",
     Cause.BAD_ANSWER: "the answer was not Telegram's; check any proxy and `bridge.telegram.api_url`",
     Cause.REFUSED: "Telegram refused the call for a reason unknown to this release; check the bot's rights in the chat",
@@ -48,12 +50,16 @@ _NEEDS_A_PERSON = frozenset(
 
 
 class Refused(Exception):
-    def __init__(self, cause: Cause, *, maybe_done: bool = False, wait: float = 0, new_chat: str = "") -> None:
+    def __init__(
+        self, cause: Cause, *, maybe_done: bool = False, wait: float = 0, new_chat: str = "", detail: str = ""
+    ) -> None:
+        """`detail` says in a few fixed words how a connection failed."""
         super().__init__(cause.value)
         self.cause = cause
         self.maybe_done = maybe_done
         self.wait = wait
         self.new_chat = new_chat
+        self.detail = detail
 
 
 def failed(cause: Cause, *, maybe_sent: bool = False) -> Failed:

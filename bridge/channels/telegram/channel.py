@@ -10,7 +10,7 @@ from bridge.channels.telegram.causes import Cause, Refused, failed
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
 from bridge.channels.telegram.status_message import StatusMessage, UnansweredSend
-from bridge.channels.telegram.texts import deliver
+from bridge.channels.telegram.texts import post
 from bridge.text.document import Document
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
@@ -111,17 +111,15 @@ class Telegram:
         suffix = f"@{zlib.crc32(f'{self._record.bot_id} {place.chat} {place.thread_id}'.encode()) & 0xFFFF:04x}"
         earlier = (reply_to or "").removesuffix(suffix)
         original = int(earlier) if earlier.isdecimal() else None
-        message_id, _ = await deliver(message, lambda text: self._api.send(place, text, ring=ring, reply_to=original))
-        return f"{message_id}{suffix}"
+        return f"{await post(self._api, place, message, ring=ring, reply_to=original)}{suffix}"
 
     def _failed(self, refused: Refused, *, maybe_sent: bool) -> Failed:
         self._obey_flood_limit(refused)
         return failed(refused.cause, maybe_sent=maybe_sent)
 
     def _obey_flood_limit(self, refused: Refused) -> None:
-        if refused.cause is Cause.FLOOD:  # in the record, since `once` and a restart must wait too
-            self._record.flood_from = self._clock.now()
-            self._record.flood_until = self._record.flood_from + refused.wait
+        if refused.cause is Cause.FLOOD:
+            self._record.note_flood(self._clock.now(), refused.wait)
 
     def _is_flooded(self) -> bool:
-        return self._record.flood_from <= self._clock.now() < self._record.flood_until
+        return self._record.flood_wait(self._clock.now()) > 0

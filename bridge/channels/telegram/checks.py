@@ -1,33 +1,52 @@
 """The Telegram side: the token, the chats, and the bot's rights in them."""
 
 import asyncio
+import contextlib
 import os
 
+from bridge.channels.hermes_bot import find_hermes_bot
 from bridge.channels.telegram.account import Account, Place, find_account
 from bridge.channels.telegram.causes import ADVICE, Cause, Refused
 from bridge.channels.telegram.client import BotApi
+from bridge.channels.telegram.proxy import GENERIC_VARIABLES, SETTING, hermes_proxy
 from bridge.model.finding import Finding, Level
 from exporter.base.clean import clean
+from exporter.base.errors import SetupError
 from exporter.settings.schema import Settings
 
 
 def check_telegram(settings: Settings) -> list[Finding]:
     account = find_account(settings, os.environ)
-    return asyncio.run(_ask_telegram(account)) if account else []
+    return asyncio.run(_ask_telegram(account, settings)) if account else []
 
 
-async def _ask_telegram(account: Account) -> list[Finding]:
+async def _ask_telegram(account: Account, settings: Settings) -> list[Finding]:
     api = BotApi(account)
     try:
         findings = [Finding(Level.PASSED, "Token", f"the bot is @{clean(await api.username())}")]
+        if account.proxy:
+            findings.append(Finding(Level.PASSED, "Proxy", f"Telegram answers through that of {account.proxy.origin}"))
         findings += await _check_chat(api, account.status, "Chat", needs_pin=True)
         if account.alerts.chat != account.status.chat:
             findings += await _check_chat(api, account.alerts, "Alert chat", needs_pin=False)
         return findings
     except Refused as refused:
+        if refused.cause is Cause.NETWORK:
+            text = f"Telegram gave no answer: {refused.detail}; {_what_to_check(account, settings)}"
+            return [Finding(Level.FAILED, "Connection", text)]
         return [_failure("Token", refused.cause)]
     finally:
         await api.close()
+
+
+def _what_to_check(account: Account, settings: Settings) -> str:
+    variables = (name for name in GENERIC_VARIABLES if os.environ.get(name))
+    if origin := account.proxy.origin if account.proxy else next(variables, None):
+        return f"check the proxy of {origin}"
+    with contextlib.suppress(SetupError):
+        if theirs := hermes_proxy(find_hermes_bot(settings, os.environ).folder, os.environ, account.api_url):
+            return f"Hermes goes through the proxy of {theirs.origin}, so set `{SETTING}` to the same"
+    return f"check the network and `bridge.telegram.api_url`, and where Telegram is blocked set `{SETTING}`"
 
 
 async def _check_chat(api: BotApi, place: Place, topic: str, *, needs_pin: bool) -> list[Finding]:

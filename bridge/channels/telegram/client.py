@@ -1,15 +1,16 @@
-"""The only Bot API calls that we make. All are harmless beside a gateway that polls with the same token."""
+"""The Bot API calls that are harmless beside a gateway that polls with the same token."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import telegram
 from telegram.request import HTTPXRequest
 
-from bridge.channels.telegram.account import Account, Place
+from bridge.channels.telegram.account import Bot, Place
 from bridge.channels.telegram.answers import interpret
+from bridge.text.document import Buttons
 from exporter.base.errors import SetupError
 from exporter.base.http_client import client_options
 
@@ -24,6 +25,14 @@ _NO_PREVIEW = telegram.LinkPreviewOptions(is_disabled=True)
 class Text(NamedTuple):
     body: str
     html: bool
+    buttons: Buttons = ()
+
+    @property
+    def keyboard(self) -> telegram.InlineKeyboardMarkup | None:
+        rows = [
+            [telegram.InlineKeyboardButton(label, callback_data=data) for label, data in row] for row in self.buttons
+        ]
+        return telegram.InlineKeyboardMarkup(rows) if rows else None
 
     @property
     def parse_mode(self) -> str | None:
@@ -47,7 +56,7 @@ class Rights:
 class BotApi:
     """Every method raises `Refused` and nothing else."""
 
-    def __init__(self, account: Account, timeout: float = _TIMEOUT) -> None:
+    def __init__(self, account: Bot, timeout: float = _TIMEOUT) -> None:
         self._bot_id = account.bot_id
         self._timeout = timeout
         try:
@@ -55,6 +64,7 @@ class BotApi:
                 connect_timeout=timeout,
                 read_timeout=timeout,
                 write_timeout=timeout,
+                proxy=account.proxy.url if account.proxy else None,
                 httpx_kwargs=client_options(account.api_url),
             )
         except (RuntimeError, ImportError, ValueError, OSError):
@@ -70,20 +80,24 @@ class BotApi:
             get_updates_request=self._request,
         )
 
-    async def send(self, place: Place, text: Text, *, ring: bool = False, reply_to: int | None = None) -> int:
+    async def send(
+        self, place: Place, text: Text, *, ring: bool = False, reply_to: int | None = None, photo: bytes | None = None
+    ) -> int:
+        """Under a photo, the text is its caption."""
         reply = telegram.ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None
+        options: dict[str, Any] = {
+            "parse_mode": text.parse_mode,
+            "reply_markup": text.keyboard,
+            "message_thread_id": place.thread_id,
+            "disable_notification": not ring,
+            "reply_parameters": reply,
+            "read_timeout": _SEND_PATIENCE * self._timeout,
+        }
 
         async def call() -> int:
-            message = await self._bot.send_message(
-                place.chat,
-                text.body,
-                parse_mode=text.parse_mode,
-                message_thread_id=place.thread_id,
-                disable_notification=not ring,
-                reply_parameters=reply,
-                link_preview_options=_NO_PREVIEW,
-                read_timeout=_SEND_PATIENCE * self._timeout,
-            )
+            if photo:
+                return (await self._bot.send_photo(place.chat, photo, text.body, **options)).message_id
+            message = await self._bot.send_message(place.chat, text.body, link_preview_options=_NO_PREVIEW, **options)
             return message.message_id
 
         return await self._guarded(call)
@@ -91,7 +105,12 @@ class BotApi:
     async def edit(self, chat: str, message_id: int, text: Text) -> None:
         await self._guarded(
             lambda: self._bot.edit_message_text(
-                text.body, chat, message_id, parse_mode=text.parse_mode, link_preview_options=_NO_PREVIEW
+                text.body,
+                chat,
+                message_id,
+                parse_mode=text.parse_mode,
+                reply_markup=text.keyboard,
+                link_preview_options=_NO_PREVIEW,
             )
         )
 
@@ -128,10 +147,10 @@ class BotApi:
     async def close(self) -> None:
         await self._request.shutdown()
 
-    async def _guarded(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _guarded(self, call: Callable[[], Awaitable[T]], wait: float = 0) -> T:
         try:
             # The library's timeouts are for each read, which an answer that trickles in never reaches.
-            async with asyncio.timeout((_SEND_PATIENCE + 2) * self._timeout):
+            async with asyncio.timeout(wait + (_SEND_PATIENCE + 2) * self._timeout):
                 return await call()
         except Exception as error:  # an answer of the wrong shape fails inside the library, as any kind of error
             refused = interpret(error)

@@ -46,6 +46,13 @@ class TelegramRecord(msgspec.Struct):
         if chat == self.chat:
             self.message_id = None  # it stayed behind in the old group
 
+    def flood_wait(self, now: float) -> float:
+        return self.flood_until - now if self.flood_from <= now < self.flood_until else 0
+
+    def note_flood(self, now: float, wait: float) -> None:
+        """In the record, since `once` and a restart must wait too."""
+        self.flood_from, self.flood_until = now, now + wait
+
     def lose_message(self) -> None:
         self.message_id, self.lost = None, True
 

@@ -1,17 +1,20 @@
 """Getting a document accepted: as HTML if possible, else plain, and shorter if need be."""
 
+import contextlib
 import hashlib
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from bridge.channels.telegram.account import Place
 from bridge.channels.telegram.causes import Cause, Refused
-from bridge.channels.telegram.client import Text
+from bridge.channels.telegram.client import BotApi, Text
 from bridge.text.document import Document
 from bridge.text.render import TELEGRAM_LENGTH, as_html, as_plain
 
 T = TypeVar("T")
 
 _SHORTEST = TELEGRAM_LENGTH // 8
+_LONGEST_CAPTION = 1024
 _INVISIBLE_DIGITS = "\u2061\u2062\u2063\u2064"
 
 
@@ -22,15 +25,35 @@ def marker_of(watcher: str) -> str:
     )
 
 
+async def post(
+    api: BotApi, place: Place, document: Document, *, ring: bool = False, reply_to: int | None = None
+) -> int:
+    """Send a new message, and return its id. A picture that Telegram refuses costs only the picture."""
+    picture = document.picture
+    if picture and len(as_plain(document)) <= _LONGEST_CAPTION:
+        try:
+            caption = Text(as_html(document), True, document.buttons)
+            return await api.send(place, caption, ring=ring, reply_to=reply_to, photo=picture)
+        except Refused as refused:
+            if refused.cause not in (Cause.REFUSED, Cause.SHUT_OUT, Cause.BAD_MARKUP, Cause.TOO_LONG):
+                raise
+            picture = None
+    message_id, _ = await deliver(document, lambda text: api.send(place, text, ring=ring, reply_to=reply_to))
+    if picture:
+        with contextlib.suppress(Refused):
+            await api.send(place, Text("", False), reply_to=message_id, photo=picture)
+    return message_id
+
+
 async def deliver(
-    document: Document, post: Callable[[Text], Awaitable[T]], *, html: bool = True, marker: str = ""
+    document: Document, call: Callable[[Text], Awaitable[T]], *, html: bool = True, marker: str = ""
 ) -> tuple[T, bool]:
-    """What `post` returned, and whether that was for HTML. The marker ends the top line."""
+    """What `call` returned, and whether that was for HTML. The marker ends the top line."""
     length = TELEGRAM_LENGTH
     while True:
         top, newline, rest = (as_html if html else as_plain)(document, length - len(marker)).partition("\n")
         try:
-            return await post(Text(top + marker + newline + rest, html)), html
+            return await call(Text(top + marker + newline + rest, html, document.buttons)), html
         except Refused as refused:
             if refused.cause is Cause.TOO_LONG and length > _SHORTEST:
                 length //= 2

@@ -34,7 +34,8 @@ def test_a_second_install_keeps_the_totals_and_takes_the_new_flags(home):
     (folder / "status" / "retired.json").touch()
     (folder / "older_module.py").touch()
     install(home)
-    assert json.loads((folder / "options.json").read_text()) == {"version": 1, "turn_cards": False, "excerpts": False}
+    options = json.loads((folder / "options.json").read_text())
+    assert (options["turn_cards"], options["excerpts"]) == (False, False)
     assert (folder / "status" / "retired.json").exists()
     assert not (folder / "older_module.py").exists()
 

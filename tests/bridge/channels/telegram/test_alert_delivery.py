@@ -1,4 +1,7 @@
+import struct
+
 from bridge.channels.interface import Confirmed
+from bridge.text.document import Document, bold, line
 from tests.support import telegram_faults as faults
 
 
@@ -63,3 +66,24 @@ def test_after_a_long_outage_alerts_go_as_soon_as_the_screen_does(telegram, brid
     telegram.recover()
     bridge.tick()
     assert isinstance(bridge.alert("Down"), Confirmed)
+
+
+PNG = b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII", 13, b"IHDR", 800, 600)
+
+
+def send_picture(bridge, lines, picture=PNG):
+    document = Document((line(bold("Report")), *(line("A line of the report"),) * lines), picture=picture)
+    assert isinstance(bridge.runner.run(bridge.channel.alert(document, ring=False)), Confirmed)
+    return [(message.photo, message.text.count("\n")) for message in bridge.server.chat.messages]
+
+
+def test_a_picture_goes_out_as_a_photo_with_the_text_under_it(bridge):
+    assert send_picture(bridge, 5) == [(PNG, 5)]
+
+
+def test_a_text_too_long_for_a_caption_arrives_whole_before_its_photo(bridge):
+    assert send_picture(bridge, 60) == [(None, 60), (PNG, 0)]
+
+
+def test_a_picture_that_telegram_refuses_costs_only_the_picture(bridge):
+    assert send_picture(bridge, 5, b"not a picture") == [(None, 5)]
