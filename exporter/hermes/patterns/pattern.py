@@ -1,0 +1,66 @@
+"""A log line as the engine's source spells it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from string import Formatter
+from typing import TypeVar
+
+T = TypeVar("T")
+
+V19, V22 = ("0.19.0",), ("0.22.2",)
+TESTED = V19 + V22
+"""The engines that the patterns are checked against, oldest first."""
+FOREIGN = ()
+"""For words that Hermes only passes on, such as SQLite's or a provider's."""
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """`text` is the start of the engine's format string, with `{name}` for a value to keep and `{}` for any other.
+
+    A value stays within its line and ends where the text after it first fits; one at the end takes the rest.
+    `{name:regex}` narrows it. A text that begins with `{}` may stand anywhere in the first line.
+    """
+
+    text: str
+    engines: tuple[str, ...] = TESTED
+
+    @cached_property
+    def literals(self) -> tuple[str, ...]:
+        return tuple(literal for literal, *_ in Formatter().parse(self.text) if literal)
+
+    @property
+    def needle(self) -> str:
+        """What the log reader searches for before anything is parsed."""
+        return max(self.literals, key=len)
+
+    def match(self, text: str) -> dict[str, str] | None:
+        """The named values, if `text` begins this way. Compare with `None`: a match can be empty."""
+        found = self._regex.match(text) if all(literal in text for literal in self.literals) else None
+        return found.groupdict() if found else None
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        parts = list(Formatter().parse(self.text))
+        literals = [re.escape(literal) for literal, *_ in parts]
+        regex = literals[0]
+        for (_, name, shape, _), after in zip(parts, [*literals[1:], ""], strict=True):
+            group = f"?P<{name}>" if name else "?:"
+            value = "" if name is None else shape or (".*?" if after else ".*")
+            regex += f"(?>({group}{value}){after})"  # atomic: a long line of chat text must not backtrack for minutes
+        return re.compile(regex, re.ASCII)
+
+
+def needles(patterns: Iterable[Pattern]) -> tuple[str, ...]:
+    """For a `Watch`."""
+    return tuple(dict.fromkeys(pattern.needle for pattern in patterns))
+
+
+def first_match(meanings: Mapping[Pattern, T], text: str) -> tuple[T, dict[str, str]] | None:
+    """What the first pattern that fits means, and its values."""
+    for pattern, meaning in meanings.items():
+        if (values := pattern.match(text)) is not None:
+            return meaning, values
+    return None
