@@ -1,0 +1,34 @@
+"""Log lines that a record only quotes, as when the agent read a log and the tool's output was logged."""
+
+from datetime import datetime
+
+from exporter.hermes.logformat import HEADER, NEXT_RECORD, records_with
+from exporter.hermes.patterns.pattern import needles
+from exporter.hermes.patterns.quoting import LONGEST_QUOTE, QUOTING
+
+_NEEDLES = [needle.encode() for needle in needles(QUOTING)]
+_OUT_OF_ORDER = 2.0  # records of several threads are written a little out of order
+_LATEST_ZONE = 15 * 3600
+
+
+def without_quoted_headers(chunk: bytes, now: float) -> bytes:
+    """Hermes does not escape line ends, so only its time gives a quoted line away: the past, or the far future."""
+    text = bytearray(chunk)
+    for start, end in sorted(span for needle in _NEEDLES for span in records_with(chunk, needle)):
+        header = HEADER.match(text, start)
+        opening = chunk[header.end() : end].decode(errors="replace") if header else ""
+        if header is None or all(pattern.match(opening) is None for pattern in QUOTING):
+            continue
+        for line_end in NEXT_RECORD.finditer(chunk, end, header.end() + LONGEST_QUOTE):
+            if _can_follow(chunk, start, line_end.end(), now):
+                break
+            text[line_end.end()] = ord(">")
+    return bytes(text)
+
+
+def _can_follow(chunk: bytes, earlier: int, later: int, now: float) -> bool:
+    try:
+        first, second = (datetime.fromisoformat(f"{chunk[at : at + 23].decode()}Z") for at in (earlier, later))
+    except ValueError:
+        return False
+    return first.timestamp() - _OUT_OF_ORDER <= second.timestamp() <= max(first.timestamp(), now) + _LATEST_ZONE
