@@ -86,7 +86,8 @@ class Gateway:
         except (OSError, ValueError):
             return {}
 
-    def start(self, *, wait=True):
+    def start(self, *, wait=True, telegram=True):
+        """With `telegram=False` it does not wait for the first poll."""
         assert not self.running, "the gateway is already running"
         calls_before = len(self.telegram.calls)
         isolation = self._cleanup.enter_context(Isolation(self.ports))
@@ -96,7 +97,7 @@ class Gateway:
 
         def is_ready():
             state = self.state()
-            polling = ("getUpdates", 200) in self.telegram.calls[calls_before:]
+            polling = not telegram or ("getUpdates", 200) in self.telegram.calls[calls_before:]
             return polling and state.get("pid") == self.pid and state.get("gateway_state") == "running"
 
         if wait:

@@ -2,6 +2,7 @@
 
 gateway.ask("RUN echo one RUN echo two")     # one terminal call for each RUN, one after the other, then REPLY
 gateway.model.fail = (429, "quota exceeded") # None to recover
+gateway.model.only = lambda params: params["model"] == "big"   # `fail` then spares the other calls
 gateway.model.delay = 2.0
 with gateway.model.held():                   # the turn stays open until the block ends
     gateway.say("hello")
@@ -50,6 +51,7 @@ class Served:
 class FakeModel(LoopbackServer):
     def __init__(self):
         self.fail = None
+        self.only = lambda params: True
         self.delay = 0.0
         self.started = 0  # calls that have arrived, answered or not
         self.calls = []  # those that were answered
@@ -82,7 +84,7 @@ class FakeModel(LoopbackServer):
         self._released.wait()
         self.closing.wait(self.delay)
         params = request.params
-        status, complaint = self.fail or (200, None)
+        status, complaint = (self.only(params) and self.fail) or (200, None)
         call = ModelCall(status, bool(params.get("tools")), params["model"], params["messages"])
         self.calls.append(call)
         if status != 200:
