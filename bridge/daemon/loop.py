@@ -1,9 +1,11 @@
-"""The monitor, ticking until it is stopped. Each channel has a task of its own, so a slow one holds up no other."""
+"""The monitor, looking until it is stopped. Each channel has a task of its own, so a slow one holds up no other."""
 
 import asyncio
 import contextlib
 from dataclasses import dataclass, field
 
+from bridge.channels.interface import Confirmed
+from bridge.daemon.edit_schedule import EditSchedule
 from bridge.daemon.heartbeat import Heartbeat
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.outbox import Outbox
@@ -12,6 +14,7 @@ from bridge.screen.compose import stopped_screen
 
 _TO_FINISH_A_CALL = 2.0
 _TO_STOP = 3.7
+_TIMER_SLACK = 0.001  # a timer may fire a little early
 _BETWEEN_RELAYS = 3.0
 """A group takes 20 messages a minute, and the agent may share them."""
 
@@ -19,8 +22,10 @@ _BETWEEN_RELAYS = 3.0
 @dataclass
 class _Mailbox:
     snapshot: Snapshot | None = None
-    """The newest that the outbox has not shown."""
+    """The newest that the outbox has not had."""
+    is_edit_due: bool = False
     filled: asyncio.Event = field(default_factory=asyncio.Event)
+    edits: EditSchedule = field(default_factory=EditSchedule)
 
 
 class Daemon:
@@ -33,13 +38,20 @@ class Daemon:
         self._mailboxes = {outbox: _Mailbox() for outbox in monitor.outboxes}
         self._webhook_came = asyncio.Event()
         self._heartbeat_due = asyncio.Event()
+        self._refresh = asyncio.Event()
 
     def relay_soon(self) -> None:
         """Safe from any thread."""
         self._loop.call_soon_threadsafe(self._webhook_came.set)
 
+    def tick_soon(self) -> None:
+        """Look now, and edit the screen even if nothing has changed."""
+        for mailbox in self._mailboxes.values():
+            mailbox.edits.shown = None
+        self._refresh.set()
+
     async def run(self, beside: asyncio.Task[None] | None = None) -> None:
-        """Tick until the stop, then say that the monitor has stopped. `beside` is cancelled, and shares that time."""
+        """Look until the stop, then say that the monitor has stopped. `beside` is cancelled, and shares that time."""
         async with asyncio.TaskGroup() as group:
             timers = [group.create_task(self._keep_time()), group.create_task(self._pace_relays())]
             if self._monitor.heartbeat:
@@ -56,13 +68,25 @@ class Daemon:
                     )
 
     async def _keep_time(self) -> None:
+        edit_at = look_at = self._loop.time()
         while True:
-            due = self._loop.time() + self._monitor.settings.bridge.period
+            bridge, began = self._monitor.settings.bridge, self._loop.time()
+            if is_edit_due := began >= edit_at:
+                edit_at = began + bridge.period
+            self._refresh.clear()
             snapshot = await self._monitor.look()
             for mailbox in self._mailboxes.values():
                 mailbox.snapshot = snapshot
+                mailbox.is_edit_due |= is_edit_due
                 mailbox.filled.set()
-            await asyncio.sleep(max(0.0, due - self._loop.time()))
+            if bridge.prometheus.url or bridge.look_every >= bridge.period:
+                look_at = edit_at
+            elif began >= look_at:
+                # From the look's end, or the one that should find `alerts.after` over could come a moment too early.
+                look_at = self._loop.time() + bridge.look_every
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(min(look_at, edit_at) + _TIMER_SLACK):
+                    await self._refresh.wait()
 
     async def _pace_relays(self) -> None:
         while await self._webhook_came.wait():
@@ -80,10 +104,19 @@ class Daemon:
         mailbox = self._mailboxes[outbox]
         while await mailbox.filled.wait() and not self._stop.is_set():
             mailbox.filled.clear()
-            snapshot, mailbox.snapshot = mailbox.snapshot, None
+            snapshot, is_edit_due = mailbox.snapshot, mailbox.is_edit_due
+            mailbox.snapshot, mailbox.is_edit_due = None, False
             if snapshot is None:
                 await outbox.relay()
-            elif self._monitor.earns_heartbeat(outbox, await self._monitor.deliver(outbox, snapshot)):
+                continue
+            gist = self._monitor.gist(snapshot)
+            if not (is_edit_due or mailbox.edits.takes_early(gist, self._loop.time())):
+                await outbox._send_alerts()
+                continue
+            delivery = await self._monitor.deliver(outbox, snapshot)
+            if isinstance(delivery, Confirmed):
+                mailbox.edits.shown = gist
+            if self._monitor.earns_heartbeat(outbox, delivery):
                 self._heartbeat_due.set()
 
     async def _finish(self, outbox: Outbox, serving: asyncio.Task[None]) -> None:

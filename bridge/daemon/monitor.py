@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -21,6 +21,7 @@ from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
 from bridge.text.document import Document, bracketed, line, name
+from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
@@ -52,6 +53,7 @@ class Monitor:
         self._last_data = state.stored(LAST_DATA_FORMAT)
         self._mutes = MuteReader(state.path)
         self._started_at = clock.now()
+        self._latest: Snapshot | None = None
         last_run = state.stored(LAST_RUN_FORMAT)
         last_run.value = LastRun(tuple(channel.name for channel in channels))
         last_run.save()
@@ -80,6 +82,7 @@ class Monitor:
             log.exception("the alerts crashed")
             self._observe(snapshot := self._crashed(error))
         self.inbox.save()
+        self._latest = snapshot
         return snapshot
 
     async def snapshot(self) -> Snapshot:
@@ -90,7 +93,6 @@ class Monitor:
             snapshot = self._crashed(error)
         if any(installation.failure is None for installation in snapshot.installations):
             self._last_data.value = _LastData(snapshot.updated_at)
-            self._last_data.save()
         return snapshot
 
     def screen(self, snapshot: Snapshot, notes: Notes) -> Document:
@@ -105,7 +107,17 @@ class Monitor:
         )
         return compose(snapshot, self.settings, notes)
 
+    def gist(self, snapshot: Snapshot) -> Hashable:
+        """What about the screen is worth an edit before the period is over."""
+        mutes = self._mutes.at(self.clock.now())
+        return snapshot.health, frozenset((issue.key, issue.severity, mutes.covers(issue)) for issue in snapshot.issues)
+
+    def plain_screen(self) -> str | None:
+        """Of the last look, without the details. Called from the server's threads."""
+        return self._latest and as_text(replace(self.screen(self._latest, Notes()), folds=()))
+
     async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
+        self._last_data.save()  # not at every look, which would keep a disk from ever resting
         return await outbox.deliver(
             lambda notes: self.screen(
                 snapshot, replace(notes, banner=(*notes.banner, *outbox.banner()), delivered=True)

@@ -34,7 +34,14 @@ def serve(monitor: Monitor, on_alerts: Callable[[], None]) -> Server:
         on_alerts()
         return Response(b"OK\n") if saved else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "Not saved; send it again.")
 
+    def show_screen(_: bytes) -> Response:
+        if not is_loopback(settings.listen.host):
+            return refusal(HTTPStatus.FORBIDDEN, "The screen is served only while `bridge.listen` is on loopback.")
+        screen = monitor.plain_screen()
+        return Response(screen.encode()) if screen else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No look has ended.")
+
     routes = {
+        "/screen": Route(show_screen),
         "/metrics": Route(lambda _: Response(Exposition().render({NO_PROFILE: monitor.samples()}), CONTENT_TYPE)),
         "/-/healthy": HEALTHY,
         "/alertmanager": Route(take_alerts, "POST", token),

@@ -54,7 +54,10 @@ class NotifySettings:
 class BridgeSettings:
     exporters: tuple[ExporterTarget, ...] = entries(ExporterTarget, "Exporters to scrape; by default an embedded one.")
     prometheus: PrometheusSettings = section(PrometheusSettings)
-    period: float = setting("60s", v.duration(0.2), "Time between ticks; at least 0.2s.")
+    period: float = setting("60s", v.duration(0.2), "Time between edits of the message while nothing changes.")
+    look_every: float = setting(
+        "5s", v.duration(0.2), "Time between looks; a change is shown at once. With Prometheus it is the period."
+    )
     listen: Address = setting("127.0.0.1:19120", v.address, "Where the bridge serves its own routes.")
     state_dir: Path | None = optional(v.path, "Its record; by default in your state folder, one per thing watched.")
     heartbeat_url: str | None = optional(v.url, "Gets a GET after each confirmed edit.", secret=True)
