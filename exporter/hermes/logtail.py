@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -25,7 +25,6 @@ EVERY_ERROR = (" ERROR ", " CRITICAL ")
 """Needles for the records that `is_error`."""
 
 _LONGEST_TEXT = 16 * 1024
-_EVENTS_KEPT = 2000
 _RAISED = re.compile(r'^  File ".*\n(?:[ \t].*\n)*([A-Za-z_][\w.]{0,99})(?::|$)', re.MULTILINE | re.ASCII)
 
 
@@ -60,26 +59,32 @@ class Watch(Generic[T]):
     needles: tuple[str, ...]
     parse: Callable[[LogRecord], T | None]
     log: str = ERRORS_LOG
+    keep: int = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Events(Generic[T]):
     recent: tuple[T, ...] = ()
     """The newest ones, oldest first."""
     total: int = 0
     """How many there have been since the tail began."""
     has_log: bool = False
+    _without: dict["Events[T]", "Events[T]"] = field(default_factory=dict, init=False, repr=False)
 
     def without(self, other: "Events[T]") -> "Events[T]":
-        copies = set(other.recent)
-        return replace(self, recent=tuple(event for event in self.recent if event not in copies))
+        if (known := self._without.get(other)) is None:
+            copies = set(other.recent)
+            known = replace(self, recent=tuple(event for event in self.recent if event not in copies))
+            self._without.clear()
+            self._without[other] = known
+        return known
 
 
 class LogTail:
     """The logs of one profile. `path` is any one of them."""
 
     def __init__(self, path: Path, zone: tzinfo | None, watches: Iterable[Watch[Any]]) -> None:
-        self._events: dict[Watch[Any], Events[Any]] = dict.fromkeys(watches, Events())
+        self._events: dict[Watch[Any], Events[Any]] = {watch: Events() for watch in watches}
         self._logs = {name: LogFile(path.with_name(name)) for name in sorted({watch.log for watch in self._events})}
         self._problems: dict[str, str] = {}
         self._zone = LogZone(zone)
@@ -90,8 +95,9 @@ class LogTail:
         with self._lock:
             if problem := self._problems.get(watch.log):
                 raise Unknown(problem)
-            events = self._events[watch]
-            return Events(events.recent, events.total, self._logs[watch.log].exists)
+            if self._events[watch].has_log != (exists := self._logs[watch.log].exists):
+                self._events[watch] = replace(self._events[watch], has_log=exists)
+            return self._events[watch]
 
     def catch_up(self, now: float) -> None:
         def learn_zone(end: bytes, written_at: float) -> None:
@@ -113,7 +119,7 @@ class LogTail:
             spans = sorted({span for needle in watch.needles for span in records_with(chunk, needle.encode())})
             records = filter(None, (self._record(chunk[start:end], now) for start, end in spans))
             if new := [event for event in map(watch.parse, records) if event is not None]:
-                self._events[watch] = Events((*events.recent, *new)[-_EVENTS_KEPT:], events.total + len(new))
+                self._events[watch] = Events((*events.recent, *new)[-watch.keep :], events.total + len(new))
 
     def _record(self, data: bytes, now: float) -> LogRecord | None:
         header = HEADER.match(data)
