@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 
-from bridge.channels.interface import Composer, Confirmed, Delivery, Display, Failed, Receiver
+from bridge.channels.interface import FLOOD, Composer, Confirmed, Delivery, Display, Failed, Receiver
 from bridge.text.document import Document
 from exporter.base.clock import MINUTE, Clock
 
@@ -12,6 +12,9 @@ log = logging.getLogger(__name__)
 _SLOW_RETRY_PERIODS = 5
 _MOST_PERIODS = 16
 _LONGEST_WAIT = 15 * MINUTE
+_FIRST_PAUSE = 8.0
+_LONGEST_PAUSE = 0.9
+"""Of a period, so that a service that is merely down is still tried at every tick."""
 _SLACK = 1.01  # the tick that failed has already used up some of its period
 
 
@@ -22,8 +25,9 @@ class _Backoff:
         self.failure: Failed | None = None
         self.until = 0.0
         self.unanswered_sends = 0
+        self._pause = 0.0
 
-    def note(self, failure: Failed, now: float, period: float) -> None:
+    def note(self, failure: Failed, began_at: float, now: float, period: float) -> None:
         self.failure, periods = failure, 1
         if failure.needs_a_person:
             periods = _SLOW_RETRY_PERIODS
@@ -31,15 +35,28 @@ class _Backoff:
             periods = min(2**self.unanswered_sends, _MOST_PERIODS)
             self.unanswered_sends += 1
         self.until = now + min((periods - 1) * period * _SLACK, _LONGEST_WAIT)
+        if failure.cause != FLOOD:
+            self.until = max(self.until, began_at + self._pause)
+            self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE * period, _LONGEST_WAIT)
 
 
 class Channel:
     def __init__(
-        self, name: str, receiver: Receiver, display: Display | None, clock: Clock, period: float, *, logs: bool = True
+        self,
+        name: str,
+        receiver: Receiver,
+        display: Display | None,
+        clock: Clock,
+        period: float,
+        *,
+        when: str = "always",
+        logs: bool = True,
     ) -> None:
         """A one-shot command prints its failure itself, and turns `logs` off."""
         self.name = name
         self.receiver = receiver
+        self.when = when
+        """Which alerts are meant for it: `always`, `critical` or `fallback`."""
         self.keeps_screen = display is not None
         self._display = display
         self._clock = clock
@@ -75,11 +92,12 @@ class Channel:
             await self._display.close()
 
     async def _attempt(self, what: str, backoff: _Backoff, call: Callable[[], Awaitable[Delivery]]) -> Delivery:
-        if (last := backoff.failure) and self._clock.monotonic() < backoff.until:
+        began_at = self._clock.monotonic()
+        if (last := backoff.failure) and began_at < backoff.until:
             return Failed(last.cause, last.advice, needs_a_person=last.needs_a_person)
         delivery = await call()
         if isinstance(delivery, Failed):
             if last is None or last.cause != delivery.cause:
                 log.log(self._failure_level, "%s did not confirm %s: %s", self.name, what, delivery.advice)
-            backoff.note(delivery, self._clock.monotonic(), self._period)
+            backoff.note(delivery, began_at, self._clock.monotonic(), self._period)
         return delivery

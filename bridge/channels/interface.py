@@ -7,6 +7,9 @@ from typing import Protocol
 from bridge.screen.notes import Notes
 from bridge.text.document import Document
 
+FLOOD = "flood"
+"""The cause of a receiver that waits out the service's limit by itself, and makes no call meanwhile."""
+
 
 @dataclass(frozen=True)
 class Confirmed:

@@ -23,6 +23,7 @@ class Endpoint(NamedTuple):
     name: str
     receiver: Receiver
     display: Display | None = None
+    when: str = "always"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def all_services() -> list[Service]:
 
 def open_channels(settings: Settings, state: StateFolder, clock: Clock) -> list[Channel]:
     return [
-        Channel(*endpoint, clock, settings.bridge.period, logs=state.role is Role.DAEMON)
+        Channel(name, receiver, display, clock, settings.bridge.period, when=when, logs=state.role is Role.DAEMON)
         for service in all_services()
-        for endpoint in service.open(settings, state, clock)
+        for name, receiver, display, when in service.open(settings, state, clock)
     ]
