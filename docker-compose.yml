@@ -17,6 +17,15 @@ x-program: &program
   init: true
   read_only: true
   tmpfs: [/tmp]
+  # The name of this machine for a container, as in the URL of a proxy that runs here.
+  extra_hosts: ["host.docker.internal:host-gateway"]
+
+x-environment: &environment
+  # Hermes logs local times with no zone.
+  TZ: ${HOST_TIMEZONE:?run sh deploy/setup.sh first}
+  HTTPS_PROXY: ${HTTPS_PROXY:-}
+  ALL_PROXY: ${ALL_PROXY:-}
+  NO_PROXY: exporter,prometheus,${NO_PROXY:-localhost}
 
 x-home: &home
   type: bind
@@ -34,9 +43,7 @@ services:
   exporter:
     <<: *program
     command: [hermes-exporter, --config, /etc/hermes-exporter/config.yaml]
-    environment:
-      # Hermes logs local times with no zone.
-      TZ: ${HOST_TIMEZONE:?run sh deploy/setup.sh first}
+    environment: *environment
     volumes:
       - *home
       - ./deploy/hermes-exporter:/etc/hermes-exporter:ro
@@ -50,7 +57,9 @@ services:
     <<: *program
     command: [hermes-bridge, run, --config, /etc/hermes-exporter/config.yaml]
     environment:
-      TZ: ${HOST_TIMEZONE:?run sh deploy/setup.sh first}
+      <<: *environment
+      TELEGRAM_PROXY: ${TELEGRAM_PROXY:-}
+      HERMES_BRIDGE_TELEGRAM_PROXY_URL: ${HERMES_BRIDGE_TELEGRAM_PROXY_URL:-}
       HERMES_BRIDGE_TELEGRAM_TOKEN: ${HERMES_BRIDGE_TELEGRAM_TOKEN:-}
       HERMES_BRIDGE_TELEGRAM_USE_HERMES_BOT: ${HERMES_BRIDGE_TELEGRAM_USE_HERMES_BOT:-}
       HERMES_BRIDGE_TELEGRAM_CHAT_ID: ${HERMES_BRIDGE_TELEGRAM_CHAT_ID:-}

@@ -56,7 +56,9 @@ HERMES_BRIDGE_TELEGRAM_TOKEN=$token
 HERMES_BRIDGE_TELEGRAM_USE_HERMES_BOT=$use_hermes_bot
 # Empty: the Hermes home channel.
 HERMES_BRIDGE_TELEGRAM_CHAT_ID=
-# Gets a GET after each confirmed edit; the only way to hear of a dead machine.
+# Where Telegram is blocked. A proxy on this machine is at host.docker.internal.
+HERMES_BRIDGE_TELEGRAM_PROXY_URL=
+# Gets a GET after each confirmed edit, so that another service can tell you of a dead machine.
 HERMES_BRIDGE_HEARTBEAT_URL=
 # false hands the bridge's own alerts to Prometheus and Alertmanager.
 HERMES_BRIDGE_ALERTS_ENABLED=true

@@ -114,7 +114,7 @@ class Monitor:
 
     def plain_screen(self) -> str | None:
         """Of the last look, without the details. Called from the server's threads."""
-        return self._latest and as_text(replace(self.screen(self._latest, Notes()), folds=()))
+        return as_text(replace(self.screen(self._latest, Notes()), folds=())) if self._latest else None
 
     async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
         self._last_data.save()  # not at every look, which would keep a disk from ever resting

@@ -135,3 +135,25 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, home, change, advi
     assert advice in line
     assert "hunter2" not in line
     assert not (checkout.path / ".env").exists()
+
+
+def test_a_proxy_reaches_the_bridge_and_never_stands_between_the_services(tmp_path, home):
+    checkout = Checkout(tmp_path)
+    checkout.setup(home, token=TOKEN)
+    checkout.edit(
+        ".env", "PROXY_URL=", "PROXY_URL=socks5://me:pw@proxy:1\nTELEGRAM_PROXY=http://a:1\nALL_PROXY=http://b:1"
+    )
+    services = checkout.config()["services"]
+    passed = services["bridge"]["environment"]
+    assert (passed["TELEGRAM_PROXY"], passed["ALL_PROXY"]) == ("http://a:1", "http://b:1")
+    assert [name for name, service in services.items() if "me:pw" in str(service)] == ["bridge"]
+    assert "exporter" in passed["NO_PROXY"].split(",")
+
+
+def test_the_manuals_override_shares_the_hosts_name_with_its_processes(tmp_path, home):
+    checkout = Checkout(tmp_path)
+    checkout.setup(home, token=TOKEN)
+    [override] = re.findall(r"```yaml\n(services:.*?)```", (ROOT / "docs" / "compose.md").read_text(), re.DOTALL)
+    (checkout.path / "docker-compose.override.yml").write_text(override)
+    exporter = checkout.config()["services"]["exporter"]
+    assert (exporter["pid"], exporter["uts"]) == ("host", "host")

@@ -104,3 +104,11 @@ def test_a_killed_gateway_reaches_telegram_once_by_either_way(stacks, gateway):
     assert (as_shipped.count("Gateway is down"), as_shipped.count("HermesIssueCritical")) == (1, 0), as_shipped
     assert (handed_over.count("Gateway is down"), handed_over.count("gateway_down (killed)")) == (0, 1), handed_over
     assert all(run.chat.pinned.top_line.startswith("🔴") for run in stacks)
+
+
+def test_the_image_knows_a_zone_by_its_older_name_without_the_systems_zones(image):
+    env = {name: image.local(value) for name, value in image.env.items()} | {"TZ": "US/Eastern", "PYTHONTZPATH": ""}
+    assert env["TZDIR"].startswith(str(image.root))
+    code = "import time, zoneinfo; print(time.tzname[0], zoneinfo.ZoneInfo('US/Eastern'))"
+    done = subprocess.run([image.local("/opt/hermes-exporter/bin/python"), "-c", code], env=env, capture_output=True)
+    assert done.stdout == b"EST US/Eastern\n", done.stderr
