@@ -56,6 +56,8 @@ services:
   bridge:
     <<: *program
     command: [hermes-bridge, run, --config, /etc/hermes-exporter/config.yaml]
+    # The dead-man message names this machine.
+    uts: host
     environment:
       <<: *environment
       TELEGRAM_PROXY: ${TELEGRAM_PROXY:-}
@@ -64,11 +66,14 @@ services:
       HERMES_BRIDGE_TELEGRAM_USE_HERMES_BOT: ${HERMES_BRIDGE_TELEGRAM_USE_HERMES_BOT:-}
       HERMES_BRIDGE_TELEGRAM_CHAT_ID: ${HERMES_BRIDGE_TELEGRAM_CHAT_ID:-}
       HERMES_BRIDGE_HEARTBEAT_URL: ${HERMES_BRIDGE_HEARTBEAT_URL:-}
+      HERMES_BRIDGE_CHANNELS: ${HERMES_BRIDGE_CHANNELS:-}
+      HERMES_BRIDGE_DEAD_MAN_NTFY_URL_FILE: ${HERMES_BRIDGE_DEAD_MAN_NTFY_URL_FILE:-}
       HERMES_BRIDGE_ALERTS_ENABLED: &bridge-alerts ${HERMES_BRIDGE_ALERTS_ENABLED:-true}
     volumes:
       # For the home channel, and the agent's own bot if you chose it.
       - *home
       - ./deploy/hermes-exporter:/etc/hermes-exporter:ro
+      - ./deploy/secrets/channels:/run/channels:ro
       - bridge-state:/var/lib/hermes-exporter
     secrets: [alertmanager-token]
     depends_on:

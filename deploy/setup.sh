@@ -60,6 +60,9 @@ HERMES_BRIDGE_TELEGRAM_CHAT_ID=
 HERMES_BRIDGE_TELEGRAM_PROXY_URL=
 # Gets a GET after each confirmed edit, so that another service can tell you of a dead machine.
 HERMES_BRIDGE_HEARTBEAT_URL=
+# Files that you put in deploy/secrets/channels are at /run/channels. See docs/compose.md.
+HERMES_BRIDGE_CHANNELS=
+HERMES_BRIDGE_DEAD_MAN_NTFY_URL_FILE=
 # false hands the bridge's own alerts to Prometheus and Alertmanager.
 HERMES_BRIDGE_ALERTS_ENABLED=true
 END
@@ -88,8 +91,9 @@ else
 fi
 
 cd "$root"
-mkdir -p deploy/secrets
+mkdir -p deploy/secrets/channels
 chmod 700 deploy/secrets
+chmod 755 deploy/secrets/channels
 make_secret deploy/secrets/alertmanager-token
 make_secret deploy/secrets/grafana-password
 # A checkout made under a strict umask would hide these from the containers.

@@ -33,7 +33,7 @@ def services(ready):
 
 
 def secrets(checkout):
-    return {path.name: path.read_text() for path in (checkout.path / "deploy" / "secrets").iterdir()}
+    return {path.name: path.read_text() for path in (checkout.path / "deploy" / "secrets").glob("*-*")}
 
 
 def test_before_the_setup_step_compose_refuses_and_names_it(tmp_path):

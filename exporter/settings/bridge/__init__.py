@@ -6,6 +6,7 @@ from pathlib import Path
 from exporter.base.addresses import Address
 from exporter.settings import values as v
 from exporter.settings.bridge.alerts import AlertSettings
+from exporter.settings.bridge.channels import ChannelSettings, DeadManSettings
 from exporter.settings.bridge.discord import DiscordSettings
 from exporter.settings.bridge.telegram import TelegramSettings
 from exporter.settings.fields import entries, optional, required, section, setting
@@ -62,6 +63,10 @@ class BridgeSettings:
     state_dir: Path | None = optional(v.path, "Its record; by default in your state folder, one per thing watched.")
     heartbeat_url: str | None = optional(v.url, "Gets a GET after each confirmed edit.", secret=True)
     telegram: TelegramSettings = section(TelegramSettings)
+    channels: tuple[ChannelSettings, ...] = entries(
+        ChannelSettings, "Other services that get alerts, through Apprise.", most=10
+    )
+    dead_man: DeadManSettings = section(DeadManSettings)
     screen: ScreenSettings = section(ScreenSettings)
     alerts: AlertSettings = section(AlertSettings)
     alertmanager: AlertmanagerSettings = section(AlertmanagerSettings)
