@@ -1,7 +1,7 @@
-"""Alerts from Alertmanager, from their arrival until every destination has them and no repeat can come."""
+"""Alerts from Alertmanager, from their arrival until every channel has them and no repeat can come."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +14,8 @@ from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 
 CAPACITY = 5000
+"""Of alerts that wait, and of those whose words are kept."""
+MOST_FIRING = 50_000
 _REMEMBERED_FOR = 7 * DAY
 
 
@@ -23,7 +25,13 @@ class _Item(msgspec.Struct, frozen=True, omit_defaults=True):
     """Its arrival; once it has been sent, its last repeat."""
     waiting: tuple[str, ...] = ()
     message_ids: dict[str, str] = {}
-    """By destination."""
+    """By channel."""
+
+    def is_for(self, channel: str) -> bool:
+        return channel in self.waiting or channel in self.message_ids
+
+    def without(self, channel: str) -> "_Item":
+        return replace(self, waiting=tuple(each for each in self.waiting if each != channel))
 
 
 class _Items(msgspec.Struct, frozen=True):
@@ -44,65 +52,115 @@ class Batch(NamedTuple):
 class Inbox:
     """The server's threads put in, and the event loop takes out."""
 
-    def __init__(self, state: StateFolder, destinations: Collection[str]) -> None:
+    def __init__(self, state: StateFolder, channels: Mapping[str, Callable[[Relayed], bool]]) -> None:
+        """Each channel comes with whether it takes an alert at once. Only the first can fill the inbox."""
         self._stored = state.stored(INBOX_FORMAT)
-        self._destinations = tuple(destinations)
+        self._channels = channels
+        self._first = next(iter(channels), "")
         self._changing = threading.Lock()
 
     def accept(self, alerts: Sequence[Relayed], left_out: int, now: float) -> bool:
         """True once they are on disk. Those that could not be saved are still sent, and their retry is a repeat."""
         with self._changing:
             items = {(item.alert.id, item.alert.resolved): item for item in self._kept(now)}
-            has_room = len(items) < CAPACITY or any(not self._waits(item) for item in items.values())
+            ended = {
+                item.alert.series or item.alert.id: item.alert.id for item in items.values() if item.alert.resolved
+            }
+            has_room = sum(self._first in item.waiting for item in items.values()) < CAPACITY
+            has_room_for_all = True
             for alert in alerts:
-                if (known := items.get((alert.id, alert.resolved))) is not None:
-                    items[alert.id, alert.resolved] = known if self._waits(known) else replace(known, heard_at=now)
-                elif has_room:
-                    items[alert.id, alert.resolved] = _Item(replace(alert, left_out=left_out), now, self._destinations)
-                    left_out = 0
+                if not alert.resolved and (earlier := ended.pop(alert.series, None) or ended.pop(alert.id, None)):
+                    # It fires again, perhaps with the same start. An end that is still unsent would now be false.
+                    items.pop((earlier, False), None)
+                    items.pop((earlier, True), None)
+                if (known := items.get(key := (alert.id, alert.resolved))) is not None:
+                    items[key] = known if self._first in known.waiting else replace(known, heard_at=now)
+                elif has_room and (alert.resolved or len(items) < MOST_FIRING + CAPACITY):
+                    waiting = tuple(channel for channel, takes in self._channels.items() if takes(alert))
+                    items[key], left_out = _Item(replace(alert, left_out=left_out), now, waiting), 0
+                    ended |= {alert.series: alert.id} if alert.resolved else {}
                 else:
-                    return False
-            self._stored.value = _Items(tuple(items.values()))
-            return save_with_spare_space(self._stored)
+                    has_room_for_all = False
+            return self._store(items.values()) and has_room_for_all
 
-    def next_batch(self, destination: str) -> Batch | None:
+    def next_batch(self, channel: str, *, muted: bool) -> Batch | None:
         """What fires goes before what is resolved, so that a recovery has a message to reply to."""
-        items = self._stored.value.items
-        waiting = [item.alert for item in items if destination in item.waiting]
+        items, waiting = self._stored.value.items, [item.alert for item in self._waiting(channel, muted)]
         if firing := [alert for alert in waiting if not alert.resolved]:
             over = {item.alert.id for item in items if item.alert.resolved}
             return Batch(firing, any(alert.critical and alert.id not in over for alert in firing), None)
         if not waiting:
             return None
-        sent_as = {item.alert.id: item.message_ids.get(destination) for item in items if not item.alert.resolved}
+        sent_as = {item.alert.id: item.message_ids.get(channel) for item in items if not item.alert.resolved}
         return Batch(waiting, False, next(filter(None, (sent_as.get(alert.id) for alert in waiting)), None))
 
-    def confirm(self, batch: Batch, destination: str, message_id: str) -> None:
-        def sent(item: _Item) -> _Item:
-            waiting = tuple(each for each in item.waiting if each != destination)
-            return replace(item, waiting=waiting, message_ids=item.message_ids | {destination: message_id})
-
+    def confirm(self, batch: Batch, channel: str, message_id: str) -> None:
         alerts = set(batch.alerts)
         with self._changing:
-            items = self._stored.value.items
-            self._stored.value = _Items(tuple(sent(item) if item.alert in alerts else item for item in items))
-            save_with_spare_space(self._stored)
+            self._store(
+                replace(item.without(channel), message_ids=item.message_ids | {channel: message_id})
+                if item.alert in alerts and channel in item.waiting
+                else item
+                for item in self._stored.value.items
+            )
 
-    def arrivals_waiting(self, destination: str) -> list[float]:
-        return [item.heard_at for item in self._stored.value.items if destination in item.waiting]
+    def arrivals_waiting(self, channel: str, *, muted: bool = False) -> list[float]:
+        return [item.heard_at for item in self._waiting(channel, muted)]
+
+    def hold(self, now: float) -> None:
+        """While all is muted: what comes and goes is dropped, and what still fires has not begun to wait."""
+        with self._changing:
+            items = self._stored.value.items
+            unsent = {item.alert.id for item in items if item.waiting and not (item.alert.resolved or item.message_ids)}
+            over = {item.alert.id for item in items if item.alert.resolved}
+            if unsent:
+                self._store(
+                    replace(item, heard_at=now, waiting=() if item.alert.id in over else item.waiting)
+                    if item.alert.id in unsent
+                    else item
+                    for item in items
+                )
+
+    def fall_back(self, primary: str, fallback: str, heard_before: float) -> None:
+        """Hands over what the primary has not taken in time, and the end of whatever was handed over."""
+        with self._changing:
+            items = self._stored.value.items
+            handed = {item.alert.id for item in items if item.is_for(fallback)}
+            overdue = {item.alert.id for item in items if primary in item.waiting and item.heard_at <= heard_before}
+
+            def is_due(item: _Item) -> bool:
+                is_late = item.alert.id in overdue and primary in item.waiting
+                return (is_late or (item.alert.resolved and item.alert.id in handed)) and not item.is_for(fallback)
+
+            if any(map(is_due, items)):
+                self._store(
+                    replace(item, waiting=(*item.waiting, fallback)) if is_due(item) else item for item in items
+                )
 
     def save(self) -> None:
         """For a disk that was full and has room again."""
         if self._stored.problem:
             self._stored.save()
 
-    def _waits(self, item: _Item) -> bool:
-        """Only for the first destination: a dead second one must not fill the inbox and so hold up the first."""
-        return any(first in item.waiting for first in self._destinations[:1])
+    def _waiting(self, channel: str, muted: bool) -> list[_Item]:
+        waiting = [item for item in self._stored.value.items if channel in item.waiting]
+        held = {item.alert.id for item in waiting if not item.alert.resolved} if muted else ()
+        return [item for item in waiting if item.alert.id not in held]
+
+    def _store(self, items: Iterable[_Item]) -> bool:
+        self._stored.value = _Items(tuple(items))
+        return save_with_spare_space(self._stored)
 
     def _kept(self, now: float) -> list[_Item]:
+        """Of the older ones, only what tells a repeat: none that still fires is forgotten, or it would ring again."""
         items = self._stored.value.items
-        waiting = [item for item in items if self._waits(item)]
-        recent = [item for item in items if not self._waits(item) and now - item.heard_at < _REMEMBERED_FOR]
-        recent.sort(key=lambda item: item.heard_at)
-        return [*recent[max(0, len(recent) + len(waiting) - CAPACITY) :], *waiting]
+        waiting = [item for item in items if self._first in item.waiting]
+        sent = [item for item in items if self._first not in item.waiting and now - item.heard_at < _REMEMBERED_FOR]
+        older, recent = sent[:-CAPACITY], sent[-CAPACITY:]
+        over = {item.alert.id for item in older if item.alert.resolved}
+        bare = (
+            replace(item, alert=replace(item.alert, summary="", labels=""))
+            for item in older
+            if item.alert.id not in over
+        )
+        return [*bare, *recent, *waiting]

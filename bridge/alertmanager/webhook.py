@@ -44,6 +44,8 @@ class Relayed(msgspec.Struct, frozen=True, omit_defaults=True):
     lasted: float | None = None
     left_out: int = 0
     """How many more came with it that Alertmanager cut off, by its `max_alerts`."""
+    series: str = ""
+    """The same for every firing of these labels."""
 
 
 class BadBody(Exception):
@@ -63,10 +65,10 @@ def parse_webhook(body: bytes) -> tuple[list[Relayed], int]:
 
 def _relayed(alert: _Alert) -> Relayed:
     start, end = _instant(alert.starts_at), _instant(alert.ends_at)
-    identity = msgspec.json.encode([alert.fingerprint or sorted(alert.labels.items()), start])
+    series = alert.fingerprint or sorted(alert.labels.items())
     annotations, resolved = alert.annotations or {}, alert.status == "resolved"
     return Relayed(
-        hashlib.sha256(identity).hexdigest()[:24],
+        _digest([series, start]),
         resolved,
         clean(alert.labels.get("alertname", "")) or "Alert",
         clean(annotations.get("summary") or annotations.get("description", ""), _SUMMARY_LENGTH),
@@ -74,7 +76,12 @@ def _relayed(alert: _Alert) -> Relayed:
         # An alert that states no severity may be the one that matters.
         critical=alert.labels.get("severity", "").lower() not in _SILENT_SEVERITIES,
         lasted=end - start if resolved and start and end else None,
+        series=_digest(series),
     )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:24]
 
 
 def _instant(moment: datetime | None) -> float | None:

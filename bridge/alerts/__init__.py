@@ -1,1 +1,1 @@
-"""Alerts. A look goes `observation`, `step`, `notifications`, `message`: all pure. The daemon's outbox sends."""
+"""Alerts. A look goes `step`, `notifications`, `routing`, `message`: all pure. The daemon's outbox sends."""

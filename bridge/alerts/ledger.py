@@ -1,10 +1,11 @@
-"""What fires, and what one destination has been told of it. What is still to be said is the difference."""
+"""What fires, and what one channel has been told of it. What is still to be said is the difference."""
 
 from typing import Self
 
 import msgspec
 
 from bridge.model.snapshot import OpenIssue
+from bridge.screen.describe import case_of
 from exporter.base.store import Format
 from exporter.model.issues import Severity
 
@@ -28,7 +29,7 @@ class Streak(msgspec.Struct, frozen=True):
 
 
 class Receipt(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An alert that the destination confirmed, and whose recovery it has not."""
+    """An alert that the channel confirmed, and whose recovery it has not."""
 
     message_id: str
     at: float
@@ -38,6 +39,9 @@ class Receipt(msgspec.Struct, frozen=True, omit_defaults=True):
     reminders: int = 0
     outdated: bool = False
     """The issue ended and began again before its recovery could be sent."""
+    reasons: tuple[str, ...] = ()
+    """Each cause is announced once."""
+    unlisted: int = 0
 
 
 class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -49,6 +53,8 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """A cause has appeared above it since it began."""
     seen: Streak | None = None
     critical: Streak | None = None
+    cause: Streak | None = None
+    """Of its present reason and count."""
     gone: Streak | None = None
     """Neither `seen` nor `gone` is set while nothing is known."""
     unwatched_since: float | None = None
@@ -60,6 +66,15 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """The recent times at which it began."""
     flapping: bool = False
     receipt: Receipt | None = msgspec.field(default=None, name="told")
+    unlisted: int = 0
+    """Set if it stands for this many issues of its kind that the exporter does not list."""
+    changed_at: float = 0
+    """When it was first seen, grew worse or had a new cause. An earlier acknowledgement is of something else."""
+    acknowledged: bool = False
+    held: bool = False
+    """It was always muted or meant for other channels, so this one cannot have heard of it."""
+    due_since: float | None = None
+    """Since when a notification of it has waited."""
 
     @property
     def is_firing(self) -> bool:
@@ -69,11 +84,27 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     def is_critical(self) -> bool:
         return self.issue.severity is Severity.CRITICAL
 
+    @property
+    def is_planned(self) -> bool:
+        return case_of(self.issue).planned or (self.issue.kind, self.issue.reason) == ("gateway_down", "stopped")
+
+
+class Outage(msgspec.Struct, frozen=True):
+    """A channel has refused every edit since then."""
+
+    since: float
+    cause: str
+    advice: str
+    has_lasted: bool
+
 
 class Ledger(msgspec.Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     waiting_since: float | None = None
-    """Since when a notification has waited for the destination to confirm it."""
+    """Since when a notification has waited for the channel to confirm it."""
+    outage: Outage | None = None
+    told_of_outage: bool = False
+    """Of the primary's, on a fallback."""
 
 
 LEDGER_FORMAT = Format("alerts", 1, Ledger)

@@ -1,23 +1,25 @@
 """One look's notifications as one message. Its first line is all that a phone's notification shows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bridge.alerts.ledger import Entry
 from bridge.alerts.notifications import Change, Notification
-from bridge.alerts.observation import SOURCE_UNKNOWN, Observation, count_unlisted
 from bridge.alerts.step import FLAPPING_ENDS_AFTER
-from bridge.model.snapshot import OpenIssue
-from bridge.screen.describe import describe, hint, title
-from bridge.screen.topic import View
+from bridge.model.observation import Observation
+from bridge.model.snapshot import SOURCE_UNKNOWN, OpenIssue
+from bridge.screen.describe import advice, case_of, describe, good_news, title, with_subject
+from bridge.screen.topic import View, guarded
 from bridge.screen.topics import rank
 from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Line, bracketed, joined, line, name
+from bridge.text.document import BLANK, Document, Line, joined, line, name
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN, Health
 from exporter.settings.schema import Settings
-from exporter.sources import gateway
+
+History = Callable[[OpenIssue, float], Iterable[Line]]
+"""What is known of earlier issues like this one, which began at that time."""
 
 _ONE_BY_ONE = 3
 """More issues of one kind than this share a line."""
@@ -26,6 +28,7 @@ _IN_FULL = 6
 """Kinds beyond this many go without their time and hint, so that each still gets its line."""
 _PREFIXES = {
     Change.WORSE: "Now critical: ",
+    Change.NEW_CAUSE: "New cause: ",
     Change.FLAPPING: "Flapping: ",
     Change.REMINDER: "Still: ",
     Change.RECOVERED: "✅ Resolved: ",
@@ -35,14 +38,23 @@ _PREFIXES = {
 _FLAPPING = f"It keeps coming back. It counts as resolved after {humanize.duration(FLAPPING_ENDS_AFTER)} without it."
 
 
-def alert_message(due: Sequence[Notification], observation: Observation, now: float, settings: Settings) -> Document:
-    by_kind: defaultdict[tuple[Change, str], list[Entry]] = defaultdict(list)
-    for change, entry in sorted(due, key=_order):
-        by_kind[change, entry.issue.kind].append(entry)
-    writer = _Writer(observation, now, settings)
+def alert_message(
+    due: Sequence[Notification],
+    observation: Observation,
+    now: float,
+    settings: Settings,
+    history: History | None = None,
+) -> Document:
+    groups: defaultdict[tuple[object, ...], list[Notification]] = defaultdict(list)
+    for each in sorted(due, key=_order):
+        # Unlisted issues also "end" by moving up into the list, so they are not counted among recoveries.
+        apart = bool(each.entry.unlisted) if each.change.is_an_end else case_of(each.entry.issue)
+        groups[each.change, each.entry.issue.kind, apart].append(each)
+    writer = _Writer(observation, now, settings, history)
     lines: list[Line] = []
     in_paragraphs = False
-    for index, ((change, _), entries) in enumerate(by_kind.items()):
+    for index, group in enumerate(groups.values()):
+        change, entries = group[0].change, [each.entry for each in group]
         in_full = index < _IN_FULL and not change.is_an_end
         if in_paragraphs:
             lines.append(BLANK)
@@ -56,7 +68,14 @@ def alert_message(due: Sequence[Notification], observation: Observation, now: fl
 def _order(notification: Notification) -> tuple[object, ...]:
     change, entry = notification
     worst_first = (change.is_an_end, not entry.is_critical)
-    return (*worst_first, change.value, not entry.consequences, rank(entry.issue.source), entry.issue.key)
+    return (
+        *worst_first,
+        change.value,
+        not entry.consequences,
+        rank(entry.issue.source),
+        entry.unlisted,
+        entry.issue.key,
+    )
 
 
 def _health(due: Sequence[Notification]) -> Health:
@@ -66,55 +85,68 @@ def _health(due: Sequence[Notification]) -> Health:
 
 
 class _Writer:
-    def __init__(self, observation: Observation, now: float, settings: Settings) -> None:
+    def __init__(self, observation: Observation, now: float, settings: Settings, history: History | None) -> None:
         self._observation = observation
         self._now = now
         self._settings = settings
+        self._history = history
         self._is_fleet = observation.snapshot.is_fleet or settings.bridge.prometheus.url is not None
 
     def headings(self, change: Change, entries: Sequence[Entry]) -> Iterator[Line]:
+        first = entries[0]
+        relief = good_news(first.issue.kind) if change is Change.RECOVERED and not first.unlisted else BLANK
         if len(entries) <= _ONE_BY_ONE:
             for entry in entries:
-                what = self._describe(_as_shown(change, entry.issue), with_figures=not change.is_an_end)
-                yield line(_prefix(change, entry), what, self._lasted(change, [entry]))
+                what = with_subject(relief, entry.issue) if relief else self._describe(change, entry)
+                lasted = self._lasted(change, [entry], relief)
+                yield line(_prefix(change, entry, relief), self._place(entry.issue), what, lasted)
             return
-        instances = {entry.issue.instance for entry in entries}
-        group = _title(entries[0].issue.kind)
+        instances = sorted({entry.issue.instance for entry in entries})
         if len(instances) > 1:
-            group = line(group, f" ({len(instances):,} installations)")
-            names = [line(name(instance)) for instance in sorted(instances)[:_NAMED]]
-            more = len(instances) - len(names)
+            total, count = len(instances), f" ({len(instances):,} installations)"
+            names = [line(name(instance)) for instance in instances[:_NAMED]]
         else:
-            group = line(group, f" ×{len(entries)}")
-            issues = [entry.issue for entry in entries[:_NAMED]]
-            names = [line(self._place(issue), name(issue.name or issue.subject)) for issue in issues]
-            more = len(entries) - len(names)
-        listed = line(joined(", ", names), f" and {more:,} more" if more else None)
-        yield line(_prefix(change, entries[0]), group, ": ", listed, self._lasted(change, entries))
+            total = sum(entry.unlisted or 1 for entry in entries)
+            count, issues = f" ×{total:,}", [entry.issue for entry in entries if not entry.unlisted]
+            names = [line(self._place(issue), name(issue.name or issue.subject)) for issue in issues[:_NAMED]]
+        what = relief or line(None if change.is_an_end else case_of(first.issue).title) or title(first.issue.kind)
+        listed = line(joined(", ", names), f" and {total - len(names):,} more" if total > len(names) else None)
+        yield line(_prefix(change, first, relief), what, count, ": ", listed, self._lasted(change, entries, relief))
 
     def advice(self, change: Change, entries: Sequence[Entry]) -> Iterator[Line]:
-        kind = entries[0].issue.kind
-        if unlisted := self._unlisted(entries):
-            yield line(f"… and {unlisted:,} more of this kind, which the exporter does not list")
+        issue = entries[0].issue
         began_at = min(entry.began_at or self._now for entry in entries)
+        if change is Change.NEW_CAUSE:
+            began_at = min(entry.cause.since if entry.cause else began_at for entry in entries)
         yield line(f"Since {self._moment(began_at)} ({humanize.duration(self._now - began_at)})")
+        if self._history and len(entries) == 1 and change is not Change.REMINDER:
+            yield from guarded(self._history, issue, began_at)
         caused = sum((Counter(entry.consequences) for entry in entries if entry.consequences), Counter[str]())
         if caused:
-            kinds = (
-                line(title(each), f" ×{count}" if count > 1 else None) for each, count in caused.most_common(_NAMED)
-            )
+            kinds = (line(title(kind), f" ×{n}" if n > 1 else None) for kind, n in caused.most_common(_NAMED))
             yield line("Because of it: ", joined(", ", (*kinds, "…" if len(caused) > _NAMED else None)))
         if change is Change.FLAPPING:
             yield line(_FLAPPING)
-        yield line("→ ", "Run `hermes-bridge doctor`." if kind == SOURCE_UNKNOWN else hint(kind))
+        hint, *others = (self._hint(entry) for entry in entries[:_NAMED])
+        whose = line(self._place(issue), name(issue.name or issue.subject)) if set(others) - {hint} else BLANK
+        yield line("→ ", line("For ", whose, ": ") if whose else None, hint)
 
-    def _describe(self, issue: OpenIssue, *, with_figures: bool) -> Line:
-        if issue.kind == SOURCE_UNKNOWN:
-            what = line(name(issue.subject.replace("_", " "))) if issue.subject else line("the whole profile")
-            return line(self._place(issue), _title(issue.kind), ": ", what, bracketed(name(issue.reason)))
-        found = self._observation.profile_of(issue) if with_figures else None
-        view = View(*found, self._now, self._settings.timezone, self._settings.bridge.period) if found else None
-        return line(self._place(issue), describe(issue, view))
+    def _describe(self, change: Change, entry: Entry) -> Line:
+        if entry.unlisted:
+            listed = (
+                "those that could not be listed" if change.is_an_end else f"{entry.unlisted:,} more than are listed"
+            )
+            return line(title(entry.issue.kind), ": ", listed)
+        if change is Change.RECOVERED:  # its last reason may not be the one that the alert gave
+            return describe(replace(entry.issue, reason=""))
+        return describe(entry.issue, None if change.is_an_end else self._view(entry.issue))
+
+    def _hint(self, entry: Entry) -> Line:
+        return advice(replace(entry.issue, subject="") if entry.unlisted else entry.issue, self._view(entry.issue))
+
+    def _view(self, issue: OpenIssue) -> View | None:
+        found = self._observation.profile_of(issue)
+        return View(*found, self._now, self._settings.timezone, self._settings.bridge.period) if found else None
 
     def _place(self, issue: OpenIssue) -> Line:
         if issue.kind == EXPORTER_DOWN.name:
@@ -127,32 +159,18 @@ class _Writer:
         )
         return line("[", place, "] ") if place else BLANK
 
-    def _lasted(self, change: Change, entries: Sequence[Entry]) -> str | None:
+    def _lasted(self, change: Change, entries: Sequence[Entry], relief: Line) -> str | None:
         if change not in (Change.RECOVERED, Change.MISSED):
             return None
         began_at = min(entry.began_at or self._now for entry in entries)
         lasted = humanize.duration(max((entry.ended_at or 0) - (entry.began_at or 0) for entry in entries))
         start = f" from {self._moment(began_at)}" if change is Change.MISSED else ""
-        return f" · lasted {'up to ' if len(entries) > 1 else ''}{lasted}{start}"
-
-    def _unlisted(self, entries: Sequence[Entry]) -> int:
-        one_per_profile = {(entry.issue.instance, entry.issue.profile): entry.issue for entry in entries}
-        profiles = filter(None, map(self._observation.profile_of, one_per_profile.values()))
-        return sum(count_unlisted(profile, entries[0].issue.kind) for _, profile in profiles)
+        return f" · {'after' if relief else 'lasted'} {'up to ' if len(entries) > 1 else ''}{lasted}{start}"
 
     def _moment(self, time: float) -> str:
         return humanize.moment(time, self._settings.timezone)
 
 
-def _as_shown(change: Change, issue: OpenIssue) -> OpenIssue:
-    """A starting gateway clears the last one's files, so in its final moments every death looks like a SIGTERM."""
-    return replace(issue, reason="") if change is Change.RECOVERED and issue.kind == gateway.DOWN.name else issue
-
-
-def _prefix(change: Change, entry: Entry) -> Line:
+def _prefix(change: Change, entry: Entry, relief: Line) -> Line:
     mark = "🔴 " if entry.is_critical else "⚪ " if entry.issue.kind == SOURCE_UNKNOWN else "🟡 "
-    return line(None if change.is_an_end else mark, _PREFIXES.get(change))
-
-
-def _title(kind: str) -> Line:
-    return line("Not checked") if kind == SOURCE_UNKNOWN else title(kind)
+    return line("✅ ") if relief else line(None if change.is_an_end else mark, _PREFIXES.get(change))

@@ -1,40 +1,63 @@
-"""Mutes. `mute` alone writes their file, so it works beside a running bridge."""
+"""Mutes and acknowledgements. The command line and the phone write their file under a lock; the bridge reads it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock
 
-from bridge.model.snapshot import OpenIssue
+from bridge.alerts.targets import ALL, Target, typed
+from bridge.model.snapshot import IssueKey, OpenIssue
+from bridge.screen.notes import Notes
+from bridge.text import humanize
+from bridge.text.document import Line, line, name
+from exporter.base.clock import DAY
 from exporter.base.errors import SetupError
 from exporter.base.store import Format, Stored
+from exporter.settings.schema import Settings
+
+_CHANGES_KEPT = 100
 
 
-class Mute(msgspec.Struct, frozen=True):
+class Mute(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: str
     subject: str
     until: float
+    instance: str = ""
+    profile: str = ""
+    name: str = ""
+    is_maintenance: bool = False
 
     @property
-    def target(self) -> str:
-        return f"{self.kind}:{self.subject}" if self.subject else self.kind
+    def target(self) -> Target:
+        return Target(self.kind, self.subject, self.instance, self.profile, self.name)
 
-    def covers(self, issue: OpenIssue) -> bool:
-        # People type what the alert shows: a job's name, a profile or an installation.
-        subjects = ("", issue.subject, issue.name, issue.profile, issue.instance)
-        return self.kind == issue.kind and self.subject in subjects
+
+class Change(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the owner did, for the log and the history."""
+
+    at: float
+    kind: str
+    """`mute`, `unmute` or `ack`."""
+    text: str
+    instance: str = ""
+    profile: str = ""
 
 
 class Mutes(msgspec.Struct, frozen=True):
     mutes: tuple[Mute, ...] = ()
-
-    def at(self, now: float) -> "Mutes":
-        return Mutes(tuple(mute for mute in self.mutes if mute.until > now))
+    acknowledged: tuple[tuple[IssueKey, float], ...] = ()
+    """Each with its time. The ledgers take them up, so they are kept for a day only."""
+    changes: tuple[Change, ...] = ()
 
     def covers(self, issue: OpenIssue) -> bool:
-        return any(mute.covers(issue) for mute in self.mutes)
+        return any(each.target.covers(issue) for each in self.mutes)
+
+    @property
+    def covers_all(self) -> bool:
+        return any(each.kind == ALL for each in self.mutes)
 
 
 MUTES_FORMAT = Format("mutes", 1, Mutes)
@@ -48,7 +71,8 @@ class MuteReader:
         self._stamp: object = None
         self._mutes = Mutes()
 
-    def at(self, now: float) -> Mutes:
+    def at(self, now: float, settings: Settings) -> Mutes:
+        """Those in force, with a maintenance window as a mute of all."""
         stamp = None
         with contextlib.suppress(OSError):
             if self._path:
@@ -56,11 +80,67 @@ class MuteReader:
                 stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
         if stamp != self._stamp:
             self._stamp, self._mutes = stamp, Stored(self._path, MUTES_FORMAT, writable=False).value
-        return self._mutes.at(now)
+        ends = (window.end_after(now, settings.timezone) for window in settings.bridge.alerts.maintenance)
+        windows = (Mute(ALL, "", end, is_maintenance=True) for end in ends if end)
+        in_force = (*windows, *(each for each in self._mutes.mutes if each.until > now))
+        return msgspec.structs.replace(self._mutes, mutes=in_force)
+
+
+def mute(folder: Path, targets: Iterable[Target], seconds: float, now: float) -> list[Mute]:
+    """Each takes the place of an earlier mute of the same target."""
+    new = [Mute(each.kind, each.subject, now + seconds, each.instance, each.profile, each.name) for each in targets]
+    with _editing(folder) as stored:
+        kept = (old for old in stored.value.mutes if not any(each.target.is_same(old.target) for each in new))
+        changes = (_change(now, "mute", each.target, f"was muted for {humanize.duration(seconds)}") for each in new)
+        _store(stored, now, changes, (*kept, *new))
+    return new
+
+
+def unmute(folder: Path, target: Target | None, now: float) -> list[Mute]:
+    """Ends every mute within `target`, and returns them."""
+    with _editing(folder) as stored:
+        in_force = [each for each in stored.value.mutes if each.until > now]
+        ended = [each for each in in_force if target is None or target.includes(each.target)]
+        changes = (_change(now, "unmute", each.target, "was unmuted") for each in ended)
+        _store(stored, now, changes, (each for each in in_force if each not in ended))
+    return ended
+
+
+def acknowledge(folder: Path, issues: Iterable[OpenIssue], now: float) -> None:
+    """No more reminders for these, until they end, grow worse or have a new cause."""
+    by_key = {issue.key: issue for issue in issues}
+    changes = (Change(now, "ack", f"{typed(i)} was acknowledged", i.instance, i.profile) for i in by_key.values())
+    with _editing(folder) as stored:
+        _store(stored, now, changes, stored.value.mutes, by_key)
+
+
+def mute_line(each: Mute, settings: Settings, *, with_zone: bool = False) -> Line:
+    until = humanize.moment(each.until, settings.timezone, with_zone=with_zone)
+    if each.kind == ALL:
+        return line("Maintenance: no alerts" if each.is_maintenance else "All alerts are muted", f" until {until}")
+    return line(name(str(each.target)), f" is muted until {until}")
+
+
+def with_mutes(notes: Notes, mutes: Mutes, settings: Settings) -> Notes:
+    widest_first = sorted(mutes.mutes, key=lambda each: (each.kind != ALL, bool(each.subject)))
+    return replace(notes, is_muted=mutes.covers, mutes=tuple(mute_line(each, settings) for each in widest_first))
+
+
+def _change(now: float, kind: str, target: Target, what: str) -> Change:
+    subject = "Everything" if target.kind == ALL else name(str(target)).text
+    return Change(now, kind, f"{subject} {what}", target.instance, target.profile)
+
+
+def _store(
+    stored: Stored[Mutes], now: float, changes: Iterable[Change], mutes: Iterable[Mute], keys: Iterable[IssueKey] = ()
+) -> None:
+    acknowledged = {key: at for key, at in stored.value.acknowledged if now - at < DAY} | dict.fromkeys(keys, now)
+    in_force = tuple(each for each in mutes if each.until > now)
+    stored.value = Mutes(in_force, tuple(acknowledged.items()), (*stored.value.changes, *changes)[-_CHANGES_KEPT:])
 
 
 @contextlib.contextmanager
-def editing(folder: Path) -> Iterator[Stored[Mutes]]:
+def _editing(folder: Path) -> Iterator[Stored[Mutes]]:
     advice = "run this as the bridge's user, and check that the disk has room"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

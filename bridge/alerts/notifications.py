@@ -1,4 +1,4 @@
-"""What a destination has yet to be told, and the ledger once it has confirmed that."""
+"""What a channel has yet to be told, and the ledger once it has confirmed that."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -8,10 +8,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from bridge.alerts.ledger import Entry, Ledger, Receipt
-from bridge.alerts.step import IsMuted, closed
-from exporter.base.clock import DAY
+from bridge.alerts.mutes import Mutes
+from bridge.alerts.step import closed
+from bridge.alerts.targets import parse_target
+from exporter.base.clock import DAY, MINUTE
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.schema import Settings
+
+_STAYS_AFTER = 5 * MINUTE
+"""A flapping issue that has been there this long without a break is announced again."""
+_CAUSE_SETTLES_AFTER = MINUTE
+"""A starting gateway clears the last one's files, so in its final moments every death looks like a SIGTERM."""
 
 
 class Change(Enum):
@@ -19,6 +26,7 @@ class Change(Enum):
 
     BEGAN = auto()
     WORSE = auto()
+    NEW_CAUSE = auto()
     FLAPPING = auto()
     REMINDER = auto()
     RECOVERED = auto()
@@ -41,13 +49,13 @@ def is_quiet(settings: Settings, now: float) -> bool:
     return hours is not None and hours.covers(datetime.fromtimestamp(now, UTC).astimezone(settings.timezone).time())
 
 
-def notifications_due(ledger: Ledger, now: float, settings: Settings, is_muted: IsMuted) -> list[Notification]:
+def notifications_due(ledger: Ledger, now: float, settings: Settings, mutes: Mutes) -> list[Notification]:
     quiet, alerts = is_quiet(settings, now), settings.bridge.alerts
     due = []
     for entry in ledger.entries:
         if entry.ended_at:
             change = _end(entry)
-        elif entry.is_firing and not entry.gone and not is_muted(entry.issue):
+        elif entry.is_firing and not entry.gone and not mutes.covers(entry.issue):
             change = _change(entry, now, alerts, quiet)
         else:
             continue
@@ -57,7 +65,10 @@ def notifications_due(ledger: Ledger, now: float, settings: Settings, is_muted: 
 
 
 def rings(due: Sequence[Notification], now: float, settings: Settings) -> bool:
-    return any(entry.is_critical and not change.is_an_end for change, entry in due) and not is_quiet(settings, now)
+    chosen = list(map(parse_target, settings.bridge.alerts.ring))
+    firing = (entry for change, entry in due if not change.is_an_end)
+    is_loud = any(entry.is_critical or any(each.covers(entry.issue) for each in chosen) for entry in firing)
+    return is_loud and not is_quiet(settings, now)
 
 
 def reply_target(due: Sequence[Notification]) -> str | None:
@@ -68,14 +79,12 @@ def reply_target(due: Sequence[Notification]) -> str | None:
 
 def confirmed(ledger: Ledger, due: Sequence[Notification], message_id: str, now: float, *, rang: bool) -> Ledger:
     """The ledger may have moved on while the message was under way."""
-    sent = {each.entry.issue.key: each for each in due}
+    sent, receipt = {each.entry.issue.key: each for each in due}, Receipt(message_id, now, rang=rang)
     entries = (
-        _confirmed(entry, sent[entry.issue.key], Receipt(message_id, now, rang=rang))
-        if entry.issue.key in sent
-        else entry
+        _confirmed(replace(entry, due_since=None), sent[entry.issue.key], receipt) if entry.issue.key in sent else entry
         for entry in ledger.entries
     )
-    return Ledger(tuple(entries))
+    return replace(ledger, entries=tuple(entries), waiting_since=None)
 
 
 def _end(entry: Entry) -> Change | None:
@@ -93,30 +102,47 @@ def _change(entry: Entry, now: float, alerts: AlertSettings, quiet: bool) -> Cha
     receipt = entry.receipt
     if receipt is None or receipt.outdated:
         return Change.FLAPPING if entry.flapping else Change.BEGAN
-    if entry.critical is None or not entry.critical.has_lasted(alerts.after, now):
-        return None
-    if not receipt.critical:
+    is_critical = entry.critical is not None and entry.critical.has_lasted(alerts.after, now)
+    if is_critical and not receipt.critical:
         return Change.WORSE
-    if quiet:
-        return None
-    interval = min(alerts.remind_every * 2 ** min(receipt.reminders, 32), max(DAY, alerts.remind_every))
-    last = max(receipt.at, entry.critical.since) if entry.flapping else receipt.at
-    is_due = not receipt.rang or (now - last >= interval and not _rings_once(entry))
-    return Change.REMINDER if is_due else None
+    if entry.unlisted > receipt.unlisted and entry.cause and entry.cause.has_lasted(alerts.after, now):
+        return Change.BEGAN
+    if (is_critical or entry.flapping) and _has_new_cause(entry, receipt, now, alerts.after):
+        return Change.NEW_CAUSE
+    if is_critical and not (quiet or entry.acknowledged) and _needs_reminder(entry, receipt, now, alerts.remind_every):
+        return Change.REMINDER
+    return None
 
 
-def _rings_once(entry: Entry) -> bool:
-    issue = entry.issue
-    return issue.kind == "budget_exceeded" or (issue.kind, issue.reason) == ("gateway_down", "stopped")
+def _has_new_cause(entry: Entry, receipt: Receipt, now: float, after: float) -> bool:
+    if entry.cause is None or entry.seen is None or entry.issue.reason in ("", *receipt.reasons) or entry.is_planned:
+        return False
+    came_back_with_it = entry.cause.since == entry.seen.since
+    return entry.cause.has_lasted(after if came_back_with_it else max(after, _CAUSE_SETTLES_AFTER), now)
 
 
-def _confirmed(entry: Entry, sent: Notification, message: Receipt) -> Entry:
-    if sent.change.is_an_end:
-        return closed(entry) if entry.ended_at == sent.entry.ended_at else replace(entry, receipt=None)
+def _needs_reminder(entry: Entry, receipt: Receipt, now: float, every: float) -> bool:
+    if not receipt.rang:
+        return True
+    if entry.is_planned or entry.issue.kind == "budget_exceeded":
+        return False
+    last = max(receipt.at, entry.critical.since) if entry.flapping and entry.critical else receipt.at
+    if entry.flapping and (last > receipt.at or not receipt.reminders):
+        every = min(every, _STAYS_AFTER)
+    return bool(now - last >= min(every * 2 ** min(receipt.reminders, 32), max(DAY, every)))
+
+
+def _confirmed(entry: Entry, sent: Notification, receipt: Receipt) -> Entry:
+    change, told, earlier = sent.change, sent.entry, entry.receipt
+    if change.is_an_end:
+        return closed(entry) if entry.ended_at == told.ended_at else replace(entry, receipt=None)
     if entry.began_at is None:
         return entry
-    if sent.change is Change.REMINDER and entry.receipt:
-        reminders = entry.receipt.reminders + entry.receipt.rang
-        return replace(entry, receipt=replace(entry.receipt, at=message.at, rang=True, reminders=reminders))
-    began_again = entry.began_at != sent.entry.began_at
-    return replace(entry, receipt=replace(message, critical=sent.entry.is_critical, outdated=began_again))
+    if change is Change.REMINDER and earlier:
+        reminders = earlier.reminders + earlier.rang
+        return replace(entry, receipt=replace(earlier, at=receipt.at, rang=True, reminders=reminders))
+    if streak := {Change.WORSE: told.critical, Change.NEW_CAUSE: told.cause}.get(change):
+        entry = replace(entry, changed_at=streak.since, acknowledged=False)
+    reasons = (*(earlier.reasons if earlier and not earlier.outdated else ()), told.issue.reason)
+    receipt = replace(receipt, critical=told.is_critical, reasons=tuple(dict.fromkeys(reasons)), unlisted=told.unlisted)
+    return replace(entry, receipt=replace(receipt, outdated=entry.began_at != told.began_at))

@@ -107,11 +107,11 @@ class Daemon:
             snapshot, is_edit_due = mailbox.snapshot, mailbox.is_edit_due
             mailbox.snapshot, mailbox.is_edit_due = None, False
             if snapshot is None:
-                await outbox.relay()
+                await outbox.send_alerts()
                 continue
             gist = self._monitor.gist(snapshot)
             if not (is_edit_due or mailbox.edits.takes_early(gist, self._loop.time())):
-                await outbox._send_alerts()
+                await outbox.send_alerts()
                 continue
             delivery = await self._monitor.deliver(outbox, snapshot)
             if isinstance(delivery, Confirmed):

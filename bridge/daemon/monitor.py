@@ -7,13 +7,11 @@ from dataclasses import replace
 
 import msgspec
 
-from bridge.alertmanager.inbox import Inbox
-from bridge.alerts.mutes import MuteReader
-from bridge.alerts.observation import Observation
 from bridge.channels.channel import Channel
 from bridge.channels.freshness import LAST_RUN_FORMAT, LastRun
 from bridge.channels.interface import Confirmed, Delivery
 from bridge.daemon import metrics
+from bridge.daemon.dispatcher import Dispatcher
 from bridge.daemon.heartbeat import Heartbeat
 from bridge.daemon.outbox import Outbox
 from bridge.feeds.feed import Feed
@@ -45,13 +43,12 @@ class Monitor:
         """The first channel is the one that the heartbeat and the last confirmation speak for."""
         self.settings = settings
         self.clock = clock
-        self.inbox = Inbox(state, [channel.name for channel in channels])
-        self.outboxes = [Outbox(channel, settings, state, self.inbox, clock) for channel in channels]
+        self.dispatcher = Dispatcher(channels, settings, state, clock)
+        self.inbox, self.outboxes = self.dispatcher.inbox, self.dispatcher.outboxes
         self.heartbeat = Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
-        self._mutes = MuteReader(state.path)
         self._started_at = clock.now()
         self._latest: Snapshot | None = None
         last_run = state.stored(LAST_RUN_FORMAT)
@@ -77,11 +74,10 @@ class Monitor:
         """Take a snapshot, and enter it in every ledger."""
         snapshot = await self.snapshot()
         try:
-            self._observe(snapshot)
+            self.dispatcher.observe(snapshot)
         except Exception as error:
             log.exception("the alerts crashed")
-            self._observe(snapshot := self._crashed(error))
-        self.inbox.save()
+            self.dispatcher.observe(snapshot := self._crashed(error))
         self._latest = snapshot
         return snapshot
 
@@ -99,18 +95,13 @@ class Monitor:
         remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in self._state.problems().items()]
         if self.heartbeat and self.heartbeat.failure:
             remarks.append(line("⚠️ `heartbeat_url` fails", bracketed(name(self.heartbeat.failure))))
-        notes = replace(
-            notes,
-            remarks=(*notes.remarks, *remarks),
-            last_good_data_at=self._last_data.value.at,
-            is_muted=self._mutes.at(self.clock.now()).covers,
-        )
-        return compose(snapshot, self.settings, notes)
+        notes = replace(notes, remarks=(*notes.remarks, *remarks), last_good_data_at=self._last_data.value.at)
+        return compose(snapshot, self.settings, self.dispatcher.noted(notes))
 
     def gist(self, snapshot: Snapshot) -> Hashable:
         """What about the screen is worth an edit before the period is over."""
-        mutes = self._mutes.at(self.clock.now())
-        return snapshot.health, frozenset((issue.key, issue.severity, mutes.covers(issue)) for issue in snapshot.issues)
+        issues = frozenset((issue.key, issue.severity) for issue in snapshot.issues)
+        return snapshot.health, issues, self.dispatcher.screen_state()
 
     def plain_screen(self) -> str | None:
         """Of the last look, without the details. Called from the server's threads."""
@@ -118,11 +109,7 @@ class Monitor:
 
     async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
         self._last_data.save()  # not at every look, which would keep a disk from ever resting
-        return await outbox.deliver(
-            lambda notes: self.screen(
-                snapshot, replace(notes, banner=(*notes.banner, *outbox.banner()), delivered=True)
-            )
-        )
+        return await outbox.deliver(lambda notes: self.screen(snapshot, replace(notes, delivered=True)))
 
     def earns_heartbeat(self, outbox: Outbox, screen: Delivery) -> bool:
         # The terminal takes every screen and has no confirmations: nobody may be looking at it.
@@ -144,11 +131,6 @@ class Monitor:
             metrics.ALERTS_WAITING(outbox.alerts_waiting, destination=outbox.channel.name.lower())
             for outbox in self.outboxes
         )
-
-    def _observe(self, snapshot: Snapshot) -> None:
-        observation = Observation(snapshot, self.settings.exporter.required)
-        for outbox in self.outboxes:
-            outbox.observe(observation, self._mutes.at(self.clock.now()))
 
     def _crashed(self, error: Exception) -> Snapshot:
         """A bug must be loud: a bridge that died of it would leave a calm message standing."""

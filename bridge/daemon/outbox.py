@@ -2,23 +2,25 @@
 
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from bridge.alertmanager.inbox import Inbox
 from bridge.alertmanager.message import relay_message
-from bridge.alerts.ledger import LEDGER_FORMAT, Ledger
-from bridge.alerts.message import alert_message
+from bridge.alerts.ledger import LEDGER_FORMAT, Entry, Ledger
+from bridge.alerts.message import History, alert_message
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Notification, confirmed, is_quiet, notifications_due, reply_target, rings
-from bridge.alerts.observation import Observation
-from bridge.alerts.step import step
+from bridge.alerts.outage import outage_notice, with_edit
+from bridge.alerts.routing import routed
+from bridge.alerts.step import step, with_acknowledgements
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.host.spare_space import save_with_spare_space
-from bridge.text.document import Line, bracketed, line, name
-from bridge.text.humanize import plural
+from bridge.model.observation import Observation
+from bridge.text.document import Document, text_of
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.settings.schema import Settings
@@ -26,103 +28,157 @@ from exporter.settings.schema import Settings
 log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 5 * MINUTE
+_NOTHING = Confirmed()
+"""Nothing waited to be sent."""
+_LOGGED = ("🔴", "🟡", "⚪", "✅", "☑️", "📭")
+"""What begins each heading of a message."""
+
+
+class AlertButtons(Protocol):
+    def attach(self, message: Document, firing: Sequence[Entry]) -> Document: ...
+
+    def sent(self, message: Document, message_id: str) -> None:
+        """`message` is what `attach` gave."""
 
 
 class Outbox:
-    def __init__(self, channel: Channel, settings: Settings, state: StateFolder, inbox: Inbox, clock: Clock) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        settings: Settings,
+        state: StateFolder,
+        inbox: Inbox,
+        mutes: Callable[[], Mutes],
+        clock: Clock,
+    ) -> None:
         self.channel = channel
+        self.primary: Outbox | None = None
+        """The one that this is a fallback for."""
+        self.buttons: AlertButtons | None = None
+        self.history: History | None = None
         self.failures: Counter[str] = Counter()
         self.alert_failure: Failed | None = None
         self.closing = False
         """Once set, no further alert is begun: it could be cut off between its sending and its record."""
         self._settings = settings
         self._inbox = inbox
+        self._mutes = mutes
         self._clock = clock
-        self._ledger = state.stored(LEDGER_FORMAT, channel.name.lower())
+        self._stored = state.stored(LEDGER_FORMAT, channel.name.lower())
         self._has_shown = False
-        self._mutes = Mutes()
         self._observation: Observation | None = None
-        self._news: list[Notification] = []
+        self._due: list[Notification] = []
+
+    @property
+    def ledger(self) -> Ledger:
+        return self._stored.value
+
+    @property
+    def firing(self) -> list[Entry]:
+        return [entry for entry in self.ledger.entries if entry.is_firing]
 
     @property
     def alerts_waiting(self) -> int:
-        return len(self._news) + len(self._inbox.arrivals_waiting(self.channel.name))
+        return len(self._due) + len(self._relays_waiting())
 
     @property
     def is_stuck(self) -> bool:
         """An alert has waited so long that the operator must be told some other way."""
         return self._has_waited(_LONGEST_WAIT)
 
-    def banner(self) -> Iterator[Line]:
-        if self.alert_failure and (waiting := self.alerts_waiting):
-            yield line(f"📭 {plural(waiting, 'alert')} could not be sent", bracketed(name(self.alert_failure.cause)))
-
-    def observe(self, observation: Observation, mutes: Mutes) -> None:
-        """Called at every tick, also while a send hangs, so that what comes and goes meanwhile is not missed."""
-        self._observation, self._mutes = observation, mutes
-        alerts, now = self._settings.bridge.alerts, self._clock.now()
-        self._keep(
-            step(self._ledger.value, observation, now, alerts.after, mutes.covers) if alerts.enabled else Ledger()
-        )
+    def observe(self, observation: Observation) -> None:
+        """Called at every look, also while a send hangs, so that what comes and goes meanwhile is not missed."""
+        self._observation, alerts, now = observation, self._settings.bridge.alerts, self._clock.now()
+        if self.primary and not self._mutes().covers_all:
+            self._inbox.fall_back(self.primary.channel.name, self.channel.name, now - alerts.fallback_after)
+        if alerts.enabled:
+            self._keep(step(self.ledger, observation, now, alerts.after, self._mutes()))
+        else:
+            self._keep(replace(self.ledger, entries=()))
 
     async def deliver(self, compose: Composer) -> Delivery:
         """The screen and whatever alerts are due. The outcome is the screen's."""
         # Alerts that are late go first: under a flood limit, the edit could take every call that is allowed.
         late = self._has_waited(self._settings.bridge.period / 2)
         if late:
-            await self._send_alerts()
+            await self.send_alerts()
         outcome = await self._attempt(lambda: self.channel.show(compose))
-        if isinstance(outcome, Confirmed) and not self._has_shown and self.channel.last_confirmed_at:
+        failure = (outcome.cause, outcome.advice) if isinstance(outcome, Failed) else None
+        self._stored.value = with_edit(self.ledger, failure, self._clock.now(), self._settings.bridge.alerts)
+        save_with_spare_space(self._stored)
+        if not failure and not self._has_shown and self.channel.last_confirmed_at:
             self._has_shown = True
             log.info("%s shows the status message", self.channel.name)
         if not late:
-            await self._send_alerts()
+            await self.send_alerts()
         return outcome
 
-    async def relay(self) -> None:
-        """Two messages at most: what fires, and what is resolved."""
-        for _ in range(2):
-            if self._inbox.arrivals_waiting(self.channel.name) and not self.closing:
-                self._note(await self._attempt(self._send_batch))
-                if self.alert_failure:
+    async def send_alerts(self) -> None:
+        """One message of ours at most. Of Alertmanager's, one of what fires and one of what is resolved."""
+        for send in (self._send_outage, self._send_due, self._send_batch, self._send_batch):
+            if not self.closing and (outcome := await self._attempt(send)) is not _NOTHING:
+                self.alert_failure = outcome if isinstance(outcome, Failed) else None
+                if self.alert_failure and send == self._send_batch:
                     return
 
-    async def _send_alerts(self) -> None:
-        self.alert_failure = None
-        if self._news and (observation := self._observation) and not self.closing:
-            self._note(await self._attempt(lambda: self._send_news(observation)))
-        await self.relay()
-
-    async def _send_news(self, observation: Observation) -> Delivery:
-        news, now = self._news, self._clock.now()
-        message, ring = alert_message(news, observation, now, self._settings), rings(news, now, self._settings)
-        outcome = await self.channel.alert(message, ring=ring, reply_to=reply_target(news))
+    async def _send_due(self) -> Delivery:
+        if self._due:
+            self._keep(self.ledger)  # a mute may have come since the look
+        if not (due := self._due) or self._observation is None:
+            return _NOTHING
+        now = self._clock.now()
+        message = alert_message(due, self._observation, now, self._settings, self.history)
+        ring = rings(due, now, self._settings)
+        if self.buttons:
+            message = self.buttons.attach(message, [entry for change, entry in due if not change.is_an_end])
+        outcome = await self._alert(message, ring, reply_target(due))
         if isinstance(outcome, Confirmed):
-            self._keep(confirmed(self._ledger.value, news, outcome.message_id, now, rang=ring))
+            self._keep(confirmed(self.ledger, due, outcome.message_id, now, rang=ring))
+            if self.buttons:
+                self.buttons.sent(message, outcome.message_id)
         return outcome
 
     async def _send_batch(self) -> Delivery:
-        if (batch := self._inbox.next_batch(self.channel.name)) is None:
-            return Confirmed()
+        if (batch := self._inbox.next_batch(self.channel.name, muted=self._mutes().covers_all)) is None:
+            return _NOTHING
         ring = batch.urgent and not is_quiet(self._settings, self._clock.now())
-        outcome = await self.channel.alert(relay_message(batch.alerts), ring=ring, reply_to=batch.reply_to)
+        outcome = await self._alert(relay_message(batch.alerts), ring, batch.reply_to)
         if isinstance(outcome, Confirmed):
             self._inbox.confirm(batch, self.channel.name, outcome.message_id)
         return outcome
 
+    async def _send_outage(self) -> Delivery:
+        primary, was_told = self.primary, self.ledger.told_of_outage
+        notice = primary and outage_notice(primary.channel.name, primary.ledger.outage, was_told, self._settings)
+        if not notice or (self._mutes().covers_all and not was_told):
+            return _NOTHING
+        outcome = await self._alert(notice, False, None)
+        if isinstance(outcome, Confirmed):
+            self._keep(replace(self.ledger, told_of_outage=not was_told))
+        return outcome
+
+    async def _alert(self, message: Document, ring: bool, reply_to: str | None) -> Delivery:
+        outcome = await self.channel.alert(message, ring=ring, reply_to=reply_to)
+        if isinstance(outcome, Confirmed):
+            for heading in (text for text in map(text_of, message.lines) if text.startswith(_LOGGED)):
+                log.info("sent to %s: %s", self.channel.name, heading)
+        return outcome
+
     def _keep(self, ledger: Ledger) -> None:
-        now = self._clock.now()
-        self._news = notifications_due(ledger, now, self._settings, self._mutes.covers)
-        waiting_since = min(ledger.waiting_since or now, now) if self._news else None
-        self._ledger.value = replace(ledger, waiting_since=waiting_since)
-        save_with_spare_space(self._ledger)
+        now, mutes, primary = self._clock.now(), self._mutes(), self.primary.ledger if self.primary else None
+        ledger = with_acknowledgements(ledger, mutes, now)
+        due = notifications_due(ledger, now, self._settings, mutes)
+        ledger, self._due = routed(ledger, due, self.channel.when, primary, now, self._settings.bridge.alerts)
+        if ledger != self.ledger:
+            self._stored.value = ledger
+            save_with_spare_space(self._stored)
+
+    def _relays_waiting(self) -> list[float]:
+        return self._inbox.arrivals_waiting(self.channel.name, muted=self._mutes().covers_all)
 
     def _has_waited(self, seconds: float) -> bool:
-        since = (self._ledger.value.waiting_since, *self._inbox.arrivals_waiting(self.channel.name))
+        since = (self.ledger.waiting_since, *self._relays_waiting())
         return any(self._clock.now() - each > seconds for each in since if each)
-
-    def _note(self, outcome: Delivery) -> None:
-        self.alert_failure = outcome if isinstance(outcome, Failed) else None
 
     async def _attempt(self, call: Callable[[], Awaitable[Delivery]]) -> Delivery:
         try:
@@ -132,5 +188,6 @@ class Outbox:
             outcome = Failed("crashed", f"a bug in the bridge ({type(error).__name__}); please report it")
         if isinstance(outcome, Failed):
             self.failures[outcome.cause] += 1
-        log.debug("%s: %s", self.channel.name, outcome.cause if isinstance(outcome, Failed) else "confirmed")
+        if outcome is not _NOTHING:
+            log.debug("%s: %s", self.channel.name, outcome.cause if isinstance(outcome, Failed) else "confirmed")
         return outcome

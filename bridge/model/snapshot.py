@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from exporter.model.issues import EXPORTER_DOWN, Health, Kind, Severity
 from exporter.model.metrics import Metric
-from exporter.model.verdicts import PROFILE_READABLE, SourceState
+from exporter.model.verdicts import LISTED_PER_KIND, PROFILE_READABLE, SourceState
 
 PROMETHEUS = "Prometheus"
+SOURCE_UNKNOWN = "source_unknown"
+"""The kind under which a dark source is announced and muted. Its subject is the source, or none for a whole profile."""
 
 
 class Row(NamedTuple):
@@ -90,6 +92,13 @@ class Profile:
     """By kind and severity, how many more issues stand than the exporter lists."""
     sources: Mapping[str, SourceStatus]
     facts: Facts
+    ignored: tuple[OpenIssue, ...] = ()
+    """What stands, but is set to `ignore`."""
+
+    def ignores(self, issue: OpenIssue) -> bool:
+        """Where the list of a kind is full, more may be ignored than are named."""
+        subjects = {each.subject for each in self.ignored if each.kind == issue.kind}
+        return issue.subject in subjects or len(subjects) >= LISTED_PER_KIND
 
     @property
     def is_unreadable(self) -> bool:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from bridge.alerts.mutes import MuteReader
+from bridge.alerts.mutes import MuteReader, with_mutes
 from bridge.host.state import bridge_folder
 from bridge.model.snapshot import OpenIssue, Snapshot
 from bridge.screen.compose import compose, views_of
@@ -21,7 +21,7 @@ from exporter.settings.schema import Settings
 def status_screen(snapshot: Snapshot, settings: Settings) -> str:
     notes = Notes()
     with suppress(SetupError):  # with no folder there are no mutes
-        notes = Notes(is_muted=MuteReader(bridge_folder(settings)).at(snapshot.taken_at).covers)
+        notes = with_mutes(notes, MuteReader(bridge_folder(settings)).at(snapshot.taken_at, settings), settings)
     return as_text(compose(snapshot, settings, notes))
 
 

@@ -35,13 +35,13 @@ def _checks(views: Sequence[View]) -> Iterator[tuple[View, Check]]:
 
 
 def _doubtful(views: Sequence[View]) -> set[str]:
-    """An item named after a source is not well if that source is dark in any profile, or has an issue."""
+    """An item named after a source is not well if that source is dark in any profile, or has an issue, even ignored."""
     profiles = [view.profile for view in views]
     dark = {source.name for profile in profiles for source in profile.sources.values() if source.is_dark}
     troubled = {
         issue.source
         for profile in profiles
-        for issue in profile.issues
+        for issue in (*profile.issues, *profile.ignored)
         if issue.severity is not Severity.INFO and issue.kind != "platform_down"
     }
     return {topic.title for source, topic in all_topics().items() if source in dark | troubled}

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.attention import attention
 from bridge.screen.checks import check_row, trouble_lines
-from bridge.screen.describe import describe, hint
-from bridge.screen.details import details, monitor_group
+from bridge.screen.describe import advice, describe
+from bridge.screen.details import MUTES_SHOWN, details, monitor_group
 from bridge.screen.fleet import fleet_screen
 from bridge.screen.gaps import gaps_line
 from bridge.screen.headline import headline
@@ -55,14 +55,14 @@ def _screen(snapshot: Snapshot, settings: Settings, notes: Notes) -> Document:
         folds = [(*groups, monitor_group(notes, settings.bridge, snapshot.taken_at))]
     elif installation.failure:
         [down] = Installation(installation.name, failure=installation.failure).issues  # even one that is ignored
-        blocks = [*_loud(describe(down), snapshot, settings, notes), [hint(down.kind)]]
+        blocks = [*_loud(describe(down), snapshot, settings, notes), [advice(down)]]
         folds = [(monitor_group(notes, settings.bridge, snapshot.taken_at),)]
     else:
         views = views_of(installation, settings)
         blocks, jobs = _agent_blocks(views, notes), settings.bridge.screen.jobs
         folds = [details(views, notes, settings.bridge), guarded(jobs_fold, views) if jobs else ()]
     top = headline(snapshot.health, snapshot.updated_at, settings.timezone, demo=snapshot.demo)
-    heading = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner]
+    heading = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner, *_muted(notes)]
     return Document(_paragraphs([heading, *blocks]), tuple(filter(None, folds)), snapshot.health)
 
 
@@ -91,6 +91,12 @@ def _stale_banner(now: float, settings: Settings, notes: Notes) -> Iterator[Line
     # The slack is for a tick that is merely slow, which at a short period is every other one.
     if notes.last_confirmed_at and now - notes.last_confirmed_at > 2 * settings.bridge.period + 1:
         yield line(f"⏳ This message was stale for {humanize.duration(now - notes.last_confirmed_at)}")
+
+
+def _muted(notes: Notes) -> Iterator[Line]:
+    yield from (line("🔕 ", each) for each in notes.mutes[:MUTES_SHOWN])
+    if (more := len(notes.mutes) - MUTES_SHOWN) > 0:
+        yield line(f"🔕 {more} more in the details")
 
 
 def _paragraphs(blocks: _Blocks) -> tuple[Line, ...]:

@@ -1,4 +1,4 @@
-"""The details fold: one group for each source, then one about the monitor itself."""
+"""The details fold: the sources under a few headings, then the monitor itself."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from bridge.model.snapshot import OpenIssue
 from bridge.screen.attention import MUTED
 from bridge.screen.describe import describe, title
 from bridge.screen.notes import Notes
-from bridge.screen.topic import BROKEN, View, guarded
+from bridge.screen.topic import BROKEN, Section, View, guarded
 from bridge.screen.topics import all_topics, rank
 from bridge.text import humanize
 from bridge.text.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
@@ -17,38 +17,56 @@ from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, STATE_PROBLEM,
 from exporter.settings.bridge import BridgeSettings
 
 _MARKS = {Severity.CRITICAL: "🔴 ", Severity.WARNING: "⚠️ ", Severity.INFO: "ℹ️ "}
+_SECTIONS = {
+    Section.CHAT: ("gateway", "telegram", "replies", "turns", "agent"),
+    Section.MODELS: ("providers", "limits", "usage"),
+    Section.KNOWLEDGE: ("rules", "memory"),
+    Section.WORK: ("tools", "cron", "cron_history", "kanban"),
+}
+MUTES_SHOWN = 3
+_IGNORED_SHOWN = 10
 
 
 def details(views: Sequence[View], notes: Notes, settings: BridgeSettings) -> Fold:
     sources = {source for view in views for source in view.profile.sources}
     sources |= {issue.source for view in views for issue in view.profile.issues}
-    groups = (_source_group(source, views, notes) for source in sorted(sources, key=lambda each: (rank(each), each)))
+    by_section: dict[Section, list[Group]] = {section: [] for section in Section}
+    for source in sorted(sources, key=lambda each: (rank(each), each)):
+        if group := _source_group(source, views, notes):
+            by_section[_section(source)].append(group)
+    # Each source stays a group of its own, since the largest group gives way when the message is too long.
+    groups = (each for key, found in by_section.items() if found for each in ((line(bold(key.value)),), *found))
     about = monitor_group(notes, settings, views[0].now, (*_coverage(views), *_exporter(views[0])))
-    return tuple(filter(None, (*groups, tuple(_left_out(views)), about)))
+    return tuple(filter(None, (*groups, about, tuple(_left_out(views)), tuple(_ignored(views)))))
 
 
 def monitor_group(notes: Notes, settings: BridgeSettings, now: float, more: Sequence[Line] = ()) -> Group:
-    lines = [line(bold("Monitor"), f" {__version__}"), *notes.remarks, *more]
+    lines = [line(bold("🔭 Monitor"), f" {__version__}"), *notes.remarks, *more]
     if notes.delivered:
         confirmed = notes.last_confirmed_at
         last = f" · last confirmed {humanize.duration(now - confirmed)} ago" if confirmed else None
         period = humanize.duration(settings.period) if settings.period >= 1 else f"{settings.period:g}s"
-        lines.append(line(f"Every {period}", last))
+        lines.append(line(f"Updated every {period}", last))
         if settings.heartbeat_url is None:
             lines.append(line("No `heartbeat_url`: a dead machine goes unannounced"))
-    return tuple(lines)
+    return (*lines, *(line("🔕 ", each) for each in notes.mutes[MUTES_SHOWN:]))
+
+
+def _section(source: str) -> Section:
+    topic = all_topics().get(source)
+    listed = (section for section, sources in _SECTIONS.items() if source in sources)
+    return (topic and topic.section) or next(listed, Section.MACHINE)
 
 
 def _source_group(source: str, views: Sequence[View], notes: Notes) -> Group:
-    root_wide = sum(source in view.profile.sources for view in views) == 1
-    lines = [
-        line(None if root_wide else view.tag, each) for view in views for each in _source_lines(source, view, notes)
-    ]
+    """What holds for every profile is said once, and without a profile's name."""
+    told = [(view, list(_source_lines(source, view, notes))) for view in views]
+    told = [(view, lines) for view, lines in told if lines or source in view.profile.sources]
+    shared = [each for each in told[0][1] if all(each in lines for _, lines in told)]
+    lines = [*shared, *(line(view.tag, each) for view, own in told for each in own if each not in shared)]
     topic = all_topics().get(source)
-    heading = bold(topic.title) if topic else name(source)
-    if len(lines) == 1:
-        return (line(heading, ": ", lines[0]),)
-    return (line(heading), *lines) if lines else ()
+    label = line(topic.title if topic else name(source), ": ")
+    return tuple(line("   " if index else label, each) for index, each in enumerate(lines))
 
 
 def _source_lines(source: str, view: View, notes: Notes) -> Iterator[Line]:
@@ -85,7 +103,14 @@ def _left_out(views: Sequence[View]) -> Iterator[Line]:
             for source, reason in reversed(reasons.items())
         ]
         if names:
-            yield line(bold(heading), ": ", joined(", ", names))
+            yield line(heading, ": ", joined(", ", names))
+
+
+def _ignored(views: Sequence[View]) -> Iterator[Line]:
+    ignored = [(view, issue) for view in views for issue in view.profile.ignored]
+    yield from (line("Ignored: ", view.tag, describe(issue)) for view, issue in ignored[:_IGNORED_SHOWN])
+    if len(ignored) > _IGNORED_SHOWN:
+        yield line(f"Ignored: {len(ignored) - _IGNORED_SHOWN} more")
 
 
 def _coverage(views: Sequence[View]) -> Iterator[Line]:

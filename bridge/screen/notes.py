@@ -19,6 +19,7 @@ class Notes:
     """Shown in the details, such as that another pin covers ours."""
     last_good_data_at: float | None = None
     is_muted: Callable[[OpenIssue], bool] = lambda _: False
+    mutes: tuple[Line, ...] = ()
     delivered: bool = False
     """False for a one-off print, which has no period and no confirmations to tell of."""
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from enum import Enum
 from typing import NamedTuple, TypeVar
 
 from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile
@@ -13,6 +14,7 @@ from exporter.model.issues import Kind
 
 T = TypeVar("T")
 BROKEN = "❔ could not be shown (a bug in the bridge)"
+_logged: set[object] = set()
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,15 @@ class View:
         return humanize.moment(time, self.zone)
 
 
+class Case(NamedTuple):
+    """Words for one reason of a kind. What is left empty stays the kind's."""
+
+    title: str = ""
+    hint: str = ""
+    planned: bool = False
+    """The owner did it: it rings once, and is no flap."""
+
+
 @dataclass(frozen=True)
 class Wording:
     title: str
@@ -48,9 +59,24 @@ class Wording:
     meaning: str
     """For the runbook: what it costs the operator."""
     hint: str
-    """The first thing to try, in the alert and in the runbook."""
+    """The first thing to try. It may hold `{id}` and `{name}`, and of a card `{board}` and `{task}`."""
     figure: Callable[[View, OpenIssue], Part] | None = None
     """A fact to add to the reason, such as `3 in a row`. A fleet's view has no facts."""
+    recovery: str = ""
+    """Good news that is true however the issue ended, such as `Gateway is back`; the name follows it."""
+    by_reason: Mapping[str, Case] = field(default_factory=dict)
+    advice: Callable[[View, OpenIssue], str | None] | None = None
+    """A hint that depends on facts, such as the version of Hermes."""
+
+
+class Section(Enum):
+    """The headings of the details, in order."""
+
+    CHAT = "💬 Chat"
+    MODELS = "🧠 Models"
+    KNOWLEDGE = "📚 Knowledge"
+    WORK = "🗓 Work"
+    MACHINE = "🖥 Machine"
 
 
 class Check(NamedTuple):
@@ -64,8 +90,10 @@ def guarded(words: Callable[..., Iterable[T]], *about: object, instead: Iterable
     """Every call into a topic goes through here, so that its bug costs only its own words."""
     try:
         return tuple(words(*about))
-    except Exception:
-        logging.getLogger(__name__).exception("a topic's wording crashed")
+    except Exception as error:
+        if (bug := (getattr(words, "__code__", words), type(error))) not in _logged:
+            _logged.add(bug)
+            logging.getLogger(__name__).exception("a topic's wording crashed")
         return tuple(instead)
 
 
@@ -88,3 +116,5 @@ class Topic:
     """Its part of the screen's last line."""
     merge: Callable[[Sequence[OpenIssue]], Iterable[tuple[Line, Sequence[OpenIssue]]]] = _nothing
     """One event in place of several of a profile's issues: its text, and the issues that it stands for."""
+    section: Section | None = None
+    """Its heading in the details."""

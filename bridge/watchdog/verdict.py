@@ -1,15 +1,17 @@
 """The one-shot watchdog's judgement. It has no thresholds, reminders or recoveries: its timer sets the pace."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import msgspec
 
 from bridge.alerts.ledger import Entry
+from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Change, Notification
-from bridge.alerts.observation import Absence, Observation, advisory_sources
-from bridge.alerts.step import IsMuted
-from bridge.model.snapshot import OpenIssue, Profile, Snapshot
+from bridge.alerts.routing import CRITICAL, Routed
+from bridge.model.observation import Absence, Observation, advisory_sources
+from bridge.model.snapshot import SOURCE_UNKNOWN, OpenIssue, Profile, Snapshot
 from bridge.screen.gaps import not_checked
 from bridge.watchdog.memory import ExporterState
 from exporter.base.store import Format
@@ -24,6 +26,9 @@ _DEAD_GATEWAY = (gateway.DOWN.name, gateway.FROZEN.name, gateway.RESTART_LOOP.na
 class Known(msgspec.Struct, frozen=True, omit_defaults=True):
     issue: OpenIssue
     sent_to: tuple[str, ...] = ()
+    unlisted: int = 0
+    refused_since: float | None = None
+    """Since when the primary channel has not taken it."""
 
 
 class WatchdogLedger(msgspec.Struct, frozen=True):
@@ -90,26 +95,55 @@ def unreadable(snapshot: Snapshot, source: str | None, required: Collection[str]
 def remembered(ledger: WatchdogLedger, observation: Observation, exporter_state: ExporterState) -> WatchdogLedger:
     """An issue that cannot be checked stays known, so that it is not new when its source answers again."""
     before = {known.issue.key: known for known in ledger.known}
-    firing = {issue.key: issue for issue in observation.snapshot.issues}
+    firing = {key: each for key, each in observation.present.items() if key.kind != SOURCE_UNKNOWN}
     kept = (k for key, k in before.items() if key not in firing and observation.absence(k.issue) is Absence.UNKNOWN)
-    seen = (Known(issue, before[key].sent_to if key in before else ()) for key, issue in firing.items())
+    seen = (
+        msgspec.structs.replace(known, issue=each.issue, unlisted=each.unlisted)
+        if (known := before.get(key)) and each.unlisted <= known.unlisted
+        else Known(each.issue, unlisted=each.unlisted)
+        for key, each in firing.items()
+    )
     return WatchdogLedger((*seen, *kept), exporter_state)
 
 
 def has_new(before: WatchdogLedger, after: WatchdogLedger) -> bool:
-    return not {known.issue.key for known in after.known} <= {known.issue.key for known in before.known}
+    counts = {known.issue.key: known.unlisted for known in before.known}
+    return any(known.unlisted > counts.get(known.issue.key, -1) for known in after.known)
 
 
-def unsent(ledger: WatchdogLedger, observation: Observation, destination: str, is_muted: IsMuted) -> list[Notification]:
-    waiting = (observation.present.get(known.issue.key) for known in ledger.known if destination not in known.sent_to)
+def unsent(
+    ledger: WatchdogLedger, observation: Observation, channel: Routed, mutes: Mutes, refused_before: float | None
+) -> list[Notification]:
+    """With `refused_before`, only what the primary channel has not taken since then."""
+
+    def is_for_it(known: Known) -> bool:
+        is_late = refused_before is None or (known.refused_since or math.inf) <= refused_before
+        is_wanted = channel.when != CRITICAL or known.issue.severity is Severity.CRITICAL
+        return is_late and is_wanted and channel.name not in known.sent_to
+
+    waiting = (observation.present.get(known.issue.key) for known in ledger.known if is_for_it(known))
     return [
-        Notification(Change.BEGAN, Entry(each.issue, each.consequences, began_at=each.issue.since))
+        Notification(
+            Change.BEGAN, Entry(each.issue, each.consequences, began_at=each.issue.since, unlisted=each.unlisted)
+        )
         for each in waiting
-        if each and not each.folded and not is_muted(each.issue)
+        if each and not each.folded and not mutes.covers(each.issue)
     ]
 
 
-def sent(ledger: WatchdogLedger, due: Collection[Notification], destination: str) -> WatchdogLedger:
+def sent(ledger: WatchdogLedger, due: Collection[Notification], channel: str) -> WatchdogLedger:
     keys = {entry.issue.key for _, entry in due}
-    known = (Known(k.issue, (*k.sent_to, destination)) if k.issue.key in keys else k for k in ledger.known)
+    known = (
+        msgspec.structs.replace(k, sent_to=(*k.sent_to, channel)) if k.issue.key in keys else k for k in ledger.known
+    )
+    return WatchdogLedger(tuple(known), ledger.exporter_state)
+
+
+def refused(ledger: WatchdogLedger, due: Collection[Notification], now: float) -> WatchdogLedger:
+    """`due` is all that the primary channel has still not taken."""
+    keys = {entry.issue.key for _, entry in due}
+    known = (
+        msgspec.structs.replace(k, refused_since=min(k.refused_since or now, now) if k.issue.key in keys else None)
+        for k in ledger.known
+    )
     return WatchdogLedger(tuple(known), ledger.exporter_state)

@@ -65,11 +65,14 @@ class Alert:
 class Chat:
     keeps_screen = True
 
-    def __init__(self, clock, name="chat"):
+    def __init__(self, clock, name="chat", when="always"):
+        self.when, self.refuses_edits = when, False
         self.name, self.alerts, self.mishap, self.last_confirmed_at = name, [], None, None
         self._clock = clock
 
     async def show(self, compose, *, final=False):
+        if self.refuses_edits:
+            return Failed("token", "The token is revoked; get a new one.")
         self.compose, self.last_confirmed_at = compose, self._clock.now()
         return Confirmed()
 
@@ -100,7 +103,7 @@ class Bench:
             earlier.close()
         self.state = StateFolder(self._folder, "bridge", Role.ONE_SHOT)
         if earlier and not self._folder:  # through the stored form, sparing thousands of runs the disk
-            for stored_format, key in ((LEDGER_FORMAT, "chat"), (INBOX_FORMAT, "")):
+            for stored_format, key in (*((LEDGER_FORMAT, each.name) for each in self.destinations), (INBOX_FORMAT, "")):
                 data = msgspec.json.encode(earlier.stored(stored_format, key).value)
                 self.state.stored(stored_format, key).value = msgspec.json.decode(data, type=stored_format.type)
         self.monitor = Monitor(self.settings, self, self.state, self.open_destinations(), self.clock)

@@ -10,13 +10,14 @@ import click
 from bridge.alerts.message import alert_message
 from bridge.alerts.mutes import MuteReader
 from bridge.alerts.notifications import rings
-from bridge.alerts.observation import Observation
+from bridge.alerts.routing import FALLBACK, primary_of
 from bridge.channels.channel import Channel
 from bridge.channels.one_shot import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
 from bridge.feeds.feed import open_feed
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder, is_embedded
+from bridge.model.observation import Observation
 from bridge.model.snapshot import Snapshot
 from bridge.reports.status import issue_reports
 from bridge.text.document import Document
@@ -97,16 +98,28 @@ def _send(
     settings: Settings,
 ) -> bool:
     now = observation.snapshot.taken_at
-    mutes = MuteReader(stored.path and stored.path.parent).at(now)
-    due = {each.name: verdict.unsent(stored.value, observation, each.name, mutes.covers) for each in channels}
+    mutes, primary = MuteReader(stored.path and stored.path.parent).at(now, settings), primary_of(channels)
 
-    def message_for(name: str) -> tuple[Document, bool] | None:
-        if not due[name]:
-            return None
-        return alert_message(due[name], observation, now, settings), rings(due[name], now, settings)
+    def send(group: Sequence[Channel], refused_before: float | None) -> bool:
+        due = {each.name: verdict.unsent(stored.value, observation, each, mutes, refused_before) for each in group}
 
-    def record(name: str) -> None:
-        stored.value = verdict.sent(stored.value, due[name], name)
+        def message_for(name: str) -> tuple[Document, bool] | None:
+            if not due[name]:
+                return None
+            return alert_message(due[name], observation, now, settings), rings(due[name], now, settings)
+
+        def record(name: str) -> None:
+            stored.value = verdict.sent(stored.value, due[name], name)
+            save_with_spare_space(stored)
+
+        return send_to_each(group, message_for, record)
+
+    fallbacks = [each for each in channels if primary and each.when == FALLBACK]
+    delivered = send([each for each in channels if each not in fallbacks], None)
+    if primary and fallbacks:
+        stored.value = verdict.refused(
+            stored.value, verdict.unsent(stored.value, observation, primary, mutes, None), now
+        )
         save_with_spare_space(stored)
-
-    return send_to_each(channels, message_for, record)
+        delivered &= send(fallbacks, now - settings.bridge.alerts.fallback_after)
+    return delivered

@@ -122,7 +122,7 @@ def test_status_marks_what_is_muted(bridge, exporter):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        (["mute"], "Name what to mute"),
+        (["mute", "--for", "1h"], "Name what to mute"),
         (["mute", "cron_faild"], "cron_failed"),
         (["mute", "disk_low", "--for", "soon"], "--for must be a duration"),
         (["mute", "--list", "--clear"], "Use one of"),

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.alerts.mutes import Mute, Mutes, editing
+from bridge.alerts.mutes import mute
+from bridge.alerts.targets import parse_target
 from bridge.daemon.loop import Daemon
 from bridge.model.causes import events_of
 from bridge.model.snapshot import PROMETHEUS, Installation
-from bridge.screen.describe import hint, title
+from bridge.screen.describe import advice, title
 from bridge.screen.notes import Notes
 from bridge.text.document import text_of
 from bridge.text.render import as_text
@@ -38,7 +39,7 @@ def test_an_alert_says_what_broke_since_when_and_what_to_try_and_its_recovery_re
     assert alert.text.splitlines() == [
         f"🔴 {called('gateway_down')} (killed)",
         "Since Dec 25 12:01 (1m)",
-        f"→ {text_of(hint('gateway_down'))}",
+        f"→ {text_of(advice(DOWN))}",
     ]
     assert bench.ticks(1) == []
     [recovery] = bench.ticks(100)
@@ -133,8 +134,7 @@ def test_nothing_rings_in_quiet_hours_and_what_still_stands_rings_when_they_end(
 def test_a_muted_issue_is_marked_on_the_screen_and_announced_only_if_it_outlasts_the_mute(tmp_path):
     bench = Bench(folder=tmp_path)
     bench.ticks(1)
-    with editing(tmp_path) as stored:
-        stored.value = Mutes((Mute("cron_failed", "stock-sync", NOON + HOUR), Mute("gateway_down", "", NOON + HOUR)))
+    mute(tmp_path, map(parse_target, ["cron_failed:Stock-Sync", "gateway_down"]), HOUR, NOON)
     assert bench.ticks(5, home(DOWN, *OVERDUE)) + bench.ticks(50, home(FAILED)) == []
     assert "stock-sync 🔕" in as_text(bench.chat.compose(Notes()))
     [alert] = bench.ticks(10, home(FAILED))
@@ -163,7 +163,7 @@ def test_a_source_that_stays_unknown_for_15_minutes_is_announced_unless_it_is_ad
     assert bench.ticks(15, dark) == []
     [alert] = bench.ticks(60, dark)
     assert alert.text.startswith("⚪ Not checked: cron (timed out)\n") and "history" not in alert.text
-    assert [each.text[:10] for each in bench.ticks(2)] == ["✅ Resolved"]
+    assert [each.text for each in bench.ticks(2)] == ["✅ Checked again: cron · after 1h15m"]
 
 
 def test_an_issue_that_came_and_went_during_an_outage_is_one_silent_line_afterwards():
@@ -183,7 +183,7 @@ def test_an_issue_pushed_off_the_exporters_list_is_not_resolved():
     more = {("cron_failed", Severity.WARNING): 20}
     bench = Bench()
     [alert] = bench.ticks(2, home(*jobs, unlisted=more))
-    assert "×50: j00, j01, j02, j03, j04 and 45 more" in alert.text and "and 20 more of this kind" in alert.text
+    assert "×70: j00, j01, j02, j03, j04 and 65 more" in alert.text
     older = issue("cron_failed", "older", since=NOON - 5000)
     assert not any("✅" in each.text for each in bench.ticks(5, home(older, *jobs[:49], unlisted=more)))
     [recovery] = bench.ticks(2, home(*jobs, unlisted=more))
@@ -216,7 +216,7 @@ def test_a_dead_prometheus_has_an_alert_of_its_own_and_makes_the_bridge_forget_n
     assert bench.ticks(2, *fleet)[0].text.startswith("🔴 [orchard · studio] ")
     assert all("orchard" not in alert.text for alert in bench.ticks(5, unreachable(PROMETHEUS), every=DAY))
     texts = "\n".join(alert.text for alert in bench.ticks(2, *fleet))
-    assert texts.count("✅") == 1 and f"✅ Resolved: {called('exporter_down')}: Prometheus" in texts
+    assert texts.count("✅") == 1 and "✅ Reachable again: Prometheus" in texts
 
 
 @pytest.mark.parametrize("removed", [home(DOWN, name="gone"), unreachable("gone")])
@@ -312,7 +312,7 @@ def test_a_bug_in_judging_a_snapshot_is_loud_and_ends_nothing(monkeypatch):
 
     bench = Bench()
     with monkeypatch.context() as patch:
-        patch.setattr("bridge.alerts.observation.events_of", crash_on_an_issue)
+        patch.setattr("bridge.model.observation.events_of", crash_on_an_issue)
         [alert] = bench.ticks(3, home(FAILED))
         screen = as_text(bench.chat.compose(Notes()))
     for text in (alert.text, screen):

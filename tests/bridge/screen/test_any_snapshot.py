@@ -8,9 +8,9 @@ import pytest
 from bridge.alerts.ledger import Entry
 from bridge.alerts.message import alert_message
 from bridge.alerts.notifications import Change, Notification
-from bridge.alerts.observation import Observation
 from bridge.demo.scenes import set_stage
 from bridge.feeds.assemble import assemble
+from bridge.model.observation import Observation
 from bridge.model.snapshot import Snapshot
 from bridge.reports.status import status_report
 from bridge.screen.compose import compose

@@ -8,13 +8,13 @@ from functools import cache
 from typing import NamedTuple
 
 from bridge.model.causes import Event, events_of
-from bridge.model.snapshot import PROMETHEUS, Installation, IssueKey, OpenIssue, Profile, Snapshot
+from bridge.model.snapshot import PROMETHEUS, SOURCE_UNKNOWN, Installation, IssueKey, OpenIssue, Profile, Snapshot
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED, Severity
 from exporter.model.verdicts import SourceState
 from exporter.sources import all_sources
 
-SOURCE_UNKNOWN = "source_unknown"
-"""The kind under which a dark source is announced and muted. Its subject is the source, or none for a whole profile."""
+UNLISTED = "…"
+"""The subject of the one issue that stands for those of a kind which the exporter only counts."""
 _WHOLE_FEED = (PROMETHEUS, "bridge")
 """A feed that fails as a whole gives one failed installation of such a name, in place of all the others."""
 
@@ -23,12 +23,15 @@ class Present(NamedTuple):
     issue: OpenIssue
     consequences: dict[str, int]
     folded: bool = False
+    unlisted: int = 0
 
 
 class Absence(Enum):
     GONE = auto()
     UNKNOWN = auto()
     UNWATCHED = auto()
+    IGNORED = auto()
+    """It still stands, and the owner has set it to `ignore`."""
 
 
 class Observation:
@@ -63,6 +66,8 @@ class Observation:
         profile = installation.profile(issue.profile)
         if profile is None:
             return Absence.UNWATCHED
+        if profile.ignores(issue):
+            return Absence.IGNORED
         source = profile.sources.get(issue.source)
         if source is not None and source.state is SourceState.OFF:
             return Absence.UNWATCHED
@@ -77,24 +82,35 @@ def advisory_sources() -> frozenset[str]:
     return frozenset(source.name for source in all_sources() if source.advisory)
 
 
-def count_unlisted(profile: Profile, kind: str) -> int:
+def _count_unlisted(profile: Profile, kind: str) -> int:
     return sum(profile.unlisted.get((kind, severity), 0) for severity in (Severity.CRITICAL, Severity.WARNING))
 
 
 def _present(installation: Installation, unannounced: Collection[str]) -> Iterator[Present]:
     if issues := installation.issues:
         yield from (Present(issue, {}) for issue in issues if issue.severity is Severity.INFO)
-        for event in events_of(installation):
+        events = events_of(installation)
+        yield from _unlisted(installation, events)
+        for event in events:
             raised = event.severity is not event.issue.severity
             cause = replace(event.issue, severity=event.severity) if raised else event.issue
             yield Present(cause, _consequences(event, installation))
             yield from (Present(issue, {}, folded=True) for issue in event.consequences)
     for profile in installation.profiles:
         for source, reason in _unknown_sources(profile, unannounced):
-            issue = OpenIssue(
-                installation.name, profile.name, source, SOURCE_UNKNOWN, Severity.WARNING, source, "", reason
-            )
-            yield Present(issue, {})
+            place, name = (installation.name, profile.name, source), source.replace("_", " ") or "the whole profile"
+            yield Present(OpenIssue(*place, SOURCE_UNKNOWN, Severity.WARNING, source, name, reason), {})
+
+
+def _unlisted(installation: Installation, events: Collection[Event]) -> Iterator[Present]:
+    for profile in installation.profiles:
+        for kind in {kind for kind, severity in profile.unlisted if severity is not Severity.INFO}:
+            if listed := next((issue for issue in profile.issues if issue.kind == kind), None):
+                severity = Severity.CRITICAL if (kind, Severity.CRITICAL) in profile.unlisted else Severity.WARNING
+                issue = OpenIssue(listed.instance, listed.profile, listed.source, kind, severity, UNLISTED)
+                is_own_event = any((each.issue.profile, each.issue.kind) == (profile.name, kind) for each in events)
+                folded = listed.severity is not Severity.INFO and not is_own_event
+                yield Present(issue, {}, folded, _count_unlisted(profile, kind))
 
 
 def _consequences(event: Event, installation: Installation) -> dict[str, int]:
@@ -103,7 +119,7 @@ def _consequences(event: Event, installation: Installation) -> dict[str, int]:
     counts = Counter(issue.kind for issue in event.consequences)
     for name, kind in {(issue.profile, issue.kind) for issue in event.consequences}:
         if profile := installation.profile(name):
-            counts[kind] += count_unlisted(profile, kind)
+            counts[kind] += _count_unlisted(profile, kind)
     return dict(counts)
 
 
@@ -118,7 +134,9 @@ def _unknown_sources(profile: Profile, unannounced: Collection[str]) -> Iterator
 
 def _may_be_unlisted(issue: OpenIssue, profile: Profile) -> bool:
     """The exporter lists the oldest of a kind, so one that is older than the last of those is truly gone."""
-    if not any(kind == issue.kind and count for (kind, _), count in profile.unlisted.items()):
+    if issue.subject == UNLISTED or not any(
+        kind == issue.kind and count for (kind, _), count in profile.unlisted.items()
+    ):
         return False
     last_listed = max((each.since or 0 for each in profile.issues if each.kind == issue.kind), default=0)
     return issue.since is None or issue.since >= last_listed

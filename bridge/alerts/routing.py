@@ -1,0 +1,62 @@
+"""Which notifications a channel takes. Each has a ledger of its own, and a fallback also reads the primary's."""
+
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
+
+from msgspec.structs import replace
+
+from bridge.alerts.ledger import Entry, Ledger
+from bridge.alerts.notifications import Notification
+from bridge.alerts.step import closed
+from exporter.settings.bridge.alerts import AlertSettings
+
+ALWAYS, CRITICAL, FALLBACK = "always", "critical", "fallback"
+
+
+class Routed(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def when(self) -> str: ...
+
+
+R = TypeVar("R", bound=Routed)
+
+
+def primary_of(channels: Sequence[R]) -> R | None:
+    """The one that the fallbacks stand behind. Without it they take everything at once."""
+    return next((each for each in channels if each.when == ALWAYS), None)
+
+
+def routed(
+    ledger: Ledger, due: Sequence[Notification], when: str, primary: Ledger | None, now: float, alerts: AlertSettings
+) -> tuple[Ledger, list[Notification]]:
+    """The part of `due` that is for this channel, and the ledger that records it. `primary` is for a fallback."""
+    waiting = {entry.issue.key: entry.due_since for entry in (primary.entries if primary else ()) if entry.due_since}
+
+    def takes(notification: Notification) -> bool:
+        change, entry = notification
+        if change.is_an_end and not entry.held:
+            return True
+        if primary:
+            return entry.issue.key in waiting and now - waiting[entry.issue.key] >= alerts.fallback_after
+        return not change.is_an_end and (when != CRITICAL or not entry.held or _is_critical(entry, now, alerts.after))
+
+    taken = list(filter(takes, due))
+    keys = {entry.issue.key for _, entry in taken}
+
+    def recorded(entry: Entry) -> Entry:
+        if entry.issue.key in keys:
+            return replace(entry, held=False, due_since=min(entry.due_since or now, now))
+        if entry.ended_at and entry.held and entry.issue.key not in waiting:
+            return closed(entry)
+        # Between the last sight of an issue and its recovery nothing is due, yet an unsent alert still waits.
+        return replace(entry, due_since=None) if entry.due_since and not (entry.gone and not entry.receipt) else entry
+
+    waiting_since = min(ledger.waiting_since or now, now) if taken else None
+    return replace(ledger, entries=tuple(map(recorded, ledger.entries)), waiting_since=waiting_since), taken
+
+
+def _is_critical(entry: Entry, now: float, after: float) -> bool:
+    """From its start, or for as long as any other channel would ask of a warning that turns critical."""
+    return entry.critical is not None and (entry.critical == entry.seen or entry.critical.has_lasted(after, now))

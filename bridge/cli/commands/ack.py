@@ -1,0 +1,27 @@
+import click
+
+from bridge.alerts.mutes import acknowledge
+from bridge.alerts.targets import ALL, doubt, firing, parse_target
+from bridge.cli.firing import look, warn_of_unused
+from bridge.cli.flags import bridge_flags
+from bridge.host.state import bridge_folder
+from bridge.screen.describe import describe
+from bridge.text.document import text_of
+from exporter.base.clock import Clock
+from exporter.console.commandline import current_settings
+
+
+@click.command("ack")
+@click.argument("text", metavar="[KIND[:SUBJECT]]", default=ALL)
+@bridge_flags
+def command(text: str) -> None:
+    """Send no more reminders of what fires now. Its recovery, a worse severity and new issues still arrive."""
+    settings, target = current_settings(), parse_target(text)
+    folder, snapshot = bridge_folder(settings), look(settings)
+    if not (issues := list(filter(target.covers, firing(snapshot)))):
+        click.echo(doubt(target, snapshot) or f"Nothing{'' if target.kind == ALL else ' like that'} fires now.")
+        return
+    acknowledge(folder, issues, Clock().now())
+    for issue in issues:
+        click.echo(f"Acknowledged: {text_of(describe(issue))}")
+    warn_of_unused(folder)
