@@ -227,6 +227,13 @@ class FakeTelegram(LoopbackServer):
         chat.pin(self._own_message(chat, params, faults.PIN_NOT_FOUND))
         return True
 
+    def _unpin(self, _bot, chat, params):
+        if "message_id" not in params:
+            self.violations.append("an unpin with no id removes the newest pin, whoever made it")
+        require(chat.can_pin, faults.CANNOT_PIN)
+        chat.pins.discard(self._own_message(chat, params, faults.UNPIN_NOT_FOUND).id)
+        return True
+
     def _own_message(self, chat, params, when_missing):
         message = chat.find(_decoded(params, "message_id"))
         require(message, when_missing)
@@ -276,6 +283,7 @@ class FakeTelegram(LoopbackServer):
         "editMessageText": _edit,
         "editMessageReplyMarkup": _edit_buttons,
         "pinChatMessage": _pin,
+        "unpinChatMessage": _unpin,
     }
 
 

@@ -54,6 +54,7 @@ NOT_MODIFIED = bad_request(
 )
 EDIT_NOT_FOUND = bad_request("message to edit not found")
 PIN_NOT_FOUND = bad_request("message to pin not found")
+UNPIN_NOT_FOUND = bad_request("message to unpin not found")
 REPLY_NOT_FOUND = bad_request("message to be replied not found")
 MESSAGE_ID_INVALID = bad_request("MESSAGE_ID_INVALID")
 CANNOT_EDIT = bad_request("message can't be edited")

@@ -17,6 +17,7 @@ _BAD_REQUESTS = {
     "message is not modified": Cause.NOT_MODIFIED,
     "message to edit not found": Cause.MESSAGE_GONE,
     "message to pin not found": Cause.MESSAGE_GONE,
+    "message to unpin not found": Cause.MESSAGE_GONE,
     "message_id_invalid": Cause.MESSAGE_GONE,
     "message can't be edited": Cause.CANNOT_EDIT,
     "can't parse entities": Cause.BAD_MARKUP,

@@ -117,6 +117,9 @@ class BotApi:
     async def pin(self, chat: str, message_id: int) -> None:
         await self._guarded(lambda: self._bot.pin_chat_message(chat, message_id, disable_notification=True))
 
+    async def unpin(self, chat: str, message_id: int) -> None:
+        await self._guarded(lambda: self._bot.unpin_chat_message(chat, message_id))
+
     async def pinned(self, chat: str) -> Pin | None:
         """Of the chat's pins, the one that was sent last."""
         message = (await self._guarded(lambda: self._bot.get_chat(chat))).pinned_message
