@@ -79,9 +79,12 @@ class Seen:
 class Watch:
     """By default: the real clock, a process table that shows nothing, a roomy disk, no network and no stored state."""
 
-    def __init__(self, home, *, now=None, clock=None, processes=None, environment=None, timezone="UTC", **exporter):
+    def __init__(
+        self, home, *, now=None, clock=None, processes=None, environment=None, timezone="UTC", sources=None, **exporter
+    ):
         self.clock = clock or (SetClock(now) if now else Clock())
-        self._arguments = {"processes": processes, "environment": environment, "timezone": timezone, **exporter}
+        self._arguments = {"processes": processes, "environment": environment, "timezone": timezone}
+        self._arguments |= {"sources": sources, **exporter}
         self._home = home
         self.settings = settings_from({"timezone": timezone, "exporter": {"offline": True, **exporter}})
         self.runner = Runner(
@@ -92,6 +95,7 @@ class Watch:
             clock=self.clock,
             environment=environment or {"HOME": str(home.parent)},
             disk_usage=lambda _: ROOMY_DISK,
+            sources=sources,
         )
 
     def scrape(self, *, wait=True):
