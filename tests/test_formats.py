@@ -47,8 +47,10 @@ def test_every_format_has_a_sample_of_its_present_version():
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.json")), ids=lambda path: path.name)
 def test_a_stored_sample_opens_whole(sample):
-    stored = Stored(sample, FORMATS[sample.name.partition(".v")[0]], writable=False)
-    written = json.loads(sample.read_text("utf-8"))["data"]
+    stored_format, envelope = FORMATS[sample.name.partition(".v")[0]], json.loads(sample.read_text("utf-8"))
+    stored, written = Stored(sample, stored_format, writable=False), envelope["data"]
+    for migrate in stored_format.migrations[envelope["version"] - 1 :]:
+        written = migrate(written)
     assert stored.problem is None and written
     assert holds(json.loads(msgspec.json.encode(stored.value)), written)
 

@@ -3,12 +3,13 @@
 import contextlib
 import logging
 import os
+import tempfile
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 
@@ -33,6 +34,17 @@ class Format(Generic[T]):
     name: str
     version: int
     type: Callable[[], T]
+    migrations: tuple[Callable[[Any], object], ...] = ()
+    """One for each earlier version, oldest first: it takes that version's plain JSON data and gives the next one's."""
+
+    def __post_init__(self) -> None:
+        if len(self.migrations) != self.version - 1:
+            raise ValueError(f"{self.name} needs one migration for each version before {self.version}")
+
+    def decode(self, data: bytes | msgspec.Raw, version: int) -> T:
+        for migrate in self.migrations[max(version, 1) - 1 :]:
+            data = msgspec.json.encode(migrate(msgspec.json.decode(data)))
+        return msgspec.json.decode(data, type=cast(type[T], self.type))
 
     def file_name(self, key: str = "") -> str:
         return ".".join(filter(None, (self.name, key, "json")))
@@ -44,19 +56,16 @@ class _Envelope(msgspec.Struct):
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
-    # A name that repeats, so that a kill in mid-write leaves one stray file at most.
-    temporary = path.with_name(f".{path.name}.tmp")
+    descriptor, name = tempfile.mkstemp(".tmp", f".{path.name}.", path.parent)
     try:
-        temporary.unlink(missing_ok=True)
-        with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-        raise
+            os.fsync(descriptor)
+        Path(name).chmod(mode)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 class Stored(Generic[T]):
@@ -109,15 +118,13 @@ class Stored(Generic[T]):
                 return self._format.type()
             envelope = msgspec.json.decode(data, type=_Envelope)
             if envelope.version <= self._format.version:
-                value_type: Any = self._format.type
-                value: T = msgspec.json.decode(envelope.data, type=value_type)
-                return value
+                return self._format.decode(envelope.data, envelope.version)
             self._writable = False
             self._report(Problem.NEWER, "is from a newer release and is left untouched; upgrade to use it")
         except (Unknown, OSError):
             self._writable = False
             self._report(Problem.UNREADABLE, "cannot be read and is left untouched; check its owner and mode")
-        except (msgspec.MsgspecError, ValueError, RecursionError):
+        except (msgspec.MsgspecError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
             if self._writable:
                 with contextlib.suppress(OSError):
                     path.replace(path.with_name(f"{path.name}.damaged"))

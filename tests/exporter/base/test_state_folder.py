@@ -1,12 +1,14 @@
 import json
+import os
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
 
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder, choose_folder
-from exporter.base.store import Format
+from exporter.base.store import Format, write_atomically
 
 
 class Tally(msgspec.Struct):
@@ -78,3 +80,62 @@ def test_the_folder_is_one_per_home_and_never_inside_it(tmp_path):
     assert choose_folder(None, "exporter", "/a", tmp_path) != choose_folder(None, "exporter", "/b", tmp_path)
     with pytest.raises(SetupError, match="inside the Hermes home"):
         choose_folder(tmp_path / "state", "exporter", "/a", tmp_path)
+
+
+class Counts(msgspec.Struct):
+    by_name: dict[str, int] = {}
+
+
+def name_the_count(data):
+    return {"counts": [["all", data["count"]]]}
+
+
+def index_the_counts(data):
+    return {"by_name": dict(data["counts"])}
+
+
+THIRD_TALLY = Format("tally", 3, Counts, (name_the_count, index_the_counts))
+
+
+@pytest.mark.parametrize(
+    ("version", "data"), [(1, {"count": 7}), (2, {"counts": [["all", 7]]}), (3, {"by_name": {"all": 7}})]
+)
+def test_an_older_file_goes_through_each_later_migration(tmp_path, version, data):
+    (tmp_path / "tally.json").write_text(json.dumps({"version": version, "data": data}))
+    with folder(tmp_path) as state:
+        stored = state.stored(THIRD_TALLY)
+        stored.value.by_name["all"] += 1
+        assert stored.save() and not state.problems()
+    assert json.loads((tmp_path / "tally.json").read_text()) == {"version": 3, "data": {"by_name": {"all": 8}}}
+
+
+def test_an_older_file_that_no_migration_fits_is_set_aside(tmp_path):
+    (tmp_path / "tally.json").write_text('{"version": 1, "data": []}')
+    with folder(tmp_path) as state:
+        assert (state.stored(THIRD_TALLY).value, state.problems()) == (Counts(), {"tally.json": "damaged"})
+
+
+def test_a_new_version_needs_its_migration():
+    with pytest.raises(ValueError, match="one migration for each version before 2"):
+        Format("tally", 2, Counts)
+
+
+def test_writers_at_once_all_succeed_and_no_reader_sees_half_a_file(tmp_path):
+    file, contents = tmp_path / "out.prom", [b"a" * 50_000, b"b" * 70_000]
+
+    def write_and_read(content):
+        write_atomically(file, content)
+        return file.read_bytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(write_and_read, contents * 40)) <= set(contents)
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_the_mode_of_a_file_does_not_depend_on_the_umask(tmp_path):
+    umask = os.umask(0o077)
+    try:
+        write_atomically(tmp_path / "out.prom", b"", 0o644)
+    finally:
+        os.umask(umask)
+    assert stat.S_IMODE((tmp_path / "out.prom").stat().st_mode) == 0o644

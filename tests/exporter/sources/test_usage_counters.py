@@ -125,12 +125,14 @@ def test_a_one_shot_beside_a_running_exporter_agrees_and_changes_nothing(books, 
 def test_a_file_that_could_not_be_saved_loses_and_repeats_nothing(books, state, stuck):
     books.spend(*MANY, at=NOW - HOUR)
     watch = watching(books, state)
-    obstacle = state / f".{stuck}.default.json.tmp"
+    obstacle = state / f"{stuck}.default.json"
+    saved = obstacle.rename(state / "aside")
     obstacle.mkdir()
     books.spend(*MANY, at=NOW, tokens=1)
     assert tokens(watch) == 4000
     assert f'file="{stuck}.default.json",problem="unsaved"' in watch.scrape().text
     obstacle.rmdir()
+    saved.rename(obstacle)
     books.spend(MANY[9], at=NOW, tokens=1)
     assert tokens(watch.restarted()) == 4001
 
