@@ -1,7 +1,7 @@
 """Bounded reading and parsing of files that others wrote. Failures raise `Unknown` with a few fixed words."""
 
-import codecs
 import errno
+import io
 import json
 import os
 import stat
@@ -19,13 +19,6 @@ MAX_NESTING = 100
 _MAX_YAML_VALUES = 100_000
 
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def unreadable(name: str, error: OSError) -> Unknown:
@@ -91,22 +84,16 @@ def stat_file(path: Path) -> os.stat_result | None:
 def decode_utf8(data: bytes, name: str) -> str:
     """For files that Hermes reads: in another encoding they fail there too."""
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Unknown(f"{name} is not UTF-8") from None
-    if "\0" in text[:4]:
-        raise Unknown(f"{name} is not UTF-8")
-    return text
 
 
-def decode_typed(data: bytes, name: str) -> str:
-    """For files that people and their scripts save: UTF-8, UTF-16 or UTF-32, with any line ends."""
-    encoding = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
+def decode_typed(data: bytes, name: str, errors: str = "strict") -> str:
+    """For files that people and their scripts save: any of JSON's encodings, with any line ends."""
     try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError:
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+    except UnicodeError:
         raise Unknown(f"{name} is not UTF-8 or UTF-16") from None
 
 

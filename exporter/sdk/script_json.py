@@ -13,6 +13,7 @@ from exporter.hermes.fields import to_number, to_time
 _YES = ("true", "yes", "y", "on", "1", "ok", "success")
 _NO = ("false", "no", "n", "off", "0", "failed", "failure", "error")
 _NOTHING = ("", "null", "none", "n/a")
+_STRAY_BYTE = "\ufffd"
 _NOT_OF_A_KEY = re.compile(r"[\s_-]")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _DECIMAL_COMMA = re.compile(r"\d+,(?:\d{1,2}|\d{4,})")  # three digits could be thousands
@@ -27,28 +28,20 @@ _NAMED_UTC = re.compile(r"([-+]00:?00)? ?(?:UTC|GMT)$")
 _LATEST_IN_SECONDS = 1e11
 
 
-def decode_any(data: bytes, name: str) -> str:
-    """Text that is neither UTF-8 nor UTF-16 is taken for Windows' own code page."""
-    try:
-        return decode_typed(data, name)
-    except Unknown:
-        return data.decode("cp1252", errors="replace")
-
-
 def without_colours(text: str) -> str:
     return _COLOURS.sub("", text)
 
 
 def to_typed_number(value: object) -> float | None:
     if isinstance(value, str):
-        value = value.strip().removesuffix("%").strip()
+        value = _spaced(value).removesuffix("%").strip()
         value = value.replace(",", ".") if _DECIMAL_COMMA.fullmatch(value) else value
     return to_number(value)
 
 
 def to_typed_time(value: object, zone: tzinfo | None = None) -> float | None:
     """`None` also where it would take a guess: 01/02/2027, or a zone's abbreviation."""
-    text = " ".join(value.upper().split())[:100] if isinstance(value, str) else ""
+    text = _spaced(value).upper()[:100] if isinstance(value, str) else ""
     dot_net = _DOT_NET_DATE.fullmatch(text)
     if (number := to_typed_number(dot_net[1] if dot_net else value)) is not None:
         if re.fullmatch(r"20\d{6}(\d{4}|\d{6})?", f"{number:.0f}"):
@@ -82,7 +75,7 @@ class TypedRecord:
 
     @classmethod
     def from_json(cls, data: bytes, name: str) -> "TypedRecord":
-        text = decode_any(data, name).lstrip("\ufeff").rstrip("\x1a\0 \r\n")
+        text = decode_typed(data, name, "replace").lstrip("\ufeff").rstrip("\x1a\0 \r\n")
         value = None
         try:
             value = json.loads(text, strict=False, object_pairs_hook=partial(_by_plain_key, name))
@@ -96,7 +89,7 @@ class TypedRecord:
 
     def raw(self, key: str) -> object:
         value = self._values.get(_plain(key))
-        return None if isinstance(value, str) and value.strip().lower() in _NOTHING else value
+        return None if isinstance(value, str) and _spaced(value).lower() in _NOTHING else value
 
     def text(self, key: str) -> str | None:
         value = self.raw(key)
@@ -107,7 +100,7 @@ class TypedRecord:
     def word(self, key: str) -> str | None:
         """In lower case, with `_` between its parts."""
         text = self.text(key)
-        return text and _NOT_OF_A_KEY.sub("_", text.lower())
+        return text and _NOT_OF_A_KEY.sub("_", _spaced(text).lower())
 
     def flag(self, key: str) -> bool | None:
         word = self.word(key)
@@ -140,6 +133,11 @@ class TypedRecord:
         return parsed
 
 
+def _spaced(text: str) -> str:
+    """In a number, a time or a word, the one byte of a code page that makes sense is its no-break space."""
+    return " ".join(text.replace(_STRAY_BYTE, " ").split())
+
+
 def _plain(key: str) -> str:
     return _NOT_OF_A_KEY.sub("", key).lower()
 
@@ -148,6 +146,6 @@ def _by_plain_key(name: str, pairs: list[tuple[str, object]]) -> dict[str, objec
     values: dict[str, object] = {}
     for key, value in pairs:
         first = values.setdefault(_plain(key), value)
-        if first is not value and first != value:
+        if first is not value and first != value and _STRAY_BYTE not in key:
             raise Unknown(f"{name} gives one field two values")
     return values

@@ -13,8 +13,7 @@ from functools import partial
 from typing import IO
 
 from exporter.base.errors import Unknown
-from exporter.base.files import MB
-from exporter.sdk.script_json import decode_any
+from exporter.base.files import MB, decode_typed
 from exporter.sources.drift.verdict import Drift, judge
 
 _MOST_OUTPUT = 1 * MB
@@ -41,7 +40,7 @@ def run_check(arguments: Sequence[str], environment: Mapping[str, str], deadline
     reader.join(1)
     if len(output) > _MOST_OUTPUT:
         raise Unknown(f"the output is over the {_MOST_OUTPUT // MB} MB limit")
-    return judge(process.returncode, decode_any(bytes(output), "the output"))
+    return judge(process.returncode, decode_typed(bytes(output), "the output", "replace"))
 
 
 def _start(arguments: Sequence[str], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":

@@ -23,7 +23,7 @@ class Drift(msgspec.Struct, frozen=True):
 def judge(exit_code: int, output: str) -> Drift:
     if exit_code not in (0, 1):
         raise Unknown("the check could not tell" if exit_code == 2 else f"the check ended with code {exit_code}")
-    text = "\n".join(without_colours(output).replace("\xa0", " ").splitlines())
+    text = "\n".join(re.sub("[\xa0\ufffd]", " ", without_colours(output)).splitlines())
     stated, totals = _counts(_CHANGED, text), _counts(_TOTAL, text)
     total = totals[-1] if totals else None
     if exit_code == 0:

@@ -63,3 +63,9 @@ def test_broken_json_is_refused_with_its_place_or_cause(text, reason):
 
 def test_terminal_colours_are_no_part_of_a_value():
     assert TypedRecord.from_json(rb'{"integrity": "\u001b[32mOK\u001b[0m"}', "the file").word("integrity") == "ok"
+
+
+def test_bytes_of_a_code_page_change_no_verdict():
+    text = '{"ok": "yes\xa0", "used": "31,5\xa0%", "note": "für", "größe": 1, "grüße": 2}'
+    record = TypedRecord.from_json(text.encode("cp1252"), "the file")
+    assert (record.flag("ok"), record.number("used"), record.text("note")) == (True, 31.5, "f\ufffdr")

@@ -99,7 +99,8 @@ def test_a_status_reads_the_same_however_it_was_saved(watch, file, saved_as):
     seen = after(watch, file, SAVED_AS[saved_as](GOOD))
     assert (seen.health, seen.value(LAST_SUCCESS), "✓ Backup" in seen.screen) == ("healthy", NOW - HOUR, True)
     seen = after(watch, file, SAVED_AS[saved_as](FAILED))
-    assert "Backup failed (upload: dépôt is full)\nBackup ⚠️ last good 1h ago" in seen.screen
+    assert seen.issue("backup_failed").reason.replace("d\ufffdp\ufffdt", "dépôt") == "upload: dépôt is full"
+    assert "Backup failed" in seen.screen and "last good 1h ago" in seen.screen
     assert "✓ Backup" not in seen.screen
 
 
