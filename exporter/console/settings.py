@@ -115,7 +115,7 @@ def _value(key: str, described: About, typed: Typed) -> object:
     if described.parse is None:
         return _entries(key, described, typed)
     try:
-        value = described.parse(typed.plain())
+        value = values.in_unit_of(key, described.parse)(typed.plain())
     except ValueError as error:
         hidden = described.secret or "url" in key  # any URL may hold a password
         shown = f", not `{clean(typed.value)}`" if isinstance(typed.value, str) and not hidden else ""

@@ -24,7 +24,9 @@ _UNIT_SECONDS = {
 }
 _LONGEST_DURATION = 3650 * 86400
 _DURATION_PART = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*")
-_NUMBER = re.compile(r"\+?\$?\s*(\d[\d_]*(?:\.\d*)?|\.\d+)(e[-+]?\d+)?\s*(%|usd|\$)?")
+_NUMBER = re.compile(r"\+?\s*(\d[\d_]*(?:\.\d*)?|\.\d+)(e[-+]?\d+)?")
+_SIGNS_OF_UNITS = {"percent": "%", "usd": "$"}
+_UNITS_OF_KEYS = {*_SIGNS_OF_UNITS, "gb", "mb", "kb", "bytes", "tokens"}
 _TIME_OF_DAY = r"(\d{1,2})(?:[:.](\d\d))?\s*([ap]m)?"
 
 
@@ -62,6 +64,20 @@ def number(least: float = 0, most: float = 1e15) -> Parser[float]:
     return parse
 
 
+def in_unit_of(key: str, parse: Parser[T]) -> Parser[T]:
+    """A key that ends in its unit, such as `low_gb`, takes that unit beside the number, and no other."""
+    unit = key.rpartition("_")[2]
+    sign = _SIGNS_OF_UNITS.get(unit, unit)
+
+    def parse_with_unit(value: object) -> T:
+        try:
+            return parse(re.sub(rf"^\+?{re.escape(sign)}|({unit}|{re.escape(sign)})$", "", lower(value)))
+        except ValueError as error:
+            raise ValueError(f"in {unit.upper() if len(unit) < 4 else unit}: {error}") from None
+
+    return parse_with_unit if unit in _UNITS_OF_KEYS else parse
+
+
 def positive_integer(value: object) -> int:
     if not re.fullmatch(r"[1-9][0-9]{0,17}", digits := text(value)):
         raise ValueError("a whole number above 0")
@@ -72,9 +88,10 @@ def duration(least: float = 0, most: float = _LONGEST_DURATION) -> Parser[float]
     def parse(value: object) -> float:
         typed = text(value).lower()
         parts = _DURATION_PART.findall(typed[:100])
-        unclear = len(parts) > 1 and not all(unit for _, unit in parts)
+        may_be_months = re.search(r"M\b|M\d", text(value)) and not re.search(r"\d\s*[hs]", typed)
+        unclear = may_be_months or (len(parts) > 1 and not all(unit for _, unit in parts))
         if not parts or unclear or _DURATION_PART.sub("", typed) or any(u not in _UNIT_SECONDS for _, u in parts):
-            raise ValueError("a duration such as 90, 90s, 1.5m, 2h or 1d")
+            raise ValueError("a duration in s, m (minutes), h, d or w, such as 90s, 1.5m or 30d")
         seconds = sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in parts)
         if not least <= seconds <= most:
             raise ValueError(f"at least {least:g}s" if seconds < least else f"at most {most:.0f}s")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from exporter.base.errors import SetupError
+from exporter.base.logs import redact
 from exporter.console.settings import default_file, load_settings
 from exporter.probes.cron.settings import CronSettings
 from exporter.settings.schema import Settings
@@ -62,6 +63,8 @@ def test_the_file_in_the_users_config_folder_is_found(user_home):
         CLEAN.replace("90s", '"90"'),
         CLEAN.replace("90s", "1.5m"),
         CLEAN.replace("90s", "1 Min 30 s"),
+        CLEAN.replace("90s", "1M30S"),
+        CLEAN.replace("90s", "1.5 MIN"),
         CLEAN.replace("chat_id", "Chat-ID"),
         CLEAN.replace("-1001234", '"-1001234"'),
         CLEAN.replace("Europe/Berlin", "europe/berlin"),
@@ -72,6 +75,25 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(load, saved):
     settings = load(saved)
     assert settings == load(CLEAN)
     assert (settings.bridge.period, settings.bridge.telegram.chat_id) == (90, "-1001234")
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "typed"),
+    [
+        ("disk", "low_gb", "5 GB"),
+        ("disk", "low_percent", "5%"),
+        *(("budget", "daily_usd", x) for x in ("$5", "5$", "5 USD", "$5 USD")),
+    ],
+)
+def test_a_number_may_carry_the_unit_of_its_key(load, section, key, typed):
+    assert load(f"exporter: {{{section}: {{{key}: {typed}}}}}") == load(f"exporter: {{{section}: {{{key}: 5}}}}")
+
+
+def test_a_secret_setting_is_kept_out_of_errors_and_the_log(load):
+    with pytest.raises(SetupError) as refusal:
+        load("exporter: {drift: {command: check --pass 'open-sesame}}")
+    load("exporter: {drift: {command: [check, /srv/open-sesame-please]}}")
+    assert "sesame" not in str(refusal.value) and redact("check /srv/open-sesame-please") == "check ***"
 
 
 def test_job_ids_that_look_like_numbers_stay_as_typed(load):
@@ -140,6 +162,17 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
         ("bridge: {period: '1,5m'}", "must be a duration"),
         ("bridge: {period: .nan}", "must be a duration"),
         ("exporter: {budget: {daily_usd: '1,000'}}", "no thousands separator"),
+        ("exporter: {disk: {low_gb: 10%}}", "`exporter.disk.low_gb` must be in GB"),
+        ("exporter: {disk: {low_gb: 500 MB}}", "must be in GB"),
+        ("exporter: {disk: {low_percent: $10}}", "must be in percent"),
+        ("exporter: {budget: {daily_usd: 5%}}", "must be in USD"),
+        ("exporter: {usage: {runaway_tokens: 5 usd}}", "must be in tokens"),
+        (
+            "exporter: {backup: {max_age: 1M}}",
+            "`exporter.backup.max_age` must be a duration in s, m (minutes), h, d or w",
+        ),
+        ("exporter: {backup: {max_age: 1M 2d}}", "must be a duration"),
+        ("exporter: {backup: {max_age: 1mo}}", "must be a duration"),
         ("exporter: {offline: maybe}", "must be yes or no, not `maybe`"),
         ("exporter: {listen: 'localhost:99999'}", "must be HOST:PORT"),
         ("timezone: Mars/Olympus", "must be a time zone"),
