@@ -114,12 +114,15 @@ class Stage:
             connection.execute("PRAGMA synchronous = OFF")
             yield connection
 
-    def log(self, seconds_ago: float, text: str, logger: str = "gateway.run", level: str = "WARNING") -> None:
+    def log(
+        self, seconds_ago: float, text: str, logger: str = "gateway.run", level: str = "WARNING", session: str = ""
+    ) -> None:
+        """As Hermes logs: every record in `agent.log`, and warnings and worse in `errors.log` too."""
         stamp = self.iso(seconds_ago)[:19].replace("T", " ")
-        file = self.home / "logs" / "errors.log"
-        file.parent.mkdir(exist_ok=True)
-        with file.open("a", encoding="utf-8") as stream:
-            stream.write(f"{stamp},000 {level} {logger}: {text}\n")
+        (self.home / "logs").mkdir(exist_ok=True)
+        for name in ("agent.log",) if level in ("DEBUG", "INFO") else ("agent.log", "errors.log"):
+            with (self.home / "logs" / name).open("a", encoding="utf-8") as stream:
+                stream.write(f"{stamp},000 {level}{session and f' [{session}]'} {logger}: {text}\n")
 
     def answer(self, task: Slow[T], value: T, *, key: str = "", seconds_ago: float = 60) -> None:
         """What a slow source was last told."""

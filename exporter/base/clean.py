@@ -50,17 +50,13 @@ def _clean(text: str, limit: int) -> str:
     return masked if len(masked) <= limit else masked[: limit - 1].rstrip() + "…"
 
 
+@lru_cache(maxsize=8192)
 def clean_id(text: str) -> str:
     """Like `clean`, for ids: digits stay (a job id can be all digits) and different ids stay different."""
-    return _clean_id(text[:_EXAMINED_LENGTH])
-
-
-@lru_cache(maxsize=8192)
-def _clean_id(text: str) -> str:
-    masked = _mask_all_but_numbers(text)
+    masked = _mask_all_but_numbers(text[:_EXAMINED_LENGTH])
     if masked == text and len(text) <= MAX_LENGTH:
         return text
-    return f"{masked[: MAX_LENGTH - 9]}~{zlib.crc32(text.encode(errors='replace')):08x}"
+    return f"{masked[: MAX_LENGTH - 9]}~{zlib.crc32(text.encode(errors='surrogatepass')):08x}"
 
 
 def _mask_all_but_numbers(text: str) -> str:

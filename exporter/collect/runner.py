@@ -63,7 +63,7 @@ class Runner:
         self._clock = clock
         self._deadline = deadline or (_SERVING_DEADLINE if state.role is Role.DAEMON else _ONE_SHOT_DEADLINE)
         self._jumps = JumpWatch(clock)
-        self._standing = ActiveIssues(state)
+        self._active = ActiveIssues(state)
         self._exposition = Exposition()
         self._readers: Workers[Reading] = Workers()
         self._lister: Workers[_Profiles] = Workers()
@@ -121,10 +121,10 @@ class Runner:
             profiles = dict.fromkeys(self._known_profiles(), "folder does not answer")
         results: dict[str, dict[Source, SourceResult]] = {}
         for (name, source), reading in self._read(root, profiles).items():
-            standing = self._standing.update(name, source.name, reading, root.now, settling=root.settling)
-            results.setdefault(name, {})[source] = standing
-            self._log_change(name, source, standing.reading)
-        self._standing.save(set(results), root.now)
+            result = self._active.update(name, source.name, reading, root.now, settling=root.settling)
+            results.setdefault(name, {})[source] = result
+            self._log_change(name, source, result.reading)
+        self._active.save(set(results), root.now)
         self._surroundings.files.forget_unused()
 
         missing = missing_sources(results, self._settings)
@@ -132,14 +132,14 @@ class Runner:
             name: [
                 *judge(sources, missing, self._settings),
                 PROFILE_READABLE(profiles[name] is None if name in profiles else None),
-                *(sample for standing in sources.values() for sample in standing.reading.samples),
+                *(sample for result in sources.values() for sample in result.reading.samples),
             ]
             for name, sources in results.items()
         }
         return self._exposition.render({**samples, NO_PROFILE: self._own_samples(root.now)})
 
     def _known_profiles(self) -> Sequence[str]:
-        return self._settings.profiles or list(dict.fromkeys((DEFAULT_PROFILE, *self._standing.profiles())))
+        return self._settings.profiles or list(dict.fromkeys((DEFAULT_PROFILE, *self._active.profiles())))
 
     def _list_profiles(self) -> _Profiles:
         # While the home is away, its profiles are unreadable rather than deleted.

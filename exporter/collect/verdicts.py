@@ -16,6 +16,7 @@ from exporter.model.verdicts import (
     ISSUE_START,
     LISTED_PER_KIND,
     OPEN_ISSUES,
+    SOURCE_ADVISORY,
     SOURCE_DURATION,
     SOURCE_GAP,
     SOURCE_MISSING,
@@ -33,8 +34,8 @@ def missing_sources(results: Results, settings: ExporterSettings) -> set[str]:
     """Needed sources that no profile has: one profile without a gateway or a backup of its own is normal."""
     states = defaultdict(set)
     for sources in results.values():
-        for source, standing in sources.items():
-            states[source.name].add(standing.reading.state)
+        for source, result in sources.items():
+            states[source.name].add(result.reading.state)
     return {name for name in ("gateway", *settings.required) if states[name] == {SourceState.UNSUPPORTED}}
 
 
@@ -42,12 +43,14 @@ def judge(sources: Mapping[Source, SourceResult], missing: set[str], settings: E
     """The verdicts of one profile."""
     severities: set[Severity] = set()
     blind = False
-    for source, standing in sources.items():
-        reading = standing.reading
-        issues = list(_with_chosen_severity(standing.issues, settings.severity))
+    for source, result in sources.items():
+        reading = result.reading
+        issues = list(_with_chosen_severity(result.issues, settings.severity))
         severities.update(issue.severity for issue in issues)
-        blind |= source.name in missing or _is_blind(source, reading.state, settings)
-        yield from _issue_samples(source.name, issues, standing)
+        advisory = source.advisory and source.name not in settings.required
+        blind |= source.name in missing or (reading.state.is_dark and not advisory)
+        yield SOURCE_ADVISORY(advisory or None, source=source.name)
+        yield from _issue_samples(source.name, issues, result)
         yield from SOURCE_STATE.one_of(reading.state, SourceState, source=source.name)
         if reading.state is not SourceState.OK:
             yield SOURCE_REASON(1, source=source.name, reason=reading.reason)
@@ -58,11 +61,6 @@ def judge(sources: Mapping[Source, SourceResult], missing: set[str], settings: E
         if reading.seconds is not None:
             yield SOURCE_DURATION(round(reading.seconds, 6), source=source.name)
     yield from HEALTH.one_of(_health(severities, blind), Health)
-
-
-def _is_blind(source: Source, state: SourceState, settings: ExporterSettings) -> bool:
-    counts = not source.advisory or source.name in settings.required
-    return counts and state.is_dark
 
 
 def _health(severities: set[Severity], blind: bool) -> Health:
@@ -79,7 +77,7 @@ def _with_chosen_severity(issues: Iterable[Issue], chosen: Mapping[str, str]) ->
             yield msgspec.structs.replace(issue, severity=severity)
 
 
-def _issue_samples(source: str, issues: list[Issue], standing: SourceResult) -> Iterator[Sample]:
+def _issue_samples(source: str, issues: list[Issue], result: SourceResult) -> Iterator[Sample]:
     for (kind, severity), count in Counter((issue.kind, issue.severity) for issue in issues).items():
         yield OPEN_ISSUES(count, source=source, kind=kind, severity=severity)
     listed: Counter[str] = Counter()
@@ -91,5 +89,5 @@ def _issue_samples(source: str, issues: list[Issue], standing: SourceResult) -> 
         yield ISSUE(1, source=source, severity=issue.severity, **which)
         yield ISSUE_INFO(1, name=issue.name, reason=issue.reason, **which)
         yield ISSUE_START(issue.since, **which)
-        if issue.key in standing.kept:
-            yield ISSUE_LAST_SEEN(standing.kept_from, **which)
+        if issue.key in result.kept:
+            yield ISSUE_LAST_SEEN(result.kept_from, **which)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 import msgspec
 
@@ -45,6 +46,8 @@ class Kind:
     rule: str
     subject: str
     by_age: bool
+    under: tuple[str, ...]
+    """The kinds that explain it: while one of them fires, this one is folded under it."""
 
     def __call__(
         self,
@@ -70,20 +73,24 @@ KINDS: dict[str, Kind] = {}
 """Every issue kind, complete once `exporter.sources` has loaded the sources."""
 
 
-def warning(source: str, name: str, rule: str, *, subject: str = "", by_age: bool = False) -> Kind:
-    """Declare a kind. `rule` and `subject` are for the manual; `by_age` kinds are held back after a clock jump."""
-    return _declare(Kind(source, name, Severity.WARNING, rule, subject, by_age))
+def _declare(
+    severity: Severity,
+    source: str,
+    name: str,
+    rule: str,
+    *,
+    subject: str = "",
+    by_age: bool = False,
+    under: tuple[str, ...] = (),
+) -> Kind:
+    """`rule` and `subject` are for the manual; `by_age` kinds are held back after a clock jump."""
+    if name in KINDS:
+        raise ValueError(f"{name} is declared twice")
+    return KINDS.setdefault(name, Kind(source, name, severity, rule, subject, by_age, under))
 
 
-def critical(source: str, name: str, rule: str, *, subject: str = "", by_age: bool = False) -> Kind:
-    return _declare(Kind(source, name, Severity.CRITICAL, rule, subject, by_age))
-
-
-def _declare(kind: Kind) -> Kind:
-    if KINDS.setdefault(kind.name, kind) is not kind:
-        raise ValueError(f"{kind.name} is declared twice")
-    return kind
-
+warning = partial(_declare, Severity.WARNING)
+critical = partial(_declare, Severity.CRITICAL)
 
 SOURCE_CRASHED = warning(
     "any", "source_crashed", "A source hit a bug in the exporter. The name is the source, the reason the error's class."

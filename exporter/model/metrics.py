@@ -1,14 +1,12 @@
 """Declaring metrics, and making samples of them."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from typing import Literal, NamedTuple
 
-from exporter.base.clean import clean, clean_id
-
 MetricType = Literal["gauge", "counter", "histogram"]
-_ID_LABELS = frozenset({"job_id", "subject", "board"})
 
 
 class Distribution(NamedTuple):
@@ -30,10 +28,14 @@ class Metric:
     type: MetricType
     help: str
     labels: tuple[str, ...]
+    source: str = ""
+    """Empty for the verdicts, and for what is about the programs themselves."""
+    detail: bool = False
+    """Only the screen words it: it needs no panel and no rule."""
 
     def __call__(self, value: float | Distribution | None, /, **labels: str) -> Sample:
-        """A sample, with every label cleaned. `None` means not known, and is never served."""
-        return Sample(self, _cleaned(self.labels, **labels), value)
+        """`None` means not known, and is never served. Labels are cleaned as they are served."""
+        return Sample(self, tuple(map(labels.__getitem__, self.labels)), value)
 
     def one_of(self, current: str, choices: Iterable[str], /, **labels: str) -> Iterator[Sample]:
         """1 for the current choice and 0 for the rest; the choice is the metric's last label."""
@@ -41,29 +43,22 @@ class Metric:
             yield self(choice == current, **labels, **{self.labels[-1]: choice})
 
 
-@lru_cache(maxsize=8192)
-def _cleaned(names: tuple[str, ...], /, **labels: str) -> tuple[str, ...]:
-    return tuple((clean_id if name in _ID_LABELS else clean)(labels[name]) for name in names)
-
-
 METRICS: dict[str, Metric] = {}
 """Every metric that the exporter serves, complete once `exporter.sources` has loaded the sources."""
 
 
-def gauge(name: str, help_text: str, *labels: str) -> Metric:
-    return _declare(name, "gauge", help_text, labels)
-
-
-def counter(name: str, help_text: str, *labels: str) -> Metric:
-    return _declare(name, "counter", help_text, labels)
-
-
-def histogram(name: str, help_text: str, *labels: str) -> Metric:
-    return _declare(name, "histogram", help_text, labels)
-
-
-def _declare(name: str, metric_type: MetricType, help_text: str, labels: tuple[str, ...]) -> Metric:
-    metric = Metric(f"hermes_{name}", metric_type, help_text, labels)
+def _declare(
+    metric_type: MetricType, name: str, help_text: str, *labels: str, source: str = "", detail: bool = False
+) -> Metric:
+    """Without `source`, it belongs to the source or probe whose folder or file declares it."""
+    layer, _, inner = sys._getframe(1).f_globals["__name__"].removeprefix("exporter.").partition(".")
+    owner = source or (inner.partition(".")[0] if layer in ("sources", "probes") else "")
+    metric = Metric(f"hermes_{name}", metric_type, help_text, labels, owner, detail)
     if METRICS.setdefault(metric.name, metric) is not metric:
         raise ValueError(f"{metric.name} is declared twice")
     return metric
+
+
+gauge = partial(_declare, "gauge")
+counter = partial(_declare, "counter")
+histogram = partial(_declare, "histogram")

@@ -37,17 +37,21 @@ SOURCE_STATE = gauge(
     "source_state", "1 for the current state: ok, stale, unknown, unsupported or off.", "source", "state"
 )
 SOURCE_REASON = gauge("source_reason_info", "Why the source is not ok.", "source", "reason")
-SOURCE_MISSING = gauge("source_missing", "1 for a source that is needed but that no profile has.", "source")
+SOURCE_ADVISORY = gauge("source_advisory", "1 for a source whose gaps never grey the status.", "source")
+SOURCE_MISSING = gauge(
+    "source_missing", "1 for a source that is needed but that no profile has.", "source", detail=True
+)
 SOURCE_GAP = gauge(
     "source_gap_info",
     "A source that is unknown, stale or missing. A healthy installation has none, so it is cheap to ask of a fleet.",
     *("source", "state", "reason"),
+    detail=True,
 )
 SOURCE_DURATION = gauge("source_duration_seconds", "How long the source took to read.", "source")
-PROFILE_READABLE = gauge("profile_readable", "Whether the profile's folder can be read.")
+PROFILE_READABLE = gauge("profile_readable", "Whether the profile's folder can be read.", detail=True)
 
 BUILD_INFO = gauge("exporter_build_info", "The exporter's version.", "version")
 STATE_PROBLEM = gauge(
-    "exporter_state_problem_info", "A state file that is damaged, newer, unreadable or unsaved.", "file", "problem"
+    "exporter_state_problem_info", "A damaged, newer, unreadable or unsaved state file.", "file", "problem", detail=True
 )
-SCRAPE_TIME = gauge("exporter_scrape_timestamp_seconds", "When this scrape was read; always its last sample.")
+SCRAPE_TIME = gauge("exporter_scrape_timestamp_seconds", "When this scrape was read; its last sample.", detail=True)

@@ -13,7 +13,7 @@ from exporter.settings.fields import WithSourceSettings, optional, pairs, settin
 class ExporterSettings(WithSourceSettings):
     home: Path | None = optional(v.path, "The Hermes home; by default `HERMES_HOME`, else `~/.hermes`.")
     profiles: tuple[str, ...] | None = optional(v.list_of(v.lower), "Profiles to watch; by default all.")
-    log_timezone: ZoneInfo | None = optional(v.zone, "Zone of the times in Hermes' logs; by default the machine's.")
+    log_timezone: ZoneInfo | None = optional(v.zone, "Zone of the times in Hermes' logs; by default found from them.")
     listen: Address = setting("127.0.0.1:19119", v.address, "Where the exporter serves.")
     state_dir: Path | None = optional(v.path, "Its state; by default in your state folder, one per home.")
     token_file: Path | None = optional(v.path, "File with the bearer token for `/metrics` and `/status`.")

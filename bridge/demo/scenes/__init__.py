@@ -1,6 +1,6 @@
-"""The scenes. A module here may define `populate(stage)`, its part of the healthy home, and `SCENES`.
+"""The scenes. A module here is named after its source, and may define `populate(stage)` and `SCENES`.
 
-`SCENES` maps an issue kind (or a name) to a function that spoils the healthy home in that way.
+`populate` adds its part of the healthy home. `SCENES` maps an issue kind (or a name) to a function that spoils it.
 """
 
 import importlib
@@ -13,6 +13,7 @@ from types import ModuleType
 from bridge.demo.stage import Stage
 from bridge.screen.topics import rank
 from exporter.model.issues import EXPORTER_DOWN, Kind
+from exporter.sources import all_sources
 
 Scene = Callable[[Stage], object]
 
@@ -23,6 +24,8 @@ FLEET = "fleet"
 @cache
 def _modules() -> list[ModuleType]:
     names = sorted((found.name for found in pkgutil.iter_modules(__path__)), key=rank)
+    if strays := set(names) - {source.name for source in all_sources()} - {"monitor"}:
+        raise ValueError(f"the scene file {min(strays)}.py is named after no source")
     return [importlib.import_module(f"{__name__}.{name}") for name in names]
 
 

@@ -35,7 +35,7 @@ class _Progress:
     counted: Survey | None = None
 
 
-class _News(NamedTuple):
+class _Increase(NamedTuple):
     marks: dict[int, int]
     growth: Growth
     sessions: Counter[str]
@@ -51,10 +51,10 @@ def current_ledger(context: Context, calendar: Calendar) -> Ledger:
     first, changed = ledger.began_at is None, False
     if survey is not progress.counted:
         progress.counted = None
-        news = context.files.read(path, lambda database: _read(database, survey, ledger, baseline.value, calendar))
-        if news is None:
+        increase = context.files.read(path, lambda database: _read(database, survey, ledger, baseline.value, calendar))
+        if increase is None:
             raise SchemaMissing(f"no {state_db.FILE}")
-        changed = _enter(news, ledger, calendar)
+        changed = _enter(increase, ledger, calendar)
         progress.counted = survey
     ledger.read_at = context.now
     if changed or stored.problem is Problem.UNSAVED:
@@ -64,7 +64,7 @@ def current_ledger(context: Context, calendar: Calendar) -> Ledger:
     return ledger
 
 
-def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline, calendar: Calendar) -> _News:
+def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline, calendar: Calendar) -> _Increase:
     def counted_rows(number: int) -> list[Row] | None:
         page = ledger.pages.get(number) or baseline.pages.get(number)
         return page.rows() if page and page.mark == ledger.summaries[number].mark else None
@@ -79,16 +79,16 @@ def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline
         if state_db.layout(database) == survey.layout:
             started = new_sessions(database, SessionCursor(now) if first else ledger.session_cursor, now)
             cursor = tools.start_cursor(database, now) if first else ledger.tool_cursor
-            return _News(marks, growth, *started, *tools.new_tool_calls(database, sessions, cursor, now))
+            return _Increase(marks, growth, *started, *tools.new_tool_calls(database, sessions, cursor, now))
         survey = state_db.take_survey(database)  # rows were renumbered between two pages
     raise Unknown(f"{state_db.FILE} kept changing")
 
 
-def _enter(news: _News, ledger: Ledger, calendar: Calendar) -> bool:
+def _enter(increase: _Increase, ledger: Ledger, calendar: Calendar) -> bool:
     """True if there is anything to save."""
-    first, growth = ledger.began_at is None, news.growth
-    changed = first or bool(growth.pages or news.sessions.total() or news.tools.total())
-    changed |= ledger.summaries.keys() != news.marks.keys()
+    first, growth = ledger.began_at is None, increase.growth
+    changed = first or bool(growth.pages or increase.sessions.total() or increase.tools.total())
+    changed |= ledger.summaries.keys() != increase.marks.keys()
     for session, row, amount in growth.uses:
         route = ledger.route(session.platform, row.provider or UNKNOWN, row.model or UNKNOWN)
         route.amount = route.amount.plus(amount)
@@ -99,14 +99,14 @@ def _enter(news: _News, ledger: Ledger, calendar: Calendar) -> bool:
             ledger.jobs[session.job_id] = JobSpend(calendar.now, spent.amount.plus(amount) if spent else amount)
     for stretch, spender in growth.stretches:
         periods.book(ledger, calendar, stretch, spender)
-    for counters, found in ((ledger.sessions, news.sessions), (ledger.tools, news.tools)):
+    for counters, found in ((ledger.sessions, increase.sessions), (ledger.tools, increase.tools)):
         for name, more in found.items():
             count(counters, name, 0 if first else more)
     summaries = ledger.summaries | growth.summaries
-    ledger.summaries = {number: summaries[number] for number in news.marks}
-    ledger.pages = {number: page for number, page in (ledger.pages | growth.pages).items() if number in news.marks}
+    ledger.summaries = {number: summaries[number] for number in increase.marks}
+    ledger.pages = {number: page for number, page in (ledger.pages | growth.pages).items() if number in increase.marks}
     ledger.deleted, ledger.newest_use = growth.deleted, growth.newest_use
-    ledger.session_cursor, ledger.tool_cursor = news.session_cursor, news.tool_cursor
+    ledger.session_cursor, ledger.tool_cursor = increase.session_cursor, increase.tool_cursor
     ledger.jobs = {
         job: spent for job, spent in ledger.jobs.items() if calendar.now - spent.last_at < _IDLE_JOB_KEPT_FOR
     }

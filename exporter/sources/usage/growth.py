@@ -87,14 +87,14 @@ class GrowthReader:
 
     def _compare(self, before: dict[object, list[Row]], after: dict[object, list[Row]], *, complete: bool) -> None:
         gone = _by_key((self._ledger.deleted and self._ledger.deleted.rows()) or ()) | before
-        old_news = min(self._ledger.newest_use, self._calendar.now) - _CLOCK_MAY_STEP_BACK
+        long_ago = min(self._ledger.newest_use, self._calendar.now) - _CLOCK_MAY_STEP_BACK
         for key, rows in after.items():
             row, earlier = rows[-1], gone.pop(key, None)
             if earlier:
                 self._count(row, _gain(earlier, rows), earlier[-1])
             elif not complete and row.first < self._ledger.read_at:
                 continue  # it may have been counted
-            elif row.last < old_news:
+            elif row.last < long_ago:
                 self._estimate(row)  # brought in from elsewhere, not spent here and now
             else:
                 self._count(row, _gain([], rows), None)

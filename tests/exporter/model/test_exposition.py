@@ -1,0 +1,36 @@
+import re
+
+import pytest
+
+from exporter.model.exposition import Exposition
+from exporter.model.issues import SOURCE_CRASHED
+from exporter.model.metrics import Metric
+
+UP = Metric("up", "gauge", "", ("platform",))
+SENT = Metric("sent_total", "counter", "", ("platform",))
+
+
+def series(exposition, *samples):
+    text = exposition.render({"default": samples}).decode()
+    return [
+        (name, platform, float(value)) for name, platform, value in re.findall(r'(\w+)\{platform="(.*?)".*} (.*)', text)
+    ]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("relay-55500011", "relay-55500012"),
+        ("x" * 2000 + "a", "x" * 2000 + "b"),
+        ("a", "a\u200b"),
+        ("key=a", "key=***"),
+    ],
+    ids=["numbers", "length", "hidden", "secret"],
+)
+def test_names_that_cleaning_makes_alike_stay_apart(names):
+    first, second = names
+    exposition = Exposition()
+    up, down, sent = series(exposition, UP(1, platform=first), UP(0, platform=second), SENT(5, platform=second))
+    assert (up[2], down[2]) == (1, 0) and up[1] != down[1] == sent[1] and "5550001" not in up[1] + down[1]
+    assert series(exposition, UP(0, platform=second)) == [down]
+    assert SOURCE_CRASHED(first).key != SOURCE_CRASHED(second).key
