@@ -1,6 +1,7 @@
 """A stand-in model provider that speaks OpenAI's chat completions.
 
 gateway.ask("RUN echo one RUN echo two")     # one terminal call for each RUN, one after the other, then REPLY
+gateway.ask('RUN @web_search {"query": "x"}')  # any other tool, with its arguments
 gateway.model.fail = (429, "quota exceeded") # None to recover
 gateway.model.only = lambda params: params["model"] == "big"   # `fail` then spares the other calls
 gateway.model.delay = 2.0
@@ -102,6 +103,8 @@ def _next_message(call, number):
     if done >= len(commands):
         return {"role": "assistant", "content": REPLY}, "stop"
     function = {"name": "terminal", "arguments": json.dumps({"command": commands[done]})}
+    if commands[done].startswith("@"):
+        function["name"], _, function["arguments"] = commands[done][1:].partition(" ")
     tool_call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
     return {"role": "assistant", "content": None, "tool_calls": [tool_call]}, "tool_calls"
 
