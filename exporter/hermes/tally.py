@@ -17,8 +17,8 @@ class Tally(msgspec.Struct):
     at_until: int = 0
     """How many events of that very time were counted."""
 
-    def add(self, events: Iterable[tuple[float, str]], now: float) -> None:
-        """Count each (time, key) that is new. Events counted before may come again."""
+    def add(self, events: Iterable[tuple[float, str]], now: float) -> list[tuple[float, str]]:
+        """Count each (time, key) that is new, and return those. Events counted before may come again."""
         horizon = now + CLOCK_SLACK
         if self.until > horizon:  # the clock was set back
             self.until, self.at_until = now, 0
@@ -28,3 +28,4 @@ class Tally(msgspec.Struct):
             if key in self.counts or len(self.counts) < _MOST_KEYS:
                 self.counts[key] = self.counts.get(key, 0) + 1
             self.until, self.at_until = time, self.at_until + 1 if time == self.until else 1
+        return fresh[known:]

@@ -1,7 +1,9 @@
+from bridge.demo.scenes.telegram import SESSION
+from bridge.demo.scenes.turns import good_turn
 from bridge.demo.stage import Stage
 from exporter.base.clock import HOUR, MINUTE
 from exporter.probes.providers import failures, logins
-from exporter.sources.providers import gemini
+from exporter.sources.providers import fallback, gemini
 
 
 def failed_call(stage: Stage, seconds_ago: float, provider: str, summary: str, model: str = "medium-2") -> None:
@@ -20,6 +22,14 @@ def _failing(stage: Stage) -> None:
         failed_call(stage, seconds_ago, "openrouter", "HTTP 503: Service unavailable")
 
 
+def _fallback(stage: Stage) -> None:
+    for seconds_ago in (9 * MINUTE, 6 * MINUTE, 3 * MINUTE):
+        failed_call(stage, seconds_ago + 2, "openrouter", "HTTP 404: No such model")
+        switch = "Fallback activated: medium-2 → small-1 (openrouter)"
+        stage.log(seconds_ago + 1, switch, "agent.chat_completion_helpers", "INFO", SESSION)
+        good_turn(stage, seconds_ago, "small-1")
+
+
 def _login_dead(stage: Stage) -> None:
     if not (stage.home / "auth.json").exists():
         stage.write("auth.json", {"version": 1})
@@ -29,6 +39,7 @@ def _login_dead(stage: Stage) -> None:
 
 SCENES = {
     failures.FAILING: _failing,
+    fallback.IN_USE: _fallback,
     logins.LOGIN_DEAD: _login_dead,
     gemini.DAILY_LIMIT: lambda stage: gemini_refusal(stage, 20 * MINUTE, "7h41m12.5s"),
     "gemini_refused": lambda stage: gemini_refusal(stage, 12 * MINUTE, "21.4s"),

@@ -1,4 +1,4 @@
-"""Failed model calls, dead logins and Gemini's refusals."""
+"""Failed model calls, the fallback, dead logins and Gemini's refusals."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from bridge.text import humanize
 from bridge.text.document import Line, bracketed, joined, line, name
 from exporter.base.clock import DAY
 from exporter.probes.providers import failures, logins
-from exporter.sources.providers import gemini
+from exporter.sources.providers import fallback, gemini
 
 _QUOTAS = {"minute": "per minute", "day": "per day"}
 
@@ -28,9 +28,12 @@ def _details(view: View) -> Iterator[Line]:
     for provider, time in shown.items():
         recent = facts.value(failures.RECENT, provider=provider)
         last = line(name(provider), f": last failed call {view.ago(time)}")
-        yield joined(" · ", (last, f"{recent:.0f} in 15m" if recent else None))
+        yield joined(" · ", (last, f"{recent:.0f} in the last 15m" if recent else None))
     if not shown and view.profile.answers("providers"):
-        yield line("no failed call logged in 24h")
+        yield line("no model call failed in the last 24h")
+    for row in facts.rows(fallback.FALLBACK_TURNS):
+        turns = "turn" if row.value == 1 else f"{row.value:.0f} turns"
+        yield line("the fallback ", name(row.label("model")), f" answered the last {turns}")
     for row in facts.rows(gemini.LAST_REFUSAL):
         about = bracketed(name(row.label("model")), _QUOTAS.get(row.label("quota")))
         yield line(f"Gemini last refused {view.at(row.value)}", about)
@@ -39,6 +42,11 @@ def _details(view: View) -> Iterator[Line]:
 def _recent(view: View, issue: OpenIssue) -> str | None:
     count = view.facts.value(failures.RECENT, provider=issue.subject)
     return f"{count:.0f} in 15m" if count else None
+
+
+def _stand_in(view: View, _: OpenIssue) -> Line | None:
+    model = view.facts.word(fallback.FALLBACK_TURNS, "model")
+    return line("now ", name(model)) if model else None
 
 
 def _back_in(view: View, _: OpenIssue) -> str | None:
@@ -50,19 +58,31 @@ WORDING = {
     logins.LOGIN_DEAD: Wording(
         "Login is dead",
         "The provider revoked or refused the login, and Hermes will not try it again.",
-        "Log in again with `hermes auth add PROVIDER`, or drop the old login with `hermes auth remove`.",
+        "Send `/model` to choose another provider for now. Then log in again with `hermes auth add {id}`, or drop the "
+        "old login with `hermes auth remove`.",
+        recovery="Login is no longer dead",
     ),
     failures.FAILING: Wording(
         "Model calls are failing",
         "Turns and cron jobs that use this provider get no answer, unless a fallback takes over.",
-        "Look for `API call failed` in `logs/errors.log`: 401 is the login, 429 the quota, 5xx the provider.",
+        "Send `/model` to choose another model. 401 is the login, 429 the quota and 5xx the provider; "
+        "`hermes logs errors` has the rest.",
         _recent,
+        recovery="Model calls no longer fail",
+    ),
+    fallback.IN_USE: Wording(
+        "A fallback answers for the main model",
+        "The model that you chose keeps failing. The agent still answers, but perhaps worse or at another price.",
+        "Send `/model` to see or change the model, and `/usage` for its quota. `hermes logs errors` says why it fails.",
+        _stand_in,
+        recovery="The fallback is no longer in use",
     ),
     gemini.DAILY_LIMIT: Wording(
         "Gemini's daily quota is used up",
         "Every call to that model is refused until the quota returns.",
-        "Wait, choose another model with `/model`, or turn on billing for the key.",
+        "Send `/model` to choose another model, or wait, or turn on billing for the key.",
         _back_in,
+        recovery="Gemini's quota is back",
     ),
 }
 

@@ -32,12 +32,12 @@ def _details(view: View) -> Iterator[Line]:
     facts = view.facts
     last, threshold = facts.value(quiet.LAST_INBOUND), facts.value(quiet.QUIET_AFTER)
     if last and threshold:
-        yield line(f"last message {view.ago(last)} · quiet after {humanize.duration(threshold)}")
+        yield line(f"last message {view.ago(last)} · warns after {humanize.duration(threshold)} of silence")
     elif view.profile.answers("telegram"):
         yield line("no message yet")
     yield from adapter_details(view)
     for row in facts.rows(log.LAST_SEND_ERROR):
-        yield line(f"last send error {view.ago(row.value)}", bracketed(name(row.label("reason"))))
+        yield line(f"last failed send {view.ago(row.value)}", bracketed(name(row.label("reason"))))
 
 
 def _silence(view: View, _: OpenIssue) -> str | None:
@@ -57,17 +57,21 @@ WORDING = {
         "Either nobody wrote, or the gateway has gone deaf while it still says that it is connected.",
         "Send the agent a message. If no answer comes, run `hermes gateway restart`.",
         _silence,
+        recovery="Telegram is no longer quiet",
     ),
     log.SEND_ERRORS: Wording(
         "Telegram sends are failing",
         "Replies and cron results come late or not at all.",
-        "Look for `Failed to send` in `logs/errors.log`; check the network, and that the bot is not blocked.",
+        "Check that you have not blocked the bot, and send it `/restart`. `hermes logs errors` says why sends fail.",
         _failed_sends,
+        recovery="Telegram sends no longer fail",
     ),
     log.CONFLICT: Wording(
         "Another program polls the Telegram bot",
         "Each message goes to only one of the two, and after five conflicts Hermes gives up on Telegram.",
-        "Stop the other gateway or script that has this bot's token, or give it a bot of its own.",
+        "Stop the other gateway or script that has this bot's token, or give it a bot of its own. Then send "
+        "`/restart`.",
+        recovery="No other program polls the Telegram bot",
     ),
 }
 

@@ -10,12 +10,16 @@ ADAPTER_WORDING = {
     adapter.NO_SENDS: Wording(
         "Telegram sends are blocked",
         "The adapter refuses every send until polling works again, so no reply and no cron report leaves.",
-        "Check the network and that no other program polls this bot, then run `hermes gateway restart`.",
+        "Send `/restart`, which may still arrive. If not, check the network and that no other program polls this bot, "
+        "then run `hermes gateway restart`.",
+        recovery="Telegram sends are no longer blocked",
     ),
     adapter.STALLED: Wording(
         "Telegram polling has stalled",
         "The gateway may still say connected, but no message reaches the agent.",
-        "Check that this machine reaches the Bot API, then run `hermes gateway restart`.",
+        "Send `/restart` on another platform if you have one. If not, check that the machine reaches Telegram, then "
+        "run `hermes gateway restart`.",
+        recovery="Telegram polling has resumed",
     ),
 }
 
@@ -23,8 +27,8 @@ ADAPTER_WORDING = {
 def adapter_details(view: View) -> Iterator[Line]:
     polled, updated = map(view.facts.value, (adapter.POLL_PROGRESS, adapter.LAST_UPDATE))
     parts = (
-        f"last poll {view.ago(polled)}" if polled else None,
-        f"last update {view.ago(updated)}" if updated else None,
+        f"asked for messages {view.ago(polled)}" if polled else None,
+        f"got one {view.ago(updated)}" if updated else None,
         "sends blocked" if view.facts.value(adapter.SEND_GATE_OPEN) == 0 else None,
     )
     if any(parts):

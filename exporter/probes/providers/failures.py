@@ -1,6 +1,5 @@
 """Failed model calls, from the one record that Hermes logs for each attempt."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from exporter.base.errors import SchemaMissing, Unknown
 from exporter.base.store import Format
 from exporter.hermes.fields import to_time
 from exporter.hermes.logtail import LogRecord, Watch
+from exporter.hermes.patterns.providers import ERROR_TYPE, FAILED_CALL, PROVIDER, STATUS
 from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
 from exporter.model.issues import Issue, warning
@@ -18,11 +18,6 @@ from exporter.sdk.source import Context, Finding
 
 _ENOUGH, _WINDOW = 5, 15 * MINUTE
 _ROWS_AT_ONCE = 4000
-
-_ATTEMPT = "API call failed (attempt "
-_PROVIDER = re.compile(r" provider=([\w.:-]{1,48})(?:\s|$)", re.ASCII)
-_ERROR_TYPE = re.compile(r" error_type=(\w+)")
-_STATUS = re.compile(r"(?:\w+ )?(?:HTTP|Error code:) ([1-5]\d\d)\b", re.ASCII)
 
 FAILED_CALLS = counter(
     "provider_failures_total",
@@ -49,24 +44,24 @@ class _Failure(NamedTuple):
 
 
 def _parse(record: LogRecord) -> _Failure | None:
-    if not record.text.startswith(_ATTEMPT):
+    if FAILED_CALL.match(record.text) is None:
         return None
     # The summary is the provider's own text, and may hold anything.
     fields, _, summary = record.first_line.partition(" summary=")
-    provider, error_type = _PROVIDER.search(fields), _ERROR_TYPE.search(fields)
+    provider, error_type = PROVIDER.search(fields), ERROR_TYPE.search(fields)
     status = _status(summary, error_type[1] if error_type else "")
     return _Failure(record.time, provider[1].lower() if provider else "unknown", status)
 
 
 def _status(summary: str, error_type: str) -> str:
-    if code := _STATUS.match(summary):
+    if code := STATUS.match(summary):
         return code[1]
     if "Timeout" in error_type:
         return "timeout"
     return "network" if any(word in error_type for word in ("Connect", "Protocol", "ReadError", "SSL")) else "other"
 
 
-FAILURES = Watch((_ATTEMPT,), _parse)
+FAILURES = Watch((FAILED_CALL.needle,), _parse)
 
 
 def read_failures(context: Context) -> Iterator[Finding]:

@@ -8,11 +8,12 @@ from exporter.model.verdicts import SourceState
 from exporter.probes.providers.failures import FAILURES, read_failures
 from exporter.probes.providers.logins import dead_logins
 from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sources.providers.fallback import ANSWERS, read_fallback
 from exporter.sources.providers.gemini import REFUSALS, read_gemini
 
 
 def read(context: Context) -> Iterator[Finding]:
-    for part in (read_failures, read_gemini, dead_logins):
+    for part in (read_failures, read_fallback, read_gemini, dead_logins):
         try:
             yield from part(context)
         except Unknown as error:
@@ -21,4 +22,4 @@ def read(context: Context) -> Iterator[Finding]:
         yield Gap(SourceState.UNSUPPORTED, "no error log")
 
 
-SOURCE = Source("providers", read, watches=(FAILURES, REFUSALS))
+SOURCE = Source("providers", read, watches=(FAILURES, ANSWERS, REFUSALS))

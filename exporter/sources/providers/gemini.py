@@ -9,6 +9,8 @@ import msgspec
 from exporter.base.clock import CLOCK_SLACK, DAY, HOUR, MINUTE
 from exporter.base.store import Format
 from exporter.hermes.logtail import LogRecord, Watch
+from exporter.hermes.patterns.pattern import needles
+from exporter.hermes.patterns.providers import GEMINI_MODEL, GEMINI_REFUSED, GEMINI_RETRY, GEMINI_SIGNS, OTHER_TOOL
 from exporter.model.issues import warning
 from exporter.model.metrics import counter, gauge
 from exporter.sdk.source import Context, Finding
@@ -18,12 +20,6 @@ _DAILY_FROM = 2 * MINUTE
 _LONGEST_PAUSE = 2 * DAY
 _MARKED_FOR = HOUR
 
-_REFUSED = re.compile(
-    r"Gemini HTTP 429|Gemini TTS API error \(HTTP 429\)|^API call failed .* provider=gemini .* summary=HTTP 429"
-)
-_OTHER_TOOL = re.compile(r"Tool (?!text_to_speech)\S+ returned error")
-_MODEL = re.compile(r"\bmodel[:=] ?(?:\w+/)?((?:gem|imagen|veo)[\w.-]{0,47}\w)", re.ASCII)
-_RETRY = re.compile(r"""(?:retry in |retryDelay\W{1,6})((?:\d{1,9}(?:\.\d{1,20})?(?:ms|[hms]))+)""", re.ASCII)
 _RETRY_PART = re.compile(r"([\d.]+)(ms|[hms])")
 _UNITS = {"ms": 0.001, "s": 1.0, "m": MINUTE, "h": HOUR}
 
@@ -69,14 +65,14 @@ class _Record(NamedTuple):
 
 def _parse(record: LogRecord) -> _Record | None:
     # A tool's output can quote anything, such as a log that the agent was asked to read.
-    if not _REFUSED.search(record.first_line[:1000]) or _OTHER_TOOL.match(record.text):
+    if not GEMINI_REFUSED.search(record.first_line[:1000]) or OTHER_TOOL.match(record.text):
         return None
-    model, retry = _MODEL.search(record.text), _RETRY.search(record.text)
+    model, retry = GEMINI_MODEL.search(record.text), GEMINI_RETRY.search(record.text)
     wait = sum(float(number) * _UNITS[unit] for number, unit in _RETRY_PART.findall(retry[1])) if retry else None
     return _Record(record.time, model[1] if model else "", wait)
 
 
-REFUSALS = Watch(("Gemini HTTP 429", "Gemini TTS API error (HTTP 429)", " provider=gemini "), _parse)
+REFUSALS = Watch(needles(GEMINI_SIGNS), _parse)
 
 
 def read_gemini(context: Context) -> Iterator[Finding]:

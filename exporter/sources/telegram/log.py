@@ -1,15 +1,15 @@
 """Failed sends, polling conflicts and outages, from the error log."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 from exporter.base.clock import CLOCK_SLACK, HOUR, MINUTE
 from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.hermes.logtail import LogRecord, Watch
+from exporter.hermes.patterns.pattern import first_match, needles
+from exporter.hermes.patterns.telegram import DELAY, SEND_CAUSES, TROUBLES, Trouble
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
 from exporter.model.issues import warning
 from exporter.model.metrics import counter, gauge
@@ -19,36 +19,6 @@ _CONFLICTS, _CONFLICT_WINDOW = 2, 10 * MINUTE
 _FAILED_SENDS, _SEND_WINDOW = 3, HOUR
 _ATTEMPT_TAKES = MINUTE
 _UNANNOUNCED_RETRY_WITHIN = 15.0
-
-
-class _What(StrEnum):
-    SEND = "send"
-    CONFLICT = "conflict"
-    NETWORK = "network"
-    CONNECT = "connect"
-    RETRY = "retry"
-    """Hermes is about to send again for the same reply: a retry, plain text, or its notice of failure."""
-
-
-_OPENINGS = {
-    "Failed to send Telegram message": _What.SEND,
-    "Telegram polling conflict (": _What.CONFLICT,
-    "Telegram network error (attempt": _What.NETWORK,
-    "Failed to connect to Telegram": _What.CONNECT,
-    "Send failed (attempt": _What.RETRY,
-    "Send failed: ": _What.RETRY,
-    "Failed to deliver response after": _What.RETRY,
-}
-_TAG = "[Telegram] "
-_DELAY = re.compile(r"retrying in (\d{1,6})", re.ASCII)
-_CAUSES = {
-    "rate limit": re.compile(r"flood|too many requests|retry (?:in|after)"),
-    "blocked": re.compile(r"forbidden|blocked|kicked|rights"),
-    "no such chat": re.compile(r"(?:chat|thread) not found"),
-    "token refused": re.compile(r"unauthorized|invalid token"),
-    "timeout": re.compile(r"timed out|timeout"),
-    "network": re.compile(r"bad gateway|connect|network|unavailable|httpx"),
-}
 
 ERRORS = counter(
     "telegram_errors_total",
@@ -66,25 +36,25 @@ ERRORS_FORMAT = Format("telegram-errors", 1, Tally)
 
 class _Event(NamedTuple):
     time: float
-    what: _What
+    what: Trouble
     cause: str = ""
     delay: float = 0
 
 
 def _parse(record: LogRecord) -> _Event | None:
-    # Matched by text, because the adapter's logger is named differently in each version.
     text = record.first_line
-    what = next((what for opening, what in _OPENINGS.items() if text.startswith(opening, len(_TAG))), None)
-    if what is None or not text.startswith(_TAG):
+    found = first_match(TROUBLES, text)
+    if found is None:
         return None
-    if what is _What.SEND:
-        cause = next((cause for cause, pattern in _CAUSES.items() if pattern.search(text.lower())), "other")
+    what = found[0]
+    if what is Trouble.SEND:
+        cause = next((cause for cause, pattern in SEND_CAUSES.items() if pattern.search(text.lower())), "other")
         return _Event(record.time, what, cause)
-    delay = _DELAY.search(text)
+    delay = DELAY.search(text)
     return _Event(record.time, what, delay=float(delay[1]) if delay else 0)
 
 
-EVENTS = Watch(tuple(_TAG + opening for opening in _OPENINGS), _parse)
+EVENTS = Watch(needles(TROUBLES), _parse)
 
 
 def read_log(context: Context) -> Iterator[Finding]:
@@ -95,14 +65,14 @@ def read_log(context: Context) -> Iterator[Finding]:
     stored = context.stored(ERRORS_FORMAT)
     stored.value.add(((error.time, error.what.value) for error in errors), context.now)
     stored.save()
-    yield from (ERRORS(stored.value.counts.get(what, 0), type=what) for what in _What if what is not _What.RETRY)
+    yield from (ERRORS(stored.value.counts.get(what, 0), type=what) for what in Trouble if what is not Trouble.RETRY)
 
-    conflicts = _within(errors, _What.CONFLICT, _CONFLICT_WINDOW, context.now)
+    conflicts = _within(errors, Trouble.CONFLICT, _CONFLICT_WINDOW, context.now)
     if len(conflicts) >= _CONFLICTS:
         yield CONFLICT(since=conflicts[0].time)
-    sends = _within(errors, _What.SEND, _SEND_WINDOW, context.now)
+    sends = _within(errors, Trouble.SEND, _SEND_WINDOW, context.now)
     yield RECENT_SEND_ERRORS(len(sends))
-    if last := next((event for event in reversed(log.recent) if event.what is _What.SEND), None):
+    if last := next((event for event in reversed(log.recent) if event.what is Trouble.SEND), None):
         yield LAST_SEND_ERROR(last.time, reason=last.cause)
     if len(sends) >= _FAILED_SENDS:
         yield SEND_ERRORS(reason=sends[-1].cause, since=sends[0].time)
@@ -110,7 +80,7 @@ def read_log(context: Context) -> Iterator[Finding]:
         raise Unknown(LOG_IS_AHEAD)
 
 
-def _within(errors: Sequence[_Event], what: _What, window: float, now: float) -> list[_Event]:
+def _within(errors: Sequence[_Event], what: Trouble, window: float, now: float) -> list[_Event]:
     return [error for error in errors if error.what is what and now - window <= error.time <= now + CLOCK_SLACK]
 
 
@@ -118,10 +88,10 @@ def _without_retries(events: Sequence[_Event]) -> Iterator[_Event]:
     announced: deque[float] = deque()  # for each retry under way, by when it would have failed
     unannounced_until = 0.0
     for event in events:
-        if event.what is _What.RETRY:
+        if event.what is Trouble.RETRY:
             announced.append(event.time + event.delay + _ATTEMPT_TAKES)
             unannounced_until = 0.0
-        elif event.what is not _What.SEND:
+        elif event.what is not Trouble.SEND:
             yield event
         else:
             while announced and announced[0] < event.time:

@@ -1,0 +1,105 @@
+"""A fallback model that answers in place of the configured one, with nothing to tell the owner so."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
+from exporter.hermes.patterns import turns
+from exporter.hermes.patterns.pattern import first_match, needles
+from exporter.hermes.patterns.providers import FALLBACKS, MODEL_CHOSEN
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.probes.providers.failures import FAILURES
+from exporter.sdk.source import Context, Finding
+
+_ENOUGH = 3
+_FAILED_WITHIN = 10.0
+
+FALLBACK_TURNS = gauge("provider_fallback_turns", "Turns in a row that a fallback model answered.", "model")
+
+IN_USE = warning(
+    "providers",
+    "fallback_in_use",
+    "The last three turns were answered by a fallback model, after the configured one failed. The subject is the "
+    "provider that failed.",
+    subject="provider",
+    under=("login_dead", "gemini_daily_limit", "provider_failing"),
+)
+
+
+class _Fallback(NamedTuple):
+    time: float
+    session: str
+    failed: str
+    model: str
+    provider: str
+
+
+class _Answer(NamedTuple):
+    session: str
+    model: str
+
+
+class _Choice(NamedTuple):
+    time: float
+
+
+def _parse(record: LogRecord) -> _Fallback | _Answer | _Choice | None:
+    line = record.first_line
+    if (ended := turns.ENDED.match(line)) is not None:
+        model, session = turns.ENDED_MODEL.search(line), turns.ENDED_SESSION.search(line)
+        if not model or (session and session[2]) or turns.OUTCOMES.get(ended["reason"]) is not turns.Outcome.ANSWERED:
+            return None
+        return _Answer(session[1] if session else record.session, _bare(model[1]))
+    if found := first_match(dict.fromkeys(FALLBACKS), line):
+        values = found[1]
+        # Before a turn has begun, the thread still carries the session of its last one.
+        session_id = record.session if "failed" in values else ""
+        return _Fallback(
+            record.time, session_id, _bare(values.get("failed", "")), _bare(values["model"]), values["provider"]
+        )
+    return None if MODEL_CHOSEN.match(line) is None else _Choice(record.time)
+
+
+ANSWERS = Watch(needles((turns.ENDED, *FALLBACKS, MODEL_CHOSEN)), _parse, AGENT_LOG)
+
+
+def read_fallback(context: Context) -> Iterator[Finding]:
+    log = context.log(ANSWERS)
+    streak = context.files.remember((context.profile.name, ANSWERS), log.total, lambda: _streak(log.recent))
+    if not streak:
+        return
+    last, config = streak[-1], context.config
+    provider = config.text("model.provider").lower()
+    if (_bare(config.text("model.default")), provider) == (last.model, last.provider):
+        return  # the owner has made it the configured model
+    yield FALLBACK_TURNS(len(streak), model=last.model)
+    if len(streak) >= _ENOUGH:
+        failures = context.log(FAILURES).recent
+        just_failed = (each.provider for each in failures if 0 <= last.time - each.time < _FAILED_WITHIN)
+        provider = next(just_failed, provider or "unknown")
+        yield IN_USE(provider, name=provider, since=streak[_ENOUGH - 1].time)
+
+
+def _streak(events: Sequence[_Fallback | _Answer | _Choice]) -> list[_Fallback]:
+    streak: list[_Fallback] = []
+    active: dict[str, _Fallback] = {}  # a session stays on its fallback, with no new line, while the model cools down
+    for event in events:
+        if isinstance(event, _Choice):
+            active.clear()
+        elif isinstance(event, _Fallback):
+            active[event.session] = event
+        else:
+            known = (active.pop("", None), active.pop(event.session, None))
+            if fallback := next((each for each in known if each and each.model == event.model), None):
+                active[event.session] = fallback
+                streak.append(fallback)
+            # A cron job may have a model of its own, and its answer then says nothing of the one that failed.
+            elif not event.session.startswith("cron_") or (streak and streak[-1].failed == event.model):
+                streak = []
+    return streak
+
+
+def _bare(model: str) -> str:
+    """Hermes adds or drops the vendor in front, as each provider wants it."""
+    return model.rpartition("/")[2]

@@ -1,0 +1,24 @@
+"""Whether the agent answers: how chat turns end, and what else keeps its owner from an answer."""
+
+from collections.abc import Iterator
+
+from exporter.base.errors import Unknown
+from exporter.model.verdicts import SourceState
+from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sources.turns.approvals import TIMEOUTS, read_approvals
+from exporter.sources.turns.compression import ATTEMPTS, read_compression
+from exporter.sources.turns.outcomes import COURSE, read_outcomes
+from exporter.sources.turns.refusals import REFUSED, read_refusals
+
+
+def read(context: Context) -> Iterator[Finding]:
+    for part in (read_outcomes, read_refusals, read_approvals, read_compression):
+        try:
+            yield from part(context)
+        except Unknown as error:
+            yield from unjudged(str(error))
+    if not any(context.log(watch).has_log for watch in COURSE.watches):
+        yield Gap(SourceState.UNSUPPORTED, "no log")
+
+
+SOURCE = Source("turns", read, watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches))

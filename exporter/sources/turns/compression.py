@@ -1,0 +1,95 @@
+"""Summaries of long chats that fail, so that the agent forgets the middle of the chat or runs out of room."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from exporter.base.clock import CLOCK_SLACK, DAY, HOUR
+from exporter.hermes.fields import to_time
+from exporter.hermes.logtail import LogRecord
+from exporter.hermes.patterns.pattern import first_match
+from exporter.hermes.patterns.turns import COMPRESSIONS, Compression
+from exporter.hermes.sqlite import Database
+from exporter.model.issues import warning
+from exporter.model.metrics import gauge
+from exporter.sdk.source import Context, Finding
+from exporter.sources.turns.evidence import NEWEST_MESSAGES, BothLogs, stored
+
+_MESSAGES_SEARCHED, _SESSIONS_SEARCHED = 200, 20
+_SAME_ATTEMPT_WITHIN = 5.0
+
+FAILING_SESSIONS = gauge("compression_failing_sessions", "Open sessions whose summaries keep failing.")
+
+COMPRESSION_FAILING = warning(
+    "turns",
+    "compression_failing",
+    "A session's summary failed twice in an hour and has not worked since. It also ends with the session, and a day "
+    "after the last failure.",
+)
+
+
+class _Event(NamedTuple):
+    time: float
+    what: Compression
+    session: str
+
+
+def _parse(record: LogRecord) -> _Event | None:
+    found = first_match(COMPRESSIONS, record.first_line)
+    return _Event(record.time, found[0], found[1].get("session", record.session)) if found else None
+
+
+def _failing(events: Sequence[_Event]) -> Mapping[str, float]:
+    """The last failure of each session that keeps failing."""
+    failures: dict[str, list[float]] = {}
+    attempts: dict[str, bool] = {}  # those under way, and whether each has failed
+    for time, what, named in events:
+        # Worker threads log under no session or an earlier one, and a session can get a new id as it is compressed.
+        session = named if what is Compression.STARTED or named in attempts else next(reversed(attempts), named)
+        times = failures.setdefault(session, [])
+        if what is Compression.STARTED:
+            attempts = {session: False}
+        elif what is Compression.FAILED:
+            if not attempts.get(session):
+                times.append(time)
+            if session in attempts:
+                attempts[session] = True
+        else:
+            has_failed = attempts.pop(session, bool(times) and time - times[-1] < _SAME_ATTEMPT_WITHIN)
+            del failures[session]
+            failures.pop("", None)
+            failures[named] = times if has_failed else []
+    return {
+        session: times[-1]
+        for session, times in failures.items()
+        if any(later - earlier <= HOUR for earlier, later in pairwise(times))
+    }
+
+
+ATTEMPTS = BothLogs(COMPRESSIONS, _parse, _failing)
+
+
+def read_compression(context: Context) -> Iterator[Finding]:
+    failed_at = {**(stored(context, _streaks) or {}), **ATTEMPTS.read(context)}
+    recent = tuple(session for session, time in failed_at.items() if -CLOCK_SLACK <= context.now - time < DAY)
+    if failing := recent and set(recent) - (stored(context, _ended, recent) or set()):
+        yield FAILING_SESSIONS(len(failing))
+        yield COMPRESSION_FAILING()
+
+
+def _streaks(database: Database) -> Mapping[str, float]:
+    """Sessions in use whose last two compressions had to do without a summary, and when each was last used."""
+    rows = database.rows(
+        "SELECT id, coalesce((SELECT max(timestamp) FROM messages WHERE session_id = sessions.id), started_at)"
+        f" FROM sessions WHERE id IN (SELECT session_id FROM messages WHERE {NEWEST_MESSAGES}"
+        " UNION SELECT * FROM (SELECT id FROM sessions ORDER BY rowid DESC LIMIT ?))"
+        " AND compression_fallback_streak >= 2",
+        (_MESSAGES_SEARCHED, _SESSIONS_SEARCHED),
+    )
+    return {str(session): to_time(time) or 0 for session, time in rows}
+
+
+def _ended(database: Database, sessions: Sequence[str]) -> set[str]:
+    marks = ", ".join("?" * len(sessions))
+    rows = database.rows(f"SELECT id FROM sessions WHERE id IN ({marks}) AND ended_at IS NOT NULL", sessions)
+    return {session for (session,) in rows}

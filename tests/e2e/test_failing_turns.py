@@ -1,0 +1,161 @@
+"""A real gateway that runs and fails its owner: the screen, one alert and its recovery, for each way."""
+
+from contextlib import closing, contextmanager
+
+import pytest
+
+from exporter.base.clock import HOUR
+from tests.support.gateway_engine import FORK, both_engines
+from tests.support.model import MODEL, REPLY
+from tests.support.owner import CANARY, Owner
+from tests.support.telegram_chats import USER
+
+pytestmark = both_engines
+
+SPARE = "spare-model"
+# An update under a running gateway, as the owner's next message meets it.
+BREAKER = """
+import os, pathlib, run_agent
+
+def register(ctx):
+    real = run_agent.AIAgent.run_conversation
+    def run_conversation(*args, **kwargs):
+        if pathlib.Path(os.environ["HERMES_HOME"], "updated").exists():
+            from run_agent import PRIVATE_name_of_the_next_version
+        return real(*args, **kwargs)
+    run_agent.AIAgent.run_conversation = run_conversation
+"""
+
+
+@pytest.fixture(scope="module")
+def gateway(make_gateway):
+    approvals = {"timeout": 2, "destructive_slash_confirm": False}
+    compression = {"protect_last_n": 2, "protect_first_n": 1}
+    gateway = make_gateway(
+        config={"approvals": approvals, "compression": compression, "plugins": {"enabled": ["breaker"]}}
+    )
+    plugin = gateway.home / "plugins" / "breaker"
+    plugin.mkdir(parents=True)
+    (plugin / "plugin.yaml").write_text("name: breaker\n")
+    (plugin / "__init__.py").write_text(BREAKER)
+    gateway.start()
+    gateway.ask(f"hello {CANARY}")
+    return gateway
+
+
+@pytest.fixture(scope="module")
+def owner(gateway):
+    # Failed calls add up over this module; how the two kinds fold is tested on made-up homes.
+    with closing(Owner(gateway, severity={"provider_failing": "ignore"})) as owner:
+        yield owner
+
+
+def logged(gateway, text):
+    return (gateway.home / "logs" / "agent.log").read_text().count(text)
+
+
+def say_until_logged(gateway, message, text):
+    before = logged(gateway, text)
+    gateway.say(message)
+    gateway.wait_for(lambda: logged(gateway, text) > before, text)
+
+
+@contextmanager
+def failing(model, status, only=lambda params: True):
+    model.fail, model.only = (status, CANARY), only
+    try:
+        yield
+    finally:
+        model.fail = None
+
+
+def test_two_apologies_for_the_provider_are_one_alert(gateway, owner):
+    # 0.22 parks such a turn for minutes before it apologises.
+    sign = "auto-recovery cycle" if gateway.engine == FORK else "Sending response"
+    with failing(gateway.model, 500):
+        say_until_logged(gateway, CANARY, sign)
+        owner.is_left_alone()
+        say_until_logged(gateway, CANARY, sign)
+        alert = owner.is_alerted(("turns_failing", ""))
+    assert alert.startswith("🔴 Chat turns are failing (provider") and "/model" in alert
+    assert "Chat turns are failing" in owner.seen.screen
+    gateway.ask("hello")
+    assert "The agent answers again" in owner.is_relieved()
+
+
+def test_two_crashes_are_one_alert(gateway, owner):
+    (gateway.home / "updated").touch()
+    for _ in range(2):
+        say_until_logged(gateway, CANARY, "Sending response")
+    alert = owner.is_alerted(("turns_failing", ""))
+    assert "(crash" in alert and "2 in a row" in alert and "/restart" in alert
+    assert owner.seen.value("hermes_turns_total", platform="telegram", outcome="crash") == 2
+    (gateway.home / "updated").unlink()
+    gateway.ask("hello")
+    owner.is_relieved()
+
+
+def test_stopped_turns_and_pasted_log_lines_raise_nothing(gateway, owner):
+    for _ in range(2):
+        with gateway.model.held():
+            started = gateway.model.started
+            gateway.say("hello")
+            gateway.wait_for(lambda started=started: gateway.model.started > started, "a model call")
+            say_until_logged(gateway, "/stop", "Turn ended: reason=interrupted")
+        gateway.wait_for(lambda: gateway.state().get("active_agents") == 0, "the end of the turn")
+    owner.is_left_alone()
+    assert owner.seen.value("hermes_turns_total", outcome="stopped") == 2
+    pasted = f"x\n2026-01-01 00:00:00,000 WARNING a: [Telegram] Blocked unauthorized user {USER} in chat {USER}"
+    gateway.ask(f"{pasted} RUN echo 'BLOCKED: Command timed out without user response'; false")
+    owner.is_left_alone()
+
+
+def test_failing_summaries_are_one_alert_until_one_works(gateway, owner):
+    def compress():
+        for _ in range(4):
+            gateway.ask("RUN seq 1500")
+        say_until_logged(gateway, "/compress", "Sending response")
+
+    with failing(gateway.model, 400, only=lambda params: not params.get("tools")):
+        compress()
+        owner.is_left_alone()
+        compress()
+        assert "/compress" in owner.is_alerted(("compression_failing", ""))
+    compress()
+    owner.is_relieved()
+
+
+def test_a_fallback_that_keeps_answering_is_one_alert(gateway, owner):
+    spare = {"provider": "custom", "model": SPARE, "base_url": f"{gateway.model.url}/v1", "api_key": "mock-key"}
+    gateway.configure({"fallback_providers": [spare]})
+    with failing(gateway.model, 404, only=lambda params: params["model"] == MODEL):
+        for _ in range(2):
+            gateway.ask("hello")
+        owner.is_left_alone()
+        gateway.ask("hello")
+        assert SPARE in owner.is_alerted(("fallback_in_use", "custom"))
+    gateway.configure({"fallback_providers": []})
+    say_until_logged(gateway, "/new", "Sending response")
+    gateway.ask("hello")
+    owner.is_relieved()
+
+
+def test_a_locked_out_owner_is_one_alert(gateway, owner):
+    file = gateway.home / ".env"
+    allowed = file.read_text()
+    file.write_text(allowed.replace(f"ALLOWED_USERS={USER}", "ALLOWED_USERS=42"))
+    gateway.restart()
+    gateway.say(CANARY)
+    alert = owner.is_alerted(("owner_blocked", "telegram"))
+    assert f" {USER}" not in alert + owner.seen.screen and f'"{USER}"' not in owner.seen.text
+    file.write_text(allowed)
+    gateway.restart()
+    gateway.ask("hello")
+    owner.is_relieved()
+
+
+def test_an_approval_that_nobody_answers_is_one_alert_for_six_hours(gateway, owner):
+    gateway.ask(f"RUN rm -rf {gateway.home}-user/{CANARY}", expect=REPLY)
+    assert "/approve" in owner.is_alerted(("approval_timed_out", ""))
+    owner.clock.ahead = 6 * HOUR
+    assert ("approval_timed_out", "") not in owner.look().issues()
