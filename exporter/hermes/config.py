@@ -1,5 +1,6 @@
 """A profile's `config.yaml` and `.env`, read as the engine reads them."""
 
+import hashlib
 import io
 import re
 from collections.abc import Callable, Mapping
@@ -12,8 +13,13 @@ from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, check_yaml, decode_
 from exporter.hermes.fields import to_number
 from exporter.hermes.files import Files
 
-_FILE = "config.yaml"
+CONFIG_FILE = "config.yaml"
+WRITTEN_BY_HERMES = ("_config_version", "onboarding")
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+)\}")
+
+
+class Malformed(Unknown):
+    """Hermes cannot parse it either."""
 
 
 class Unresolved(Unknown):
@@ -55,7 +61,7 @@ class HermesConfig:
 
 
 def read_config(files: Files, profile: Path) -> HermesConfig:
-    tree = files.parse(profile / _FILE, _parse_config, MAX_TEXT_BYTES)
+    tree = files.parse(profile / CONFIG_FILE, _parse_config, MAX_TEXT_BYTES)
     return HermesConfig(tree or {}, lambda: read_env(files, profile))
 
 
@@ -64,14 +70,17 @@ def read_env(files: Files, profile: Path) -> Mapping[str, str]:
 
 
 def _parse_config(data: bytes) -> Mapping[object, object]:
-    text = decode_utf8(data, _FILE)
     try:
-        check_yaml(text, _FILE)
+        text = decode_utf8(data, CONFIG_FILE)
+    except Unknown as error:
+        raise Malformed(*error.args) from None
+    try:
+        check_yaml(text, CONFIG_FILE)
         tree = yaml.load(text, YAML_LOADER)
     except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError):  # the last four: bad dates and tags
-        raise Unknown(f"{_FILE} is not valid YAML") from None
-    if not isinstance(tree, dict | None):
-        raise Unknown(f"{_FILE} has an unexpected shape")
+        raise Malformed(f"{CONFIG_FILE} is not valid YAML") from None
+    if tree and not isinstance(tree, dict):
+        raise Malformed(f"{CONFIG_FILE} has an unexpected shape")
     return tree or {}
 
 
@@ -83,3 +92,22 @@ def _parse_env(data: bytes) -> Mapping[str, str]:
     except Unknown:
         text = data.decode("latin-1")  # as the engine does
     return {key: value for key, value in dotenv_values(stream=io.StringIO(text)).items() if value is not None}
+
+
+def digest(salt: str, value: object) -> str:
+    return hashlib.sha256(ascii((salt, _canonical(value))).encode()).hexdigest()[:24]
+
+
+def _canonical(value: object) -> object:
+    """The same for values that differ only in the order of their keys. Changing this voids stored baselines."""
+    if isinstance(value, Mapping):
+        return {"map": sorted(ascii((str(key), _canonical(item))) for key, item in value.items())}
+    if isinstance(value, set):
+        return {"set": sorted(map(str, value))}
+    if isinstance(value, list | tuple):
+        return [_canonical(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int) and not isinstance(value, bool):
+        return {"number": hex(value)}  # Python refuses to write a huge one in decimal
+    return value if isinstance(value, str | bool | float | None) else {"other": str(value)}

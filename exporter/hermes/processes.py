@@ -7,9 +7,12 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import psutil
+
+from exporter.base.files import unreadable
+from exporter.hermes.memory_room import Room, cgroup_room
 
 T = TypeVar("T")
 
@@ -17,6 +20,19 @@ _LINUX = sys.platform == "linux"
 _HOST_PID_NAMESPACE = "pid:[4026531836]"
 _SAME_BOOT_WITHIN = 5.0
 _LARGEST_PID = 2**31 - 1
+_EPOCH_TICKS = 10**11  # no machine has been up for so long, so from here on a start is in centiseconds since 1970
+_OWN_START = 0.0 if _LINUX else psutil.Process().create_time()
+
+
+def is_same_start(first: int | None, later: int | None) -> bool:
+    """Whether two readings of a start are one process's. Where either is not known, the pid alone decides.
+
+    On macOS psutil adds to a start however far the boot time has moved, by sleep or a clock step, since psutil was
+    loaded. So what Hermes records can be late by any amount, but never early; and whoever gets the pid next is younger.
+    """
+    if first is None or later is None:
+        return True
+    return later == first if first < _EPOCH_TICKS else later >= first - 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +44,12 @@ class Process:
 
     def is_from(self, start_ticks: int | None) -> bool:
         """Whether this is the recorded process and not a later one with its pid."""
-        return start_ticks is None or abs(self.start_ticks - start_ticks) <= (0 if _LINUX else 200)
+        return is_same_start(self.start_ticks, start_ticks)
+
+
+class Descendant(NamedTuple):
+    started_at: float
+    resident_bytes: int
 
 
 @dataclass(frozen=True)
@@ -78,7 +99,17 @@ class ProcessTable:
         return None
 
     def open_files(self, pid: int) -> list[str] | None:
-        """Targets of its descriptors; an unlinked file ends in ` (deleted)`."""
+        """Targets of its descriptors; an unlinked file ends in ` (deleted)`. `Unknown` if they are closed to us."""
+        return None
+
+    def descendants(self, pid: int) -> list[Descendant] | None:
+        """This walks the whole table, so ask rarely."""
+        return None
+
+    def machine_memory(self) -> Room | None:
+        return None
+
+    def cgroup_memory(self, pid: int) -> Room | None:
         return None
 
     def hostname(self) -> str | None:
@@ -91,7 +122,10 @@ class SystemProcesses(ProcessTable):
             return None
         if not _LINUX:
             created = _ask(pid, lambda p: None if p.status() == psutil.STATUS_ZOMBIE else p.create_time())
-            return None if created is None else Process(pid, round(created * 100), created)
+            if created is None:
+                return None
+            created -= psutil.Process().create_time() - _OWN_START  # psutil's shift, as it shows in our own start
+            return Process(pid, round(created * 100), created)
         # The name, in brackets, may itself hold spaces and brackets.
         fields = (_proc(f"{pid}/stat") or "").rpartition(")")[2].split()
         if len(fields) < 20 or fields[0] in "ZX":
@@ -146,15 +180,32 @@ class SystemProcesses(ProcessTable):
         return _ask(pid, lambda p: Path(p.cwd()))
 
     def open_files(self, pid: int) -> list[str] | None:
+        targets = []
         try:
-            links = list(Path(f"/proc/{pid}/fd").iterdir())
+            for link in Path(f"/proc/{pid}/fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+                    targets.append(str(link.readlink()))
+        except PermissionError as error:  # AppArmor lets the list through, and refuses each link
+            raise unreadable("the gateway's descriptors", error) from None
         except OSError:
             return None
-        targets = []
-        for link in links:
-            with contextlib.suppress(OSError):  # closed meanwhile
-                targets.append(str(link.readlink()))
         return targets
+
+    def descendants(self, pid: int) -> list[Descendant] | None:
+        children = _ask(pid, lambda p: p.children(recursive=True))
+        if children is None:
+            return None
+        living = filter(None, (self.find(child.pid) for child in children))
+        return [Descendant(each.started_at, _ask(each.pid, lambda p: p.memory_info().rss) or 0) for each in living]
+
+    def machine_memory(self) -> Room | None:
+        with contextlib.suppress(OSError):  # a sandbox without /proc/meminfo
+            memory = psutil.virtual_memory()
+            return Room(memory.total, memory.available)
+        return None
+
+    def cgroup_memory(self, pid: int) -> Room | None:
+        return cgroup_room(_proc(f"{pid}/cgroup") or "", Path("/sys/fs/cgroup"))
 
     def hostname(self) -> str | None:
         import socket

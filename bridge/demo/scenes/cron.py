@@ -2,7 +2,7 @@ from bridge.demo.scenes.gateway import PID, START_TICKS
 from bridge.demo.stage import Stage
 from exporter.base.clock import HOUR, MINUTE
 from exporter.sources import cron, cron_history
-from exporter.sources.cron import ticker
+from exporter.sources.cron import expected, hollow, ticker, unscheduled
 
 STOCK_SYNC, BRIEFING = "3f9a1c7be240", "a41d08c6e5f7"
 _JOBS = (
@@ -53,6 +53,16 @@ def _failed(stage: Stage) -> None:
     change_job(stage, last_status="error", last_error="Script timed out after 120s", failure_streak=3)
 
 
+def _hollow(stage: Stage) -> None:
+    output = "# Cron Job: stock-sync\n\n## Prompt\n\n## Script Error\n…\n\n## Response\n\nNo figures today.\n"
+    stage.write(f"cron/output/{STOCK_SYNC}/latest.md", output)
+
+
+def _missed(stage: Stage) -> None:
+    stage.settings["cron"] = {"expect": {"nightly-backup": "26h"}}
+    change_job(stage, _JOBS[-1][0], state="paused", last_run_at=stage.iso(55 * HOUR))
+
+
 SCENES = {
     ticker.SILENT: lambda stage: _tick(stage, 40 * MINUTE, 40 * MINUTE),
     ticker.FAILING: lambda stage: _tick(stage, 20, 40 * MINUTE),
@@ -60,6 +70,9 @@ SCENES = {
     cron.UNDELIVERED: lambda stage: change_job(stage, last_delivery_error="platform 'slack' not configured"),
     cron.BLOCKED: lambda stage: change_job(stage, last_status="blocked_config", last_error="[blocked_config]"),
     cron.OVERDUE: lambda stage: change_job(stage, next_run_at=stage.iso(70 * MINUTE)),
+    hollow.HOLLOW: _hollow,
+    unscheduled.UNSCHEDULED: lambda stage: change_job(stage, schedule={}, next_run_at=None),
+    expected.MISSED: _missed,
     cron_history.STUCK: lambda stage: add_run(stage, BRIEFING, "running", 2.5 * HOUR),
     cron_history.INTERRUPTED: lambda stage: add_run(stage, BRIEFING, "unknown", 1 * HOUR),
 }

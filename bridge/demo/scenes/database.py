@@ -20,6 +20,12 @@ def _locked(stage: Stage) -> None:
         stage.log(minutes * MINUTE, "Session DB append_message failed: database is locked", "run_agent")
 
 
+def _unwritable(stage: Stage) -> None:
+    os.utime(stage.home / "state.db", (stage.now - 9 * MINUTE,) * 2)
+    for minutes in (5, 2):
+        stage.log(minutes * MINUTE, "Session DB append_message failed: disk I/O error", "run_agent")
+
+
 def _wal_large(stage: Stage) -> None:
     with stage.database("state.db") as connection:
         connection.execute("PRAGMA journal_mode = WAL")
@@ -31,5 +37,6 @@ SCENES = {
     database.CORRUPT: _corrupt,
     database.WAL_DELETED: _wal_deleted,
     database.LOCKED: _locked,
+    database.UNWRITABLE: _unwritable,
     database.WAL_LARGE: _wal_large,
 }

@@ -2,7 +2,7 @@ from bridge.demo.stage import Stage
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.processes import Usage
 from exporter.sources import gateway
-from exporter.sources.gateway.platforms import PLATFORM_DOWN
+from exporter.sources.gateway.platforms import PLATFORM_DOWN, PLATFORM_MISSING
 
 PID, START_TICKS = 4242, 9000
 UPTIME = 3 * DAY
@@ -22,7 +22,8 @@ def populate(stage: Stage) -> None:
 
 
 def _beat(stage: Stage, seconds_ago: float) -> None:
-    beat = {"pid": PID, "updated_at": stage.iso(seconds_ago), "start_time": stage.now - UPTIME}
+    memory = {"mem_total_kib": 3_900_000, "mem_available_kib": 2_300_000}
+    beat = {"pid": PID, "updated_at": stage.iso(seconds_ago), "start_time": stage.now - UPTIME, "mem": memory}
     stage.write("state/gateway.heartbeat", beat)
 
 
@@ -43,6 +44,12 @@ def _platform_down(stage: Stage) -> None:
         state["platforms"]["discord"] = {"state": "retrying", "updated_at": stage.iso(9 * MINUTE), "writer_pid": PID}
 
 
+def _platform_missing(stage: Stage) -> None:
+    with stage.edit("gateway_state.json") as state:
+        state["platforms"] = {}
+    stage.log(UPTIME - 2, "No adapter available for telegram")
+
+
 SCENES = {
     gateway.DOWN: _killed,
     gateway.FROZEN: lambda stage: _beat(stage, 11 * MINUTE),
@@ -50,4 +57,5 @@ SCENES = {
     gateway.DESCRIPTORS_LOW: _descriptors_low,
     gateway.HALTED: lambda stage: stage.write("ESTOP", ""),
     PLATFORM_DOWN: _platform_down,
+    PLATFORM_MISSING: _platform_missing,
 }

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from bridge.model.snapshot import OpenIssue
-from bridge.screen.topic import Check, Topic, View, Wording
+from bridge.screen.topic import Case, Check, Topic, View, Wording
 from bridge.text.document import Line, Span, bracketed, joined, line, name
-from exporter.base.clock import MINUTE
+from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import Severity
 from exporter.model.metrics import Metric
 from exporter.probes.cron.jobs import JobState
 from exporter.sources import cron, gateway
-from exporter.sources.cron import ticker
+from exporter.sources.cron import expected, hollow, remarks, ticker, unscheduled
 from exporter.sources.cron_history import RECOVERED
 
 _RECOVERY_SHOWN_FOR = 15 * MINUTE
@@ -60,7 +60,7 @@ def _details(view: View) -> Iterator[Line]:
         return
     beat = facts.value(ticker.HEARTBEAT)
     states = [line(f"{count:.0f} ", name(state)) for state in JobState if (count := counts.get(state))]
-    yield joined(" · ", (*(states or [line("no jobs")]), f"ticked {view.ago(beat)}" if beat else None))
+    yield joined(" · ", (*(states or [line("no jobs")]), f"schedule checked {view.ago(beat)}" if beat else None))
     failing = {issue.subject for issue in view.profile.issues if issue.kind in (cron.FAILED.name, cron.BLOCKED.name)}
     recovered, last_runs = facts.by(RECOVERED, "job_id"), facts.by(cron.LAST_RUN, "job_id")
     for failure in facts.rows(cron.LAST_FAILURE):
@@ -71,41 +71,83 @@ def _details(view: View) -> Iterator[Line]:
             yield line(
                 job, f" failed {view.ago(failure.value)}", bracketed(name(failure.label("reason"))), ", fine since"
             )
+    for job_id, skipped_at in facts.by(remarks.SKIPPED, "job_id").items():
+        if view.now - skipped_at < DAY:
+            yield line(job_name(view, job_id), f" skipped a scheduled run {view.ago(skipped_at)}")
+    for job_id in facts.by(remarks.NO_DESTINATION, "job_id"):
+        yield line(job_name(view, job_id), " has nowhere to send its result; send /sethome in your chat")
 
 
+def _last_good_run(view: View, issue: OpenIssue) -> str | None:
+    time = view.facts.value(expected.LAST_GOOD, job_id=issue.subject)
+    return f"last good run {view.ago(time)}" if time else None
+
+
+# `/cron` works only in Hermes' terminal, but in a chat the agent has a tool for its jobs.
 WORDING = {
     ticker.SILENT: Wording(
         "Cron is not ticking",
         "No scheduled job of this profile runs.",
-        "Run `hermes cron status`. The ticker lives in the gateway: start or restart it.",
+        "The ticker lives in the gateway: send /restart, or run `hermes gateway restart`.",
+        recovery="Cron is no longer stalled",
     ),
     ticker.FAILING: Wording(
         "Every cron tick fails",
         "The ticker wakes each minute and fails before it starts a job.",
-        "Look for `Cron tick error` in `logs/errors.log`, and check disk space and `cron/jobs.json`.",
+        "Send /restart. If it goes on, run `hermes cron status`, and check disk space and `cron/jobs.json`.",
+        recovery="Cron ticks no longer fail",
     ),
     cron.FAILED: Wording(
         "Cron run failed",
         "The job's work was not done. The issue ends with its next good run, or when you pause it.",
-        "Read its error in `hermes cron list`, mend the cause, then `hermes cron run` it.",
+        "Ask Hermes why job {id} failed, or read `hermes cron list`. To try again, run `hermes cron run {id}`.",
         _in_a_row(cron.STREAK),
+        recovery="Cron job no longer fails",
     ),
     cron.UNDELIVERED: Wording(
         "Cron result not delivered",
         "The job ran, but nobody got its result. It is kept in `cron/output`.",
-        "Check the job's delivery target in `hermes cron list`, and that its platform is connected.",
+        "Ask Hermes to deliver job {id} to this chat, or run `hermes cron edit {id} --deliver telegram`.",
         _in_a_row(cron.DELIVERY_STREAK),
+        recovery="Cron delivery no longer fails",
     ),
     cron.BLOCKED: Wording(
         "Cron job is blocked",
         "Hermes checked the job's set-up and will not start it, for example for want of a login.",
-        "Read what is missing in `hermes cron list`, and set it up.",
+        "Ask Hermes what job {id} lacks, or read `hermes cron list`, and set that up.",
+        recovery="Cron job is no longer blocked",
     ),
     cron.OVERDUE: Wording(
         "Cron job is overdue",
         "Its time has passed, and it has not started.",
-        "Run `hermes cron status`; if the ticker is well, start the job with `hermes cron run`.",
+        "Ask Hermes to run job {id} now, or run `hermes cron run {id}`. If nothing starts, send /restart.",
         lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
+        recovery="Cron job is no longer overdue",
+    ),
+    hollow.HOLLOW: Wording(
+        "Cron job ran incomplete",
+        "Hermes calls the run good, but the model had to answer without the job's data or instructions.",
+        "Ask Hermes to check the script and skills of job {id}. To try again, run `hermes cron run {id}`.",
+        recovery="Cron job no longer runs incomplete",
+        by_reason={
+            hollow.SCRIPT: Case(hint="Ask Hermes to mend the script of job {id}, or read `cron/output/{id}`."),
+            hollow.SKILL: Case(
+                hint="Ask Hermes which skill job {id} lacks, or compare `hermes cron list` with `hermes skills list`."
+            ),
+        },
+    ),
+    unscheduled.UNSCHEDULED: Wording(
+        "Cron job will never run",
+        "It is enabled, but its schedule is missing, wrong or past, so Hermes passes over it without a word.",
+        "Ask Hermes to give job {id} a new schedule, or run `hermes cron edit {id} --schedule 'every 1h'`.",
+        recovery="Cron job no longer lacks a schedule",
+    ),
+    expected.MISSED: Wording(
+        "Cron job missed your deadline",
+        "It has gone longer without a good run than `exporter.cron.expect` allows.",
+        "Ask Hermes about job {id}, or read `hermes cron list --all`. If you retired it, take it out of `cron.expect`.",
+        _last_good_run,
+        recovery="Cron job is no longer past your deadline",
     ),
 }
 

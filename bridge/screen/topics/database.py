@@ -16,11 +16,11 @@ def _size(view: View, file: str, label: str = "") -> str | None:
 
 def _lock_errors(view: View) -> str | None:
     errors = view.facts.value(database.LOCK_ERRORS)
-    return f"{humanize.plural(errors, 'lock error')} in 10m" if errors else None
+    return f"{humanize.plural(errors, 'lock error')} in 10 min" if errors else None
 
 
 def _details(view: View) -> Iterator[Line]:
-    yield joined(" · ", (_size(view, FILE), _size(view, database.WAL, "WAL "), _lock_errors(view)))
+    yield joined(" · ", (_size(view, FILE), _size(view, database.WAL, "its log "), _lock_errors(view)))
 
 
 WORDING = {
@@ -28,23 +28,33 @@ WORDING = {
         "Database is corrupt",
         "Sessions may no longer be saved or found, and each further write can add to the damage.",
         "Stop the gateway, copy `state.db` aside, then run `hermes sessions repair` or restore a backup.",
+        recovery="Database shows no more damage",
     ),
     database.WAL_DELETED: Wording(
         "Database log was deleted while in use",
         "The gateway writes to a file that nothing else can see, so new sessions may be lost when it stops.",
-        "Find what removed `state.db-wal`, stop every other Hermes process, then run `hermes gateway restart`.",
+        "Stop every other Hermes process, then send /restart or run `hermes gateway restart`. Find what deleted it.",
+        recovery="Deleted database log is no longer in use",
     ),
     database.LOCKED: Wording(
         "Database is locked",
         "Hermes cannot save in time: replies are slow, and messages can go missing from sessions.",
-        "Find what else holds `state.db`, such as a backup or an open `sqlite3`, with `lsof`, and end it.",
+        "Send /restart. If it goes on, find what holds `state.db` with `lsof`, such as a backup, and end it.",
         lambda view, _: _lock_errors(view),
+        recovery="Database is no longer locked",
+    ),
+    database.UNWRITABLE: Wording(
+        "Chats are not being saved",
+        "Hermes answers, but cannot write to `state.db`, so it forgets what is said and counts no spend.",
+        "Send /restart. If it goes on, check the disk and the owner of `state.db`, and run `hermes doctor`.",
+        recovery="Saving chats no longer fails",
     ),
     database.WAL_LARGE: Wording(
         "Database log is large",
         "Something keeps Hermes from folding the log into the database. Reads slow down and the disk fills.",
-        "End any long reader of `state.db`, then run `hermes gateway restart`. Never delete `state.db-wal`.",
+        "Send /restart, or run `hermes gateway restart`. End any long reader. Never delete `state.db-wal`.",
         lambda view, _: _size(view, database.WAL),
+        recovery="Database log is small again",
     ),
 }
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
 from exporter.base.files import decode_utf8, parse_json
-from exporter.hermes.fields import Fields
+from exporter.hermes.fields import Fields, to_time
 from exporter.probes.cron.errors import error_word
 from exporter.probes.cron.frequency import ONCE, Frequency, frequency
 from exporter.sdk.source import Context
@@ -19,6 +19,7 @@ _FILE = "jobs.json"
 _GOOD_RUNS = ("ok", "delivery_failed", "delivery_queued")
 _JOB_ID = re.compile(r"[\w.:-]{1,80}")
 _CUT_NAME_LENGTHS = (49, 50)
+_SCHEDULE_FIELDS = {"interval": "minutes", "cron": "expr", "once": "run_at"}
 
 
 class JobState(StrEnum):
@@ -38,6 +39,13 @@ class Job:
     ends_after_next_run: bool
     runs_agent: bool
     """False for a job that is only a script."""
+    empty_schedule: bool
+    """Its schedule has nothing to work out a next run from. A tick turns one that is absent into such a one."""
+    lacks_origin: bool
+    """Its result is for the chat that made it, and no chat did."""
+    created_at: float | None
+    caught_up_at: float | None
+    """When its last run stood in for slots that had passed."""
     last_run_at: float | None
     next_run_at: float | None
     error: str | None
@@ -50,7 +58,15 @@ class Job:
 
 
 def read_jobs(context: Context) -> tuple[Job, ...] | None:
-    return context.files.parse(context.path / "cron" / _FILE, _parse)
+    path = context.path / "cron" / _FILE
+    jobs = context.files.parse(path, _parse)
+    if jobs is None and (path.is_symlink() or (path.parent.is_symlink() and not path.parent.exists())):
+        raise Unknown(f"{_FILE} is a dangling link")
+    return jobs
+
+
+def hash_name(name: str) -> int:
+    return zlib.crc32(name.strip().encode(errors="replace"))
 
 
 def _parse(data: bytes) -> tuple[Job, ...]:
@@ -59,10 +75,10 @@ def _parse(data: bytes) -> tuple[Job, ...]:
     if listed is None and isinstance(document, dict):
         return ()
     if isinstance(listed, dict):
-        listed = [{"id": key, **entry} for key, entry in listed.items() if isinstance(entry, dict)]
-    if not isinstance(listed, list):
+        listed = [{"id": key, **entry} if isinstance(entry, dict) else entry for key, entry in listed.items()]
+    if not isinstance(listed, list) or (listed and not any(isinstance(entry, dict) for entry in listed)):
         raise Unknown(f"{_FILE} has an unexpected shape")
-    # As in the engine, an entry that is no object is no job.
+    # As in Hermes 0.22, a stray entry is no job. On 0.19 it fails every tick, which the ticker shows.
     jobs = (_job(Fields(entry, _FILE)) for entry in listed if isinstance(entry, dict))
     return tuple({job.id: job for job in jobs}.values())
 
@@ -75,18 +91,23 @@ def _job(job: Fields) -> Job:
     # A status that we do not know is a failure, and so is an error with no status.
     failed = status not in _GOOD_RUNS and bool(status or job.text("last_error"))
     unschedulable = "schedule" if job.text("state") == "error" else None
-    how_often = frequency(job.child("schedule")) if isinstance(job.raw("schedule"), dict) else Frequency("Other")
+    schedule, origin, dispatch = (_section(job, key) for key in ("schedule", "origin", "last_dispatch"))
+    how_often = frequency(schedule)
     times = repeat.integer("times")
     name = (job.text("name") or "").strip()
     return Job(
         id=str(job_id),
         name=None if _may_be_private(name, job) else name,
-        name_hash=zlib.crc32(name.encode(errors="replace")),
+        name_hash=hash_name(name),
         state=_state(job),
         frequency=how_often,
         ends_after_next_run=how_often == ONCE
         or (bool(times) and (times or 0) - (repeat.integer("completed") or 0) <= 1),
         runs_agent=not job.raw("no_agent"),
+        empty_schedule="schedule" in job and not schedule.raw(_SCHEDULE_FIELDS.get(schedule.text("kind") or "", "")),
+        lacks_origin=job.raw("deliver") == "origin" and not (origin.raw("platform") and origin.raw("chat_id")),
+        created_at=to_time(job.raw("created_at")),
+        caught_up_at=to_time(dispatch.raw("dispatched_at")) if dispatch.raw("kind") == "catch_up" else None,
         last_run_at=job.time("last_run_at"),
         next_run_at=job.time("next_run_at"),
         error=(error_word(job.text("last_error")) or "other") if failed else unschedulable,
@@ -97,6 +118,11 @@ def _job(job: Fields) -> Job:
         last_failure_at=failure.time("at"),
         last_failure=error_word(failure.text("detail")),
     )
+
+
+def _section(job: Fields, key: str) -> Fields:
+    """As in the engine, one that is no object is empty."""
+    return job.child(key) if isinstance(job.raw(key), dict) else Fields({}, _FILE)
 
 
 def _state(job: Fields) -> JobState:

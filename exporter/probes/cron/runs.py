@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import msgspec
 
@@ -18,6 +18,7 @@ STATUSES = ("claimed", "running", "completed", "failed", "unknown")
 _OPEN = ("claimed", "running")
 _NOT_FAILED = (*_OPEN, "completed", "unknown")
 _NEWEST_RUNS = 20_000  # Hermes keeps 1,000; this only bounds a damaged file
+_JULIAN_EPOCH_MILLIS = 210_866_760_000_000
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,16 @@ class JobRuns:
     """When a success first followed the last failure."""
     failure_streak: int = 0
     delivery_streak: int | None = None
+    completed_at: tuple[float, ...] = ()
+    """When its last two completed runs ended, newest first."""
 
 
 @dataclass(frozen=True)
 class History:
     by_job: Mapping[str, JobRuns]
     by_status: Mapping[str, int]
+    endings: tuple[tuple[float, str], ...] = ()
+    """When each run ended, and whether it `completed` or `failed`."""
 
 
 def read_history(context: Context) -> History | None:
@@ -71,11 +76,16 @@ class _Brief(msgspec.Struct, array_like=True, gc=False):
     job_id: str
     status: str
     claimed_millis: int
+    ended_millis: int | None
     delivery: str | None
 
     @property
     def failed(self) -> bool:
         return self.status not in _NOT_FAILED
+
+    @property
+    def ended_at(self) -> float:
+        return ((self.ended_millis or self.claimed_millis) - _JULIAN_EPOCH_MILLIS) / 1000
 
 
 def _summarise(database: Database) -> History:
@@ -96,16 +106,19 @@ def _summarise(database: Database) -> History:
     for brief in _briefs(database, "delivery_outcome" if records_delivery else "NULL"):
         runs[brief.job_id].append(brief)
     statuses = Counter("failed" if run.failed else run.status for own in runs.values() for run in own)
-    return History({job_id: _job_runs(own, whole, records_delivery) for job_id, own in runs.items()}, statuses)
+    ended = (run for own in runs.values() for run in own if run.status not in _OPEN)
+    endings = tuple((run.ended_at, "completed" if run.status == "completed" else "failed") for run in ended)
+    return History({job_id: _job_runs(own, whole, records_delivery) for job_id, own in runs.items()}, statuses, endings)
 
 
 def _briefs(database: Database, delivery: str) -> list[_Brief]:
     """Newest first. Times carry offsets, so they sort only once parsed."""
     [(text,)] = database.rows(
-        "SELECT json_group_array(json_array(id, job, status, millis, delivery)) FROM ("
+        "SELECT json_group_array(json_array(id, job, status, millis, ended, delivery)) FROM ("
         " SELECT rowid AS id, CAST(coalesce(job_id, '') AS TEXT) AS job,"
         " CAST(coalesce(nullif(status, ''), 'failed') AS TEXT) AS status,"
-        f" CAST(julianday(claimed_at) * 86400000 AS INTEGER) AS millis, CAST({delivery} AS TEXT) AS delivery"
+        f" CAST(julianday(claimed_at) * 86400000 AS INTEGER) AS millis, CAST({delivery} AS TEXT) AS delivery,"
+        " CAST(julianday(finished_at) * 86400000 AS INTEGER) AS ended"
         f" FROM executions ORDER BY rowid DESC LIMIT {_NEWEST_RUNS})"
     )
     try:
@@ -145,6 +158,7 @@ def _job_runs(newest_first: Sequence[_Brief], whole: Callable[[int], Run], recor
         delivery_streak=_streak(finished, lambda run: run.delivery in ("failed", "not_configured"))
         if records_delivery
         else None,
+        completed_at=tuple(run.ended_at for run in islice((run for run in finished if not run.failed), 2)),
     )
 
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from exporter.base.errors import Unknown
 from exporter.base.files import decode_utf8
 from exporter.hermes.fields import Fields, to_time
+from exporter.hermes.memory_room import Room
+from exporter.hermes.processes import is_same_start
 
+HEARTBEAT_FILE = "state/gateway.heartbeat"
 _WORD = re.compile(r"[a-z][a-z0-9_]{0,39}")
 
 
@@ -17,8 +20,7 @@ class Identity:
     program: str | None
 
     def matches(self, pid: int, start_ticks: int | None) -> bool:
-        """Where either start is not known, the pid alone decides."""
-        return pid == self.pid and (None in (start_ticks, self.start_ticks) or start_ticks == self.start_ticks)
+        return pid == self.pid and is_same_start(self.start_ticks, start_ticks)
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class StateFile:
     served_profiles: tuple[str, ...]
     code_version: str | None
     saves_sessions: bool
+    restart_requested: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Heartbeat:
     started_at: float | None
     booted_at: float | None
     resident_bytes: float | None
+    room: Room | None
+    """The memory of its machine."""
 
 
 def parse_pid_file(data: bytes) -> Identity:
@@ -73,6 +78,7 @@ def parse_state_file(data: bytes) -> StateFile:
         tuple(name for name in state.items("served_profiles") if isinstance(name, str)),
         state.text("code_version"),
         state.child("session_store").text("status") not in ("unavailable", "retrying"),
+        state.raw("restart_requested") is True,
     )
 
 
@@ -81,8 +87,10 @@ def parse_heartbeat(data: bytes) -> Heartbeat:
     pid, at, monotonic = beat.integer("pid"), beat.time("updated_at"), beat.number("monotonic")
     if pid is None or at is None:
         raise beat.bad("pid or time")
-    kibibytes = beat.child("mem").integer("rss_kib")
-    return Heartbeat(pid, at, beat.time("start_time"), monotonic and at - monotonic, kibibytes and kibibytes * 1024)
+    sizes = (beat.child("mem").integer(f"{name}_kib") for name in ("rss", "mem_total", "mem_available"))
+    resident, total, available = (kibibytes and kibibytes * 1024 for kibibytes in sizes)
+    room = Room(total, available) if total and available is not None else None
+    return Heartbeat(pid, at, beat.time("start_time"), monotonic and at - monotonic, resident, room)
 
 
 def parse_starts(data: bytes) -> tuple[float, ...]:

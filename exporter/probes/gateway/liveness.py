@@ -11,7 +11,8 @@ from exporter.probes.gateway.process import Sight, find_process, look_for
 from exporter.sdk.source import Context
 
 _THREE_BEATS = 90.0
-_ENDINGS = {"stopped": "stopped", "startup_failed": "failed to start"}
+STOPPED, NOT_RESTARTED = "stopped", "did not restart"
+_ENDINGS = {"stopped": STOPPED, "startup_failed": "failed to start"}
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,14 @@ class Gateway:
         return self.state if self.state and self.state.identity.pid == self.identity.pid else None
 
     @property
+    def entries(self) -> list[Platform]:
+        """The platforms of every profile that it serves, without those that an earlier process left in the file."""
+        return list(filter(self._wrote, self.state.platforms if self.state else ()))
+
+    @property
     def platforms(self) -> list[Platform]:
-        """The profile's own, without those switched off and those that an earlier process left in the file."""
-        entries = (entry for entry in (self.state.platforms if self.state else ()) if entry.guest == self.guest)
-        return [entry for entry in entries if entry.state != "disabled" and self._wrote(entry)]
+        """The profile's own, without those switched off."""
+        return [entry for entry in self.entries if entry.guest == self.guest and entry.state != "disabled"]
 
     def _wrote(self, entry: Platform) -> bool:
         if entry.writer_pid is not None:
@@ -102,7 +107,7 @@ def known_gateway(context: Context) -> Gateway | None:
 def own_gateway(context: Context) -> Gateway | None:
     recorded = context.files.parse(context.path / "gateway.pid", files.parse_pid_file)
     state = context.files.parse(context.path / "gateway_state.json", files.parse_state_file)
-    heartbeat = context.files.parse(context.path / "state" / "gateway.heartbeat", files.parse_heartbeat)
+    heartbeat = context.files.parse(context.path / files.HEARTBEAT_FILE, files.parse_heartbeat)
     identity = _identity(context, recorded, state) or (Identity(heartbeat.pid, None, None) if heartbeat else None)
     if identity is None:
         return None
@@ -133,7 +138,7 @@ def _ending(
     context: Context, sight: Sight, has_pid_file: bool, state: StateFile | None, heartbeat: Heartbeat | None
 ) -> str | None:
     phase = state.phase if state else None
-    told = _ENDINGS.get(phase or "")
+    told = NOT_RESTARTED if state and state.restart_requested and phase == "stopped" else _ENDINGS.get(phase or "")
     if sight.process:
         return None if has_pid_file else told
     if not has_pid_file and phase != "starting":

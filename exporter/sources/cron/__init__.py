@@ -11,8 +11,14 @@ from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
-from exporter.sdk.source import Context, Finding, Keep, Source
+from exporter.sdk.source import Context, Finding, Keep, Source, unjudged
 from exporter.sources.cron import ticker
+from exporter.sources.cron.expected import read_expected
+from exporter.sources.cron.hollow import HOLLOW, why_hollow
+from exporter.sources.cron.logged import SKIPPED_SKILLS, SKIPPED_SLOTS
+from exporter.sources.cron.remarks import read_remarks
+from exporter.sources.cron.totals import count_runs
+from exporter.sources.cron.unscheduled import read_unscheduled
 
 _NO_RUNS = JobRuns()
 
@@ -32,6 +38,7 @@ FAILED = warning(
     "cron_failed",
     "An active job's last run failed; or a finished job's did, within 24 hours.",
     subject="job id",
+    under=("cron_unscheduled",),
 )
 UNDELIVERED = warning("cron", "cron_undelivered", "An active job ran, but its result was not sent.", subject="job id")
 BLOCKED = warning("cron", "cron_blocked", "Hermes refuses to run the job with its present config.", subject="job id")
@@ -59,8 +66,24 @@ def read(context: Context) -> Iterator[Finding]:
         (jobs, history, known),
         lambda: [fact for job in jobs for fact in _facts(context, job, _runs_of(job, history))],
     )
+    if history:
+        yield from context.files.remember((context.path, count_runs), history, lambda: count_runs(context, history))
+    hollow = set()
     for job in jobs:
         yield from _issues(context, job, _runs_of(job, history), punctual=punctual)
+        try:
+            reason = why_hollow(context, job)
+        except Unknown as error:
+            hollow.add(job.id)  # not known to be good
+            yield from unjudged(str(error), job.id)
+            continue
+        if reason:
+            hollow.add(job.id)
+            if _counts(context, job):
+                yield HOLLOW(job.id, name=job_name(context, job.id), reason=reason, since=job.last_run_at)
+    yield from read_unscheduled(context, jobs, history, punctual=punctual)
+    yield from read_expected(context, jobs, history, hollow)
+    yield from read_remarks(context, jobs)
     yield from _deleted_jobs(context, {job.id for job in jobs}, known, history)
 
 
@@ -101,11 +124,16 @@ def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Finding
         yield LAST_FAILURE(runs.last_failed.ended_at, job_id=job.id, reason=runs.last_failed.error or "other")
 
 
+def _counts(context: Context, job: Job) -> bool:
+    """Whether its last run can be an issue."""
+    just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
+    return job.state is JobState.ACTIVE or just_finished
+
+
 def _issues(context: Context, job: Job, runs: JobRuns | None, *, punctual: bool) -> Iterator[Finding]:
     active = job.state is JobState.ACTIVE
-    just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
     name = job_name(context, job.id)
-    if job.error and (active or just_finished):
+    if job.error and _counts(context, job):
         yield (BLOCKED if job.blocked and active else FAILED)(
             job.id, name=name, reason=job.error, since=job.last_run_at
         )
@@ -131,4 +159,4 @@ def _deleted_jobs(
             yield FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
 
 
-SOURCE = Source("cron", read)
+SOURCE = Source("cron", read, watches=(SKIPPED_SKILLS, SKIPPED_SLOTS))

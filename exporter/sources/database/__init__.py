@@ -9,9 +9,10 @@ from exporter.base.files import stat_file
 from exporter.hermes.sqlite import Corrupt, sidecar
 from exporter.model.issues import critical, warning
 from exporter.model.metrics import gauge
+from exporter.model.verdicts import SourceState
 from exporter.probes import state_db
 from exporter.probes.gateway.liveness import Gateway, known_gateway
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Linger, Source, unjudged
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
@@ -36,13 +37,22 @@ CORRUPT = critical(
 )
 WAL_DELETED = critical("database", "database_wal_deleted", "The gateway holds a write-ahead log that was unlinked.")
 LOCKED = warning("database", "database_locked", "Hermes logged 3 lock errors within 10 minutes.")
+UNWRITABLE = warning(
+    "database",
+    "database_unwritable",
+    "This gateway could not open `state.db`, or failed twice to write to it, and nothing was written since.",
+)
 WAL_LARGE = warning("database", "database_wal_large", "The write-ahead log has reached `database.wal_large_mb`.")
 
 
 def read(context: Context) -> Iterator[Finding]:
     path, gateway = context.path / state_db.FILE, known_gateway(context)
     file, wal = stat_file(path), stat_file(sidecar(path, "wal"))
-    wal_deleted = _holds_deleted_wal(context, gateway)
+    try:
+        wal_deleted = _holds_deleted_wal(context, gateway)
+    except Unknown as error:
+        wal_deleted = False
+        yield from (Gap(SourceState.UNKNOWN, str(error)), Linger(WAL_DELETED()))
     if wal_deleted:
         yield WAL_DELETED()
     if file:
@@ -67,6 +77,11 @@ def read(context: Context) -> Iterator[Finding]:
     if len(locks) >= _LOCK_ERRORS:
         yield LOCKED(since=locks[0])
     yield from _logged_damage(context, gateway, log.recent)
+    if file and gateway and gateway.up and gateway.started_at:
+        since = max(gateway.started_at - 1, file.st_mtime, wal.st_mtime if wal else 0)
+        troubles = [each.trouble for each in log.recent if each.time > since]
+        if Trouble.NOT_OPENED in troubles or troubles.count(Trouble.WRITE_FAILED) > 1:
+            yield UNWRITABLE()
 
 
 def _own_read(context: Context) -> Iterator[Finding]:

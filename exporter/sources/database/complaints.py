@@ -5,6 +5,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from exporter.hermes.logtail import LogRecord, Watch
+from exporter.hermes.patterns import host as patterns
+from exporter.hermes.patterns.pattern import first_match, needles
 
 
 class Trouble(Enum):
@@ -12,6 +14,8 @@ class Trouble(Enum):
     CORRUPT = auto()
     REPAIRED = auto()
     WAL_DELETED = auto()
+    WRITE_FAILED = auto()
+    NOT_OPENED = auto()
 
 
 class Complaint(NamedTuple):
@@ -19,16 +23,14 @@ class Complaint(NamedTuple):
     trouble: Trouble
 
 
-_PHRASES = {
-    "state.db FTS indexes rebuilt": Trouble.REPAIRED,
-    "state.db schema repaired": Trouble.REPAIRED,
-    "deleted state.db-wal": Trouble.WAL_DELETED,
-    "database disk image is malformed": Trouble.CORRUPT,
-    "malformed database schema": Trouble.CORRUPT,
-    "file is not a database": Trouble.CORRUPT,
-    "reported structural corruption": Trouble.CORRUPT,
-    "database is locked": Trouble.LOCKED,
-    "database table is locked": Trouble.LOCKED,
+_MEANINGS = {
+    **dict.fromkeys(patterns.DATABASE_REPAIRED, Trouble.REPAIRED),
+    **dict.fromkeys(patterns.DATABASE_WAL_DELETED, Trouble.WAL_DELETED),
+    **dict.fromkeys(patterns.DATABASE_CORRUPT, Trouble.CORRUPT),
+    **dict.fromkeys(patterns.DATABASE_LOCKED, Trouble.LOCKED),
+    # For any other cause.
+    **dict.fromkeys(patterns.DATABASE_WRITE_FAILED, Trouble.WRITE_FAILED),
+    **dict.fromkeys(patterns.DATABASE_NOT_OPENED, Trouble.NOT_OPENED),
 }
 # SQLite uses the same words for every database, the ones that the agent's own commands open included.
 _OTHER_LOGGER = re.compile(r"tool|kanban|memory|plugin|mcp|executions")
@@ -41,7 +43,8 @@ def _parse(record: LogRecord) -> Complaint | None:
     # Later lines can be chat text, but for the one that ends a traceback.
     last_line = record.text.rpartition("\n")[2]
     said = record.first_line + (last_line if last_line.startswith(("sqlite3.", "hermes_state")) else "")
-    return next((Complaint(record.time, trouble) for phrase, trouble in _PHRASES.items() if phrase in said), None)
+    found = first_match(_MEANINGS, said)
+    return Complaint(record.time, found[0]) if found else None
 
 
-COMPLAINTS = Watch(tuple(_PHRASES), _parse)
+COMPLAINTS = Watch(needles(_MEANINGS), _parse)

@@ -8,13 +8,16 @@ from exporter.hermes.processes import Usage
 from exporter.model.issues import critical, warning
 from exporter.model.metrics import counter, gauge
 from exporter.model.verdicts import SourceState
-from exporter.probes.gateway.files import parse_starts
-from exporter.probes.gateway.liveness import Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
+from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.probes.gateway.platforms import LEFT_OUT
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, Gap, Source
+from exporter.sdk.source import Context, Finding, Gap, Linger, Source
+from exporter.sources.gateway.exits import planned_exits
 from exporter.sources.gateway.platforms import read_platforms
 
 _LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE
+_RESTART_TAKES = 90.0
 _DESCRIPTORS_LOW = 0.85
 
 UP = gauge("gateway_up", "1 while the gateway that serves the profile is up.")
@@ -39,7 +42,9 @@ FROZEN = critical(
     "The process lives, but its heartbeat is older than `gateway.frozen_after`.",
     by_age=True,
 )
-RESTART_LOOP = critical("gateway", "gateway_restart_loop", "5 starts in 10 minutes.")
+RESTART_LOOP = critical(
+    "gateway", "gateway_restart_loop", "5 starts in 10 minutes, not counting those after a clean exit or code 75."
+)
 DESCRIPTORS_LOW = warning("gateway", "gateway_descriptors_low", "85% of the file descriptor limit is in use.")
 HALTED = warning("gateway", "dispatch_halted", "An `ESTOP` file halts cron and Kanban dispatch.")
 
@@ -61,8 +66,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield from _process(context, gateway)
         yield from _heartbeat(context, gateway)
     else:
-        signs = (gateway.beat_at, gateway.state.updated_at if gateway.state else None)
-        yield DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
+        yield from _down(context, gateway)
 
 
 def _halt(context: Context) -> Iterator[Finding]:
@@ -73,11 +77,25 @@ def _halt(context: Context) -> Iterator[Finding]:
 
 def _restarts(context: Context) -> Iterator[Finding]:
     starts = context.files.parse(context.path / "gateway-starts.log", parse_starts, MAX_TEXT_BYTES)
-    if starts is not None:
-        recent = [start for start in starts if abs(context.now - start) <= _LOOP_WINDOW]
-        yield RECENT_STARTS(len(recent))
-        if len(recent) >= _LOOP_STARTS:
+    if starts is None:
+        return
+    recent = [start for start in starts if abs(context.now - start) <= _LOOP_WINDOW]
+    yield RECENT_STARTS(len(recent))
+    if len(recent) >= _LOOP_STARTS:
+        # Each of these exits was followed by one of the recent starts.
+        after = max((start for start in starts if start < min(recent)), default=0)
+        exits = planned_exits(context.path)
+        if len(recent) - sum(after < time < max(recent) for time in exits) >= _LOOP_STARTS:
             yield RESTART_LOOP(since=min(recent))
+
+
+def _down(context: Context, gateway: Gateway) -> Iterator[Finding]:
+    signs = (gateway.beat_at, gateway.state.updated_at if gateway.state else None)
+    down = DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
+    if gateway.ended == NOT_RESTARTED and abs(context.now - (down.since or 0)) < _RESTART_TAKES:
+        yield from (Gap(SourceState.UNKNOWN, "restarting"), Linger(down))
+    else:
+        yield down
 
 
 def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
@@ -106,7 +124,7 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
         return
     if gateway.state is None:
         yield Gap(SourceState.UNKNOWN, "gateway_state.json is missing")
-    if beat_at is None and stat_file(context.path / "state" / "gateway.heartbeat") is None:
+    if beat_at is None and stat_file(context.path / HEARTBEAT_FILE) is None:
         yield Gap(SourceState.UNKNOWN, "heartbeat is missing")
     elif beat_at is None or context.now - beat_at > limit:
         yield FROZEN(since=beat_at)
@@ -114,4 +132,4 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
         yield Gap(SourceState.UNKNOWN, "heartbeat is in the future")
 
 
-SOURCE = Source("gateway", read)
+SOURCE = Source("gateway", read, watches=(LEFT_OUT,))

@@ -8,16 +8,24 @@ from exporter.base.store import Format
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import Gateway
+from exporter.probes.gateway.platforms import absent_platforms
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, Keep
+from exporter.sdk.source import Context, Finding, Keep, Linger
 
 PLATFORM_UP = gauge("platform_up", "1 while the platform is connected and its gateway is up.", "platform")
-PLATFORM_INFO = gauge("platform_info", "The platform's state in Hermes' own word.", "platform", "state")
+PLATFORM_INFO = gauge("platform_info", "The platform's state in Hermes' own word, or `missing`.", "platform", "state")
 
 PLATFORM_DOWN = warning(
     "gateway",
     "platform_down",
     "Not connected for `gateway.platform_grace`. Critical, and at once, when fatal; critical when no platform is left.",
+    subject="platform",
+    by_age=True,
+)
+PLATFORM_MISSING = warning(
+    "gateway",
+    "platform_missing",
+    "Enabled, or in use in the last 7 days, but absent from this gateway. Critical when no platform is left.",
     subject="platform",
     by_age=True,
 )
@@ -33,34 +41,34 @@ OUTAGES_FORMAT = Format("platform-outages", 1, _Outages)
 
 
 def read_platforms(context: Context, gateway: Gateway) -> Iterator[Finding]:
-    platforms = gateway.platforms
-    for platform in platforms:
-        yield PLATFORM_UP(gateway.up and platform.state == "connected", platform=platform.name)
-        yield PLATFORM_INFO(1 if gateway.up else None, platform=platform.name, state=platform.state)
+    platforms, absent = gateway.platforms, context.shared(absent_platforms)
+    states = dict.fromkeys(sorted(absent), "missing") | {platform.name: platform.state for platform in platforms}
+    for name, state in states.items():
+        yield PLATFORM_UP(gateway.up and state == "connected", platform=name)
+        yield PLATFORM_INFO(1 if gateway.up else None, platform=name, state=state)
     stored = context.stored(OUTAGES_FORMAT)
     earlier = stored.value.since
     # A restart mends nothing until the platform has connected again.
     grace = context.settings.of(GatewaySettings).platform_grace
     young = context.now - (gateway.started_at or context.now) < grace
-    if not gateway.up or (young and gateway.own_state and gateway.own_state.phase == "starting"):
-        yield from (Keep(name) for name in earlier)
+    if not gateway.up or (young and (gateway.own_state is None or gateway.own_state.phase == "starting")):
+        yield from map(Keep, {*earlier, *states})
         return
+    none_left = "connected" not in states.values()
+    for name in absent:
+        missing = PLATFORM_MISSING(name, name=name, critical=none_left)
+        yield Linger(missing) if young else missing
+        yield Linger(PLATFORM_DOWN(name, name=name, reason="missing", critical=none_left))
     down = [platform for platform in platforms if platform.state != "connected"]
-    since = {
-        platform.name: min(
-            filter(None, (earlier.get(platform.name), platform.retrying_since, platform.updated_at, context.now))
-        )
-        for platform in down
-    }
-    stored.value = _Outages(since)
-    stored.save()
+    since = {name: time for name, time in earlier.items() if name in absent}
     for platform in down:
-        fatal = platform.state == "fatal"
-        if fatal or context.now - since[platform.name] >= grace:
-            yield PLATFORM_DOWN(
-                platform.name,
-                name=platform.name,
-                reason=(platform.error_code or platform.state).removeprefix(f"{platform.name}_").replace("_", " "),
-                since=since[platform.name],
-                critical=fatal or len(down) == len(platforms),
-            )
+        name, fatal = platform.name, platform.state == "fatal"
+        since[name] = min(filter(None, (earlier.get(name), platform.retrying_since, platform.updated_at, context.now)))
+        if fatal or context.now - since[name] >= grace:
+            reason = (platform.error_code or platform.state).removeprefix(f"{name}_").replace("_", " ")
+            yield PLATFORM_DOWN(name, name=name, reason=reason, since=since[name], critical=fatal or none_left)
+        else:
+            yield Linger(PLATFORM_MISSING(name, name=name, critical=none_left))  # it is back once it has connected
+    if since != earlier:
+        stored.value = _Outages(since)
+        stored.save()

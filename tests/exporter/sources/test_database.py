@@ -7,6 +7,7 @@ import pytest
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.gateway import PID, UPTIME
 from exporter.base.clock import MINUTE
+from exporter.base.errors import Unknown
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch, scrape_home, scrape_stage
 from tests.support.spending import Books
@@ -153,3 +154,22 @@ def test_logged_damage_stands_until_a_repair_or_a_restart(stage):
 def test_only_this_profile_s_unlinked_wal_is_an_issue(stage, target, raised):
     stage.processes.by_pid[PID].open_files = [str(stage.home.resolve() / target)]
     assert scrape_stage(stage).issues("database") == ({("database_wal_deleted", "")} if raised else set())
+
+
+def test_descriptors_that_cannot_be_read_are_unknown_and_resolve_nothing(tmp_path):
+    def refuse(_):
+        raise Unknown("the gateway's descriptors: permission denied")
+
+    stage = set_stage(tmp_path, NOW, "database_wal_deleted")
+    scrape_stage(stage)
+    stage.processes.open_files = refuse
+    seen = scrape_stage(stage)
+    assert (seen.source("database").state, seen.issues()) == ("unknown", {("database_wal_deleted", "")})
+    assert seen.value("hermes_database_size_bytes")
+
+
+def test_failed_writes_stand_until_something_is_written(tmp_path):
+    stage = set_stage(tmp_path, NOW, "database_unwritable")
+    assert scrape_stage(stage).issues() == {("database_unwritable", "")}
+    os.utime(stage.home / "state.db", (NOW - MINUTE,) * 2)
+    assert scrape_stage(stage).issues() == set()

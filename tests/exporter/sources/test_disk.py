@@ -5,7 +5,7 @@ import pytest
 from bridge.demo.scenes import set_stage
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.programs import run_exporter
-from tests.support.scraping import Seen, scrape_stage
+from tests.support.scraping import Seen, scrape_home, scrape_stage
 
 GB = 10**9
 
@@ -38,3 +38,24 @@ def test_the_command_measures_the_homes_own_partition(tmp_path):
     (tmp_path / "config.yaml").write_text("")
     seen = Seen(run_exporter("--once", "--home", tmp_path).stdout.encode(), 0)
     assert seen.value("hermes_disk_size_bytes") == shutil.disk_usage(tmp_path).total
+
+
+@pytest.mark.parametrize(
+    ("big", "named"),
+    [
+        ("logs/mcp-stderr.log", "logs/mcp-stderr.log"),
+        ("cache/images/PRIVATE.png", "cache"),
+        ("profiles/work/cron/output/a/PRIVATE.md", "profiles/work/cron/output"),
+        ("PRIVATE.mp4", "other files"),
+    ],
+)
+def test_the_largest_folder_or_log_is_named_only_when_space_is_low(tmp_path, big, named):
+    home = tmp_path / "home"
+    (home / big).parent.mkdir(parents=True)
+    (home / big).write_bytes(bytes(3 * 10**6))
+    (home / "config.yaml").write_text("")
+    (tmp_path / "outside").write_bytes(bytes(4 * 10**6))
+    (home / "link").symlink_to(tmp_path)
+    assert scrape_home(home).rows("hermes_disk_largest_bytes") == []
+    seen = scrape_home(home, disk={"low_gb": 70})
+    assert f"{named} takes 3 MB" in seen.screen and "PRIVATE" not in seen.text

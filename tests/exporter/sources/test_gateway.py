@@ -166,6 +166,44 @@ def test_four_starts_in_ten_minutes_are_no_loop(tmp_path):
     assert (seen.issues(), seen.value("hermes_gateway_recent_starts")) == (set(), 4)
 
 
+@pytest.mark.parametrize(
+    ("exit_record", "loop"),
+    [
+        ({"tag": "gateway.exit_clean"}, False),
+        ({"tag": "asyncio.run.SystemExit", "code": 75}, False),
+        ({"tag": "asyncio.run.SystemExit", "code": 78}, True),
+        ({"tag": "gateway.exit_nonzero"}, True),
+    ],
+)
+def test_planned_restarts_are_no_loop(tmp_path, exit_record, loop):
+    stage = set_stage(tmp_path, NOW, "gateway_restart_loop")
+    exits = [json.dumps(exit_record | {"ts": stage.iso(minutes * 60 + 5)}) for minutes in range(6, 0, -1)]
+    stage.write("logs/gateway-exit-diag.log", "\n".join(["cut off", *exits]))
+    seen = scrape_stage(stage)
+    assert (seen.issues(), seen.value("hermes_gateway_recent_starts")) == (
+        {("gateway_restart_loop", "")} if loop else set(),
+        6,
+    )
+
+
+def test_a_planned_restart_is_no_issue_unless_the_gateway_stays_away(tmp_path):
+    home, file, then = recorded(tmp_path, "0.19.0", "stopped")
+    (home / "gateway_state.json").write_text(json.dumps(file | {"restart_requested": True}))
+    seen = scrape_home(home, now=then + 80)
+    assert (seen.issues("gateway"), seen.source("gateway").reason) == (set(), "restarting")
+    assert scrape_home(home, now=then + 91).issue("gateway_down").reason == "did not restart"
+
+
+def test_on_macos_a_start_that_hermes_read_again_after_sleep_is_still_this_gateways(tmp_path):
+    stage = set_stage(tmp_path, NOW, "platform_down")
+    start = int(NOW - 3 * 86400) * 100
+    stage.processes.add(PID, start, start / 100)
+    with stage.edit("gateway.pid") as recorded_at_start, stage.edit("gateway_state.json") as state:
+        recorded_at_start["start_time"] = start
+        state["start_time"] = state["platforms"]["discord"]["writer_start_time"] = start + 4500
+    assert scrape_stage(stage).issues("gateway") == {("platform_down", "discord")}
+
+
 class TestNamedProfiles:
     @pytest.fixture
     def stage(self, tmp_path):

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+from exporter.base.clock import MINUTE
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
+from exporter.sdk.background import Slow
 from exporter.sdk.source import Context, Finding, Source
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.disk.largest import Largest, find_largest
 
 
 @source_settings("disk")
@@ -17,9 +20,13 @@ class DiskSettings:
 
 GB = 10**9
 _CRITICAL_BYTES = 200 * 10**6
+_MEASURE_EVERY = 15 * MINUTE
+
+MEASURE = Slow("disk-largest", Largest, 20.0)
 
 FREE = gauge("disk_free_bytes", "Bytes that the user may still write on the home's partition.")
 SIZE = gauge("disk_size_bytes", "Size of that partition.")
+LARGEST = gauge("disk_largest_bytes", "The largest folder or log of the home, while space is low.", "path")
 
 DISK_LOW = warning(
     "disk", "disk_low", "Free space is under `disk.low_percent` or `disk.low_gb`. Critical under 200 MB."
@@ -33,6 +40,9 @@ def read(context: Context) -> Iterator[Finding]:
     floors = context.settings.of(DiskSettings)
     if free < max(floors.low_gb * GB, size * floors.low_percent / 100):
         yield DISK_LOW(critical=free < _CRITICAL_BYTES)
+        answer = context.slow(MEASURE, lambda: find_largest(context.path), every=_MEASURE_EVERY)
+        if answer.value and context.now - (answer.answered_at or 0) < 2 * _MEASURE_EVERY:
+            yield LARGEST(answer.value.size, path=answer.value.path)
 
 
 SOURCE = Source("disk", read, root_wide=True)

@@ -1,0 +1,26 @@
+"""Whether Hermes can use its config and open its files."""
+
+import os
+from collections.abc import Iterator
+
+from exporter.base.errors import Unknown
+from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sources.config.access import Stat, read_access
+from exporter.sources.config.changes import read_changes
+from exporter.sources.config.validity import CONFIG_INVALID, REFUSALS, VALID, why_invalid
+
+
+def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
+    yield from read_access(context, stat)
+    try:
+        reason = why_invalid(context)
+    except Unknown as error:
+        yield from unjudged(str(error))
+        return
+    yield VALID(reason is None)
+    if reason:
+        yield CONFIG_INVALID(reason=reason)
+    yield from read_changes(context)
+
+
+SOURCE = Source("config", read, watches=(REFUSALS,))

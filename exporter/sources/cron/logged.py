@@ -1,0 +1,32 @@
+"""What Hermes logs about a job. It names the job, and a name can be prompt text, so only its hash is kept."""
+
+from collections.abc import Mapping
+
+from exporter.base.errors import Unknown
+from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
+from exporter.hermes.patterns.host import CRON_SKILL_SKIPPED, CRON_SLOT_SKIPPED
+from exporter.hermes.patterns.pattern import Pattern, first_match, needles
+from exporter.probes.cron.jobs import hash_name
+from exporter.sdk.source import Context
+
+JobWatch = Watch[tuple[int, float]]
+
+
+def _watch(patterns: Mapping[Pattern, None], log: str) -> JobWatch:
+    def parse(record: LogRecord) -> tuple[int, float] | None:
+        found = first_match(patterns, record.text)
+        return (hash_name(found[1]["job"]), record.time) if found else None
+
+    return Watch(needles(patterns), parse, log)
+
+
+SKIPPED_SKILLS = _watch(CRON_SKILL_SKIPPED, ERRORS_LOG)
+SKIPPED_SLOTS = _watch(CRON_SLOT_SKIPPED, AGENT_LOG)
+
+
+def last_logged(context: Context, watch: JobWatch) -> dict[int, float]:
+    """By the hash of the job's name. The log only adds to the verdicts, which stand without it."""
+    try:
+        return dict(context.log(watch).recent)
+    except Unknown:
+        return {}

@@ -1,0 +1,37 @@
+"""Enabled jobs that will never fire. Hermes passes over them without a word."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from exporter.base.files import stat_file
+from exporter.model.issues import warning
+from exporter.probes.cron.jobs import Job, JobState
+from exporter.probes.cron.known import job_name
+from exporter.probes.cron.runs import History
+from exporter.sdk.source import Context, Finding, Linger
+from exporter.sources.cron.ticker import STALE_AFTER
+
+UNSCHEDULED = warning(
+    "cron", "cron_unscheduled", "An enabled job has no next run, and Hermes cannot work one out.", subject="job id"
+)
+
+
+@dataclass
+class _WithoutNextRun:
+    since: dict[str, float] = field(default_factory=dict)
+
+
+def read_unscheduled(
+    context: Context, jobs: Sequence[Job], history: History | None, *, punctual: bool
+) -> Iterator[Finding]:
+    stranded = [job for job in jobs if job.state is JobState.ACTIVE and job.next_run_at is None]
+    file = stat_file(context.path / "cron" / "jobs.json") if stranded else None
+    memory, written_at = context.memory(_WithoutNextRun), min(file.st_mtime, context.now) if file else context.now
+    memory.since = {job.id: memory.since.get(job.id, written_at) for job in stranded}
+    for job in stranded:
+        if history and job.id in history.by_job and history.by_job[job.id].open:
+            continue
+        issue = UNSCHEDULED(job.id, name=job_name(context, job.id), reason="no schedule" if job.empty_schedule else "")
+        # The next tick mends a job whose schedule is sound, so a few ticks tell which it is.
+        passed_over = punctual and context.now - memory.since[job.id] > STALE_AFTER
+        yield issue if passed_over or job.error == "schedule" or job.empty_schedule else Linger(issue)
