@@ -1,20 +1,15 @@
 """The `hermes-bridge` command."""
 
-import click
+import sys
 
-from exporter import __version__
-from exporter.console.commandline import HELP_FLAGS, run_program
-from exporter.console.lazy_group import LazyGroup
-
-
-@click.group(cls=LazyGroup, package="bridge.cli.commands", context_settings=HELP_FLAGS)
-@click.version_option(__version__)
-def _program() -> None:
-    """Keep one pinned message that says whether your Hermes agent is well, and send alerts.
-
-    Most people need only: hermes-bridge run --use-hermes-bot
-    """
+from bridge.host.status_socket import ask_running_bridge
 
 
 def main() -> None:
-    run_program(_program, "hermes-bridge")
+    if line := ask_running_bridge(sys.argv[1:]):
+        sys.stdout.buffer.write(line)
+        return
+    from bridge.cli.program import program
+    from exporter.console.commandline import run_program
+
+    run_program(program, "hermes-bridge")

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import logging
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 
 from bridge.channels.interface import Confirmed
@@ -11,8 +13,12 @@ from bridge.daemon.monitor import Monitor
 from bridge.daemon.outbox import Outbox
 from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import stopped_screen
+from exporter.base.errors import SetupError
+
+log = logging.getLogger(__name__)
 
 _TO_FINISH_A_CALL = 2.0
+_TO_FINISH_AT_A_RELOAD = 10.0
 _TO_STOP = 3.7
 _TIMER_SLACK = 0.001  # a timer may fire a little early
 _BETWEEN_RELAYS = 3.0
@@ -31,9 +37,11 @@ class _Mailbox:
 class Daemon:
     """Make it inside the event loop."""
 
-    def __init__(self, monitor: Monitor, stop: asyncio.Event) -> None:
-        self._monitor = monitor
-        self._stop = stop
+    def __init__(self, monitor: Monitor) -> None:
+        self.monitor = monitor
+        self._stop = asyncio.Event()
+        self._is_final = True
+        self._beside: list[asyncio.Task[None]] = []
         self._loop = asyncio.get_running_loop()
         self._mailboxes = {outbox: _Mailbox() for outbox in monitor.outboxes}
         self._webhook_came = asyncio.Event()
@@ -50,19 +58,40 @@ class Daemon:
             mailbox.edits.shown = None
         self._refresh.set()
 
-    async def run(self, beside: asyncio.Task[None] | None = None) -> None:
-        """Look until the stop, then say that the monitor has stopped. `beside` is cancelled, and shares that time."""
+    def start_beside(self, what: str, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        """It is cancelled at the stop. If it crashes, the message and alerts go on."""
+
+        def report(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()) and not isinstance(error, SetupError):
+                log.error("%s stopped; the message and alerts go on", what, exc_info=error)
+
+        self._beside.append(task := asyncio.create_task(work))
+        task.add_done_callback(report)
+        return task
+
+    def stop(self, *, is_final: bool) -> None:
+        """Unless `is_final`, another daemon takes over at once, and the screen is left as it is."""
+        self._is_final = is_final
+        self._stop.set()
+
+    async def close(self) -> None:
+        for task in self._beside:
+            task.cancel()
+        await self.monitor.close()
+
+    async def run(self) -> None:
+        """Look until the stop, then say that the monitor has stopped."""
         async with asyncio.TaskGroup() as group:
             timers = [group.create_task(self._keep_time()), group.create_task(self._pace_relays())]
-            if self._monitor.heartbeat:
-                timers.append(group.create_task(self._beat(self._monitor.heartbeat)))
+            if self.monitor.heartbeat:
+                timers.append(group.create_task(self._beat(self.monitor.heartbeat)))
             serving = {outbox: group.create_task(self._serve(outbox)) for outbox in self._mailboxes}
             await self._stop.wait()
-            ending = [*timers, beside] if beside else timers
+            ending = [*timers, *self._beside]
             for task in ending:
                 task.cancel()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_TO_STOP):
+                async with asyncio.timeout(_TO_STOP if self._is_final else None):
                     await asyncio.gather(
                         asyncio.wait(ending), *(self._finish(outbox, task) for outbox, task in serving.items())
                     )
@@ -70,11 +99,11 @@ class Daemon:
     async def _keep_time(self) -> None:
         edit_at = look_at = self._loop.time()
         while True:
-            bridge, began = self._monitor.settings.bridge, self._loop.time()
+            bridge, began = self.monitor.settings.bridge, self._loop.time()
             if is_edit_due := began >= edit_at:
                 edit_at = began + bridge.period
             self._refresh.clear()
-            snapshot = await self._monitor.look()
+            snapshot = await self.monitor.look()
             for mailbox in self._mailboxes.values():
                 mailbox.snapshot = snapshot
                 mailbox.is_edit_due |= is_edit_due
@@ -109,22 +138,23 @@ class Daemon:
             if snapshot is None:
                 await outbox.send_alerts()
                 continue
-            gist = self._monitor.gist(snapshot)
+            gist = self.monitor.gist(snapshot)
             if not (is_edit_due or mailbox.edits.takes_early(gist, self._loop.time())):
                 await outbox.send_alerts()
                 continue
-            delivery = await self._monitor.deliver(outbox, snapshot)
+            delivery = await self.monitor.deliver(outbox, snapshot)
             if isinstance(delivery, Confirmed):
                 mailbox.edits.shown = gist
-            if self._monitor.earns_heartbeat(outbox, delivery):
+            if self.monitor.earns_heartbeat(outbox, delivery):
                 self._heartbeat_due.set()
 
     async def _finish(self, outbox: Outbox, serving: asyncio.Task[None]) -> None:
         # Cutting off a send would lose its message's id, and the next start would send it again.
         outbox.closing = True
         self._mailboxes[outbox].filled.set()
-        await asyncio.wait([serving], timeout=_TO_FINISH_A_CALL)
+        await asyncio.wait([serving], timeout=_TO_FINISH_A_CALL if self._is_final else _TO_FINISH_AT_A_RELOAD)
         serving.cancel()
         await asyncio.wait([serving])
-        screen = stopped_screen(self._monitor.clock.now(), self._monitor.settings)
-        await outbox.channel.show(lambda _: screen, final=True)
+        if self._is_final:
+            screen = stopped_screen(self.monitor.clock.now(), self.monitor.settings)
+            await outbox.channel.show(lambda _: screen, final=True)

@@ -18,7 +18,7 @@ from bridge.feeds.feed import Feed
 from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
-from bridge.text.document import Document, bracketed, line, name
+from bridge.text.document import Document, Line, bracketed, line, name
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
@@ -46,6 +46,8 @@ class Monitor:
         self.dispatcher = Dispatcher(channels, settings, state, clock)
         self.inbox, self.outboxes = self.dispatcher.inbox, self.dispatcher.outboxes
         self.heartbeat = Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None
+        self.notices: tuple[Line, ...] = ()
+        """About the bridge's own settings; they stand under the top line."""
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
@@ -95,13 +97,18 @@ class Monitor:
         remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in self._state.problems().items()]
         if self.heartbeat and self.heartbeat.failure:
             remarks.append(line("⚠️ `heartbeat_url` fails", bracketed(name(self.heartbeat.failure))))
-        notes = replace(notes, remarks=(*notes.remarks, *remarks), last_good_data_at=self._last_data.value.at)
+        notes = replace(
+            notes,
+            banner=(*notes.banner, *self.notices),
+            remarks=(*notes.remarks, *remarks),
+            last_good_data_at=self._last_data.value.at,
+        )
         return compose(snapshot, self.settings, self.dispatcher.noted(notes))
 
     def gist(self, snapshot: Snapshot) -> Hashable:
         """What about the screen is worth an edit before the period is over."""
         issues = frozenset((issue.key, issue.severity) for issue in snapshot.issues)
-        return snapshot.health, issues, self.dispatcher.screen_state()
+        return snapshot.health, issues, self.notices, self.dispatcher.screen_state()
 
     def plain_screen(self) -> str | None:
         """Of the last look, without the details. Called from the server's threads."""

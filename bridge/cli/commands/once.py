@@ -8,6 +8,7 @@ from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.cli.flags import bridge_flags
 from bridge.daemon.monitor import Monitor
 from bridge.feeds.feed import open_feed
+from bridge.host.carry_over import carry_over
 from bridge.host.state import open_state
 from bridge.screen.notes import Notes
 from bridge.text.render import as_text
@@ -15,6 +16,7 @@ from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
 from exporter.console.commandline import current_settings
+from exporter.console.settings_watch import SettingsWatch
 
 
 @click.command("once")
@@ -24,6 +26,8 @@ def command(dry_run: bool) -> int:
     """Do one tick, for cron. Exit 0 if the message was confirmed, else 1."""
     settings, clock = current_settings(), Clock()
     role = Role.DRY_RUN if dry_run else Role.ONE_SHOT
+    if not dry_run:
+        carry_over(settings, SettingsWatch().file)
     with open_state(settings, role) as state, closing(open_feed(settings, role, clock)) as feed:
         if dry_run:
             monitor = Monitor(settings, feed, state, [], clock)

@@ -1,7 +1,9 @@
 import asyncio
 import logging
-from collections.abc import Coroutine
-from contextlib import ExitStack, closing
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
 
 import click
 
@@ -11,16 +13,20 @@ from bridge.channels.terminal import Terminal
 from bridge.cli.flags import bridge_flags
 from bridge.daemon.loop import Daemon
 from bridge.daemon.monitor import Monitor
+from bridge.daemon.reload import Reloader
 from bridge.daemon.routes import serve
 from bridge.feeds.feed import Feed, open_feed
-from bridge.host.signals import stop_on_signal
+from bridge.host.carry_over import carry_over
 from bridge.host.state import open_state
+from bridge.live.answer import answer_status
 from bridge.live.follow import follow_agent
 from bridge.screen.topics import all_topics
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import current_settings, setting_flag
+from exporter.console.settings_watch import SettingsWatch
 from exporter.hermes.home import NoHome
+from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +35,25 @@ _SHORTEST_SAFE_PERIOD = 10.0
 
 @click.command("run")
 @bridge_flags
-@setting_flag("--period", "bridge.period", metavar="TIME", help="Time between ticks [default: 60s].")
+@setting_flag(
+    "--period", "bridge.period", metavar="TIME", help="Time between edits while nothing changes [default: 60s]."
+)
 @click.option("--demo-if-no-home", is_flag=True, help="With no Hermes on this machine, watch a demo home.")
 def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
-    settings, clock = current_settings("info"), Clock()
+    watch = SettingsWatch()
     all_topics()  # a stray topic ends the start, and not every screen
+    opener = partial(_open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home)
+    asyncio.run(Reloader(watch, opener).run(current_settings("info")))
+
+
+@asynccontextmanager
+async def _open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) -> AsyncIterator[Daemon]:
+    clock = Clock()
     feed: Feed
-    with ExitStack() as resources:
+    async with AsyncExitStack() as resources:
         try:
+            carry_over(settings, file)
             state = resources.enter_context(open_state(settings, Role.DAEMON))
         except NoHome as error:
             if not demo_if_no_home:
@@ -54,33 +70,16 @@ def command(demo_if_no_home: bool) -> None:
             feed = resources.enter_context(closing(open_feed(settings, Role.DAEMON, clock)))
         if not channels:
             log.warning("%s", advice)
+            terminal = Terminal(advice)
+            channels = [Channel("terminal", terminal, terminal, clock, settings.bridge.period)]
         if settings.bridge.period < _SHORTEST_SAFE_PERIOD:
             log.warning("a period under 10s can hit Telegram's flood limits, which the agent shares")
-        terminal = Terminal(advice)
-        monitor = Monitor(
-            settings,
-            feed,
-            state,
-            channels or [Channel("terminal", terminal, terminal, clock, settings.bridge.period)],
-            clock,
-        )
-        asyncio.run(_run(monitor, follow_agent(settings, feed, state, clock)))
-
-
-async def _run(monitor: Monitor, live_view: Coroutine[None, None, None]) -> None:
-    daemon, following = Daemon(monitor, stop_on_signal()), asyncio.create_task(live_view)
-    try:
+        daemon = Daemon(Monitor(settings, feed, state, channels, clock))
+        resources.push_async_callback(daemon.close)
+        following = daemon.start_beside("notifications and turn cards", follow_agent(settings, feed, state, clock))
         await asyncio.sleep(0)
         if following.done():
             following.result()  # bad settings of its own end the command before anything is sent
-        following.add_done_callback(_report_crash)
-        with serve(monitor, daemon.relay_soon):
-            await daemon.run(beside=following)
-    finally:
-        following.cancel()
-        await monitor.close()
-
-
-def _report_crash(following: asyncio.Task[None]) -> None:
-    if not following.cancelled() and (error := following.exception()):
-        log.error("notifications and turn cards have stopped; the message and alerts go on", exc_info=error)
+        resources.enter_context(serve(daemon.monitor, daemon.relay_soon))
+        daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
+        yield daemon

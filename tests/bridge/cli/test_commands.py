@@ -63,12 +63,11 @@ def test_with_no_home_and_no_destination_run_says_so_and_serves_a_demo():
         assert bridge.stop() == 0
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_bridge_that_is_told_to_end_leaves_no_calm_message_standing(tmp_path, telegram, name):
-    heeding_hangups = ("env", "--default-signal=HUP")
     with (
         served_scene(tmp_path, "healthy") as exporter,
-        start_bridge("run", "--exporter", exporter.url, env=telegram.env, prefix=heeding_hangups) as bridge,
+        start_bridge("run", "--exporter", exporter.url, env=telegram.env) as bridge,
     ):
         bridge.wait_for(lambda: telegram.chat.pinned, "the pinned message")
         assert bridge.stop(signal.Signals[name]) == 0

@@ -1,0 +1,16 @@
+"""The group of subcommands."""
+
+import click
+
+from exporter import __version__
+from exporter.console.commandline import HELP_FLAGS
+from exporter.console.lazy_group import LazyGroup
+
+
+@click.group(cls=LazyGroup, package="bridge.cli.commands", context_settings=HELP_FLAGS)
+@click.version_option(__version__)
+def program() -> None:
+    """Keep one pinned message that says whether your Hermes agent is well, and send alerts.
+
+    Most people need only: hermes-bridge run --use-hermes-bot
+    """

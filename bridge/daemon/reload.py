@@ -1,0 +1,94 @@
+"""Running with one set of settings after another: a change closes every part, and opens it anew."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+
+from bridge.daemon.loop import Daemon
+from bridge.host.signals import stop_on_signal
+from bridge.host.state import bridge_folder
+from bridge.text.document import Line, bracketed, joined, line, name
+from exporter.base.errors import SetupError
+from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
+from exporter.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+Opener = Callable[[Settings], AbstractAsyncContextManager[Daemon]]
+
+
+class Reloader:
+    def __init__(self, watch: SettingsWatch, open_daemon: Opener) -> None:
+        self._watch = watch
+        self._open = open_daemon
+        self._stop = asyncio.Event()
+        self._need_a_restart: list[str] = []
+
+    async def run(self, settings: Settings) -> None:
+        """Until a signal stops it. Only the first settings can end it by being bad."""
+        last_good = None
+        while not self._stop.is_set():
+            try:
+                async with self._open(settings) as daemon:
+                    stop_on_signal(self._stop, self._watch.hang_up)
+                    last_good, settings = settings, await self._run_until_changed(daemon, settings)
+            except SetupError as error:
+                if last_good is None:
+                    raise
+                self._watch.refuse(error)
+                settings, last_good = last_good, None
+
+    async def _run_until_changed(self, daemon: Daemon, settings: Settings) -> Settings:
+        daemon.monitor.notices = self._notices()
+        running = asyncio.create_task(daemon.run())
+        stopping, new = asyncio.create_task(self._stop.wait()), None
+        while new is None and not (running.done() or stopping.done()):
+            await asyncio.wait([running, stopping], timeout=POLL_EVERY, return_when=asyncio.FIRST_COMPLETED)
+            if self._watch.is_terminal_closed:
+                self._stop.set()
+            elif loaded := self._watch.poll():
+                new, self._need_a_restart = _as_far_as_possible(settings, loaded)
+                log.info("the settings were read again")
+            daemon.monitor.notices = self._notices()
+        stopping.cancel()
+        # A message that the new settings leave behind must not stand there looking calm.
+        daemon.stop(is_final=self._stop.is_set() or new is None or _displays(new) != _displays(settings))
+        await running
+        return new or settings
+
+    def _notices(self) -> tuple[Line, ...]:
+        if problem := self._watch.problem:
+            return (line("⚠️ The settings file is wrong", bracketed(name(problem)), "; the old settings still hold"),)
+        keys = joined(", ", (f"`{key}`" for key in self._need_a_restart))
+        return (line("⚠️ Restart the bridge for the new ", keys),) if keys else ()
+
+
+def _displays(settings: Settings) -> object:
+    telegram = replace(settings.bridge.telegram, commands=False, allowed_users=None)
+    return telegram, settings.bridge.discord.webhook_url_file
+
+
+def _as_far_as_possible(old: Settings, new: Settings) -> tuple[Settings, list[str]]:
+    """`new`, but for the keys that would make it another monitor, with another state and message; and those keys."""
+    kept = []
+
+    def keep(section: str, key: str) -> None:
+        nonlocal new
+        if (value := getattr(getattr(old, section), key)) != getattr(getattr(new, section), key):
+            new = replace(new, **{section: replace(getattr(new, section), **{key: value})})
+            kept.append(f"{section}.{key}")
+
+    for section, key in (("exporter", "home"), ("exporter", "state_dir"), ("bridge", "state_dir")):
+        keep(section, key)
+    if (new.bridge.exporters, new.bridge.prometheus) != (old.bridge.exporters, old.bridge.prometheus):
+        try:
+            moves = bridge_folder(new) != bridge_folder(old)
+        except SetupError:
+            moves = True
+        for key in ("exporters", "prometheus") if moves else ():
+            keep("bridge", key)
+    if kept:
+        log.warning("restart the bridge for the new %s", ", ".join(kept))
+    return new, kept

@@ -1,0 +1,74 @@
+"""Taking up a changed settings file while a program runs."""
+
+import logging
+import os
+import re
+from pathlib import Path
+
+from exporter.base.errors import SetupError
+from exporter.console.commandline import given_flags
+from exporter.console.settings import default_file, load_settings
+from exporter.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+POLL_EVERY = 1.0
+_PLACE = re.compile(r"\bline \d+|(?<=`)(?:bridge|exporter)\.[\w.]+(?=`)", re.ASCII)
+
+
+class SettingsWatch:
+    """Make it inside the command, and poll it about once a second."""
+
+    def __init__(self) -> None:
+        self._flags = {key: typed for key, typed in given_flags().items() if key not in ("log_level", "config")}
+        named = given_flags().get("config")
+        self.file = (Path(str(named.value)).expanduser() if named else default_file()).absolute()
+        self.problem: str | None = None
+        """Where the refused file is wrong: its line and key, and nothing of what was typed."""
+        self._taken = self._seen = self._stamp()
+        self._must_exist = self._taken is not None
+        self._is_hung_up = False
+        self._had_terminal = _has_terminal()
+
+    def hang_up(self) -> None:
+        """For SIGHUP, which asks for a reload but also comes when the terminal closes."""
+        self._is_hung_up = True
+
+    @property
+    def is_terminal_closed(self) -> bool:
+        return self._is_hung_up and self._had_terminal and not _has_terminal()
+
+    def poll(self) -> Settings | None:
+        """The settings, if the file has changed and is good."""
+        before, self._seen = self._seen, self._stamp()
+        # An editor empties a file before it fills it, and an empty file is a valid one: wait until it stands still.
+        if self._seen != before or (self._seen == self._taken and not self._is_hung_up):
+            return None
+        self._taken, self._is_hung_up = self._seen, False
+        self._must_exist |= self._taken is not None
+        try:
+            settings = load_settings(self.file if self._must_exist else None, os.environ, self._flags)
+        except SetupError as error:
+            self.refuse(error)
+            return None
+        self.problem = None
+        return settings
+
+    def refuse(self, error: SetupError) -> None:
+        log.error("the new settings were refused, and the old ones still hold: %s", error)
+        self.problem = ", ".join(_PLACE.findall(str(error))[:2]) or "see the log"
+
+    def _stamp(self) -> object:
+        try:
+            status = self.file.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _has_terminal() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY))
+    except OSError:
+        return False
+    return True
