@@ -1,10 +1,8 @@
-import re
 import subprocess
 
 import pytest
 import yaml
 
-from exporter.sources import all_sources
 from tests.support.prometheus import promtool
 from tests.support.tools import ROOT, tool
 
@@ -46,11 +44,6 @@ def test_each_rule_is_shown_firing_and_not_firing(name):
     assert shown == {(alert, fires) for alert in rules(name) for fires in (True, False)}
     done = promtool("test", "rules", PROMETHEUS / "tests" / name)
     assert done.returncode == 0, done.stdout
-
-
-def test_the_sources_that_may_stay_unknown_are_the_advisory_ones():
-    [left_out] = re.findall(r'source!~"(.*?)"', rules("verdicts.yml")["HermesSourceUnknown"]["expr"])
-    assert set(left_out.split("|")) == {source.name for source in all_sources() if source.advisory}
 
 
 @pytest.mark.parametrize("alert", rules("verdicts.yml"))

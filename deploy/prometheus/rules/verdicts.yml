@@ -35,10 +35,11 @@ groups:
           severity: warning
         annotations: *issue
 
-      # The sources left out are advisory: they never grey the status.
+      # Advisory sources never grey the status.
       - alert: HermesSourceUnknown
         expr: |
-          hermes_source_state{job="hermes", state="unknown", source!~"cron_history|limits|release|version"} == 1
+          hermes_source_state{job="hermes", state="unknown"} == 1
+            unless on (job, instance, profile, source) hermes_source_advisory
           or
           max without (alertname, alertstate, severity) (ALERTS{alertname="HermesSourceUnknown", alertstate="firing"})
             and on (job, instance) up{job="hermes"} == 0

@@ -118,6 +118,8 @@ tests:
         values: 1x20
       - series: hermes_source_state{job="hermes", instance="a", profile="default", source="limits", state="unknown"}
         values: 1x20
+      - series: hermes_source_advisory{job="hermes", instance="a", profile="default", source="limits"}
+        values: 1x20
       - series: hermes_source_state{job="hermes", instance="a", profile="default", source="disk", state="unknown"}
         values: 0x20
     alert_rule_test:
