@@ -29,6 +29,7 @@ def main(parts: tuple[str, ...], scales: tuple[int, ...], ticks: int, alone: boo
         f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, hermesd {hermesd.VERSION}\n",
     )
     print("| Size | Measurement | hermes-exporter | hermesd | Faster by |\n|---|---|---|---|---|")
+    goals = []
     for scale in scales:
         with tempfile.TemporaryDirectory(prefix="hermes-benchmark-") as folder:
             home, size = Path(folder) / "hermes", Size.times(scale)
@@ -38,7 +39,11 @@ def main(parts: tuple[str, ...], scales: tuple[int, ...], ticks: int, alone: boo
             for part in parts:
                 if part != "soak" or scale == max(scales):
                     for row in PARTS[part](bench):
-                        print(f"| {scale}× | {' | '.join(row)} |", flush=True)
+                        print(f"| {scale}× | {row.what} | {row.ours} | {row.theirs} | {row.ratio} |", flush=True)
+                        if row.goal and row.goal_scale == scale:
+                            measured = f"{row.ratio} faster: {row.ours}" if row.ratio else row.ours
+                            goals.append(f"| {scale}× | {row.what} | {measured} | {row.goal} |")
+    print("\n| Size | Measurement | Result | Goal |\n|---|---|---|---|", *goals, sep="\n")
 
 
 main()

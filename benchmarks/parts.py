@@ -16,9 +16,13 @@ from benchmarks.agent import Agent
 from benchmarks.hermesd import Hermesd
 from benchmarks.home import Size, build_home
 from benchmarks.locks import longest_read_lock
-from benchmarks.measure import Cost, cost_of_request, median, started
+from benchmarks.measure import Cost, cost_of_command, cost_of_request, median, started
 from benchmarks.ours import Ours
 
+_stand_in = importlib.import_module("tests.support.telegram")  # the tests' strict Bot API, which has no types
+
+_COMMANDS_ON = {"HERMES_BRIDGE_TELEGRAM_COMMANDS": "true"}
+_IDLE_SECONDS, _BEAT = 180, 30
 _FEW, _MANY = 5, 31
 _TICKS_PER_WRITE = 10
 _QUIET = 0.05  # a file that has only just changed is not trusted to be unchanged, and is read again
@@ -29,6 +33,9 @@ class Row(NamedTuple):
     ours: str
     theirs: str = ""
     ratio: str = ""
+    goal: str = ""
+    goal_scale: int = 10
+    """The size of the home on which the goal is judged."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,8 @@ def cold(bench: Bench) -> Iterator[Row]:
 
     with closing(Agent(bench.home)) as agent:
         theirs = _typical(3, bench.hermesd.one_shot, agent.beat) if bench.hermesd else None
-        yield _beside("One shot, the first ever", _typical(_FEW, bench.ours.one_shot, bench.ours.forget), theirs, peak)
+        first = _typical(_FEW, bench.ours.one_shot, bench.ours.forget)
+        yield _beside("One shot, the first ever", first, theirs, peak)._replace(goal="12×, under 60 MB")
         yield _beside("One shot, later ones", _typical(_FEW, bench.ours.one_shot, agent.write), theirs, peak)
 
 
@@ -84,12 +92,12 @@ def warm(bench: Bench) -> Iterator[Row]:
                 their_idle, their_written = _typical(_FEW, refresh), _typical(_FEW, refresh, agent.write)
         agent.beat()
         with bench.ours.resident() as serving:
-            yield _beside("Warm, nothing changed", _typical(_MANY, serving.refresh), their_idle)
+            yield _beside("Warm, nothing changed", _typical(_MANY, serving.refresh), their_idle)._replace(goal="15×")
             counted = serving.calls
             cost = _typical(_MANY, serving.refresh, agent.write)
             if serving.calls != counted + _MANY:
                 raise RuntimeError("a scrape after a write was stale")
-            yield _beside("Warm, after one database write", cost, their_written, written)
+            yield _beside("Warm, after one database write", cost, their_written, written)._replace(goal="60×")
 
 
 def scrapers(bench: Bench) -> Iterator[Row]:
@@ -127,12 +135,11 @@ def lock(bench: Bench) -> Iterator[Row]:
 
 def soak(bench: Bench) -> Iterator[Row]:
     command = [sys.executable, "-m", "benchmarks.ticker", "--config", str(bench.ours.config)]
-    stand_in = importlib.import_module("tests.support.telegram")  # the tests' strict Bot API, which has no types
     readings = []
     with (
         closing(Agent(bench.home)) as agent,
-        stand_in.FakeTelegram() as telegram,
-        started(command, bench.ours.env | telegram.env) as bridge,
+        _stand_in.FakeTelegram() as telegram,
+        started(command, bench.ours.env | telegram.env | _COMMANDS_ON) as bridge,
     ):
         process = psutil.Process(bridge.pid)
         for _ in range(bench.ticks // _TICKS_PER_WRITE):
@@ -149,8 +156,36 @@ def soak(bench: Bench) -> Iterator[Row]:
         ("last", readings[-tenth:]),
     ):
         memory, descriptors, threads = map(max, zip(*some, strict=True))
+        goal = "under 70 MB and 16 threads, flat" if when != "first" else ""
         figures = f"{memory / 1e6:.1f} MB, {descriptors} descriptors, {threads} threads"
-        yield Row(f"Bridge over {bench.ticks:,} ticks: most in the {when} tenth", figures)
+        yield Row(f"Bridge over {bench.ticks:,} ticks: most in the {when} tenth", figures, goal=goal)
 
 
-PARTS = {part.__name__: part for part in (cold, warm, scrapers, messages, lock, soak)}
+def idle(bench: Bench) -> Iterator[Row]:
+    if bench.size != Size():
+        return
+    ours, bridge = bench.ours, Path(sys.executable).with_name("hermes-bridge")
+    with (
+        closing(Agent(bench.home)) as agent,
+        _stand_in.FakeTelegram() as telegram,
+        started(
+            [bridge, "run", "--config", ours.config, "--log-level", "error"], ours.env | telegram.env | _COMMANDS_ON
+        ) as child,
+    ):
+
+        def live(seconds: int) -> None:
+            for _ in range(seconds // _BEAT):
+                agent.beat()
+                time.sleep(_BEAT)
+
+        live(_BEAT)
+        cost = cost_of_request(child.pid, lambda: live(_IDLE_SECONDS))
+        child.check_running()
+        share = f"{cost.cpu_seconds / cost.seconds:.2%} of a core"
+        yield Row("The idle bridge, default timing", share, goal="under 0.5% of a core", goal_scale=1)
+        status = [bridge, "status", "--format", "line", "--config", ours.config]
+        line = _time(_typical(_MANY, lambda: cost_of_command(status, ours.env)))
+        yield Row("`status --format line` beside a running bridge", line, goal="under 150 ms", goal_scale=1)
+
+
+PARTS = {part.__name__: part for part in (cold, warm, scrapers, messages, lock, soak, idle)}

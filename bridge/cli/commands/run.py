@@ -43,12 +43,12 @@ def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
     watch = SettingsWatch()
     all_topics()  # a stray topic ends the start, and not every screen
-    opener = partial(_open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home)
+    opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home)
     asyncio.run(Reloader(watch, opener).run(current_settings("info")))
 
 
 @asynccontextmanager
-async def _open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) -> AsyncIterator[Daemon]:
+async def open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) -> AsyncIterator[Daemon]:
     clock = Clock()
     feed: Feed
     async with AsyncExitStack() as resources:
