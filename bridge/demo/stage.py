@@ -84,6 +84,7 @@ class Stage:
         """Our `exporter:` settings."""
         self.environment = {"HOME": str(folder)}
         self.extra_sources: list[Source] = []
+        """One takes the place of the real source of its name."""
         self.state = StateFolder(None, "exporter", Role.ONE_SHOT)
         self.state.held = False  # so that a demo never asks a provider or runs a command
         self.home.mkdir(parents=True, exist_ok=True)
@@ -141,5 +142,5 @@ class Stage:
             clock=self.clock,
             environment=self.environment,
             disk_usage=lambda _: (self.disk_size, self.disk_size - self.disk_free, self.disk_free),
-            sources=[*all_sources(), *self.extra_sources],
+            sources=list({source.name: source for source in (*all_sources(), *self.extra_sources)}.values()),
         )

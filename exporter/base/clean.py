@@ -8,7 +8,11 @@ from functools import lru_cache
 MAX_LENGTH = 80
 _EXAMINED_LENGTH = 1000
 _MASK = "***"
-_JOINER = "\u200d"  # holds family emoji together
+_JOINERS = "\u200c\u200d"  # they spell Persian and hold family emoji together
+_JOINER_IN_ASCII = re.compile(rf"(?<=[!-~])[{_JOINERS}]+(?=[!-~])")
+_INVISIBLE = re.compile(
+    rf"[\s{_JOINERS}\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]*"
+)
 
 _SECRETS = re.compile(
     r"""
@@ -27,6 +31,7 @@ _SECRETS = re.compile(
 _ASSIGNED_SECRET = re.compile(r"(?i)((?:token|secret|password|passwd|key)\s?=\s?|(?:password|api.?key):\s?)\S+")
 _USER_PATH = re.compile(r"(?i)(?:(?<![\w.])/(?:home/|users/|root\b)|\b[a-z]:[\\/]+users[\\/]|(?<!\w)~/)\S*")
 _ADDRESSED_CHAT = re.compile(r"(?i)\b((?:chat(?:.?id)?|telegram|discord|whatsapp|signal)[:=]\s?)[-+]?\d[\d:]*")
+_CHAT_IN_PROSE = re.compile(r"(?i)(\b(?:chat|user|channel)(?:.?id)?[\s:=#]+-?|(?<!\w)[-+](?=\d{9}))\d{5,}")
 # Eight digits that read as a date stay: model names end in them.
 _LONG_NUMBER = re.compile(r"(?<![A-Za-z0-9])(?!20\d\d[01]\d[0-3]\d(?!\d))\d{7,}(?![A-Za-z0-9])")
 
@@ -46,8 +51,18 @@ def clean(text: str, limit: int = MAX_LENGTH) -> str:
 
 @lru_cache(maxsize=8192)
 def _clean(text: str, limit: int) -> str:
-    masked = mask_chat_ids(_mask_all_but_numbers(text))
-    return masked if len(masked) <= limit else masked[: limit - 1].rstrip() + "…"
+    return _shortened(mask_chat_ids(_mask_all_but_numbers(text)), limit)
+
+
+def clean_prose(text: str, limit: int) -> str:
+    """Like `clean`, for a sentence with figures: a number is masked only where it reads as a chat's."""
+    masked = _ADDRESSED_CHAT.sub(rf"\1{_MASK}", _mask_all_but_numbers(text[:_EXAMINED_LENGTH]))
+    return _shortened(_CHAT_IN_PROSE.sub(rf"\1{_MASK}", masked), limit)
+
+
+def _shortened(text: str, limit: int) -> str:
+    """Text that would show as nothing is nothing, so that the id stands in for such a name."""
+    return "" if _INVISIBLE.fullmatch(text) else text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
 @lru_cache(maxsize=8192)
@@ -66,11 +81,11 @@ def _mask_all_but_numbers(text: str) -> str:
 
 def printable(text: str) -> str:
     """Valid UTF-8 on one line, with no control or direction characters."""
-    return text if text.isprintable() else "".join(map(_printable, text))
+    return text if text.isprintable() else _JOINER_IN_ASCII.sub("", "".join(map(_printable, text)))
 
 
 def _printable(character: str) -> str:
     if character.isspace():
         return " "
-    hidden = unicodedata.category(character) in ("Cc", "Cf", "Cs") and character != _JOINER
+    hidden = unicodedata.category(character) in ("Cc", "Cf", "Cs") and character not in _JOINERS
     return "" if hidden else character

@@ -5,6 +5,10 @@ class SetupError(Exception):
     """Bad usage or settings. The text is one line with the cause and the fix; the program exits with 2."""
 
 
+class NotReady(SetupError):
+    """It may pass by itself, as a port in use does, so a service manager should try again."""
+
+
 class Unknown(Exception):
     """The thing exists but gave no answer. The text is a few fixed words, never outside text."""
 

@@ -1,12 +1,15 @@
 """A small HTTP server with connection, size and time limits, for both programs."""
 
+import contextlib
 import ctypes
 import errno
 import hmac
 import logging
+import math
 import platform
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -14,15 +17,15 @@ from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from exporter.base.addresses import Address, is_loopback
-from exporter.base.errors import SetupError
+from exporter.base.errors import NotReady
 
 log = logging.getLogger(__name__)
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
 _M_ARENA_MAX = -8
-_THREADS = 12
 _CONNECTIONS = 200
-_IDLE_SECONDS = 15
+_DEADLINE = 15.0
+_DEADLINE_IN_A_CROWD = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,23 @@ def _share_one_heap() -> None:
 class Server:
     """Binds at once, and serves in the background until it is closed."""
 
-    def __init__(self, listen: Address, key: str, routes: Mapping[str, Route], max_body: int = 1024) -> None:
+    def __init__(
+        self, listen: Address, key: str, routes: Mapping[str, Route], max_body: int = 1024, threads: int = 4
+    ) -> None:
         """`key` is the setting behind `listen`, for error messages."""
         _share_one_heap()
+        from waitress.channel import HTTPChannel
         from waitress.server import create_server
+
+        class Channel(HTTPChannel):
+            def __init__(self, *arguments: Any, **options: Any) -> None:
+                self.waiting_since = time.monotonic()
+                super().__init__(*arguments, **options)
+
+            def service(self) -> None:
+                self.waiting_since = math.inf
+                super().service()
+                self.waiting_since = time.monotonic()
 
         self._routes = routes
         listener = _bind(listen, key)
@@ -69,9 +85,8 @@ class Server:
             self._application,
             map=self._channels,
             sockets=[listener],
-            threads=_THREADS,
+            threads=threads,
             connection_limit=_CONNECTIONS,
-            channel_timeout=_IDLE_SECONDS,
             cleanup_interval=1,
             max_request_header_size=16 * 1024,
             max_request_body_size=max_body + 1,  # waitress refuses a body of exactly its limit
@@ -80,6 +95,7 @@ class Server:
             asyncore_use_poll=hasattr(socket, "AF_UNIX"),
             ident="hermes-exporter",
         )
+        vars(self._server).update(channel_class=Channel, maintenance=self._drop_slow_clients)
         self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
         self._thread.start()
 
@@ -99,6 +115,14 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _drop_slow_clients(self, _now: float) -> None:
+        """The deadline is for a whole request. Waitress' own starts anew at each byte, so a drip would outlast it."""
+        deadline = _DEADLINE_IN_A_CROWD if len(self._channels) >= _CONNECTIONS else _DEADLINE
+        for channel in list(self._server.active_channels.values()):
+            if not channel.requests and time.monotonic() - channel.waiting_since > deadline and channel.socket:
+                with contextlib.suppress(OSError):
+                    channel.socket.shutdown(socket.SHUT_RDWR)
 
     def _application(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         route = self._routes.get(request["PATH_INFO"])
@@ -129,6 +153,6 @@ def _bind(listen: Address, key: str) -> socket.socket:
         return socket.create_server(listen, family=socket.AF_INET6 if ":" in listen.host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
-            raise SetupError(f"{listen} is in use; stop what listens there, or set `{key}` to another port") from None
+            raise NotReady(f"{listen} is in use; stop what listens there, or set `{key}` to another port") from None
         cause = (error.strerror or "").partition(" (")[0]
-        raise SetupError(f"cannot listen on {listen} ({cause}); set `{key}` to an address of this machine") from None
+        raise NotReady(f"cannot listen on {listen} ({cause}); set `{key}` to an address of this machine") from None

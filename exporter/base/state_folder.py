@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import platformdirs
 from filelock import FileLock, Timeout
 
-from exporter.base.errors import SetupError
+from exporter.base.errors import NotReady, SetupError
 from exporter.base.store import Format, Problem, Stored
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class Role(Enum):
     """Like a one-shot, but stores nothing."""
 
 
-class AlreadyRunning(SetupError):
+class AlreadyRunning(NotReady):
     pass
 
 
@@ -65,10 +65,10 @@ class StateFolder:
             return self._files[name]
 
     def problems(self) -> dict[str, Problem]:
-        """What is wrong with which file, after one more try at those that could not be saved."""
-        files = dict(self._files)
+        """What is wrong with which file, after one more try at those that could not be saved or were deleted."""
+        files, deleted = dict(self._files), self._hold_again()
         for file in files.values():
-            file.retry()
+            file.retry(deleted=deleted)
         return {name: file.problem for name, file in files.items() if file.problem}
 
     def close(self) -> None:
@@ -80,6 +80,17 @@ class StateFolder:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _hold_again(self) -> bool:
+        """True if the folder was deleted under us. A lock on a file that is gone keeps nobody out."""
+        with self._opening, contextlib.suppress(OSError):
+            if all(lock.is_locked and Path(lock.lock_file).exists() for lock in self._locks):
+                return False
+            for lock in self._locks:
+                Path(lock.lock_file).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock.release()
+                lock.acquire(timeout=0)
+        return True
 
     def _hold(self, path: Path) -> bool:
         writer = path / f"{self.program}.lock"

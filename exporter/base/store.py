@@ -86,9 +86,11 @@ class Stored(Generic[T]):
         with self._saving:
             return self._write(self._encode())
 
-    def retry(self) -> None:
-        """Try again what could not be saved."""
+    def retry(self, *, deleted: bool = False) -> None:
+        """Try again what could not be saved, or, if the folder was `deleted`, what had been."""
         with self._saving:
+            if deleted and self._writable:
+                self._saved, self._unsaved = b"", self._unsaved or self._saved
             if self._unsaved is not None:
                 self._write(self._unsaved)
 

@@ -10,7 +10,6 @@ T = TypeVar("T")
 
 # One job at a time is fastest under the GIL; the next starts early only beside one that is slow.
 _PATIENCE = 0.1
-_IDLE_THREADS = 2
 
 
 class _Job(Generic[T]):
@@ -58,7 +57,7 @@ class Workers(Generic[T]):
         staying = True
         while staying and (job := inbox.get()):
             job.result = job.work()
-            staying = len(self._idle) < _IDLE_THREADS
+            staying = not self._idle
             if staying:
                 self._idle.append(inbox)
             job.done.set()

@@ -1,6 +1,6 @@
 """What is remembered between scrapes and across restarts: which issues stand, and since when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -10,6 +10,7 @@ from exporter.base.store import Format
 from exporter.collect.reading import Reading, dark
 from exporter.model.issues import KINDS, Issue
 from exporter.model.verdicts import SourceState
+from exporter.sdk.source import Keep
 
 _SAVE_TIMES_EVERY = 5 * MINUTE
 
@@ -19,6 +20,8 @@ class _Remembered(msgspec.Struct, omit_defaults=True):
     judged_at: float | None = None
     """When it last judged every subject."""
     issues: list[Issue] = []
+    stores: dict[str, str] = {}
+    """Those that were read before, each with the subject of its issues."""
 
 
 class _Sources(msgspec.Struct):
@@ -45,8 +48,7 @@ class ActiveIssues:
 
     def update(self, profile: str, source: str, reading: Reading, now: float, *, settling: bool) -> SourceResult:
         remembered = self._stored.value.by_profile.setdefault(profile, {}).setdefault(source, _Remembered())
-        if reading.schema_missing and remembered.was_ok:
-            reading = dark(reading.reason)
+        reading = self._with_what_is_gone(remembered, reading)
         before = {issue.key: issue for issue in remembered.issues}
         current: dict[tuple[str, str], Issue] = {}
         lingering = (issue for issue in reading.lingering if issue.key in before)
@@ -70,6 +72,32 @@ class ActiveIssues:
             remembered.judged_at = now if issues else None
         return SourceResult(reading, issues, frozenset(kept), remembered.judged_at)
 
+    def _with_what_is_gone(self, remembered: _Remembered, reading: Reading) -> Reading:
+        if reading.stores is None:
+            return reading
+        found = {store.name: store.subject for store in reading.stores if not store.retired}
+        listed = {store.name for store in reading.stores}
+        gone = {name: subject for name, subject in remembered.stores.items() if name not in listed}
+        self._changed |= remembered.stores != found | gone
+        remembered.stores = found | gone
+        if not gone:
+            return dark(reading.reason) if reading.schema_missing and remembered.was_ok else reading
+        return replace(
+            reading,
+            state=SourceState.UNKNOWN,
+            reason=f"{min(gone)} is gone",
+            # Without the store, a count of what it held would read 0.
+            samples=reading.samples if all(gone.values()) else [],
+            unjudged=[*reading.unjudged, *map(Keep, gone.values())],
+        )
+
+    def forget(self, name: str) -> None:
+        """Stop missing what a source, or a profile, had before."""
+        for profile, sources in self._stored.value.by_profile.items():
+            for source, remembered in sources.items():
+                if name in (profile, source):
+                    remembered.stores, remembered.was_ok, self._changed = {}, False, True
+
     def save(self, profiles: set[str], now: float) -> None:
         """Profiles that are gone are forgotten."""
         by_profile = self._stored.value.by_profile
@@ -82,6 +110,11 @@ class ActiveIssues:
 
     def profiles(self) -> list[str]:
         return list(self._stored.value.by_profile)
+
+    def troubled_profiles(self) -> list[str]:
+        """Those whose issues would resolve, though nothing was mended, if their folder went away."""
+        by_profile = dict(self._stored.value.by_profile)
+        return [name for name, sources in by_profile.items() if any(s.was_ok and s.issues for s in [*sources.values()])]
 
 
 def _outlasts_darkness(issue: Issue, source: str) -> bool:

@@ -5,10 +5,11 @@ import time
 from dataclasses import dataclass, field
 
 from exporter.base.errors import SchemaMissing, Unknown, Unsupported
+from exporter.base.files import stat_file
 from exporter.model.issues import SOURCE_CRASHED, Issue
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import SourceState
-from exporter.sdk.source import Context, Gap, Keep, Linger, Source
+from exporter.sdk.source import Context, Gap, Keep, Linger, Source, Store
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,8 @@ class Reading:
     issues: list[Issue] = field(default_factory=list)
     lingering: list[Issue] = field(default_factory=list)
     unjudged: list[Keep] = field(default_factory=list)
+    stores: list[Store] | None = None
+    """`None` if the source did not get through, so that one which is not listed may still be there."""
     schema_missing: bool = False
     crash: Issue | None = None
     seconds: float | None = None
@@ -33,11 +36,14 @@ def dark(reason: str) -> Reading:
 def take_reading(source: Source, context: Context) -> Reading:
     started = time.perf_counter()
     try:
-        reading = _gather(source, context)
+        stores = [Store(path) for path in source.stores if stat_file(context.path / path)]
+        reading = _gather(source, context, stores)
     except Unknown as error:
         reading = dark(str(error))
     except Unsupported as error:
-        reading = Reading(SourceState.UNSUPPORTED, str(error), schema_missing=isinstance(error, SchemaMissing))
+        reading = Reading(
+            SourceState.UNSUPPORTED, str(error), stores=stores, schema_missing=isinstance(error, SchemaMissing)
+        )
     except OSError as error:
         reading = dark("permission denied" if isinstance(error, PermissionError) else "read failed")
     except Exception as error:
@@ -48,8 +54,8 @@ def take_reading(source: Source, context: Context) -> Reading:
     return reading
 
 
-def _gather(source: Source, context: Context) -> Reading:
-    reading = Reading()
+def _gather(source: Source, context: Context, stores: list[Store]) -> Reading:
+    reading = Reading(stores=stores)
     for finding in source.read(context):
         if isinstance(finding, Sample):
             if finding.value is not None:
@@ -60,6 +66,8 @@ def _gather(source: Source, context: Context) -> Reading:
             reading.lingering.append(finding.issue)
         elif isinstance(finding, Keep):
             reading.unjudged.append(finding)
+        elif isinstance(finding, Store):
+            stores.append(finding)
         elif isinstance(finding, Gap) and reading.state is not SourceState.UNKNOWN:
             reading.state, reading.reason = finding.state, finding.reason
     return reading

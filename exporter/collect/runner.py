@@ -7,19 +7,28 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 
 from exporter import __version__
+from exporter.base.clean import clean
 from exporter.base.clock import Clock
 from exporter.base.errors import Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.workers import Workers
 from exporter.collect.active_issues import ActiveIssues, SourceResult
 from exporter.collect.clock_jumps import JumpWatch
+from exporter.collect.forgetting import names_to_forget
 from exporter.collect.reading import Reading, dark, take_reading
-from exporter.collect.verdicts import judge, missing_sources
+from exporter.collect.verdicts import Results, judge, missing_sources, unmatched_severities
 from exporter.hermes.home import DEFAULT_PROFILE, Home
 from exporter.hermes.processes import ProcessTable
 from exporter.model.exposition import NO_PROFILE, Exposition
 from exporter.model.metrics import Sample
-from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, SCRAPE_TIME, STATE_PROBLEM, SourceState
+from exporter.model.verdicts import (
+    BUILD_INFO,
+    PROFILE_READABLE,
+    SCRAPE_TIME,
+    SETTINGS_PROBLEM,
+    STATE_PROBLEM,
+    SourceState,
+)
 from exporter.sdk.background import Background
 from exporter.sdk.source import Context, DiskUsage, Source, Surroundings
 from exporter.settings.schema import Settings
@@ -68,6 +77,9 @@ class Runner:
         self._readers: Workers[Reading] = Workers()
         self._lister: Workers[_Profiles] = Workers()
         self._logged: dict[tuple[str, str], str] = {}
+        self._unmatched: set[str] = set()
+        self.settings_problems: Sequence[tuple[str, str]] = ()
+        """Why the settings in use are not those of the file, and for which key. They are served with each scrape."""
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._collections = 0
@@ -116,48 +128,57 @@ class Runner:
 
     def _collect(self) -> bytes:
         root = self._context()
+        for name in names_to_forget(self._state):
+            self._active.forget(name)
         profiles = self._lister.run({"": self._list_profiles}, self._deadline)[""]
         if profiles is None:
             profiles = dict.fromkeys(self._known_profiles(), "folder does not answer")
         results: dict[str, dict[Source, SourceResult]] = {}
-        for (name, source), reading in self._read(root, profiles).items():
-            result = self._active.update(name, source.name, reading, root.now, settling=root.settling)
-            results.setdefault(name, {})[source] = result
-            self._log_change(name, source, result.reading)
+        for last in (False, True):
+            sources = [source for source in self._sources if source.last is last]
+            for (name, source), reading in self._read(root, profiles, sources, results).items():
+                result = self._active.update(name, source.name, reading, root.now, settling=root.settling)
+                results.setdefault(name, {})[source] = result
+                self._log_change(name, source, result.reading)
         self._active.save(set(results), root.now)
         self._surroundings.files.forget_unused()
 
         missing = missing_sources(results, self._settings)
         samples = {
             name: [
-                *judge(sources, missing, self._settings),
+                *judge(name, sources, missing, self._settings),
                 PROFILE_READABLE(profiles[name] is None if name in profiles else None),
                 *(sample for result in sources.values() for sample in result.reading.samples),
             ]
             for name, sources in results.items()
         }
-        return self._exposition.render({**samples, NO_PROFILE: self._own_samples(root.now)})
+        return self._exposition.render({**samples, NO_PROFILE: self._own_samples(results, root.now)})
 
     def _known_profiles(self) -> Sequence[str]:
         return self._settings.profiles or list(dict.fromkeys((DEFAULT_PROFILE, *self._active.profiles())))
 
     def _list_profiles(self) -> _Profiles:
         # While the home is away, its profiles are unreadable rather than deleted.
-        names = self._known_profiles()
+        names, lost = self._known_profiles(), {}
         if self._settings.profiles is None and self.home.root.problem() is None:
             try:
                 names = [profile.name for profile in self.home.profiles()]
+                lost = {name: "folder is gone" for name in self._active.troubled_profiles() if self.home.lacks(name)}
             except Unknown:
-                names = [*names, _UNLISTED]
-        return {name: "cannot be listed" if name == _UNLISTED else self.home.profile(name).problem() for name in names}
+                lost = {_UNLISTED: "cannot be listed"}
+        return {name: self.home.profile(name).problem() for name in names} | lost
 
-    def _read(self, root: Context, profiles: _Profiles) -> dict[tuple[str, Source], Reading]:
+    def _read(
+        self, root: Context, profiles: _Profiles, sources: list[Source], earlier: Results
+    ) -> dict[tuple[str, Source], Reading]:
         readings: dict[tuple[str, Source], Reading] = {}
         works: dict[Hashable, Callable[[], Reading]] = {}
         for name in dict.fromkeys((DEFAULT_PROFILE, *profiles)):
             context = root.of(self.home.profile(name))
+            near = (result for each in (name, DEFAULT_PROFILE) for result in earlier.get(each, {}).values())
+            context.open_kinds = frozenset(issue.kind for result in near for issue in result.issues)
             problem = profiles.get(name)
-            for source in self._sources:
+            for source in sources:
                 if not (name == DEFAULT_PROFILE if source.root_wide else name in profiles):
                     continue
                 if source.name in self._settings.disabled:
@@ -169,8 +190,14 @@ class Runner:
         results = self._readers.run(works, self._deadline)
         return {key: results.get(key) or fallback for key, fallback in readings.items()}
 
-    def _own_samples(self, now: float) -> Iterator[Sample]:
+    def _own_samples(self, results: Results, now: float) -> Iterator[Sample]:
         yield BUILD_INFO(1, version=__version__)
+        unmatched = list(unmatched_severities(results, self._settings.severity))
+        for key in set(unmatched) - self._unmatched:
+            log.warning("`exporter.severity` has a subject that matches nothing known: %s", clean(key, 200))
+        self._unmatched = set(unmatched)
+        for problem, key in (*self.settings_problems, *(("unmatched", key) for key in unmatched)):
+            yield SETTINGS_PROBLEM(1, problem=problem, key=key)
         for file, problem in self._state.problems().items():
             yield STATE_PROBLEM(1, file=file, problem=problem)
         yield SCRAPE_TIME(now)  # last, so that a reader can tell a whole scrape from one that was cut off

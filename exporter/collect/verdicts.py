@@ -1,16 +1,18 @@
 """Judging once: from what the sources found to health, issues and source states."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import msgspec
 
 from exporter.collect.active_issues import SourceResult
-from exporter.model.issues import Health, Issue, Severity, chosen_severity
+from exporter.model.issues import KINDS, Health, Issue, Severity, chosen_severity, is_called, nearest_name
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import (
     HEALTH,
     ISSUE,
+    ISSUE_IGNORED,
     ISSUE_INFO,
     ISSUE_LAST_SEEN,
     ISSUE_START,
@@ -39,13 +41,17 @@ def missing_sources(results: Results, settings: ExporterSettings) -> set[str]:
     return {name for name in ("gateway", *settings.required) if states[name] == {SourceState.UNSUPPORTED}}
 
 
-def judge(sources: Mapping[Source, SourceResult], missing: set[str], settings: ExporterSettings) -> Iterator[Sample]:
+def judge(
+    profile: str, sources: Mapping[Source, SourceResult], missing: set[str], settings: ExporterSettings
+) -> Iterator[Sample]:
     """The verdicts of one profile."""
     severities: set[Severity] = set()
     blind = False
     for source, result in sources.items():
         reading = result.reading
-        issues = list(_with_chosen_severity(result.issues, settings.severity))
+        issues, ignored = _with_chosen_severity(result.issues, settings.severity, profile)
+        for issue in _listed(ignored):
+            yield ISSUE_IGNORED(1, source=source.name, kind=issue.kind, subject=issue.subject, name=issue.name)
         severities.update(issue.severity for issue in issues)
         advisory = source.advisory and source.name not in settings.required
         blind |= source.name in missing or (reading.state.is_dark and not advisory)
@@ -71,20 +77,49 @@ def _health(severities: set[Severity], blind: bool) -> Health:
     return Health.UNKNOWN if blind else Health.HEALTHY
 
 
-def _with_chosen_severity(issues: Iterable[Issue], chosen: Mapping[str, str]) -> Iterator[Issue]:
+def _with_chosen_severity(
+    issues: list[Issue], chosen: Mapping[str, str], profile: str
+) -> tuple[list[Issue], list[Issue]]:
+    """Those that count, and those that are ignored."""
+    counting, ignored = [], []
     for issue in issues:
-        if severity := chosen_severity(chosen, issue.kind, issue.subject, issue.severity):
-            yield msgspec.structs.replace(issue, severity=severity)
+        if severity := chosen_severity(chosen, issue.kind, issue.subject, issue.severity, issue.name, profile):
+            counting.append(msgspec.structs.replace(issue, severity=severity))
+        else:
+            ignored.append(issue)
+    return counting, ignored
+
+
+def unmatched_severities(results: Results, chosen: Mapping[str, str]) -> Iterator[str]:
+    """The keys of `severity` whose subject its source knows nothing of, each with the nearest that it does know."""
+    for key in chosen:
+        kind, _, typed = key.partition(":")
+        own = [
+            result for each in results.values() for source, result in each.items() if source.name == KINDS[kind].source
+        ]
+        states = {result.reading.state for result in own}
+        if not typed or SourceState.OK not in states or SourceState.UNKNOWN in states:
+            continue
+        known = {*results, *re.findall("`(.*?)`", KINDS[kind].subject)}
+        known.update(word for result in own for issue in result.issues for word in (issue.subject, issue.name))
+        known.update(word for result in own for sample in result.reading.samples for word in sample.labels)
+        if not is_called(typed, *known):
+            close = nearest_name(typed, known)
+            yield f"{key} (nearest: {close})" if close else key
+
+
+def _listed(issues: list[Issue]) -> Iterator[Issue]:
+    listed: Counter[str] = Counter()
+    for issue in sorted(issues, key=lambda issue: (issue.since or 0, issue.key)):
+        listed[issue.kind] += 1
+        if listed[issue.kind] <= LISTED_PER_KIND:
+            yield issue
 
 
 def _issue_samples(source: str, issues: list[Issue], result: SourceResult) -> Iterator[Sample]:
     for (kind, severity), count in Counter((issue.kind, issue.severity) for issue in issues).items():
         yield OPEN_ISSUES(count, source=source, kind=kind, severity=severity)
-    listed: Counter[str] = Counter()
-    for issue in sorted(issues, key=lambda issue: (issue.since or 0, issue.key)):
-        listed[issue.kind] += 1
-        if listed[issue.kind] > LISTED_PER_KIND:
-            continue
+    for issue in _listed(issues):
         which = {"kind": issue.kind, "subject": issue.subject}
         yield ISSUE(1, source=source, severity=issue.severity, **which)
         yield ISSUE_INFO(1, name=issue.name, reason=issue.reason, **which)

@@ -36,10 +36,11 @@ def install(turn_cards: bool, excerpts: bool) -> None:
     """Copy the plugin into the home and enable it. Run it again to upgrade, or to change the flags."""
     if excerpts and not turn_cards:
         raise click.UsageError("--excerpts are only for turn cards; add --turn-cards.")
-    home = find_home(current_settings().exporter.home, os.environ)
+    settings = current_settings()
+    home = find_home(settings.exporter.home, os.environ)
     folder = plugin_folder(home.given.path)
     try:
-        _copy(folder, record.Options(turn_cards, excerpts))
+        _copy(folder, record.Options(turn_cards, excerpts, str(settings.bridge.listen)))
     except OSError as error:
         raise SetupError(f"cannot write {folder} ({error.strerror}); run this as the user that runs Hermes") from None
     click.echo(f"Installed the plugin in {folder}.")

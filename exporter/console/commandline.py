@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 
 import click
 
-from exporter.base.errors import SetupError
+from exporter.base.errors import NotReady, SetupError
 from exporter.base.logs import LEVELS, start_logging
 from exporter.console.settings import load_settings
 from exporter.settings.schema import Settings
@@ -18,6 +18,7 @@ from exporter.settings.typed import Typed
 F = TypeVar("F", bound=Callable[..., Any])
 
 HELP_FLAGS = {"help_option_names": ["-h", "--help"]}
+_TRY_AGAIN = 75  # a service manager gives up on 2
 _INTERRUPTED = 130
 _GIVEN = "hermes_exporter.flags"
 
@@ -88,7 +89,7 @@ def run_program(command: click.Command, name: str) -> NoReturn:
         code = 2
     except SetupError as error:
         click.echo(f"{name}: {error}", err=True)
-        code = 2
+        code = _TRY_AGAIN if isinstance(error, NotReady) and os.environ.get("HERMES_SUPERVISED") else 2
     except OSError as error:
         what = f"cannot use {error.filename}" if error.filename else "cannot write the output"
         click.echo(

@@ -2,6 +2,10 @@
 
 import difflib
 import json
+import os
+import re
+import sys
+import zoneinfo
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -14,7 +18,7 @@ from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.model.issues import KINDS
 from exporter.settings import values
-from exporter.settings.fields import About, WithSourceSettings, members, refuse_both
+from exporter.settings.fields import About, WithSourceSettings, by_class, members, refuse_both
 from exporter.settings.schema import FORMAT_VERSION, Settings
 from exporter.settings.typed import Typed, every_setting, from_environment, from_file, from_text
 from exporter.sources import all_sources
@@ -31,7 +35,22 @@ def load_settings(file: Path | None, environment: Mapping[str, str], flags: Mapp
     typed = from_file(file or default_file())
     if file and typed is None:
         raise SetupError(f"the settings file {file} does not exist; create it, or leave out --config")
-    return _settings(typed, _one_feed(from_environment(environment)) | _one_feed(flags))
+    settings = _settings(typed, _one_feed(from_environment(environment)) | _one_feed(flags))
+    if settings.timezone is None and sys.platform != "win32":
+        _check_machine_zone(environment)
+    return settings
+
+
+def _check_machine_zone(environment: Mapping[str, str]) -> None:
+    """The C library takes a zone that it has no file for as UTC, and says nothing."""
+    name = environment.get("TZ", "").removeprefix(":")
+    is_spelt_out = re.fullmatch(r"|UTC|GMT|(?:[A-Za-z]{3,}|<.+>)[-+]?\d.*", name)
+    files = (Path(folder, name) for folder in (environment.get("TZDIR"), *zoneinfo.TZPATH) if folder)
+    if not is_spelt_out and not any(map(os.path.isfile, files)):
+        raise SetupError(
+            f"TZ is `{clean(name)}`, a time zone that this machine does not know; "
+            "use a name such as America/New_York, or install tzdata (and tzdata-legacy for names like US/Eastern)"
+        )
 
 
 def settings_from(tree: Mapping[str, object]) -> Settings:
@@ -80,9 +99,8 @@ def _section(section: Any, prefix: str, typed: Typed, overrides: Mapping[str, Ty
         elif member.is_required:
             raise SetupError(f"{typed.origin}: `{key}` is missing; add it")
     if issubclass(section, WithSourceSettings):
-        of_sources = [found.pop(name) for name in found.keys() - {each.name for each in fields(section)}]
-        found["of_sources"] = {type(each): each for each in of_sources}
-    return section(**found)
+        found["of_sources"] = by_class(found)
+    return section(**{each.name: found[key] for each in fields(section) if (key := each.name.rstrip("_")) in found})
 
 
 def _known_keys(section: Any, prefix: str, typed: Typed) -> dict[str, Typed]:
@@ -113,7 +131,11 @@ def _advice(name: str, names: list[str]) -> str:
 
 def _value(key: str, described: About, typed: Typed) -> object:
     if described.parse is None:
-        return _entries(key, described, typed)
+        return (
+            _named(key, described.entry, described.entry_name, typed)
+            if described.entry_name
+            else _entries(key, described, typed)
+        )
     try:
         value = values.in_unit_of(key, described.parse)(typed.plain())
     except ValueError as error:
@@ -125,6 +147,18 @@ def _value(key: str, described: About, typed: Typed) -> object:
         for part in (each for each in value if len(str(each)) > 15) if isinstance(value, tuple) else (value,):
             keep_secret(str(part))
     return (typed.folder or Path.cwd()) / value if isinstance(value, Path) else value
+
+
+def _named(key: str, entry_type: Any, parse_name: values.Parser[str], typed: Typed) -> dict[str, object]:
+    if not isinstance(typed.value, dict):
+        raise SetupError(f"{typed.origin}: `{key}` must hold names, each with its `key: value` lines below it")
+    found: dict[str, object] = {}
+    for typed_name, entry in typed.value.items():
+        name = str(_value(key, About("", parse=parse_name), Typed(typed_name, entry.origin)))
+        if name.casefold() in map(str.casefold, found):
+            raise SetupError(f"{entry.origin}: `{key}.{clean(name)}` is repeated; keep one of the two")
+        found[name] = _section(entry_type, f"{key}.{clean(name)}.", entry, {})
+    return found
 
 
 def _entries(key: str, described: About, typed: Typed) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from exporter.base.errors import SetupError, Unknown
+from exporter.base.errors import NotReady, Unknown
 from exporter.base.files import list_folder
 
 DEFAULT_PROFILE = "default"
@@ -19,7 +19,7 @@ _SIGNS_OF_A_HOME = frozenset(
 )
 
 
-class NoHome(SetupError):
+class NoHome(NotReady):
     """No home was named, and there is none in the usual place."""
 
 
@@ -59,6 +59,11 @@ class Home:
         named = (Profile(path.name, path) for path in list_folder(self.root.path / "profiles"))
         return [self.root, *filter(_is_live, named)]
 
+    def lacks(self, name: str) -> bool:
+        """Whether the profile's folder is away, with no note by Hermes that it deleted it."""
+        folder = self.profile(name).path
+        return not os.access(folder, os.F_OK) and not os.access(folder.parent / ".deleted" / name, os.F_OK)
+
 
 def find_home(setting: Path | None, environment: Mapping[str, str]) -> Home:
     variable = environment.get("HERMES_HOME", "").strip()
@@ -68,10 +73,10 @@ def find_home(setting: Path | None, environment: Mapping[str, str]) -> Home:
         with os.scandir(path):
             pass
     except (FileNotFoundError, NotADirectoryError):
-        error = SetupError if named else NoHome
+        error = NotReady if named else NoHome
         raise error(f"no Hermes home at {path}; name the folder with its config.yaml by --home DIR") from None
     except OSError as failure:
-        raise SetupError(f"cannot read {path} ({failure.strerror}); run as the user that runs Hermes") from None
+        raise NotReady(f"cannot read {path} ({failure.strerror}); run as the user that runs Hermes") from None
     if path.parent.name == "profiles" and path.name != DEFAULT_PROFILE:
         return Home(Profile(DEFAULT_PROFILE, path.parent.parent), Profile(path.name, path))
     root = Profile(DEFAULT_PROFILE, path)
@@ -85,7 +90,7 @@ def check_profiles(home: Home, names: tuple[str, ...] | None) -> None:
         return  # every scrape will say so
     for name in names or ():
         if name not in known:
-            raise SetupError(f"`exporter.profiles` names `{name}`, but {home.root.path} has only {', '.join(known)}")
+            raise NotReady(f"`exporter.profiles` names `{name}`, but {home.root.path} has only {', '.join(known)}")
 
 
 def _usual_place(environment: Mapping[str, str]) -> Path:

@@ -1,6 +1,8 @@
 """Declaring issue kinds, and raising issues of them."""
 
-from collections.abc import Mapping
+import difflib
+import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -63,9 +65,28 @@ class Kind:
         return Issue(self.name, severity, clean_id(subject), clean(name), clean(reason), since)
 
 
-def chosen_severity(chosen: Mapping[str, str], kind: str, subject: str, default: Severity) -> Severity | None:
-    """By the `severity` setting; `None` if the issue is to be ignored."""
-    word = chosen.get(f"{kind}:{subject}") or chosen.get(kind) or default
+def is_called(typed: str, *names: str) -> bool:
+    """Whether what the owner typed is one of an issue's ids or names, in any letter case, masked as they are or not."""
+    spellings = {_folded(typed.strip()), _folded(clean(typed))} - {""}
+    return any(_folded(name) in spellings for name in names)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def nearest_name(typed: str, names: Iterable[str]) -> str | None:
+    known = {_folded(name): name for name in names if name}
+    return next((known[close] for close in difflib.get_close_matches(_folded(typed), known, n=1, cutoff=0.5)), None)
+
+
+def chosen_severity(
+    chosen: Mapping[str, str], kind: str, subject: str, default: Severity, *names: str
+) -> Severity | None:
+    """By the `severity` setting; `None` if the issue is to be ignored. The subject beats `names`, which go in order."""
+    typed = [(key.partition(":")[2], word) for key, word in chosen.items() if key.startswith(f"{kind}:")]
+    matching = (word for name in (subject, *names) for typed_name, word in typed if is_called(typed_name, name))
+    word = chosen.get(f"{kind}:{subject}") or next(matching, None) or chosen.get(kind) or default
     return None if word == "ignore" else Severity(word)
 
 

@@ -32,6 +32,9 @@ ISSUE_START = gauge("issue_start_timestamp_seconds", "When the issue began.", "k
 ISSUE_LAST_SEEN = gauge(
     "issue_last_seen_timestamp_seconds", "When an issue that can no longer be checked was last seen.", "kind", "subject"
 )
+ISSUE_IGNORED = gauge(
+    "issue_ignored", "1 for an issue that `severity` sets to ignore.", "source", "kind", "subject", "name", detail=True
+)
 OPEN_ISSUES = gauge("open_issues", "How many issues stand, listed or not.", "source", "kind", "severity")
 SOURCE_STATE = gauge(
     "source_state", "1 for the current state: ok, stale, unknown, unsupported or off.", "source", "state"
@@ -51,6 +54,12 @@ SOURCE_DURATION = gauge("source_duration_seconds", "How long the source took to 
 PROFILE_READABLE = gauge("profile_readable", "Whether the profile's folder can be read.", detail=True)
 
 BUILD_INFO = gauge("exporter_build_info", "The exporter's version.", "version")
+SETTINGS_PROBLEM = gauge(
+    "exporter_settings_problem_info",
+    "A changed settings file that is `invalid`, a key that has `restart_needed`, or an `unmatched` severity subject.",
+    *("problem", "key"),
+    detail=True,
+)
 STATE_PROBLEM = gauge(
     "exporter_state_problem_info", "A damaged, newer, unreadable or unsaved state file.", "file", "problem", detail=True
 )

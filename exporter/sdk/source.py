@@ -50,7 +50,17 @@ class Linger:
     issue: Issue
 
 
-Finding = Sample | Issue | Gap | Keep | Linger
+@dataclass(frozen=True)
+class Store:
+    """Something that was read. Once a reading lacks it, the source is unknown and the issues of `subject` stand."""
+
+    name: str
+    subject: str = ""
+    retired: bool = False
+    """It was put away on purpose, so it is missed no longer."""
+
+
+Finding = Sample | Issue | Gap | Keep | Linger | Store
 
 
 def unjudged(reason: str, subject: str = "") -> tuple[Gap, Keep]:
@@ -69,6 +79,10 @@ class Source:
     advisory: bool = False
     """Its gaps never grey the status."""
     watches: tuple[Watch[Any], ...] = ()
+    stores: tuple[str, ...] = ()
+    """Paths in the profile that Hermes never deletes. Each that exists counts as a `Store`."""
+    last: bool = False
+    """Read after all the others, so that `Context.open_kinds` holds their issues."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +129,8 @@ class Context:
         self.disk_usage = surroundings.disk_usage
         self.files = surroundings.files
         self.state_dir = surroundings.state.path
+        self.open_kinds: frozenset[str] = frozenset()
+        """For a source that is read last: the kinds of the issues of this profile and of the root."""
 
     def of(self, profile: Profile) -> "Context":
         """The same instant in another profile."""

@@ -9,6 +9,11 @@ from exporter.settings import values as v
 from exporter.settings.fields import WithSourceSettings, optional, pairs, setting
 
 
+def _kind_and_subject(value: object) -> str:
+    kind, _, subject = v.text(value).partition(":")
+    return ":".join(filter(None, (v.lower(kind).replace("-", "_"), subject.strip())))
+
+
 @dataclass(frozen=True)
 class ExporterSettings(WithSourceSettings):
     home: Path | None = optional(v.path, "The Hermes home; by default `HERMES_HOME`, else `~/.hermes`.")
@@ -21,6 +26,6 @@ class ExporterSettings(WithSourceSettings):
     disabled: tuple[str, ...] = setting("", v.list_of(v.lower), "Sources to switch off.")
     required: tuple[str, ...] = setting("", v.list_of(v.lower), "Sources whose absence makes the status unknown.")
     severity: dict[str, str] = pairs(
-        v.map_of(v.choice("ignore", "info", "warning", "critical")),
-        "By `KIND` or `KIND:SUBJECT`: `ignore`, `info`, `warning` or `critical`.",
+        v.map_of(v.choice("ignore", "info", "warning", "critical"), _kind_and_subject),
+        "By `KIND`, `KIND:ID` or `KIND:NAME`: `ignore`, `info`, `warning` or `critical`.",
     )

@@ -115,7 +115,7 @@ def zone(value: object) -> ZoneInfo:
         for known in available_timezones():
             if known.lower() == name.lower():
                 return ZoneInfo(known)
-    raise ValueError("a time zone such as Europe/Berlin or UTC")
+    raise ValueError("a time zone that this machine knows, such as Europe/Berlin or UTC")
 
 
 def address(value: object) -> Address:
@@ -172,6 +172,13 @@ def daily_window(value: object) -> DailyWindow:
     if start is None or end is None or start == end:
         raise ValueError("two different times of day, such as 22:00-07:00")
     return DailyWindow(start, end)
+
+
+def time_of_day(value: object) -> time:
+    match = re.fullmatch(_TIME_OF_DAY, text(value).lower())
+    if (moment := _time_of_day(*match.groups()) if match else None) is None:
+        raise ValueError("a time of day such as 08:00 or 8am")
+    return moment
 
 
 def _time_of_day(hours: str, minutes: str | None, half: str | None) -> time | None:

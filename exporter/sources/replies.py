@@ -24,7 +24,9 @@ REPLIES = gauge(
     "The state is delivered, pending, attempting, failed or abandoned.",
     *("platform", "state"),
 )
-LAST_DELIVERED = gauge("reply_last_delivered_timestamp_seconds", "The newest reply that arrived.", "platform")
+LAST_DELIVERED = gauge(
+    "reply_last_delivered_timestamp_seconds", "The newest reply that arrived.", "platform", detail=True
+)
 
 REPLY_LOST = warning(
     "replies",
@@ -110,4 +112,4 @@ def _read_ledger(database: Database) -> tuple[_Reply, ...]:
     return tuple(sorted(replies))
 
 
-SOURCE = Source("replies", read)
+SOURCE = Source("replies", read, stores=("state.db",))

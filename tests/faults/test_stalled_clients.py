@@ -1,5 +1,6 @@
 import contextlib
 import socket
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import httpx
 import pytest
@@ -24,3 +25,15 @@ def test_clients_that_connect_and_stall_hold_up_no_scrape(tmp_path, opening):
         for client in stalled:
             client.sendall(opening)
         assert "hermes_health" in httpx.get(exporter.url, timeout=60).text
+
+
+def test_more_dripping_clients_than_there_are_places_hold_up_no_scrape(tmp_path):
+    with served_scene(tmp_path) as exporter, contextlib.ExitStack() as clients, ThreadPoolExecutor() as pool:
+        host, port = exporter.address.split(":")
+        dripping = [clients.enter_context(socket.create_connection((host, int(port)))) for _ in range(210)]
+        scrape = pool.submit(httpx.get, exporter.url, timeout=60)
+        while not wait([scrape], timeout=0.3).done:
+            for client in dripping:
+                with contextlib.suppress(OSError):
+                    client.send(b"G")
+        assert "hermes_health" in scrape.result().text

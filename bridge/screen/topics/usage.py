@@ -16,7 +16,7 @@ def _dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount < 10 else f"${amount:,.0f}"
 
 
-def _estimate(amount: float) -> str:
+def estimate(amount: float) -> str:
     return "$0" if amount == 0 else "<$0.01" if amount < 0.005 else f"~{_dollars(amount)}"
 
 
@@ -36,7 +36,7 @@ def _spend(views: Sequence[View], period: str) -> str:
         return f"{_short(_sum(views, usage.PERIOD_TOKENS, period))} tokens"
     budget = views[0].facts.value(usage.BUDGET, period=period) if len(views) == 1 else None
     limit = f" of ${budget:,.2f}".removesuffix(".00") if budget else ""
-    return f"{_estimate(cost)}{'+' if unpriced else ''}{limit}"
+    return f"{estimate(cost)}{'+' if unpriced else ''}{limit}"
 
 
 def _summary(views: Sequence[View]) -> Iterator[Line]:
@@ -68,7 +68,7 @@ def _details(view: View) -> Iterator[Line]:
     jobs = view.facts.by(usage.JOB_COST, "job_id")
     if any(jobs.values()):
         job_id = max(jobs, key=jobs.__getitem__)
-        spent = f" {_estimate(jobs[job_id])} in {humanize.duration(view.now - began)}"
+        spent = f" {estimate(jobs[job_id])} in {humanize.duration(view.now - began)}"
         yield line("Costliest job ", job_name(view, job_id), spent)
     if began > Calendar(view.now, view.zone).month_start:
         yield line(f"Before {view.at(began)}: estimated from session times")

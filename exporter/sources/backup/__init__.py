@@ -13,7 +13,7 @@ from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.sdk.profiles import leads
-from exporter.sdk.source import Context, Finding, Gap, Keep, Linger, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Keep, Linger, Source, Store, unjudged
 from exporter.settings import values as v
 from exporter.settings.fields import optional, refuse_both, setting, source_settings
 from exporter.sources.backup import status
@@ -30,14 +30,19 @@ class BackupSettings:
         refuse_both("exporter.backup.status_file", "directory", self.status_file and self.directory)
 
 
-INFO = gauge("backup_info", "Where the backup's state is read from: status_file, directory or hermes.", "method")
+INFO = gauge(
+    "backup_info", "Where the backup's state is read from: status_file, directory or hermes.", "method", detail=True
+)
 LAST_SUCCESS = gauge("backup_last_success_timestamp_seconds", "When the last good backup was made.")
-LAST_RUN = gauge("backup_last_run_timestamp_seconds", "When the backup job last finished, well or not.")
-VERIFIED = gauge("backup_integrity_ok", "Whether the last run passed its own integrity check.")
-SIZE = gauge("backup_size_bytes", "Size of the newest archive or snapshot.")
+LAST_RUN = gauge("backup_last_run_timestamp_seconds", "When the backup job last finished, well or not.", detail=True)
+VERIFIED = gauge("backup_integrity_ok", "Whether the last run passed its own integrity check.", detail=True)
+SIZE = gauge("backup_size_bytes", "Size of the newest archive or snapshot.", detail=True)
 MAX_AGE = gauge("backup_max_age_seconds", "The age from which a backup is stale.")
 OWN = gauge(
-    "backup_own_timestamp_seconds", "Hermes' own newest backup of each kind: snapshot, pre_update or full.", "kind"
+    "backup_own_timestamp_seconds",
+    "Hermes' own newest backup of each kind: snapshot, pre_update or full.",
+    "kind",
+    detail=True,
 )
 
 FAILED = warning("backup", "backup_failed", "The status file says that the last run, or its integrity check, failed.")
@@ -68,6 +73,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield from _held_to_max_age(context, "directory", _from_directory(context, folder))
     else:
         yield from _from_hermes(context)
+    yield Store("Hermes' own backup", retired=bool(file or folder) and leads(context))
 
 
 def _held_to_max_age(context: Context, method: str, findings: Iterator[Finding]) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from exporter.base.clock import CLOCK_SLACK, HOUR, MINUTE
 from exporter.base.errors import Unknown, Unsupported
-from exporter.base.files import MB
+from exporter.base.files import MB, decode_typed
 from exporter.base.store import Stored
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
@@ -15,10 +15,10 @@ from exporter.model.verdicts import SourceState
 from exporter.sdk.background import Slow
 from exporter.sdk.profiles import leads
 from exporter.sdk.remote import NO_ANSWER_YET
-from exporter.sdk.source import Context, Finding, Gap, Source
+from exporter.sdk.source import Context, Finding, Gap, Source, Store
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, baseline_path, compare
 from exporter.sources.drift.settings import DriftSettings
-from exporter.sources.drift.verdict import REPORT, Drift, judge_report, parse_report
+from exporter.sources.drift.verdict import REPORT, Drift, judge, judge_report, parse_report
 
 _COMMAND_DEADLINE = 30.0
 _OLDEST_REPORT = 26 * HOUR  # room for a daily job
@@ -26,12 +26,14 @@ _LISTED_SECTIONS = 8
 
 CHECK = Slow("drift-check", Drift, _COMMAND_DEADLINE + 2)
 
-INFO = gauge("drift_info", "How drift is checked: baseline, command or report_file.", "method")
+INFO = gauge("drift_info", "How drift is checked: baseline, command or report_file.", "method", detail=True)
 CHANGED = gauge("drift_changed_keys", "Config keys that were added, removed or changed.")
-TOTAL = gauge("drift_compared_keys", "Config keys that were compared.")
-BY_SECTION = gauge("drift_section_changed_keys", "Changed keys in a top-level section of the config.", "section")
-CHECKED = gauge("drift_checked_timestamp_seconds", "When the command or the report last checked.")
-ACCEPTED = gauge("drift_baseline_timestamp_seconds", "When the baseline was accepted.")
+TOTAL = gauge("drift_compared_keys", "Config keys that were compared.", detail=True)
+BY_SECTION = gauge(
+    "drift_section_changed_keys", "Changed keys in a top-level section of the config.", "section", detail=True
+)
+CHECKED = gauge("drift_checked_timestamp_seconds", "When the command or the report last checked.", detail=True)
+ACCEPTED = gauge("drift_baseline_timestamp_seconds", "When the baseline was accepted.", detail=True)
 
 CONFIG_DRIFT = warning("drift", "config_drift", "A key of `config.yaml` differs from the baseline.")
 
@@ -39,18 +41,20 @@ CONFIG_DRIFT = warning("drift", "config_drift", "A key of `config.yaml` differs 
 def read(context: Context) -> Iterator[Finding]:
     settings = context.settings.of(DriftSettings)
     if settings.command and leads(context):
-        return _from_command(context, settings.command)
-    if settings.report_file and leads(context):
-        return _from_report(context, settings.report_file)
-    return _from_baseline(context)
+        yield from _from_command(context, settings.command)
+    elif settings.report_file and leads(context):
+        yield from _from_report(context, settings.report_file)
+    else:
+        yield from _from_baseline(context)
+    yield Store("the baseline", retired=bool(settings.command or settings.report_file) and leads(context))
 
 
 def _from_command(context: Context, arguments: tuple[str, ...]) -> Iterator[Finding]:
     def run() -> Drift:
-        from exporter.sources.drift.command import run_check
+        from exporter.base.command import command_environment, run_command
 
-        inherited = {name: value for name, value in context.environment.items() if "HERMES_BRIDGE_" not in name}
-        return run_check(arguments, inherited | {"HERMES_HOME": str(context.path)}, _COMMAND_DEADLINE)
+        finished = run_command(arguments, command_environment(context.environment, context.path), _COMMAND_DEADLINE)
+        return judge(finished.exit_code, decode_typed(finished.output, "the output", "replace"))
 
     every = context.settings.of(DriftSettings).every
     answer = context.slow(CHECK, run, every=every, key=f"{zlib.crc32(ascii(arguments).encode()):08x}")

@@ -15,10 +15,10 @@ from exporter.base.files import stat_file
 from exporter.hermes.sqlite import Busy
 from exporter.model.metrics import Sample, gauge
 from exporter.probes.gateway.liveness import is_halted, known_gateway
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sdk.source import Context, Finding, Source, Store, unjudged
 from exporter.sources.kanban import kinds
 from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read_board
-from exporter.sources.kanban.boards import live_boards
+from exporter.sources.kanban.boards import find_boards
 from exporter.sources.kanban.dispatch import Dispatch, read_dispatch
 from exporter.sources.kanban.rules import Fault, Rules
 from exporter.sources.kanban.settings import KanbanSettings
@@ -55,13 +55,16 @@ class _Judged(NamedTuple):
 def read(context: Context) -> Iterator[Finding]:
     boards: dict[str, Board] = {}
     complete = True
-    for slug, path in live_boards(context).items():
+    for slug, path in find_boards(context).items():
         try:
-            if board := _open(context, slug, path):
+            if path and (board := _open(context, slug, path)):
                 boards[slug] = board
+            elif path:
+                continue
         except (Unknown, SchemaMissing) as error:
             complete = False
             yield from _unreadable(context, slug, error)
+        yield Store(f"the board {slug}", clean_id(slug), retired=path is None)
     if not boards:
         if complete:
             raise Unsupported("no board yet")

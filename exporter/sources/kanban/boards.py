@@ -10,20 +10,23 @@ from exporter.hermes.fields import Fields
 from exporter.sdk.source import Context
 
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_ARCHIVED = re.compile(r"(.+)-\d{10}(?:-\d+)?")
 _HOME_VARIABLE = "HERMES_KANBAN_HOME"
 
 
-def live_boards(context: Context) -> dict[str, Path]:
-    """Where each one's database is, or will be."""
+def find_boards(context: Context) -> dict[str, Path | None]:
+    """Where each one's database is, or will be; `None` for one that was archived."""
     moved = (context.env.get(_HOME_VARIABLE) or context.environment.get(_HOME_VARIABLE, "")).strip()
     root = Path(moved).expanduser() if moved else context.path
     if moved and stat_file(root) is None:
         raise Unknown(f"{_HOME_VARIABLE} is not there")
-    boards = {"default": root / "kanban.db"}
-    for folder in list_folder(root / "kanban" / "boards"):
-        if _SLUG.fullmatch(folder.name) and folder.is_dir() and not _is_archived(context, folder):
-            boards.setdefault(folder.name, folder / "kanban.db")
-    return boards
+    folders = root / "kanban" / "boards"
+    put_away = (_ARCHIVED.fullmatch(folder.name) for folder in list_folder(folders / "_archived"))
+    boards: dict[str, Path | None] = {match[1]: None for match in put_away if match}
+    for folder in list_folder(folders):
+        if _SLUG.fullmatch(folder.name) and folder.is_dir():
+            boards[folder.name] = None if _is_archived(context, folder) else folder / "kanban.db"
+    return {"default": None} | boards | {"default": root / "kanban.db"}
 
 
 def _is_archived(context: Context, folder: Path) -> bool:

@@ -116,4 +116,4 @@ def _judge_directory(context: Context, prompt: Prompt, directory: Path, *, reads
     return _Verdict(State.NOT_LOADED, section.file, length, changed_at=section.changed_at)
 
 
-SOURCE = Source("rules", read)
+SOURCE = Source("rules", read, stores=("state.db",))

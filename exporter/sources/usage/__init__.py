@@ -49,7 +49,9 @@ BUDGET = gauge("usage_budget_usd", "The budget for a period, today or month, whe
 BUSIEST = gauge(
     "usage_busiest_session_tokens", "The most uncached tokens that one session used in the last hour.", "platform"
 )
-BEGAN = gauge("usage_counting_start_timestamp_seconds", "When counting began. Periods are estimates before it.")
+BEGAN = gauge(
+    "usage_counting_start_timestamp_seconds", "When counting began. Periods are estimates before it.", detail=True
+)
 
 BUDGET_NEAR = warning(
     "usage", "budget_near", "Spend has reached `budget.near_percent` of a budget.", subject="`daily` or `monthly`"
@@ -131,4 +133,4 @@ def _runaways(context: Context, sessions: list[tuple[str, Amount]]) -> Iterator[
             yield RUNAWAY(platform, name=platform)
 
 
-SOURCE = Source("usage", read)
+SOURCE = Source("usage", read, stores=("state.db",))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exporter.base.clean import clean, clean_id
+from exporter.base.clean import clean, clean_id, clean_prose
 from exporter.base.logs import keep_secret, start_logging
 
 BOT_TOKEN = "123456789:" + "Ab3" * 12
@@ -19,6 +19,7 @@ BOT_TOKEN = "123456789:" + "Ab3" * 12
         "task-force-weekly-report-summary",
         "sk-learn-model-retraining-nightly",
         "Отчёт 日報 👨‍👩‍👧",
+        "گزارش\u200cهای روزانه",
         "rotate token: weekly",
     ],
 )
@@ -31,6 +32,8 @@ def test_ordinary_names_pass_as_typed(text):
     [
         (f"ping {BOT_TOKEN}", "ping ***"),
         (f"ping {BOT_TOKEN[:20]}\u200b{BOT_TOKEN[20:]}", "ping ***"),
+        (f"ping {BOT_TOKEN[:20]}\u200c{BOT_TOKEN[20:]}", "ping ***"),
+        ("\u200c\u200d \u3164\ufe0f\u2800\u200b", ""),
         ("use sk-ant-api03-" + "x1" * 12, "use ***"),
         ("api_key=hunter2 now", "api_key=*** now"),
         ("https://me:pw@host/x", "https://***@host/x"),
@@ -44,6 +47,11 @@ def test_ordinary_names_pass_as_typed(text):
 )
 def test_what_must_not_be_shown_is_masked(text, cleaned):
     assert clean(text) == cleaned
+
+
+def test_prose_keeps_its_figures_and_not_its_chats():
+    text = "Only 52428800 bytes free; told chat 7654321098, -1001234567890 and chat_id=42"
+    assert clean_prose(text, 99) == "Only 52428800 bytes free; told chat ***, -*** and chat_id=***"
 
 
 def test_ids_keep_their_digits_and_stay_distinct():

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -139,3 +140,14 @@ def test_the_mode_of_a_file_does_not_depend_on_the_umask(tmp_path):
     finally:
         os.umask(umask)
     assert stat.S_IMODE((tmp_path / "out.prom").stat().st_mode) == 0o644
+
+
+def test_a_folder_that_is_deleted_under_its_holder_is_written_and_locked_again(tmp_path):
+    with folder(tmp_path / "state", Role.DAEMON) as state:
+        count_up(state)
+        shutil.rmtree(tmp_path / "state")
+        assert state.problems() == {}
+        with pytest.raises(SetupError, match="already running"):
+            folder(tmp_path / "state", Role.DAEMON)
+        with folder(tmp_path / "state") as guest:
+            assert (guest.held, guest.stored(TALLY).value.count) == (False, 1)

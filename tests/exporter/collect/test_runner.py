@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -196,6 +197,8 @@ def test_only_the_fifty_oldest_of_a_kind_are_listed_but_all_are_counted(stage):
     [
         ({"cron_failed": "critical"}, "critical", True),
         ({"cron_failed": "critical", f"cron_failed:{STOCK_SYNC}": "info"}, "healthy", True),
+        ({"Cron-Failed: STOCK-sync": "critical"}, "critical", True),
+        ({"cron_failed:stock-sync": "critical", f"cron_failed:{STOCK_SYNC.upper()}": "info"}, "healthy", True),
         ({"cron_failed:another": "ignore"}, "warning", True),
         ({"cron_failed": "ignore"}, "healthy", False),
     ],
@@ -204,8 +207,22 @@ def test_the_operator_has_the_last_word_on_severity(tmp_path, severity, health, 
     stage = set_stage(tmp_path, NOW, "cron_failed")
     stage.settings["severity"] = severity
     seen = scrape_stage(stage)
-    assert (seen.health, "Cron run failed" in seen.screen) == (health, listed)
+    assert (seen.health, bool(seen.issues()), not seen.rows("hermes_issue_ignored")) == (health, listed, listed)
     assert ("Needs attention" in seen.screen) == (health != "healthy")
+
+
+def test_a_severity_that_matches_nothing_known_is_named_with_the_nearest(stage):
+    keys = ("cron_failed:stok sync", "cron_overdue:stock-sync", "budget_near:daily", "platform_down:Telegram")
+    stage.settings["severity"] = dict.fromkeys(keys, "info")
+    rows = re.findall(r'key="(.*)",problem="unmatched"', scrape_stage(stage).text)
+    assert [row.lower() for row in rows] == ["cron_failed:stok sync (nearest: stock-sync)"]
+
+
+def test_a_source_that_is_read_last_knows_the_issues_of_the_same_scrape(tmp_path):
+    stage, kinds = set_stage(tmp_path, NOW, "cron_failed"), []
+    stage.extra_sources.append(Source("agent", lambda context: kinds.extend(context.open_kinds) or (), last=True))
+    scrape_stage(stage)
+    assert kinds == ["cron_failed"]
 
 
 def test_a_required_source_that_is_absent_makes_the_status_unknown(stage):

@@ -96,6 +96,18 @@ def test_a_secret_setting_is_kept_out_of_errors_and_the_log(load):
     assert "sesame" not in str(refusal.value) and redact("check /srv/open-sesame-please") == "check ***"
 
 
+@pytest.mark.parametrize("zone", ["Mars/Olympus", "europe/berlin", "Berlin", ":/no/such/file", "PST"])
+def test_a_machine_zone_that_would_silently_be_utc_is_refused(load, zone):
+    with pytest.raises(SetupError, match=r"TZ is .* does not know"):
+        load("", {"TZ": zone})
+    assert load("timezone: UTC", {"TZ": zone})
+
+
+@pytest.mark.parametrize("zone", ["", "UTC", ":Europe/Berlin", "CET-1CEST,M3.5.0,M10.5.0/3", "<+03>-3"])
+def test_a_machine_zone_that_the_c_library_reads_passes(load, zone):
+    assert load("", {"TZ": zone}) == Settings()
+
+
 def test_job_ids_that_look_like_numbers_stay_as_typed(load):
     labels = load("exporter: {cron: {labels: {012345670123: a, 1234e5678901: no}}}").exporter.of(CronSettings).labels
     assert labels == {"012345670123": "a", "1234e5678901": "no"}

@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
+from exporter.base.command import run_command
 from exporter.base.errors import Unknown
-from exporter.sources.drift.command import run_check
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.outside_services import iso
 from tests.support.scraping import Watch
@@ -145,17 +145,19 @@ def test_scrapes_go_on_beside_a_hanging_command_and_start_no_second(watching, tm
 def test_the_deadline_ends_the_command_and_its_children(tmp_path):
     child = tmp_path / "child"
     with pytest.raises(Unknown, match="timed out"):
-        run_check(["/bin/sh", "-c", 'sleep 600 & echo $! > "$0"; wait', str(child)], {}, 2)
+        run_command(["/bin/sh", "-c", 'sleep 600 & echo $! > "$0"; wait', str(child)], {}, 2)
     wait_for(lambda: is_gone(child), "the child's end")
 
 
 def test_a_child_that_holds_the_pipe_does_not_hold_up_the_answer(tmp_path):
     child = tmp_path / "child"
     script = 'sleep 600 & echo $! > "$0"; echo keys_changed=2; exit 1'
-    assert run_check(["/bin/sh", "-c", script, str(child)], {}, 200).changed == 2
+    assert run_command(["/bin/sh", "-c", script, str(child)], {}, 200) == (1, b"keys_changed=2\n")
     wait_for(lambda: is_gone(child), "the child's end")
 
 
-def test_output_in_utf16_is_read():
+def test_output_in_utf16_is_read(tmp_path):
     code = "import sys; sys.stdout.buffer.write('keys_changed=5\\r\\n'.encode('utf-16')); sys.exit(1)"
-    assert run_check([sys.executable, "-IS", "-c", code], {}, 200).changed == 5
+    (tmp_path / "config.yaml").touch()
+    seen = Watch(tmp_path, now=NOW, drift={"command": [sys.executable, "-IS", "-c", code]}).scrape()
+    assert seen.value("hermes_drift_changed_keys") == 5

@@ -1,4 +1,4 @@
-"""Running the operator's drift check, so that neither it nor its children can outstay a deadline."""
+"""Running a command that the owner wrote, so that neither it nor its children can outstay a deadline."""
 
 import atexit
 import os
@@ -8,19 +8,33 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
-from typing import IO
+from pathlib import Path
+from typing import IO, NamedTuple
 
 from exporter.base.errors import Unknown
-from exporter.base.files import MB, decode_typed
-from exporter.sources.drift.verdict import Drift, judge
+from exporter.base.files import MB
 
 _MOST_OUTPUT = 1 * MB
 
 
-def run_check(arguments: Sequence[str], environment: Mapping[str, str], deadline: float) -> Drift:
-    process = _start(arguments, environment)
+class Finished(NamedTuple):
+    exit_code: int
+    output: bytes
+
+
+def command_environment(environment: Mapping[str, str], home: Path) -> dict[str, str]:
+    """Ours without the bridge's variables, which hold its tokens."""
+    return {name: value for name, value in environment.items() if "HERMES_BRIDGE_" not in name} | {
+        "HERMES_HOME": str(home)
+    }
+
+
+def run_command(
+    arguments: Sequence[str], environment: Mapping[str, str], deadline: float, *, keep_output: bool = True
+) -> Finished:
+    process = _start(arguments, environment, subprocess.PIPE if keep_output else subprocess.DEVNULL)
     kill = partial(_kill_group, process)
     atexit.register(kill)  # its own session shields it from the Ctrl-C that ends us
     output = bytearray()
@@ -40,17 +54,17 @@ def run_check(arguments: Sequence[str], environment: Mapping[str, str], deadline
     reader.join(1)
     if len(output) > _MOST_OUTPUT:
         raise Unknown(f"the output is over the {_MOST_OUTPUT // MB} MB limit")
-    return judge(process.returncode, decode_typed(bytes(output), "the output", "replace"))
+    return Finished(process.returncode, bytes(output))
 
 
-def _start(arguments: Sequence[str], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+def _start(arguments: Sequence[str], environment: Mapping[str, str], stdout: int) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
             arguments,
             env=environment,
             bufsize=0,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
@@ -62,9 +76,9 @@ def _start(arguments: Sequence[str], environment: Mapping[str, str]) -> "subproc
         raise Unknown("the command could not be started") from None
 
 
-def _drain(pipe: IO[bytes], output: bytearray) -> None:
-    with pipe:
-        while len(output) <= _MOST_OUTPUT and (chunk := pipe.read(65536)):
+def _drain(pipe: IO[bytes] | None, output: bytearray) -> None:
+    with pipe or nullcontext():
+        while pipe and len(output) <= _MOST_OUTPUT and (chunk := pipe.read(65536)):
             output += chunk
 
 
