@@ -16,7 +16,7 @@ from benchmarks.agent import Agent
 from benchmarks.hermesd import Hermesd
 from benchmarks.home import Size, build_home
 from benchmarks.locks import longest_read_lock
-from benchmarks.measure import Cost, cost_of_command, cost_of_request, median, started
+from benchmarks.measure import Command, Cost, cost_of_command, cost_of_request, median, started
 from benchmarks.ours import Ours
 
 _stand_in = importlib.import_module("tests.support.telegram")  # the tests' strict Bot API, which has no types
@@ -183,7 +183,7 @@ def idle(bench: Bench) -> Iterator[Row]:
         child.check_running()
         share = f"{cost.cpu_seconds / cost.seconds:.2%} of a core"
         yield Row("The idle bridge, default timing", share, goal="under 0.5% of a core", goal_scale=1)
-        status = [bridge, "status", "--format", "line", "--config", ours.config]
+        status: Command = [bridge, "status", "--format", "line", "--config", ours.config]
         line = _time(_typical(_MANY, lambda: cost_of_command(status, ours.env)))
         yield Row("`status --format line` beside a running bridge", line, goal="under 150 ms", goal_scale=1)
 

@@ -75,6 +75,7 @@ class Monitor:
     async def look(self) -> Snapshot:
         """Take a snapshot, and enter it in every ledger."""
         snapshot = await self.snapshot()
+        self._state.problems()  # also writes a deleted folder again
         try:
             self.dispatcher.observe(snapshot)
         except Exception as error:

@@ -46,7 +46,7 @@ def serve(monitor: Monitor, on_alerts: Callable[[], None]) -> Server:
         "/-/healthy": HEALTHY,
         "/alertmanager": Route(take_alerts, "POST", token),
     }
-    server = Server(settings.listen, "bridge.listen", routes, max_body=1 * MB)
+    server = Server(settings.listen, "bridge.listen", routes, max_body=1 * MB, threads=2)
     log.info("serving the bridge's own metrics on http://%s/metrics", server.address)
     if not is_guarded:
         log.warning("%s is beyond loopback, so /alertmanager is refused; set %s", server.address, _TOKEN_SETTING)

@@ -8,8 +8,9 @@ from bridge.screen.topic import Topic
 from exporter.sources import all_sources
 
 _ORDER = (
-    *("gateway", "telegram", "replies", "providers", "limits", "usage", "rules", "memory", "backup", "drift"),
-    *("disk", "database", "cron", "cron_history", "kanban", "version", "release", "agent"),
+    *("gateway", "turns", "telegram", "replies", "providers", "limits", "usage", "tools", "rules", "memory", "config"),
+    *("backup", "drift", "disk", "host", "database", "checks", "errors", "cron", "cron_history", "kanban"),
+    *("version", "release", "agent"),
 )
 
 
