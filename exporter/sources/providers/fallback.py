@@ -15,7 +15,9 @@ from exporter.sdk.source import Context, Finding
 _ENOUGH = 3
 _FAILED_WITHIN = 10.0
 
-FALLBACK_TURNS = gauge("provider_fallback_turns", "Turns in a row that a fallback model answered.", "model")
+FALLBACK_TURNS = gauge(
+    "provider_fallback_turns", "Turns in a row that a fallback model answered.", "model", detail=True
+)
 
 IN_USE = warning(
     "providers",

@@ -15,7 +15,9 @@ from exporter.sources.turns.evidence import NEWEST_MESSAGES, BothLogs, stored
 _WINDOW = 6 * HOUR
 _MESSAGES_SEARCHED = 200
 
-RECENT_TIMEOUTS = gauge("approval_recent_timeouts", "Commands dropped in the last 6 hours for want of an approval.")
+RECENT_TIMEOUTS = gauge(
+    "approval_recent_timeouts", "Commands dropped in the last 6 hours for want of an approval.", detail=True
+)
 
 TIMED_OUT = warning(
     "turns", "approval_timed_out", "A command was dropped in the last 6 hours because nobody answered in time."

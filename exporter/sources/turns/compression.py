@@ -18,7 +18,7 @@ from exporter.sources.turns.evidence import NEWEST_MESSAGES, BothLogs, stored
 _MESSAGES_SEARCHED, _SESSIONS_SEARCHED = 200, 20
 _SAME_ATTEMPT_WITHIN = 5.0
 
-FAILING_SESSIONS = gauge("compression_failing_sessions", "Open sessions whose summaries keep failing.")
+FAILING_SESSIONS = gauge("compression_failing_sessions", "Open sessions whose summaries keep failing.", detail=True)
 
 COMPRESSION_FAILING = warning(
     "turns",

@@ -29,8 +29,8 @@ TURNS = counter(
     *("platform", "outcome"),
 )
 DURATION = histogram("turn_duration_seconds", "How long chat turns took, from the message to the turn's end.")
-LAST_ANSWER = gauge("turn_last_answered_timestamp_seconds", "The newest good chat turn in the log.")
-IN_A_ROW = gauge("turn_consecutive_failures", "Chat turns that failed since the last good one.")
+LAST_ANSWER = gauge("turn_last_answered_timestamp_seconds", "The newest good chat turn.", detail=True)
+IN_A_ROW = gauge("turn_consecutive_failures", "Chat turns that failed since the last good one.", detail=True)
 
 FAILING = critical(
     "turns",
