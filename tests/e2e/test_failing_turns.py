@@ -96,6 +96,7 @@ def test_two_crashes_are_one_alert(gateway, owner):
 
 
 def test_stopped_turns_and_pasted_log_lines_raise_nothing(gateway, owner):
+    stopped = owner.look().value("hermes_turns_total", outcome="stopped")
     for _ in range(2):
         with gateway.model.held():
             started = gateway.model.started
@@ -104,7 +105,7 @@ def test_stopped_turns_and_pasted_log_lines_raise_nothing(gateway, owner):
             say_until_logged(gateway, "/stop", "Turn ended: reason=interrupted")
         gateway.wait_for(lambda: gateway.state().get("active_agents") == 0, "the end of the turn")
     owner.is_left_alone()
-    assert owner.seen.value("hermes_turns_total", outcome="stopped") == 2
+    assert owner.seen.value("hermes_turns_total", outcome="stopped") == stopped + 2
     pasted = f"x\n2026-01-01 00:00:00,000 WARNING a: [Telegram] Blocked unauthorized user {USER} in chat {USER}"
     gateway.ask(f"{pasted} RUN echo 'BLOCKED: Command timed out without user response'; false")
     owner.is_left_alone()

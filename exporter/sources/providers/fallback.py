@@ -16,7 +16,7 @@ _ENOUGH = 3
 _FAILED_WITHIN = 10.0
 
 FALLBACK_TURNS = gauge(
-    "provider_fallback_turns", "Turns in a row that a fallback model answered.", "model", detail=True
+    "provider_fallback_turns", "Turns in a row that a fallback answered.", "model", detail=True
 )
 
 IN_USE = warning(

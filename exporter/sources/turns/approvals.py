@@ -16,7 +16,7 @@ _WINDOW = 6 * HOUR
 _MESSAGES_SEARCHED = 200
 
 RECENT_TIMEOUTS = gauge(
-    "approval_recent_timeouts", "Commands dropped in the last 6 hours for want of an approval.", detail=True
+    "approval_recent_timeouts", "Approvals that timed out in the last 6 hours.", detail=True
 )
 
 TIMED_OUT = warning(

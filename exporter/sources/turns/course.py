@@ -13,6 +13,7 @@ from exporter.sources.turns.events import Event
 
 NOT_CHAT = ("cron", "cli", "tui", "desktop", "acp", "subagent", "curator", "kanban", "webhook")
 _AT_INFO = (Step.RECEIVED, Step.ENDED, Step.READY)
+_ROUNDING = 0.05  # of the time that a reply took
 _AFTERMATH = 5.0  # a crash so soon after a turn's end, and before its reply left, is still that turn's
 
 
@@ -104,12 +105,12 @@ class Course:
             if ended and self._is_unsent and event.time - ended.time < _AFTERMATH:
                 self.turns.remove(ended)
             self.turns.append(Turn(event.time, platform, Outcome.CRASH, began and event.time - began))
-        elif event.step is Step.READY and not self._ended and not self._was_answered_since(event.time - event.seconds):
+        elif event.step is Step.READY and not self._ended and not self._has_ended_since(event.time - event.seconds):
             self.turns.append(Turn(event.time, platform, Outcome.PROVIDER, event.seconds, event.called_model))
 
-    def _was_answered_since(self, time: float) -> bool:
+    def _has_ended_since(self, time: float) -> bool:
         """Another chat's message can come between a turn's end and its reply."""
-        return any(turn.time > time and turn.outcome is Outcome.ANSWERED for turn in self.turns[-5:])
+        return bool(self.turns) and self.turns[-1].time > time + _ROUNDING
 
     def _end(self, time: float, platform: str, outcome: Outcome, began: float | None) -> None:
         self._ended = Turn(time, platform, outcome, began and time - began)
