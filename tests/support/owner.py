@@ -30,7 +30,7 @@ class ClockAhead(Clock):
 
 
 class Owner:
-    def __init__(self, gateway, **exporter):
+    def __init__(self, gateway, /, **exporter):
         self.gateway, self.clock, self.bench, self.seen = gateway, ClockAhead(), Bench(), None
         self.watch = Watch(gateway.home, clock=self.clock, processes=SystemProcesses(), **exporter)
         self.bench.clock.jump(self.clock.now() - self.bench.clock.now())

@@ -68,7 +68,7 @@ WORDING = {
         "Send `/model` to choose another model. 401 is the login, 429 the quota and 5xx the provider; "
         "`hermes logs errors` has the rest.",
         _recent,
-        recovery="Model calls no longer fail",
+        recovery="No more failed model calls",
     ),
     fallback.IN_USE: Wording(
         "A fallback answers for the main model",

@@ -4,7 +4,7 @@ import re
 
 from exporter.hermes.patterns.pattern import FOREIGN, V19, V22, Pattern
 
-FAILED_CALL = Pattern("API call failed (attempt ")
+FAILED_CALL = Pattern("API call failed ({:attempt }")
 PROVIDER = re.compile(r" provider=([\w.:-]{1,48})(?:\s|$)", re.ASCII)
 ERROR_TYPE = re.compile(r" error_type=(\w+)")
 STATUS = re.compile(r"(?:\w+ )?(?:HTTP|Error code:) ([1-5]\d\d)\b", re.ASCII)

@@ -15,9 +15,7 @@ from exporter.sdk.source import Context, Finding
 _ENOUGH = 3
 _FAILED_WITHIN = 10.0
 
-FALLBACK_TURNS = gauge(
-    "provider_fallback_turns", "Turns in a row that a fallback answered.", "model", detail=True
-)
+FALLBACK_TURNS = gauge("provider_fallback_turns", "Turns in a row that a fallback answered.", "model", detail=True)
 
 IN_USE = warning(
     "providers",

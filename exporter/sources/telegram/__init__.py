@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from exporter.base.errors import SchemaMissing, Unknown, Unsupported
-from exporter.probes.gateway.platforms import chat_platforms
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.model.verdicts import SourceState
+from exporter.probes.gateway.platforms import absent_platforms, chat_platforms
+from exporter.sdk.source import Context, Finding, Gap, Keep, Source, unjudged
 from exporter.sources.telegram.adapter import read_adapter
 from exporter.sources.telegram.log import EVENTS, read_log
 from exporter.sources.telegram.quiet import inbound_times, read_quiet
@@ -12,7 +13,10 @@ from exporter.sources.telegram.quiet import inbound_times, read_quiet
 
 def read(context: Context) -> Iterator[Finding]:
     if not _is_in_use(context):
-        raise Unsupported("not in use")
+        if "telegram" not in context.shared(absent_platforms):
+            raise Unsupported("not in use")
+        yield from (Gap(SourceState.UNSUPPORTED, "platform is missing"), Keep(""))  # vanishing resolves nothing
+        return
     for part in (read_adapter, read_log, read_quiet):
         try:
             yield from part(context)
@@ -27,4 +31,4 @@ def _is_in_use(context: Context) -> bool:
     return context.profile.is_root and bool(context.log(EVENTS).recent or inbound_times(context))
 
 
-SOURCE = Source("telegram", read, watches=(EVENTS,))
+SOURCE = Source("telegram", read, watches=(EVENTS,), stores=("logs", "state.db"))

@@ -9,6 +9,7 @@ from exporter.sources.turns.approvals import TIMEOUTS, read_approvals
 from exporter.sources.turns.compression import ATTEMPTS, read_compression
 from exporter.sources.turns.outcomes import COURSE, read_outcomes
 from exporter.sources.turns.refusals import REFUSED, read_refusals
+from exporter.sources.turns.transcripts import read_transcripts
 
 
 def read(context: Context) -> Iterator[Finding]:
@@ -17,8 +18,11 @@ def read(context: Context) -> Iterator[Finding]:
             yield from part(context)
         except Unknown as error:
             yield from unjudged(str(error))
+    if problem := context.shared(read_transcripts).problem:
+        yield from unjudged(problem)
     if not any(context.log(watch).has_log for watch in COURSE.watches):
         yield Gap(SourceState.UNSUPPORTED, "no log")
 
 
-SOURCE = Source("turns", read, watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches))
+_WATCHES = (*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches)
+SOURCE = Source("turns", read, watches=_WATCHES, stores=("logs",))

@@ -3,21 +3,17 @@
 from collections.abc import Iterator
 
 from exporter.base.clock import CLOCK_SLACK, HOUR
-from exporter.hermes.fields import to_time
 from exporter.hermes.logtail import LogRecord
 from exporter.hermes.patterns.turns import APPROVAL_RESULT, APPROVAL_TIMED_OUT
-from exporter.hermes.sqlite import Database
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
-from exporter.sources.turns.evidence import NEWEST_MESSAGES, BothLogs, stored
+from exporter.sources.turns.logs import BothLogs
+from exporter.sources.turns.transcripts import read_transcripts
 
 _WINDOW = 6 * HOUR
-_MESSAGES_SEARCHED = 200
 
-RECENT_TIMEOUTS = gauge(
-    "approval_recent_timeouts", "Approvals that timed out in the last 6 hours.", detail=True
-)
+RECENT_TIMEOUTS = gauge("approval_recent_timeouts", "Approvals that timed out in the last 6 hours.", detail=True)
 
 TIMED_OUT = warning(
     "turns", "approval_timed_out", "A command was dropped in the last 6 hours because nobody answered in time."
@@ -32,21 +28,8 @@ TIMEOUTS = BothLogs([APPROVAL_TIMED_OUT], _parse, lambda events: [time for (time
 
 
 def read_approvals(context: Context) -> Iterator[Finding]:
-    logged, recorded = (
-        [time for time in times if -CLOCK_SLACK <= context.now - time < _WINDOW]
-        for times in (TIMEOUTS.read(context), stored(context, _tool_results) or ())
-    )
-    # Compression writes old results again under a new time, so the database speaks only where the log never did.
-    times = logged if TIMEOUTS.read(context) else recorded
-    yield RECENT_TIMEOUTS(len(times) or None)
-    if times:
+    # Compression can write old results again, so the database speaks only where the log is silent.
+    known = TIMEOUTS.read(context) or context.shared(read_transcripts).approval_timeouts
+    if times := [time for time in known if -CLOCK_SLACK <= context.now - time < _WINDOW]:
+        yield RECENT_TIMEOUTS(len(times))
         yield TIMED_OUT(since=min(times))
-
-
-def _tool_results(database: Database) -> list[float]:
-    rows = database.rows(
-        f"SELECT timestamp, substr(content, 1, 200) AS start FROM messages WHERE {NEWEST_MESSAGES}"
-        " AND role = 'tool' AND instr(start, ?)",
-        (_MESSAGES_SEARCHED, APPROVAL_TIMED_OUT.text),
-    )
-    return [to_time(time) or 0 for time, start in rows if APPROVAL_RESULT.match(str(start))]

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from exporter.base.clock import CLOCK_SLACK, DAY, HOUR
-from exporter.hermes.fields import to_time
 from exporter.hermes.logtail import LogRecord
 from exporter.hermes.patterns.pattern import first_match
 from exporter.hermes.patterns.turns import COMPRESSIONS, Compression
@@ -13,9 +12,9 @@ from exporter.hermes.sqlite import Database
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
-from exporter.sources.turns.evidence import NEWEST_MESSAGES, BothLogs, stored
+from exporter.sources.turns.logs import BothLogs
+from exporter.sources.turns.transcripts import query, read_transcripts
 
-_MESSAGES_SEARCHED, _SESSIONS_SEARCHED = 200, 20
 _SAME_ATTEMPT_WITHIN = 5.0
 
 FAILING_SESSIONS = gauge("compression_failing_sessions", "Open sessions whose summaries keep failing.", detail=True)
@@ -70,23 +69,11 @@ ATTEMPTS = BothLogs(COMPRESSIONS, _parse, _failing)
 
 
 def read_compression(context: Context) -> Iterator[Finding]:
-    failed_at = {**(stored(context, _streaks) or {}), **ATTEMPTS.read(context)}
+    failed_at = {**context.shared(read_transcripts).without_summaries, **ATTEMPTS.read(context)}
     recent = tuple(session for session, time in failed_at.items() if -CLOCK_SLACK <= context.now - time < DAY)
-    if failing := recent and set(recent) - (stored(context, _ended, recent) or set()):
+    if failing := recent and set(recent) - (query(context, _ended, recent) or set()):
         yield FAILING_SESSIONS(len(failing))
         yield COMPRESSION_FAILING()
-
-
-def _streaks(database: Database) -> Mapping[str, float]:
-    """Sessions in use whose last two compressions had to do without a summary, and when each was last used."""
-    rows = database.rows(
-        "SELECT id, coalesce((SELECT max(timestamp) FROM messages WHERE session_id = sessions.id), started_at)"
-        f" FROM sessions WHERE id IN (SELECT session_id FROM messages WHERE {NEWEST_MESSAGES}"
-        " UNION SELECT * FROM (SELECT id FROM sessions ORDER BY rowid DESC LIMIT ?))"
-        " AND compression_fallback_streak >= 2",
-        (_MESSAGES_SEARCHED, _SESSIONS_SEARCHED),
-    )
-    return {str(session): to_time(time) or 0 for session, time in rows}
 
 
 def _ended(database: Database, sessions: Sequence[str]) -> set[str]:

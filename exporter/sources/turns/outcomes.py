@@ -8,19 +8,17 @@ from itertools import accumulate, takewhile
 import msgspec
 
 from exporter.base.store import Format
-from exporter.hermes.fields import to_time
 from exporter.hermes.patterns.turns import STEPS, Outcome
-from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import Tally
 from exporter.model.issues import critical
 from exporter.model.metrics import Distribution, Sample, counter, gauge, histogram
 from exporter.sdk.source import Context, Finding, Linger
-from exporter.sources.turns.course import NOT_CHAT, Course, Turn
+from exporter.sources.turns.course import Course, Turn
 from exporter.sources.turns.events import parse
-from exporter.sources.turns.evidence import NEWEST_MESSAGES, BothLogs, stored
+from exporter.sources.turns.logs import BothLogs
+from exporter.sources.turns.transcripts import read_transcripts
 
 _ENOUGH = 2
-_MESSAGES_SEARCHED = 5000
 _BOUNDS = (1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 900.0, 3600.0, math.inf)
 
 TURNS = counter(
@@ -59,7 +57,7 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
     turns = _as_they_ended(context, course.turns)
     answered_at = next((turn.time for turn in reversed(turns) if turn.outcome is Outcome.ANSWERED), 0)
     # Good turns can have been rotated out of the log, or be kept out of it by `logging.level`.
-    recorded = stored(context, _last_answer) or 0
+    recorded = context.shared(read_transcripts).answered_at
     if recorded > course.narrated_until:
         answered_at = recorded
     since_then = takewhile(lambda turn: turn.outcome is not Outcome.ANSWERED, reversed(turns))
@@ -104,13 +102,3 @@ def _count(counted: _Counted, turns: Sequence[Turn], now: float) -> Iterator[Sam
     if counted.durations:
         counts = accumulate(counted.durations.get(str(bound), 0) for bound in _BOUNDS)
         yield DURATION(Distribution(tuple(zip(_BOUNDS, counts, strict=True)), counted.seconds))
-
-
-def _last_answer(database: Database) -> float | None:
-    rows = database.rows(
-        f"SELECT timestamp FROM messages CROSS JOIN sessions ON sessions.id = session_id WHERE {NEWEST_MESSAGES}"
-        f" AND role = 'assistant' AND source NOT IN {NOT_CHAT} AND finish_reason = 'stop'"
-        " ORDER BY messages.id DESC LIMIT 1",
-        (_MESSAGES_SEARCHED,),
-    )
-    return to_time(rows[0][0]) if rows else None

@@ -11,8 +11,9 @@ from exporter.hermes.patterns.turns import REFUSALS
 from exporter.hermes.sqlite import Database
 from exporter.model.issues import warning
 from exporter.sdk.source import Context, Finding
-from exporter.sources.turns.evidence import BothLogs, stored
+from exporter.sources.turns.logs import BothLogs
 from exporter.sources.turns.outcomes import COURSE
+from exporter.sources.turns.transcripts import query
 
 OWNER_BLOCKED = warning(
     "turns",
@@ -48,7 +49,7 @@ def read_refusals(context: Context) -> Iterator[Finding]:
     if not refusals:
         return
     homes = {_User(platform, _home_channel(context, platform)) for platform in {user.platform for user in refusals}}
-    logged, recorded = COURSE.read(context).served, stored(context, _last_messages, tuple(refusals)) or {}
+    logged, recorded = COURSE.read(context).served, query(context, _last_messages, tuple(refusals)) or {}
     for user, times in refusals.items():
         served_at = max(logged.get(user, 0), recorded.get(user, 0))
         since = next((time for time in times if time > served_at), None)

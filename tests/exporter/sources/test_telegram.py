@@ -146,7 +146,7 @@ def test_a_gateway_that_no_longer_serves_telegram_is_not_quiet(stage):
     with stage.edit("gateway_state.json") as state:
         state["platforms"]["discord"] = state["platforms"].pop("telegram")
     seen = scrape_stage(stage)
-    assert (seen.source("telegram").state, seen.issues()) == ("unsupported", set())
+    assert (seen.source("telegram").state, seen.issues("telegram")) == ("unsupported", set())
 
 
 def test_an_unreadable_database_is_unknown_and_the_log_still_counts(tmp_path):

@@ -179,6 +179,12 @@ def test_with_only_warnings_logged_the_database_tells_of_the_good_turn(recorded)
     assert scrape(recorded).issues("turns") == set()
 
 
+def test_a_corrupt_database_hides_no_failing_turns(stage):
+    stage.write("state.db", "not a database" * 99)
+    seen = scrape(stage, CRASH * 2)
+    assert (seen.issues("turns"), seen.source("turns").state) == ({("turns_failing", "")}, "unknown")
+
+
 REFUSALS = [
     "[Telegram] Blocked unauthorized user {} in chat 7",
     "[Telegram] Blocked media from unauthorized user {} in chat 7",

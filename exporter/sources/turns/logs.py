@@ -1,19 +1,15 @@
-"""Where turns leave their traces: both logs, and the newest messages of `state.db`."""
+"""One stream of events from both logs."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
-from exporter.base.errors import SchemaMissing
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
 from exporter.hermes.patterns.pattern import Pattern, needles
 from exporter.sdk.source import Context
 
 E = TypeVar("E", bound=tuple[Any, ...])
 T = TypeVar("T")
-
-NEWEST_MESSAGES = "messages.id > (SELECT max(id) FROM messages) - ?"
 
 
 class BothLogs(Generic[E, T]):
@@ -33,10 +29,3 @@ class BothLogs(Generic[E, T]):
             return self._digest(sorted(events, key=lambda event: event[0]))
 
         return context.files.remember((context.profile.name, self), (agent.total, errors.total), digest)
-
-
-def stored(context: Context, reader: Callable[..., T], *arguments: Hashable) -> T | None:
-    """What `state.db` adds to the logs; `None` where it has no such column."""
-    with suppress(SchemaMissing):
-        return context.files.query(context.path / "state.db", reader, *arguments)
-    return None
