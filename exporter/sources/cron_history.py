@@ -87,4 +87,4 @@ def _why_stuck(context: Context, run: Run) -> str | None:
     return "no progress" if quiet_for > context.settings.of(CronSettings).stuck_after else None
 
 
-SOURCE = Source("cron_history", read, advisory=True)
+SOURCE = Source("cron_history", read, advisory=True, stores=("cron/executions.db",))

@@ -99,6 +99,14 @@ def test_a_config_that_the_engine_cannot_use(gateway, owner, engine, addition, r
     assert "can use its config again" in owner.is_relieved()
 
 
+def test_the_owners_check_of_a_model_server_that_goes_away(gateway):
+    with closing(Owner(gateway, checks={"model": {"url": f"{gateway.model.url}/v1/models", "every": "1s"}})) as owner:
+        owner.is_left_alone()
+        with gateway.model.outage():
+            assert "Your check fails: model (no connection)" in owner.is_alerted(("check_failed", "model"))
+        assert "no longer fails: model" in owner.is_relieved()
+
+
 def test_children_that_outstay_ten_minutes(gateway, owner, tmp_path):
     (tmp_path / "spawn.py").write_text(SPAWNER)
     gateway.say(f"RUN {gateway.engine.python} {tmp_path}/spawn.py {tmp_path}/end")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from exporter.base.errors import Unknown
+from exporter.hermes.config import CONFIG_FILE
 from exporter.sdk.source import Context, Finding, Source, unjudged
 from exporter.sources.config.access import Stat, read_access
 from exporter.sources.config.changes import read_changes
@@ -23,4 +24,4 @@ def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
     yield from read_changes(context)
 
 
-SOURCE = Source("config", read, watches=(REFUSALS,))
+SOURCE = Source("config", read, watches=(REFUSALS,), stores=(CONFIG_FILE,))

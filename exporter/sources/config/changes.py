@@ -15,11 +15,12 @@ from exporter.sdk.source import Context
 
 _MOST_SECTIONS = 200
 
-MODEL = gauge("config_model_info", "The configured default model.", "provider", "model")
+MODEL = gauge("config_model_info", "The configured default model.", "provider", "model", detail=True)
 SECTION_CHANGED = gauge(
     "config_section_changed_timestamp_seconds",
     "When a top-level section of config.yaml was last added, changed or removed, since the exporter first saw it.",
     "section",
+    detail=True,
 )
 
 

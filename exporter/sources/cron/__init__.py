@@ -159,4 +159,4 @@ def _deleted_jobs(
             yield FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
 
 
-SOURCE = Source("cron", read, watches=(SKIPPED_SKILLS, SKIPPED_SLOTS))
+SOURCE = Source("cron", read, watches=(SKIPPED_SKILLS, SKIPPED_SLOTS), stores=("cron/jobs.json",))

@@ -11,12 +11,16 @@ from exporter.sources.cron.logged import SKIPPED_SLOTS, last_logged
 _HOME_VARIABLES = ("_HOME_CHANNEL", "_HOME_ROOM", "_HOME_ADDRESS")
 
 SKIPPED = gauge(
-    "cron_job_skipped_timestamp_seconds", "When Hermes last passed over a slot: it was too late, or busy.", "job_id"
+    "cron_job_skipped_timestamp_seconds",
+    "When Hermes last passed over a slot: it was too late, or busy.",
+    "job_id",
+    detail=True,
 )
 NO_DESTINATION = gauge(
     "cron_job_without_destination",
     "1 if the job delivers to its origin, and has neither that nor a home chat.",
     "job_id",
+    detail=True,
 )
 
 

@@ -129,4 +129,4 @@ def _holds_deleted_wal(context: Context, gateway: Gateway | None) -> bool:
     return any(path.endswith(f"/profiles/{context.profile.name}/{state_db.FILE}") for path in held)
 
 
-SOURCE = Source("database", read, watches=(COMPLAINTS,))
+SOURCE = Source("database", read, watches=(COMPLAINTS,), stores=(state_db.FILE,))

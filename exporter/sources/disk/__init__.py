@@ -26,7 +26,7 @@ MEASURE = Slow("disk-largest", Largest, 20.0)
 
 FREE = gauge("disk_free_bytes", "Bytes that the user may still write on the home's partition.")
 SIZE = gauge("disk_size_bytes", "Size of that partition.")
-LARGEST = gauge("disk_largest_bytes", "The largest folder or log of the home, while space is low.", "path")
+LARGEST = gauge("disk_largest_bytes", "The largest folder or log of the home, while space is low.", "path", detail=True)
 
 DISK_LOW = warning(
     "disk", "disk_low", "Free space is under `disk.low_percent` or `disk.low_gb`. Critical under 200 MB."

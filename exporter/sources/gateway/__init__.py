@@ -12,7 +12,7 @@ from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
 from exporter.probes.gateway.platforms import LEFT_OUT
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, Gap, Linger, Source
+from exporter.sdk.source import Context, Finding, Gap, Linger, Source, Store
 from exporter.sources.gateway.exits import planned_exits
 from exporter.sources.gateway.platforms import read_platforms
 
@@ -52,6 +52,8 @@ HALTED = warning("gateway", "dispatch_halted", "An `ESTOP` file halts cron and K
 def read(context: Context) -> Iterator[Finding]:
     yield from _halt(context)
     gateway = serving_gateway(context)
+    if gateway or is_parked(context):
+        yield Store("gateway_state.json", retired=gateway is None or bool(gateway.guest))
     if gateway is None:
         own = "parked" if is_parked(context) else "no gateway of its own"
         yield Gap(SourceState.UNSUPPORTED, "no gateway has run" if context.profile.is_root else own)

@@ -175,3 +175,20 @@ def test_a_list_of_strings_or_a_dangling_link_is_not_healthy_even_at_first_sight
         file.unlink()
         file.symlink_to("gone.json")
     assert scrape_stage(stage).source("cron").state == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("scene", "gone"),
+    [
+        ("cron_failed", ["cron"]),
+        ("cron_stuck", ["cron/executions.db"]),
+        ("gateway_down", ["gateway.pid", "gateway_state.json", "state"]),
+    ],
+)
+def test_moving_the_files_away_resolves_nothing(tmp_path, scene, gone):
+    stage = set_stage(tmp_path, NOW, scene)
+    before = scrape_stage(stage).issues()
+    for name in gone:
+        (stage.home / name).rename(tmp_path / name.replace("/", "-"))
+    seen = scrape_stage(stage)
+    assert seen.issues() == before and "is gone" in seen.source(seen.issue(scene).source).reason
