@@ -19,7 +19,7 @@ _NO_GATEWAY = {
     *("kanban_worker_dead", "kanban_heartbeat_stale", "kanban_overrun"),
 }
 _NO_SETTINGS = {"platform_missing", "platform_down", "turns_failing", "provider_failing", "errors_repeating"}
-_NO_CRON = {"cron_ticker_silent", "cron_ticks_failing", "cron_overdue", "cron_missed", "errors_repeating"}
+_NO_CRON = {"cron_ticker_silent", "cron_ticks_failing", "cron_overdue", "cron_missed"}
 _SETTINGS_FILES = (".env", "auth.json", "auth.lock", "config.yaml")
 # Deepest cause first. A kind can also name its causes where it is declared, with `under`.
 _EXPLAINS: Mapping[str, set[str]] = {
@@ -111,7 +111,7 @@ def _concerns(cause: OpenIssue, issue: OpenIssue) -> bool:
         case "file_unreadable", "database_unwritable":
             return cause.subject.startswith("state.db")
         case "file_unreadable", kind if cause.subject in _SETTINGS_FILES:
-            return kind in _NO_SETTINGS or kind not in _NO_CRON
+            return kind not in _NO_CRON
         case "file_unreadable", kind:
             return kind == "errors_repeating" or (kind in _NO_CRON and cause.subject.startswith("cron"))
         case "provider_failing", "turns_failing":

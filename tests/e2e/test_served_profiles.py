@@ -67,7 +67,7 @@ def test_a_served_profiles_failing_model_is_one_issue(studio, watch):
         while sum(call.status == 400 for call in studio.model.calls) < 5:
             studio.ask("hello", expect="")
         studio.gateway.wait_for(lambda: status_of(watch).state == "degraded", "a degraded agent", timeout=30)
-        assert faults(watch) == {(keeper(studio), "provider_failing")}
+        assert faults(watch) == {(keeper(studio), "provider_failing"), (keeper(studio), "turns_failing")}
     finally:
         studio.model.fail = None
     studio.ask("hello")

@@ -24,5 +24,4 @@ def read(context: Context) -> Iterator[Finding]:
         yield Gap(SourceState.UNSUPPORTED, "no log")
 
 
-_WATCHES = (*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches)
-SOURCE = Source("turns", read, watches=_WATCHES, stores=("logs",))
+SOURCE = Source("turns", read, watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches), stores=("logs",))
