@@ -24,4 +24,6 @@ def read(context: Context) -> Iterator[Finding]:
         yield Gap(SourceState.UNSUPPORTED, "no log")
 
 
-SOURCE = Source("turns", read, watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches), stores=("logs",))
+SOURCE = Source(
+    "turns", read, watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches), stores=("logs",)
+)
