@@ -134,7 +134,7 @@ class _Writer:
     def _describe(self, change: Change, entry: Entry) -> Line:
         if entry.unlisted:
             listed = (
-                "those that could not be listed" if change.is_an_end else f"{entry.unlisted:,} more than are listed"
+                "those that could not be listed" if change.is_an_end else f"{entry.unlisted:,} more than can be listed"
             )
             return line(title(entry.issue.kind), ": ", listed)
         if change is Change.RECOVERED:  # its last reason may not be the one that the alert gave

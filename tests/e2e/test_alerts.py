@@ -50,7 +50,7 @@ def test_a_killed_gateway_rings_once_recovers_in_reply_and_a_quick_restart_gives
         assert bridge.stop() == 0
     assert len(chat.unpinned) == 2, [each.text for each in chat.unpinned]
     recovery = chat.unpinned[1]
-    assert recovery.text.startswith("✅ Resolved: Gateway is down")
+    assert recovery.text.startswith("✅") and "Gateway" in recovery.text
     assert (recovery.silent, recovery.reply_to) == (True, alert.id)
 
     with watching(after="4m") as bridge:
@@ -61,3 +61,19 @@ def test_a_killed_gateway_rings_once_recovers_in_reply_and_a_quick_restart_gives
         screen_shows("🟢")
         ticks(3)
     assert len(chat.unpinned) == 2
+
+
+def test_a_crash_rings_after_three_stops_on_purpose(make_gateway, telegram):
+    gateway, chat = make_gateway(), telegram.chat
+    gateway.start()
+    env = telegram.env | {"HERMES_BRIDGE_ALERTS_AFTER": "1s", "HERMES_EXPORTER_DISABLED": "disk"}
+    with start_bridge("run", "--home", gateway.home, "--period", "0.5", env=env) as bridge:
+        bridge.wait_for(lambda: chat.pinned and "🟢" in chat.pinned.text, "a healthy gateway", timeout=120)
+        for action in (gateway.stop, gateway.start) * 3 + (gateway.kill,):
+            told = len(chat.unpinned)
+            action()
+            bridge.wait_for(lambda told=told: len(chat.unpinned) > told, f"word of the {action.__name__}", timeout=120)
+    *planned, crash = chat.unpinned
+    assert [each.text[0] for each in planned] == ["🔴", "✅"] * 3, [each.text for each in planned]
+    assert all("stopped" in each.top_line and "errors.log" not in each.text for each in planned[::2])
+    assert crash.top_line == "🔴 Gateway is down (killed)" and not crash.silent

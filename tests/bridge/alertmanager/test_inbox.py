@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from bridge.alertmanager.inbox import CAPACITY
 from bridge.alertmanager.webhook import parse_webhook
 from exporter.base.clock import DAY, SetClock
@@ -30,6 +32,32 @@ def test_repeats_are_dropped_for_as_long_as_they_come_and_a_new_firing_is_not(tm
     post(bench, alert("A", start="2026-12-26T05:00:00Z"), alert("B", "resolved"))
     bench.ticks(1)
     assert [each.text for each in bench.chat.alerts] == ["🔴 A", "🔴 A", "✅ Resolved: B · lasted 17s"]
+
+
+@pytest.mark.parametrize("start", ["2026-12-25T05:07:42Z", None])
+def test_an_alert_that_fires_again_with_the_same_start_is_no_repeat(start):
+    bench = Bench()
+    for status in ("firing", "firing", "resolved", "resolved") * 2:
+        post(bench, alert("A", status, start))
+        bench.ticks(1)
+    assert [each.text[0] for each in bench.chat.alerts] == ["🔴", "✅", "🔴", "✅"]
+
+
+def test_an_end_that_was_overtaken_by_a_new_firing_is_not_the_last_word():
+    bench = Bench()
+    post(bench, alert("A"))
+    bench.ticks(1)
+    post(bench, alert("A", "resolved"))
+    post(bench, alert("A", start="2026-12-26T05:00:00Z"))
+    assert [each.text for each in bench.ticks(3)] == ["🔴 A"]
+
+
+def test_more_alerts_than_can_wait_fire_on_and_none_rings_again():
+    bench = Bench()
+    for repeat in (False, True):
+        for first in range(0, CAPACITY + 1000, 2000):
+            assert post(bench, *(alert(f"A{index}") for index in range(first, first + 2000)))
+            assert len(bench.ticks(1)) == (not repeat)
 
 
 def test_what_is_already_over_a_warning_and_anything_in_quiet_hours_is_silent():

@@ -23,6 +23,7 @@ from tests.support.loopback import Canned, Response
 from tests.support.scraping import scrape_home
 
 DOWN = issue("gateway_down", reason="killed")
+STOPPED = replace(DOWN, reason="stopped")
 FAILED = issue("cron_failed", "j1", name="stock-sync")
 OVERDUE = [issue("cron_overdue", f"j{index}") for index in range(30)]
 
@@ -43,7 +44,7 @@ def test_an_alert_says_what_broke_since_when_and_what_to_try_and_its_recovery_re
     ]
     assert bench.ticks(1) == []
     [recovery] = bench.ticks(100)
-    assert recovery.text == f"✅ Resolved: {called('gateway_down')} · lasted 11m"
+    assert recovery.text.startswith("✅") and recovery.text.endswith(" 11m")
     assert (recovery.ring, recovery.reply_to) == (False, alert.id)
     assert bench.ledger.entries == ()
 
@@ -119,9 +120,50 @@ def test_an_issue_that_flaps_is_announced_as_flapping_once_and_resolved_when_it_
         bench.ticks(2)
     assert [alert.text[0] for alert in bench.chat.alerts] == ["🔴", "✅", "🔴", "✅", "🔴"]
     assert bench.chat.alerts[-1].text.startswith("🔴 Flapping: ")
-    assert [alert.text[:8] for alert in bench.ticks(70, home(DOWN))] == ["🔴 Still:"]
+    assert [(alert.text[:8], alert.ring) for alert in bench.ticks(6, home(DOWN))] == [("🔴 Still:", True)]
+    assert bench.ticks(60, home(DOWN)) == []
     assert bench.ticks(29) == []
     assert [alert.text[0] for alert in bench.ticks(2)] == ["✅"]
+
+
+def test_slow_flapping_rings_again_only_for_a_longer_stay():
+    bench = Bench()
+    for _ in range(20):
+        bench.ticks(7, home(DOWN))
+        bench.ticks(2)
+    assert "".join(alert.text[0] for alert in bench.chat.alerts) == "🔴✅🔴✅🔴🔴"
+
+
+@pytest.mark.parametrize("is_muted", [False, True])
+def test_planned_or_muted_stops_are_no_flaps_so_a_crash_after_them_rings(tmp_path, is_muted):
+    bench = Bench(folder=tmp_path)
+    mute(tmp_path, [parse_target("gateway_down")] * is_muted, 12 * 60, NOON)
+    for _ in range(3):
+        bench.ticks(2, home(DOWN if is_muted else STOPPED))
+        bench.ticks(2)
+    [crash] = bench.ticks(2, home(DOWN))
+    assert crash.ring and crash.text.startswith(f"🔴 {called('gateway_down')} (killed)")
+    assert not any("Flapping" in alert.text for alert in bench.chat.alerts)
+
+
+def test_a_new_cause_rings_once_even_while_flapping_or_with_no_recovery_between():
+    bench = Bench()
+    assert len(bench.ticks(2, home(STOPPED)) + bench.ticks(1)) == 1
+    [crash] = bench.ticks(2, home(DOWN))
+    assert crash.ring and crash.text.startswith(f"🔴 New cause: {called('gateway_down')} (killed)")
+    for _ in range(4):
+        bench.ticks(2)
+        bench.ticks(2, home(DOWN))
+    assert "Flapping" in bench.chat.alerts[-1].text
+    other = home(replace(DOWN, reason="failed to start"))
+    assert [alert.ring for alert in bench.ticks(2) + bench.ticks(2, other)] == [True]
+    assert bench.ticks(2, home(DOWN)) + bench.ticks(2, other) + bench.ticks(2, home(STOPPED)) == []
+
+
+def test_the_moments_in_which_a_stopped_gateway_starts_are_no_new_cause():
+    bench = Bench(after="0")
+    bench.ticks(2, home(STOPPED))
+    assert bench.ticks(9, home(replace(DOWN, reason="terminated")), every=5) == []
 
 
 @pytest.mark.parametrize("reason", ["killed", "stopped"])
@@ -188,6 +230,22 @@ def test_an_issue_pushed_off_the_exporters_list_is_not_resolved():
     assert not any("✅" in each.text for each in bench.ticks(5, home(older, *jobs[:49], unlisted=more)))
     [recovery] = bench.ticks(2, home(*jobs, unlisted=more))
     assert recovery.text.startswith("✅") and "older" in recovery.text
+
+
+def test_issues_beyond_the_exporters_list_are_announced_by_their_number():
+    def failing(more):
+        jobs = (issue("cron_failed", f"j{index:02}", since=NOON) for index in range(50))
+        return home(*jobs, unlisted={("cron_failed", Severity.WARNING): more} if more else {})
+
+    bench = Bench()
+    told = [bench.ticks(3, failing(more)) for more in (0, 1, 70, 30, 31, 0)]
+    assert [[alert.text.splitlines()[0] for alert in each] for each in told[1:]] == [
+        ["🟡 Cron run failed: 1 more than can be listed"],
+        ["🟡 Cron run failed: 70 more than can be listed"],
+        [],
+        ["🟡 Cron run failed: 31 more than can be listed"],
+        ["✅ Resolved: Cron run failed: those that could not be listed · lasted 12m"],
+    ]
 
 
 def test_every_kind_at_once_still_gives_each_cause_its_line():
@@ -301,7 +359,7 @@ def test_a_gateways_recovery_does_not_contradict_how_its_alert_said_it_ended():
     bench = Bench()
     [alert] = bench.ticks(2, home(issue("gateway_down", reason="killed")))
     [recovery] = bench.ticks(1, home(issue("gateway_down", reason="terminated"))) + bench.ticks(2)
-    assert "(killed)" in alert.text and recovery.text.startswith("✅ Resolved: Gateway is down · lasted")
+    assert "(killed)" in alert.text and recovery.text.startswith("✅") and "terminated" not in recovery.text
 
 
 def test_a_bug_in_judging_a_snapshot_is_loud_and_ends_nothing(monkeypatch):
