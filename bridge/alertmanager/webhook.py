@@ -47,6 +47,11 @@ class Relayed(msgspec.Struct, frozen=True, omit_defaults=True):
     series: str = ""
     """The same for every firing of these labels."""
 
+    @property
+    def key(self) -> str:
+        """The first release stored no series."""
+        return self.series or self.id
+
 
 class BadBody(Exception):
     """The text says what is wrong, and holds nothing of the body."""

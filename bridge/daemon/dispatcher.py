@@ -42,6 +42,7 @@ class Dispatcher:
 
         in_order = sorted(channels, key=lambda channel: channel is not primary)
         self.inbox = Inbox(state, {channel.name: takes_at_once(channel) for channel in in_order})
+        self.inbox.set_muted(self.mutes().covers_all, clock.now())
         self.outboxes = [Outbox(channel, settings, state, self.inbox, self.mutes, clock) for channel in channels]
         for outbox in self.outboxes:
             if outbox.channel.when == FALLBACK:
@@ -55,8 +56,7 @@ class Dispatcher:
     def observe(self, snapshot: Snapshot) -> None:
         observation, mutes = Observation(snapshot, self._settings.exporter.required), self.mutes()
         self._log(snapshot.health, mutes)
-        if mutes.covers_all:
-            self.inbox.hold(self._clock.now())
+        self.inbox.set_muted(mutes.covers_all, self._clock.now())
         for outbox in sorted(self.outboxes, key=lambda each: each.primary is not None):
             outbox.observe(observation)
         self.inbox.save()

@@ -79,7 +79,7 @@ class Outbox:
 
     @property
     def alerts_waiting(self) -> int:
-        return len(self._due) + len(self._relays_waiting())
+        return len(self._due) + len(self._inbox.arrivals_waiting(self.channel.name))
 
     @property
     def is_stuck(self) -> bool:
@@ -89,7 +89,7 @@ class Outbox:
     def observe(self, observation: Observation) -> None:
         """Called at every look, also while a send hangs, so that what comes and goes meanwhile is not missed."""
         self._observation, alerts, now = observation, self._settings.bridge.alerts, self._clock.now()
-        if self.primary and not self._mutes().covers_all:
+        if self.primary:
             self._inbox.fall_back(self.primary.channel.name, self.channel.name, now - alerts.fallback_after)
         if alerts.enabled:
             self._keep(step(self.ledger, observation, now, alerts.after, self._mutes()))
@@ -139,7 +139,7 @@ class Outbox:
         return outcome
 
     async def _send_batch(self) -> Delivery:
-        if (batch := self._inbox.next_batch(self.channel.name, muted=self._mutes().covers_all)) is None:
+        if (batch := self._inbox.next_batch(self.channel.name)) is None:
             return _NOTHING
         ring = batch.urgent and not is_quiet(self._settings, self._clock.now())
         outcome = await self._alert(relay_message(batch.alerts), ring, batch.reply_to)
@@ -173,11 +173,8 @@ class Outbox:
             self._stored.value = ledger
             save_with_spare_space(self._stored)
 
-    def _relays_waiting(self) -> list[float]:
-        return self._inbox.arrivals_waiting(self.channel.name, muted=self._mutes().covers_all)
-
     def _has_waited(self, seconds: float) -> bool:
-        since = (self.ledger.waiting_since, *self._relays_waiting())
+        since = (self.ledger.waiting_since, *self._inbox.arrivals_waiting(self.channel.name))
         return any(self._clock.now() - each > seconds for each in since if each)
 
     async def _attempt(self, call: Callable[[], Awaitable[Delivery]]) -> Delivery:

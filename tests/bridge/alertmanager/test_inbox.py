@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bridge.alertmanager.inbox import CAPACITY
+from bridge.alertmanager.inbox import CAPACITY, INBOX_FORMAT
 from bridge.alertmanager.webhook import parse_webhook
 from exporter.base.clock import DAY, SetClock
 from tests.support.alerting import NOON, Bench, Chat
@@ -52,12 +52,29 @@ def test_an_end_that_was_overtaken_by_a_new_firing_is_not_the_last_word():
     assert [each.text for each in bench.ticks(3)] == ["🔴 A"]
 
 
-def test_more_alerts_than_can_wait_fire_on_and_none_rings_again():
-    bench = Bench()
+@pytest.mark.slow
+def test_more_alerts_than_can_wait_fire_on_and_none_rings_again(tmp_path):
+    bench = Bench(folder=tmp_path)
     for repeat in (False, True):
         for first in range(0, CAPACITY + 1000, 2000):
             assert post(bench, *(alert(f"A{index}") for index in range(first, first + 2000)))
             assert len(bench.ticks(1)) == (not repeat)
+
+
+def test_an_alert_that_the_first_release_stored_is_still_a_repeat_and_its_end_replies():
+    bench = Bench()
+    post(bench, alert("A"))
+    [fired] = bench.ticks(1)
+    stored = bench.state.stored(INBOX_FORMAT)
+    stored.value = type(stored.value)(tuple(item.with_alert(series="") for item in stored.value.items))
+    post(bench, alert("A"), alert("A", "resolved"))
+    assert [(each.text[0], each.reply_to) for each in bench.ticks(1)] == [("✅", fired.id)]
+
+
+def test_figures_in_a_summary_stay():
+    bench = Bench()
+    post(bench, alert("A", summary="Only 104857600 bytes free; chat_id=770011001"))
+    assert bench.ticks(1)[0].text == "🔴 A: Only 104857600 bytes free; chat_id=***"
 
 
 def test_what_is_already_over_a_warning_and_anything_in_quiet_hours_is_silent():

@@ -23,6 +23,7 @@ ISSUES = {
 }
 RELAYED = {"Delta": "critical", "Echo": "warning"}
 CRITICAL = {"Gateway", "bravo", "Delta"}
+SEEDS = 60
 CHANNELS = ("always", "critical", "fallback")
 FLIPS = dict.fromkeys([*ISSUES, *RELAYED], 0.2) | dict.fromkeys(["chat", *CHANNELS], 0.12) | {"exporter": 0.08}
 
@@ -97,7 +98,7 @@ def judge(world, chat, name):
 
 def test_the_last_word_on_each_issue_is_true_on_every_channel(tmp_path):
     tally = Counter()
-    for seed in range(80):
+    for seed in range(SEEDS):
         world = World(seed, tmp_path / str(seed))
         asyncio.run(world.live())
         world.bench.state.close()

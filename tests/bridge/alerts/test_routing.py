@@ -28,7 +28,7 @@ def test_a_fallback_hears_nothing_while_the_first_channel_works_or_fails_only_br
     post(bench, alert("A"))
     bench.ticks(20, DOWN, every=5)
     bench.chat.mishap = None
-    bench.ticks(9, DOWN)
+    bench.ticks(60, DOWN, every=5)
     assert (marks(bench.chat), ntfy.alerts) == ("🔴🔴🔴✅🔴🔴", [])
 
 
