@@ -1,6 +1,7 @@
 """`once`, `mute`, `test-alert` and `watchdog`, as a user runs them."""
 
 import json
+import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from exporter.base.http_server import Response as Answer
 from exporter.base.http_server import Route, Server
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, small_disk
+from tests.support.loopback import Canned, Response
 from tests.support.programs import free_port, run_bridge, start_bridge
 from tests.support.scraping import scrape_stage
 
@@ -110,6 +112,47 @@ def test_mutes_are_listed_replaced_and_cleared(bridge):
         "disk_low",
     ]
     assert bridge("mute", "--clear", "cron_failed").stdout == "Ended 1 mute.\n"
+
+
+def test_mute_alone_lists_what_fires_ready_to_copy_and_a_strange_subject_gets_the_nearest(bridge, exporter):
+    assert bridge("mute").stdout.startswith("Nothing fires now.")
+    exporter.show("cron_failed")
+    [row] = bridge("mute").stdout.splitlines()
+    assert shlex.split(row, comments=True) == ["hermes-bridge", "mute", "cron_failed:stock-sync"]
+    assert "did you mean `cron_failed:inbox-triage`?" in bridge("mute", "cron_failed:Inbox-Triag").stderr
+    assert "Nothing known" not in bridge("mute", "cron_failed:STOCK-SYNC").stderr
+    assert bridge("mute").stdout.endswith("(muted)\n")
+
+
+def test_ack_ends_the_reminders_of_another_process(bridge, exporter, telegram):
+    def alerts_after_once():
+        bridge("once", HERMES_BRIDGE_ALERTS_REMIND_EVERY="0.2")
+        return len(telegram.chat.unpinned)
+
+    exporter.show("gateway_down")
+    assert [alerts_after_once() for _ in range(3)] == [0, 1, 2]
+    assert bridge("ack", "disk_low").stdout == "Nothing like that fires now.\n"
+    assert bridge("ack").stdout.startswith("Acknowledged: Gateway is down")
+    assert [alerts_after_once() for _ in range(2)] == [2, 2]
+
+
+def test_the_watchdog_obeys_each_channels_when(bridge, exporter, telegram, tmp_path):
+    with Canned(Response(200)) as pager, Canned(Response(200)) as spare:
+        channels = []
+        for when, server in (("critical", pager), ("fallback", spare)):
+            (tmp_path / when).write_text(server.url.replace("http", "json", 1))
+            channels.append({"name": when, "when": when, "url_file": str(tmp_path / when)})
+        (tmp_path / "settings.yaml").write_text(json.dumps({"bridge": {"channels": channels}}))
+
+        def received(wait="0"):
+            bridge("watchdog", "--send", "--config", tmp_path / "settings.yaml", HERMES_BRIDGE_ALERTS_FALLBACK_AFTER=wait)
+            return len(telegram.chat.messages), len(pager.requests), len(spare.requests)
+
+        exporter.show("cron_failed")
+        assert received() == (1, 0, 0)
+        exporter.show("cron_failed", "database_corrupt")
+        telegram.fail(faults.SERVER_ERROR)
+        assert [received("1h"), received(), received()] == [(1, 1, 0), (1, 1, 1), (1, 1, 1)]
 
 
 def test_status_marks_what_is_muted(bridge, exporter):
