@@ -86,7 +86,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_planned(self) -> bool:
-        return case_of(self.issue).planned or (self.issue.kind, self.issue.reason) == ("gateway_down", "stopped")
+        return case_of(self.issue).planned
 
 
 class Outage(msgspec.Struct, frozen=True):
