@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from exporter.base.clean import clean, clean_id
+from exporter.base.clean import clean, clean_id, clean_prose
 from exporter.hermes.fields import to_time
 
 _SUMMARY_LENGTH = 200
@@ -76,7 +76,7 @@ def _relayed(alert: _Alert) -> Relayed:
         _digest([series, start]),
         resolved,
         clean(alert.labels.get("alertname", "")) or "Alert",
-        clean(annotations.get("summary") or annotations.get("description", ""), _SUMMARY_LENGTH),
+        clean_prose(annotations.get("summary") or annotations.get("description", ""), _SUMMARY_LENGTH),
         _main_labels(alert.labels),
         # An alert that states no severity may be the one that matters.
         critical=alert.labels.get("severity", "").lower() not in _SILENT_SEVERITIES,

@@ -9,7 +9,7 @@ from bridge.model.snapshot import SOURCE_UNKNOWN, OpenIssue, Snapshot
 from bridge.screen.describe import all_wording
 from exporter.base.errors import SetupError
 from exporter.console.settings import nearest
-from exporter.model.issues import KINDS, Severity
+from exporter.model.issues import KINDS, Severity, is_called
 
 ALL = "all"
 _SUBJECT_LABELS = ("job_id", "name", "platform", "provider", "board", "file", "queue", "server", "tool", "check")
@@ -53,10 +53,6 @@ def parse_target(text: str) -> Target:
     if not subject.replace("\u200c", "").replace("\u200d", "").isprintable() or len(subject) > 200:
         raise SetupError("no subject can look like that; copy it from the alert")
     return Target(kind, subject.strip())
-
-
-def is_called(word: str, *names: str) -> bool:
-    return word.casefold() in (name.casefold() for name in names)
 
 
 def typed(issue: OpenIssue) -> str:

@@ -64,7 +64,11 @@ def _profile(instance: str, name: str, facts: Facts) -> Profile:
     unlisted -= Counter((issue.kind, issue.severity) for issue in issues)
     stated = _known(Health.UNKNOWN, facts.word(verdicts.HEALTH, "status"))
     health = worst([stated, *(Health(issue.severity) for issue in issues if issue.severity is not Severity.INFO)])
-    return Profile(name, health, issues, unlisted, _sources(facts), facts)
+    ignored = tuple(
+        OpenIssue(instance, name, label("source"), label("kind"), Severity.INFO, label("subject"), label("name"))
+        for label in (row.label for row in facts.rows(verdicts.ISSUE_IGNORED))
+    )
+    return Profile(name, health, issues, unlisted, _sources(facts), facts, ignored)
 
 
 def _issues(instance: str, profile: str, facts: Facts) -> Iterable[OpenIssue]:

@@ -16,12 +16,17 @@ from bridge.screen.notes import Notes
 from bridge.screen.topic import BROKEN, View, guarded
 from bridge.screen.topics import all_topics
 from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Fold, Line, bold, joined, line
+from bridge.text.document import BLANK, Document, Fold, Line, bold, bracketed, joined, line, name
 from exporter.model.issues import Health
+from exporter.model.verdicts import SETTINGS_PROBLEM
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
+_SETTINGS_PROBLEMS = {
+    "invalid": "The exporter's settings file has a mistake, so the old settings still apply",
+    "restart_needed": "Restart the exporter to apply its changed settings",
+}
 _Blocks = list[Iterable[Line]]
 
 
@@ -62,7 +67,8 @@ def _screen(snapshot: Snapshot, settings: Settings, notes: Notes) -> Document:
         blocks, jobs = _agent_blocks(views, notes), settings.bridge.screen.jobs
         folds = [details(views, notes, settings.bridge), guarded(jobs_fold, views) if jobs else ()]
     top = headline(snapshot.health, snapshot.updated_at, settings.timezone, demo=snapshot.demo)
-    heading = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner, *_muted(notes)]
+    heading = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner]
+    heading += (*_settings_banner(snapshot), *_muted(notes))
     return Document(_paragraphs([heading, *blocks]), tuple(filter(None, folds)), snapshot.health)
 
 
@@ -91,6 +97,16 @@ def _stale_banner(now: float, settings: Settings, notes: Notes) -> Iterator[Line
     # The slack is for a tick that is merely slow, which at a short period is every other one.
     if notes.last_confirmed_at and now - notes.last_confirmed_at > 2 * settings.bridge.period + 1:
         yield line(f"⏳ This message was stale for {humanize.duration(now - notes.last_confirmed_at)}")
+
+
+def _settings_banner(snapshot: Snapshot) -> Iterator[Line]:
+    for problem, words in _SETTINGS_PROBLEMS.items():
+        found = [
+            (each, row) for each in snapshot.installations for row in each.facts.rows(SETTINGS_PROBLEM, problem=problem)
+        ]
+        names = list(dict.fromkeys(each.name if snapshot.is_fleet else row.label("key") for each, row in found))
+        if found:
+            yield line("⚙️ ", words, bracketed(*map(name, names[:3]), "…" if names[3:] else None))
 
 
 def _muted(notes: Notes) -> Iterator[Line]:

@@ -12,6 +12,7 @@ from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED
 from exporter.sources import gateway
 
+_IF_GONE = "Put it back. If it is gone on purpose, run `hermes-exporter forget {id}`."
 _OF_NO_SOURCE = {
     EXPORTER_DOWN.name: Wording(
         "Unreachable",
@@ -30,6 +31,7 @@ _OF_NO_SOURCE = {
         "The monitor cannot read this part of Hermes, so a fault there would go unseen.",
         "Ask the agent whether that part works. Run `hermes-bridge doctor` to see why it cannot be read.",
         recovery="Checked again",
+        advice=lambda _, issue: _IF_GONE if issue.reason.endswith(" is gone") else None,
     ),
 }
 _UNKNOWN_KIND = Wording("Issue", "", "This bridge is older than its exporter; upgrade it for advice.")

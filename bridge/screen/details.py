@@ -13,7 +13,7 @@ from bridge.text.document import Fold, Group, Line, bold, bracketed, joined, lin
 from exporter import __version__
 from exporter.base.clock import MINUTE
 from exporter.model.issues import KINDS, Severity
-from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, STATE_PROBLEM, SourceState
+from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, SETTINGS_PROBLEM, STATE_PROBLEM, SourceState
 from exporter.settings.bridge import BridgeSettings
 
 _MARKS = {Severity.CRITICAL: "🔴 ", Severity.WARNING: "⚠️ ", Severity.INFO: "ℹ️ "}
@@ -47,8 +47,8 @@ def monitor_group(notes: Notes, settings: BridgeSettings, now: float, more: Sequ
         last = f" · last confirmed {humanize.duration(now - confirmed)} ago" if confirmed else None
         period = humanize.duration(settings.period) if settings.period >= 1 else f"{settings.period:g}s"
         lines.append(line(f"Updated every {period}", last))
-        if settings.heartbeat_url is None:
-            lines.append(line("No `heartbeat_url`: a dead machine goes unannounced"))
+        if not (settings.heartbeat_url or settings.dead_man.ntfy_url_file):
+            lines.append(line("Set `dead_man` or `heartbeat_url` to hear of a dead machine"))
     return (*lines, *(line("🔕 ", each) for each in notes.mutes[MUTES_SHOWN:]))
 
 
@@ -129,5 +129,7 @@ def _exporter(view: View) -> Iterator[Line]:
     facts = view.installation.facts
     if (version := facts.word(BUILD_INFO, "version")) and version != __version__:
         yield line("Exporter ", name(version))
+    for row in facts.rows(SETTINGS_PROBLEM, problem="unmatched"):
+        yield line("This `severity` setting matches nothing: ", name(row.label("key")))
     for row in facts.rows(STATE_PROBLEM):
         yield line("⚠️ State file ", name(row.label("file")), " is ", name(row.label("problem")))

@@ -145,7 +145,9 @@ def test_the_watchdog_obeys_each_channels_when(bridge, exporter, telegram, tmp_p
         (tmp_path / "settings.yaml").write_text(json.dumps({"bridge": {"channels": channels}}))
 
         def received(wait="0"):
-            bridge("watchdog", "--send", "--config", tmp_path / "settings.yaml", HERMES_BRIDGE_ALERTS_FALLBACK_AFTER=wait)
+            bridge(
+                "watchdog", "--send", "--config", tmp_path / "settings.yaml", HERMES_BRIDGE_ALERTS_FALLBACK_AFTER=wait
+            )
             return len(telegram.chat.messages), len(pager.requests), len(spare.requests)
 
         exporter.show("cron_failed")

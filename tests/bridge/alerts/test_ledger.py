@@ -208,6 +208,14 @@ def test_a_source_that_stays_unknown_for_15_minutes_is_announced_unless_it_is_ad
     assert [each.text for each in bench.ticks(2)] == ["✅ Checked again: cron · after 1h15m"]
 
 
+def test_a_store_that_vanishes_resolves_nothing_and_its_alert_says_how_to_forget_it():
+    bench, gone = Bench(), home(dark=["cron"])
+    gone.profiles[0].sources["cron"] = replace(gone.profiles[0].sources["cron"], reason="cron/jobs.json is gone")
+    bench.ticks(2, home(FAILED))
+    [alert] = bench.ticks(30, gone)
+    assert alert.text.startswith("⚪ Not checked: cron (") and alert.text.endswith("hermes-exporter forget cron.")
+
+
 def test_an_issue_that_came_and_went_during_an_outage_is_one_silent_line_afterwards():
     bench = Bench()
     bench.chat.mishap = "down"
