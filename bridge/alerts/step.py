@@ -72,7 +72,8 @@ def _absent(entry: Entry, observation: Observation, now: float, after: float) ->
     # Darkness does not undo what was seen, or an exporter that answers every other tick would hide every fault.
     seen = entry.seen if absence is Absence.UNKNOWN and not entry.is_firing else None
     entry = replace(entry, seen=seen, critical=None, cause=None, gone=gone, unwatched_since=unwatched_since)
-    if entry.is_firing and gone and gone.has_lasted(max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0), now):
+    wait = 0 if entry.issue.kind == _URGENT else max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0)
+    if entry.is_firing and gone and gone.has_lasted(wait, now):
         return replace(entry, ended_at=gone.since)
     if entry.is_firing and unwatched_since and now - unwatched_since >= FORGOTTEN_AFTER:
         return replace(entry, ended_at=unwatched_since)

@@ -1,15 +1,15 @@
 """`all`, `KIND` or `KIND:SUBJECT`: how the owner names issues."""
 
-import difflib
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from bridge.model.observation import Observation
-from bridge.model.snapshot import SOURCE_UNKNOWN, OpenIssue, Snapshot
+from bridge.model.snapshot import LOCAL, SOURCE_UNKNOWN, OpenIssue, Snapshot
 from bridge.screen.describe import all_wording
 from exporter.base.errors import SetupError
 from exporter.console.settings import nearest
-from exporter.model.issues import KINDS, Severity, is_called
+from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.model.issues import KINDS, Severity, is_called, nearest_name
 
 ALL = "all"
 _SUBJECT_LABELS = ("job_id", "name", "platform", "provider", "board", "file", "queue", "server", "tool", "check")
@@ -28,7 +28,9 @@ class Target(NamedTuple):
         return cls(issue.kind, issue.subject, issue.instance, issue.profile, issue.name)
 
     def __str__(self) -> str:
-        return ":".join(filter(None, (self.kind, self.name or self.subject)))
+        profile = "" if self.profile == DEFAULT_PROFILE else self.profile
+        place = profile or ("" if self.instance == LOCAL else self.instance)
+        return ":".join(filter(None, (self.kind, self.name or self.subject or place)))
 
     def covers(self, issue: OpenIssue) -> bool:
         return self.includes(Target.of(issue))
@@ -68,11 +70,11 @@ def firing(snapshot: Snapshot) -> list[OpenIssue]:
 
 def doubt(target: Target, snapshot: Snapshot) -> str | None:
     """What to say of a subject that names nothing in the snapshot. It may yet appear, so this is no error."""
-    known = {word.casefold(): word for word in _subjects(target.kind, snapshot) if word}
-    if not target.subject or is_called(target.subject, *known.values()):
+    known = dict.fromkeys(_subjects(target.kind, snapshot))
+    if not target.subject or is_called(target.subject, *known):
         return None
-    close = difflib.get_close_matches(target.subject.casefold(), known, n=1, cutoff=0.5)
-    offer = f"did you mean `{target.kind}:{known[close[0]]}`?" if close else "`mute` alone lists what fires now."
+    close = nearest_name(target.subject, known)
+    offer = f"did you mean `{target.kind}:{close}`?" if close else "`mute` alone lists what fires now."
     return f"Nothing known is called `{target.subject}`; {offer}"
 
 

@@ -82,6 +82,8 @@ class Dispatcher:
             if (failure := outbox.alert_failure) and (waiting := outbox.alerts_waiting):
                 where = line(" to ", channel) if len(self.outboxes) > 1 else None
                 yield line(f"📭 {plural(waiting, 'alert')} could not be sent", where, bracketed(name(failure.cause)))
+            elif (outage := outbox.ledger.outage) and outage.has_lasted and outbox is not self.outboxes[0]:
+                yield line("📭 ", channel, " did not take its last update", bracketed(name(outage.cause)))
 
     def _log(self, health: Health, mutes: Mutes) -> None:
         if health is not self._logged_health:

@@ -65,7 +65,7 @@ def _profile(instance: str, name: str, facts: Facts) -> Profile:
     stated = _known(Health.UNKNOWN, facts.word(verdicts.HEALTH, "status"))
     health = worst([stated, *(Health(issue.severity) for issue in issues if issue.severity is not Severity.INFO)])
     ignored = tuple(
-        OpenIssue(instance, name, label("source"), label("kind"), Severity.INFO, label("subject"), label("name"))
+        OpenIssue(instance, name, label("source"), label("kind"), Severity.WARNING, label("subject"), label("name"))
         for label in (row.label for row in facts.rows(verdicts.ISSUE_IGNORED))
     )
     return Profile(name, health, issues, unlisted, _sources(facts), facts, ignored)

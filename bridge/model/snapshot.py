@@ -9,6 +9,8 @@ from exporter.model.metrics import Metric
 from exporter.model.verdicts import LISTED_PER_KIND, PROFILE_READABLE, SourceState
 
 PROMETHEUS = "Prometheus"
+LOCAL = "local"
+"""The name of the installation that the embedded exporter watches."""
 SOURCE_UNKNOWN = "source_unknown"
 """The kind under which a dark source is announced and muted. Its subject is the source, or none for a whole profile."""
 

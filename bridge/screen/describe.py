@@ -12,7 +12,13 @@ from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED
 from exporter.sources import gateway
 
-_IF_GONE = "Put it back. If it is gone on purpose, run `hermes-exporter forget {id}`."
+
+def _if_gone(_: View, issue: OpenIssue) -> str | None:
+    what = "{profile}" if issue.reason == "folder is gone" else "{id}"
+    hint = f"Put it back. If it is gone on purpose, run `hermes-exporter forget {what}`."
+    return hint if issue.reason.endswith(" is gone") else None
+
+
 _OF_NO_SOURCE = {
     EXPORTER_DOWN.name: Wording(
         "Unreachable",
@@ -31,11 +37,11 @@ _OF_NO_SOURCE = {
         "The monitor cannot read this part of Hermes, so a fault there would go unseen.",
         "Ask the agent whether that part works. Run `hermes-bridge doctor` to see why it cannot be read.",
         recovery="Checked again",
-        advice=lambda _, issue: _IF_GONE if issue.reason.endswith(" is gone") else None,
+        advice=_if_gone,
     ),
 }
 _UNKNOWN_KIND = Wording("Issue", "", "This bridge is older than its exporter; upgrade it for advice.")
-_PLACEHOLDER = re.compile(r"\{(id|name|board|task)\}")
+_PLACEHOLDER = re.compile(r"\{(id|name|board|task|profile)\}")
 _HERMES_COMMAND = re.compile(r"(?<!\S)hermes (?=(\w+))")
 
 
@@ -87,6 +93,7 @@ def advice(issue: OpenIssue, view: View | None = None) -> Line:
     by_facts = guarded(lambda: line(advise(view, issue))) if view and (advise := wording.advice) else ()
     board, _, task = issue.subject.partition("/")
     values = {"id": issue.subject, "name": issue.name or issue.subject, "board": board, "task": task}
+    values["profile"] = issue.profile
     shares_gateway = view is not None and view.facts.word(gateway.INFO, "evidence") == "root"
 
     def for_profile(command: re.Match[str]) -> str:

@@ -12,10 +12,10 @@ def test_an_alert_that_expires_and_fires_again_with_the_same_start_rings_again(t
     start = datetime.now(UTC) - timedelta(minutes=5)
     alert = {"labels": {"alertname": "Full"}, "annotations": {"summary": "Only 104857600 bytes free"}}
     with bridge_on(port, telegram) as bridge, Alertmanager(tmp_path, route_to(port, "unused")) as sender:
-        for told, seconds in enumerate((600, 1, 600, 1)):
-            end = datetime.now(UTC) + timedelta(seconds=seconds)
+        for told in (2, 4):
+            end = datetime.now(UTC) + timedelta(seconds=5)
             sender.post_alerts([alert | {"startsAt": start.isoformat(), "endsAt": end.isoformat()}])
-            bridge.wait_for(lambda told=told: len(chat.unpinned) > told, "the next message")
+            bridge.wait_for(lambda told=told: len(chat.unpinned) >= told, "the alert and its expiry")
         two_more_ticks(bridge, telegram)
     assert [(each.text[0], each.silent) for each in chat.unpinned] == [("🔴", False), ("✅", True)] * 2
     assert chat.unpinned[2].text == "🔴 Full: Only 104857600 bytes free"

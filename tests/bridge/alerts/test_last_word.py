@@ -5,6 +5,7 @@ import json
 import random
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -91,7 +92,7 @@ def judge(world, chat, name):
     if name == "Gateway" and believed and is_for_it and world.reason != "stopped":
         ends = [at for at, (line, _) in enumerate(words) if line[0] in "✅☑"]
         assert any(world.reason in line for line, _ in words[max(ends, default=0) :]), "its cause was never told"
-    for (line, alert), (following, _) in zip(words, words[1:], strict=False):
+    for (line, alert), (following, _) in pairwise(words):
         assert not (alert.answered and line[0] == following[0] == "✅" and name in ISSUES), "resolved twice"
     return len(words)
 

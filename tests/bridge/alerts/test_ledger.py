@@ -44,7 +44,7 @@ def test_an_alert_says_what_broke_since_when_and_what_to_try_and_its_recovery_re
     ]
     assert bench.ticks(1) == []
     [recovery] = bench.ticks(100)
-    assert recovery.text.startswith("✅") and recovery.text.endswith(" 11m")
+    assert recovery.text == "✅ Gateway is back · after 11m"
     assert (recovery.ring, recovery.reply_to) == (False, alert.id)
     assert bench.ledger.entries == ()
 
@@ -59,9 +59,9 @@ def test_what_stands_for_less_than_after_or_for_one_tick_gives_nothing(after, ev
 def test_a_waiting_agent_is_announced_at_the_next_tick_every_time():
     bench, waiting = Bench(), replace(FAILED, source="agent", kind="agent_waiting")
     for _ in range(5):
-        [alert] = bench.ticks(1, home(waiting))
+        [alert] = bench.ticks(1, home(waiting), every=5)
         assert "Flapping" not in alert.text
-        assert len(bench.ticks(2)) == 1
+        assert len(bench.ticks(2, every=5)) == 1
 
 
 def test_one_ticks_changes_share_a_message_with_causes_first_and_consequences_folded_in():
@@ -339,15 +339,15 @@ def test_a_destination_that_hangs_holds_up_no_other_and_a_stop_waits_for_its_ans
     bench.installations = (Installation("local", failure="timed out"),)
 
     async def run():
-        stop = asyncio.Event()
-        daemon = asyncio.create_task(Daemon(bench.monitor, stop).run())
+        daemon = Daemon(bench.monitor)
+        running = asyncio.create_task(daemon.run())
         await slow.asked.wait()
         bench.installations = (home(),)
         while len(bench.chat.alerts) < 2:
             await asyncio.sleep(0.05)
-        stop.set()
+        daemon.stop(is_final=True)
         asyncio.get_running_loop().call_later(0.1, slow.may_answer.set)
-        await daemon
+        await running
 
     asyncio.run(run())
     bench.restart()

@@ -113,3 +113,6 @@ def test_a_failing_channel_shows_on_the_screen_and_holds_up_no_other():
     ntfy.mishap = None
     bench.ticks(1, DOWN)
     assert len(ntfy.alerts) == 1 and "ntfy" not in as_text(bench.chat.compose(Notes()))
+    ntfy.refuses_edits = True
+    bench.ticks(3, DOWN)
+    assert "📭 ntfy did not take its last update (token)" in as_text(bench.chat.compose(Notes()))

@@ -25,16 +25,14 @@ def test_the_details_have_headings_and_a_second_profile_adds_only_what_differs(t
     alone, both = (screen_of(each).splitlines() for each in (one, replace(one, profiles=(*one.profiles, work))))
     headings = [section.value for section in Section]
     assert [row for row in alone if row in headings] == headings
-    first, second = (rows[rows.index(headings[0]) :] for rows in (alone, both))
-    assert [row.strip() for row in second if row not in first and "Profiles" not in row] == [
-        "[work] ℹ️ Cron run failed: j1"
-    ]
+    assert [row.strip() for row in both[both.index(headings[0]) :] if "[" in row] == ["[work] ℹ️ Cron run failed: j1"]
 
 
 def test_a_job_that_is_set_to_ignore_gets_no_recovery_and_no_tick_and_the_details_name_it(tmp_path):
     bench, stage = Bench(), set_stage(tmp_path, NOON, "cron_failed")
     assert len(bench.ticks(2, scrape_stage(stage).installation)) == 1
-    ignored = scrape_stage(stage, severity={"cron_failed:Stock-Sync": "ignore"}).installation
+    stage.settings["severity"] = {"cron_failed:Stock-Sync": "ignore"}
+    ignored = scrape_stage(stage).installation
     assert bench.ticks(5, ignored) == [] and bench.ledger.entries == ()
     screen = screen_of(ignored)
     assert screen.startswith("🟢") and "✓ Cron" not in screen and "Ignored: Cron run failed: stock-sync" in screen, (
