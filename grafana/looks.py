@@ -50,6 +50,7 @@ SHARE_USED = Look("percentunit", {0: GREEN, 0.9: YELLOW, 1: RED}, decimals=0, fu
 BUDGET_USED = Look("percentunit", {0: GREEN, 0.8: YELLOW, 1: RED}, decimals=0)
 FILL = Look("percentunit", {0: GREEN, 1.0001: YELLOW}, decimals=0, full=1)
 UP = Look(words={"down": RED, "up": GREEN})
+USABLE = Look(words={"unusable": RED, "usable": GREEN})
 STATUS = Look(words={"healthy": GREEN, "unknown": GREY, "warning": YELLOW, "critical": RED, "unreachable": "dark-red"})
 SEVERITY = Look(words={"info": BLUE, "warning": YELLOW, "critical": RED}, empty="None reported")
 SOURCE = Look(words={"unknown": "orange", "stale": YELLOW, "ok": GREEN, "unsupported": GREY, "off": GREY})

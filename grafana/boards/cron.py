@@ -1,10 +1,10 @@
 from exporter.sources import cron, cron_history, usage
-from exporter.sources.cron import ticker
+from exporter.sources.cron import expected, ticker, totals
 from grafana import looks
 from grafana.board import Board
 from grafana.boards import kanban
 from grafana.panels import bars, figure, graph
-from grafana.query import age, in_range, instant, of, total
+from grafana.query import age, in_range, instant, of, per_hour, total
 from grafana.tables import Column, table
 
 
@@ -67,6 +67,17 @@ _FAILURES = [
         looks.COUNT,
     ),
 ]
+_RUNS = [
+    graph(
+        "Runs per hour", "By how they ended.", {"{{status}}": per_hour(of(totals.RUNS_TOTAL), "status")}, stacked=True
+    ),
+    graph(
+        "Deadline used",
+        "Time since a job's last good run, as a share of what exporter.cron.expect allows it.",
+        {"{{job_id}} ({{profile}})": f"({age(of(expected.LAST_GOOD))}) / {of(expected.EXPECTED)}"},
+        looks.SHARE_USED,
+    ),
+]
 _COSTS = [
     graph(
         "Duration of the last run",
@@ -86,5 +97,5 @@ BOARD = Board(
     "hermes-cron",
     "Cron and Kanban",
     "Scheduled jobs and their failures, and the flow of cards.",
-    {"Cron": [_CRON_NOW, [_JOBS], _FAILURES, _COSTS], "Kanban": kanban.LINES},
+    {"Cron": [_CRON_NOW, [_JOBS], _FAILURES, _RUNS, _COSTS], "Kanban": kanban.LINES},
 )

@@ -1,4 +1,5 @@
-from exporter.sources import database, disk, gateway, memory, replies, rules
+from exporter.sources import checks, database, disk, gateway, host, memory, replies, rules
+from exporter.sources.config import access, validity
 from exporter.sources.gateway import platforms
 from exporter.sources.telegram import log, quiet
 from grafana import looks
@@ -40,6 +41,38 @@ _LIFE = [
         looks.SECONDS,
     ),
     graph("Starts", "In the ten minutes before each point.", {"{{profile}}": of(gateway.RECENT_STARTS)}, looks.COUNT),
+]
+_MACHINE = [
+    graph(
+        "Memory of the machine",
+        "Of the gateway's cgroup, where that has a limit.",
+        {"available": f"min({of_root(host.MEMORY_AVAILABLE)})", "total": f"min({of_root(host.MEMORY_TOTAL)})"},
+        looks.BYTES,
+    ),
+    graph(
+        "Child processes",
+        "The gateway's descendants, and those older than ten minutes." + _NEEDS_PROCESS,
+        {"all ({{profile}})": of(host.CHILDREN), "old ({{profile}})": of(host.OLD_CHILDREN)},
+        looks.COUNT,
+    ),
+    graph(
+        "Memory of child processes",
+        "Resident, and not counted in the gateway's own." + _NEEDS_PROCESS,
+        {"{{profile}}": of(host.CHILDREN_MEMORY)},
+        looks.BYTES,
+    ),
+]
+_CONFIG = [
+    figure("Config", "Whether Hermes can use its config.yaml.", {"{{profile}}": of(validity.VALID)}, looks.USABLE),
+    figure(
+        "Closed files", "Files that Hermes needs and may not read.", {"{{profile}}": of(access.CLOSED)}, looks.FAULTS
+    ),
+    figure(
+        "Slowest check",
+        "Of your own checks, at their last run.",
+        {"slowest": f"max({of_root(checks.DURATION)})"},
+        looks.SECONDS,
+    ),
 ]
 _CONNECTIONS = timeline(
     "Connections",
@@ -114,6 +147,7 @@ BOARD = Board(
     "The gateway's process, its platforms, the database, the agent's memory and the disk.",
     {
         "Process": [_NOW, _PROCESS, _LIFE],
+        "Machine and config": [_MACHINE, _CONFIG],
         "Platforms": [[_CONNECTIONS], _TRAFFIC],
         "Database and disk": [_STORAGE],
         "Memory and rules": [_NOTEBOOKS, [_RULES]],

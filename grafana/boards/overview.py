@@ -1,7 +1,8 @@
 from bridge.daemon import metrics as bridge
 from exporter.model import verdicts
-from exporter.sources import agent, backup, cron, disk, drift, release, usage, version
+from exporter.sources import agent, backup, checks, cron, disk, drift, release, usage, version
 from exporter.sources.gateway import platforms
+from exporter.sources.turns import outcomes
 from grafana import looks
 from grafana.board import Board
 from grafana.boards.gateway import GATEWAY_UP
@@ -10,7 +11,7 @@ from grafana.boards.kanban import OPEN_CARDS
 from grafana.boards.spend import LIMITS_USED
 from grafana.looks import Look
 from grafana.panels import figure, graph, timeline, words
-from grafana.query import age, answering, numbered, of, of_bridges, of_root, per_hour, status, total
+from grafana.query import age, answering, numbered, of, of_bridges, of_root, per_hour, quantile, status, total
 from grafana.tables import Column, table
 
 _NOW = [
@@ -49,6 +50,22 @@ _CHECKS = [
         looks.SECONDS,
     ),
     figure("Drift", "Config keys that differ from the baseline.", {"{{profile}}": of(drift.CHANGED)}, looks.FAULTS),
+]
+_TURNS = [
+    graph(
+        "Chat turns per hour",
+        "By how they ended. An apology for a failed model call is provider, and one for a bug is crash.",
+        {"{{outcome}}": per_hour(of(outcomes.TURNS), "outcome")},
+        Look(series={"answered": looks.GREEN, "provider": looks.YELLOW, "crash": looks.RED, "stopped": looks.GREY}),
+        stacked=True,
+    ),
+    graph(
+        "Time to answer",
+        "From a message to its reply, over the hour before each point.",
+        {"median": quantile(0.5, outcomes.DURATION), "slowest 5%": quantile(0.95, outcomes.DURATION)},
+        looks.SECONDS,
+    ),
+    timeline("Your own checks", "Those in exporter.checks.", {"{{check}}": of_root(checks.UP)}, looks.UP),
 ]
 _SPEND = [
     figure(
@@ -133,7 +150,7 @@ BOARD = Board(
     "What the pinned message says, with its history.",
     {
         "Now": [_NOW, [issue_table(of, {"profile": "Profile"})], _CHECKS, _SPEND, [LIMITS_USED, _NOT_CHECKED]],
-        "History": [[_STATUS_HISTORY], [_ISSUE_HISTORY]],
+        "History": [_TURNS, [_STATUS_HISTORY], [_ISSUE_HISTORY]],
         "The monitor itself": [_BRIDGE, _MONITOR],
     },
 )

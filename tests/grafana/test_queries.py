@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from bridge.demo.scenes import agent, cron, providers, set_stage
+from bridge.demo.scenes import agent, cron, providers, set_stage, turns
 from bridge.demo.sessions import add_row
 from exporter.sources.limits.builtin import QUOTA
 from exporter.sources.limits.quota import Quota
@@ -25,7 +25,7 @@ SCENES = {
     "dark": ("cron_failed",),
     "troubled": (
         *("busy", "cron_failed", "cron_stuck", "config_drift", "login_expiring", "provider_failing"),
-        *("kanban_not_dispatched", "telegram_send_errors"),
+        *("kanban_not_dispatched", "telegram_send_errors", "cron_missed", "check_failed", "gateway_children_many"),
     ),
 }
 DEAD = "dead"
@@ -39,7 +39,7 @@ class Working:
         self._stage, self._rounds = stage, itertools.count(1)
         stage.settings["severity"] = {"config_drift": "info"}
         stage.write(".env", "OPENROUTER_API_KEY=sk-or-test\n")
-        stage.answer(QUOTA, Quota(balance_usd=12.5), key="openrouter")
+        stage.answer(QUOTA, Quota(balance_usd=12.5, credits=820), key="openrouter")
         cron.add_run(stage, cron.STOCK_SYNC, "failed", 60)
         self._runner = stage.runner()
         self.contexts, self.close = self._runner.contexts, self._runner.close
@@ -52,6 +52,9 @@ class Working:
         spent = {"api_call_count": 1, "input_tokens": 900, "estimated_cost_usd": 0.25, "cost_status": "estimated"}
         add_row(stage, "session_model_usage", session_id=session, model="m", first_seen=now, last_seen=now, **spent)
         add_row(stage, "messages", session_id=session, role="tool", tool_name="terminal", timestamp=now)
+        if (ago := 700 - 10 * number) > 0:
+            turns.good_turn(stage, ago)
+            stage.log(ago, "response ready: platform=telegram chat=1001 time=8.0s api_calls=1", level="INFO")
         providers.gemini_refusal(stage, 0, "21.4s")
         with stage.edit(agent.FILE) as file:
             file["last_error"] = {"kind": "rate_limit", "at": now}
