@@ -5,14 +5,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from bridge.feeds.text import parse_scrape
-from bridge.model.snapshot import Snapshot
+from bridge.model.snapshot import LOCAL, Snapshot
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
 from exporter.settings.schema import Settings
-
-LOCAL = "local"
 
 
 class Embedded:

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import click
 
-from bridge.feeds.embedded import LOCAL
 from bridge.feeds.feed import open_feed
 from bridge.live.formats import as_data, as_line
-from bridge.model.snapshot import Facts, Installation, Snapshot
+from bridge.model.snapshot import LOCAL, Facts, Installation, Snapshot
 from bridge.reports.status import status_report, status_screen
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError

@@ -13,6 +13,7 @@ from exporter.sources.limits.account import State
 from exporter.sources.limits.quota import NAMES, UNKNOWN_FORM
 
 _NEARLY_SPENT = 0.9
+_SIGN_IN = "Send `/model` to switch to another provider meanwhile. Then sign in again, in the program that reports it."
 
 
 def _providers(view: View) -> list[Row]:
@@ -82,7 +83,7 @@ def _details(view: View) -> Iterator[Line]:
                 joined(", ", (name(window.label("window")) for window in windows)),
                 _balance(view, provider) if windows else None,
                 f"login until {view.at(expiry)}" if expiry else None,
-                f"as of {view.ago(fetched)}" if fetched else None,
+                f"read {view.ago(fetched)}" if fetched else None,
                 name(provider.label("reason")),
             ),
         )
@@ -105,13 +106,15 @@ WORDING = {
     local.LOGIN_EXPIRING: Wording(
         "Login runs out soon",
         "Once it does, every call with that login fails.",
-        "Sign in to that provider again, in the program behind the local limit source.",
+        _SIGN_IN,
         _time_left,
+        recovery="Login no longer runs out soon",
     ),
     local.LOGIN_EXPIRED: Wording(
         "Login has run out",
         "Calls with that login fail, and its limits cannot be read.",
-        "Sign in to that provider again, in the program behind the local limit source.",
+        _SIGN_IN,
+        recovery="Login is valid again",
     ),
 }
 

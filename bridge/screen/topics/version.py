@@ -9,7 +9,7 @@ from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.probes.version.number import order
 from exporter.sources import release, version
 
-_ORIGINS = {"running": "running", "installed": "installed; the running one is not known", "last_run": "as last run"}
+_ORIGINS = {"installed": " is installed; the running one is not known", "last_run": " ran last"}
 
 
 def _footer(views: Sequence[View]) -> Line:
@@ -33,7 +33,8 @@ def _against_latest(view: View, ours: str) -> Line:
 
 def _details(view: View) -> Iterator[Line]:
     for row in view.facts.rows(version.INFO):
-        yield line(name(row.label("version")), " ", _ORIGINS.get(row.label("origin")))
+        if doubt := _ORIGINS.get(row.label("origin")):  # the running one stands in the footer
+            yield line(name(row.label("version")), doubt)
 
 
 TOPIC = Topic("version", "Version", details=_details, footer=_footer)

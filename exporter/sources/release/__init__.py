@@ -25,8 +25,8 @@ EVERY = 15 * MINUTE
 RELEASES = Slow("releases", Releases, 2 * REQUEST_DEADLINE + 2)
 
 INFO = gauge("release_info", "The latest release of Hermes.", "version")
-PUBLISHED = gauge("release_published_timestamp_seconds", "When the latest release was published.")
-CHECKED = gauge("release_checked_timestamp_seconds", "When GitHub last answered.")
+PUBLISHED = gauge("release_published_timestamp_seconds", "When the latest release was published.", detail=True)
+CHECKED = gauge("release_checked_timestamp_seconds", "When GitHub last answered.", detail=True)
 BEHIND = gauge("releases_behind", "Places between this Hermes and the latest in the list of releases.")
 
 
