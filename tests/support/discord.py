@@ -7,6 +7,8 @@ with FakeDiscord() as discord:
 assert discord.violations == []              # what a well-behaved client never does
 """
 
+import email
+import json
 import re
 import threading
 import time
@@ -20,7 +22,7 @@ BOT_TOKEN = "stand-in.bot.secret"
 THREAD = "1290000000000000777"
 
 _ROUTE = re.compile(
-    r"/api(?:/v10)?/(?:webhooks/(?P<hook>\d+)/(?P<token>[^/]+)(?=/messages/|$)(?:/messages)?"
+    r"/api(?P<version>/v\d+)?/(?:webhooks/(?P<hook>\d+)/(?P<token>[^/]+)(?=/messages/|$)(?:/messages)?"
     r"|channels/(?P<channel>\d+)/messages)(?:/(?P<message>\d+))?"
 )
 _MENTION = re.compile(r"@everyone|@here|<@[!&]?\d+>")
@@ -73,6 +75,17 @@ def _is_valid(body):
     )
 
 
+def _payload(request):
+    """The JSON body. A form has it in `payload_json`; its files are added as `files`, by their names."""
+    content_type = request.headers.get("Content-Type", "")
+    if not content_type.startswith("multipart/form-data"):
+        return request.params
+    form = email.message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + request.body)
+    parts = {part.get_param("name", header="Content-Disposition"): part for part in form.get_payload()}
+    files = {part.get_filename(): part.get_payload(decode=True) for key, part in parts.items() if key[:6] == "files["}
+    return json.loads(parts["payload_json"].get_payload(decode=True)) | {"files": files}
+
+
 def _error(status, code=0, **more):
     return Response(status, {"message": "PRIVATE-TEXT", "code": code, **more})
 
@@ -121,6 +134,8 @@ class FakeDiscord(LoopbackServer):
         route = _ROUTE.fullmatch(request.path)
         if route is None or request.method != ("PATCH" if route["message"] else "POST"):
             return self._violation("an unknown route", _error(404))
+        if route["version"] != "/v10":
+            self.violations.append("a deprecated version of the API")
         if not re.fullmatch(r"DiscordBot \(.+, .+\)", request.headers.get("User-Agent", "")):
             return self._violation("no DiscordBot user agent", _error(403, 40333))
         bucket, window = (route["hook"], 2) if route["hook"] else (route["channel"], 5)
@@ -132,6 +147,8 @@ class FakeDiscord(LoopbackServer):
             fault = self._faults.pop(0)
             if fault.status == 429 and fault.body["code"] != 30046:
                 self._closed_until[bucket] = self.now() + fault.body["retry_after"]
+            if fault.status == 429 and route["version"] in (None, "/v6"):  # the default, which counts milliseconds
+                fault.body["retry_after"] *= 1000
             return fault
         response = self._refusal(route, request) or self._write(route, request)
         response.headers["X-RateLimit-Remaining"] = _CALLS_PER_WINDOW - len(recent)
@@ -148,10 +165,10 @@ class FakeDiscord(LoopbackServer):
             return _error(401, 50027)
         if route["channel"] and request.headers.get("Authorization") != f"Bot {BOT_TOKEN}":
             return _error(401)
-        return None if _is_valid(request.params) else self._violation("a bad body", _error(400, 50035))
+        return None if _is_valid(_payload(request)) else self._violation("a bad body", _error(400, 50035))
 
     def _write(self, route, request):
-        body, channel = request.params, route["channel"] or request.query.get("thread_id", "main")
+        body, channel = _payload(request), route["channel"] or request.query.get("thread_id", "main")
         if body.get("allowed_mentions") != {"parse": []}:
             self.violations.append("mentions were allowed")
             self.pings += _MENTION.findall(body.get("content", ""))

@@ -1,8 +1,9 @@
 """One call to Discord, and its answer in our own words. None of Discord's text goes further than this file."""
 
+import json
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -64,7 +65,7 @@ _BY_CODE = {
     160005: Cause.THREAD_CLOSED,
     220001: Cause.NEEDS_THREAD,
 }
-_BY_STATUS = {400: Cause.REFUSED, 401: Cause.BAD_TOKEN, 403: Cause.SHUT_OUT, 429: Cause.FLOOD}
+_BY_STATUS = {400: Cause.REFUSED, 401: Cause.BAD_TOKEN, 403: Cause.SHUT_OUT, 413: Cause.REFUSED, 429: Cause.FLOOD}
 
 
 class Refused(Exception):
@@ -104,12 +105,16 @@ async def call(
     *,
     query: Mapping[str, str] | None = None,
     token: str | None = None,
+    picture: bytes | None = None,
 ) -> Posted:
     """Create or edit a message. Raises `Refused`."""
     headers = {"User-Agent": _USER_AGENT} | ({"Authorization": f"Bot {token}"} if token else {})
     body = {**message, "allowed_mentions": {"parse": []}}  # an edit does not inherit it
+    sent: dict[str, Any] = {"json": body}
+    if picture:
+        sent = {"data": {"payload_json": json.dumps(body)}, "files": {"files[0]": ("chart.png", picture, "image/png")}}
     try:
-        reply = await fetch(url, deadline=_DEADLINE, method=method, headers=headers, limit=MB, params=query, json=body)
+        reply = await fetch(url, deadline=_DEADLINE, method=method, headers=headers, limit=MB, params=query, **sent)
     except FetchFailed as error:
         raise Refused(Cause.NETWORK, maybe_done=error.maybe_received) from None
     return _understand(reply)

@@ -78,7 +78,7 @@ class Discord:
         """A webhook cannot reply. An alert is plain content, which is what a phone's notification shows."""
         body = {"content": as_markdown(message, _CONTENT_LENGTH), "flags": 0 if ring else SILENT_FLAG}
         try:
-            message_id = await self._call(body)
+            message_id = await self._send_alert(body, message.picture)
         except Refused as refused:
             return self._failed(refused, creating=True)
         finally:
@@ -87,6 +87,14 @@ class Discord:
 
     async def close(self) -> None:
         """Nothing stays open between calls."""
+
+    async def _send_alert(self, body: Mapping[str, object], picture: bytes | None) -> str:
+        try:
+            return await self._call(body, picture=picture)
+        except Refused as refused:
+            if not picture or refused.cause not in (Cause.REFUSED, Cause.SHUT_OUT):
+                raise
+        return await self._call(body)  # a picture that is refused costs only the picture
 
     async def _edit(self, compose: Composer) -> str | None:
         """`None` if there is no message to edit."""
@@ -109,7 +117,7 @@ class Discord:
         record.replaced_at, record.lost = self._clock.now() if record.lost else None, False
         return record.message_id
 
-    async def _call(self, body: Mapping[str, object], editing: str | None = None) -> str:
+    async def _call(self, body: Mapping[str, object], editing: str | None = None, picture: bytes | None = None) -> str:
         record, webhook = self._record, self._webhook
         if record.webhook_gone:
             raise _Waiting(Cause.WEBHOOK_GONE)
@@ -118,7 +126,7 @@ class Discord:
         if editing:
             posted = await call("PATCH", f"{webhook.url}/messages/{editing}", body, query=webhook.query)
         else:  # without `wait` there is no id, and no word of a failure
-            posted = await call("POST", webhook.url, body, query={"wait": "true", **webhook.query})
+            posted = await call("POST", webhook.url, body, query={"wait": "true", **webhook.query}, picture=picture)
         if posted.wait:
             record.hold = Hold(self._clock.now(), posted.wait)
         return posted.message_id

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
 from bridge.channels.hermes_bot import find_hermes_bot
+from bridge.channels.url_file import read_url
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.logs import keep_secret
 from exporter.hermes.config import read_env
 from exporter.hermes.files import Files
 from exporter.settings import values
 from exporter.settings.schema import Settings
-from exporter.settings.secrets import read_secret
 
 TOKEN_VARIABLE = "HERMES_BRIDGE_DISCORD_TOKEN"
 _WEBHOOK_KEY = "bridge.discord.webhook_url_file"
-_WEBHOOK_PATH = re.compile(r".*/webhooks/(?P<id>[0-9]+)/(?P<token>[\w.-]+)", re.ASCII)
+_WEBHOOK_PATH = re.compile(r"(?P<api>.*?)(?:/v[0-9]+)?/webhooks/(?P<id>[0-9]+)/(?P<token>[\w.-]+)", re.ASCII)
 _TOKEN = re.compile(r"[\w.-]+", re.ASCII)
 
 
@@ -41,8 +41,7 @@ def find_webhook(settings: Settings) -> Webhook | None:
     file = settings.bridge.discord.webhook_url_file
     if file is None:
         return None
-    # Discord's own button gives the bare URL; people add `<>` or quotes, as in a chat or a shell.
-    typed = read_secret(file, _WEBHOOK_KEY).strip("<>\"'")
+    typed = read_url(file, _WEBHOOK_KEY)
     try:
         parts = urlsplit(values.url(typed))
     except ValueError:
@@ -55,7 +54,9 @@ def find_webhook(settings: Settings) -> Webhook | None:
         )
     keep_secret(path["token"])
     thread_id = parse_qs(parts.query).get("thread_id", [""])[0]
-    return Webhook(f"{parts.scheme}://{parts.netloc}{path[0]}", path["id"], thread_id or None)
+    # With no version, as Discord's button gives it, a URL reaches v6, whose waits are in milliseconds.
+    url = f"{parts.scheme}://{parts.netloc}{path['api']}/v10/webhooks/{path['id']}/{path['token']}"
+    return Webhook(url, path["id"], thread_id or None)
 
 
 def find_bot_token(settings: Settings, environment: Mapping[str, str]) -> str:

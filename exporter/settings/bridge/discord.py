@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exporter.settings import values as v
+from exporter.settings.bridge.channels import file_of_url
 from exporter.settings.fields import optional, pairs, section, setting
 
 _CARD_FIELDS = ("status", "step", "tools", "elapsed", "model", "tokens")
@@ -23,7 +24,7 @@ class CardSettings:
 
 @dataclass(frozen=True)
 class DiscordSettings:
-    webhook_url_file: Path | None = optional(v.path, "File with a webhook URL, for the screen and alerts.")
+    webhook_url_file: Path | None = optional(file_of_url, "File with a webhook URL, for the screen and alerts.")
     turn_cards: bool = setting("false", v.flag, "Keep a live card for each turn in its thread.")
     use_hermes_bot: bool = setting(
         "false", v.flag, "For cards, take the token from the Hermes `.env`, not `HERMES_BRIDGE_DISCORD_TOKEN`."

@@ -179,3 +179,19 @@ def test_what_is_no_webhook_url_is_refused_without_being_shown(tmp_path, clock, 
     with pytest.raises(SetupError, match="webhook_url_file") as refusal:
         Bridge(typed, tmp_path, clock)
     assert "secret-word" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("version", ["", "/v6", "/v10"])
+def test_a_rate_limit_is_waited_out_in_seconds_whatever_version_the_url_names(bridge, discord, version):
+    bridge.restart(discord.webhook_url.replace("/api", f"/api{version}"))
+    discord.fail(429, retry_after=30)
+    assert [type(bridge.show()) for _ in range(2)] == [Failed, Confirmed]
+
+
+def test_a_picture_is_attached_and_one_that_is_refused_costs_only_the_picture(bridge, discord):
+    report = Document(ALERT.lines, picture=b"\x89PNG\r\n")
+    bridge.alert(report)
+    discord.fail(403, 50013)
+    bridge.alert(report)
+    assert [each.versions[0].get("files") for each in discord.messages] == [{"chart.png": report.picture}, None]
+    assert [each.text for each in discord.messages] == ["Gateway is down"] * 2
