@@ -16,7 +16,9 @@ from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format
 from exporter.settings.schema import Settings
 
-HOW_TO_ADD_ONE = "add --use-hermes-bot to use the agent's own bot, or set HERMES_BRIDGE_TELEGRAM_TOKEN"
+HOW_TO_ADD_ONE = (
+    "run `hermes-bridge setup`, add --use-hermes-bot to use the agent's own bot, or set HERMES_BRIDGE_TELEGRAM_TOKEN"
+)
 
 
 class Endpoint(NamedTuple):

@@ -1,6 +1,8 @@
 import click
 
 from bridge.alerts.notifications import is_quiet
+from bridge.channels.channel import Channel
+from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.one_shot import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
 from bridge.text.document import Document, line
@@ -17,6 +19,8 @@ def command() -> int:
     remark = "It is silent, because these are the quiet hours." if quiet else "A critical alert rings like this one."
     message = Document((line("🧪 Test alert from `hermes-bridge`. This is only a test."), line(remark)))
     channels = borrow_channels(settings, clock)
+    if topic := find_dead_man_topic(settings):
+        channels.append(Channel("The dead-man's topic", topic, None, clock, settings.bridge.period, logs=False))
     if not settings.bridge.alerts.enabled:
         click.echo("bridge.alerts.enabled is off: only alerts from Alertmanager take this path.", err=True)
     sent = send_to_each(
