@@ -1,6 +1,8 @@
-"""Judging from the record alone whether the status message is being kept up to date."""
+"""Judging from the record alone whether the bridge is at work, and the status message up to date."""
 
-from collections.abc import Mapping
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from pathlib import Path
@@ -8,13 +10,17 @@ from typing import Any, Protocol, TypeVar
 
 import msgspec
 
+from bridge.channels.channel import Channel
 from bridge.channels.registry import Service, all_services
 from bridge.text.humanize import duration
 from exporter.base.clock import HOUR, MINUTE
+from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format, Stored
 from exporter.settings.schema import Settings
 
 T = TypeVar("T")
+
+_IS_IT_RUNNING = "is `hermes-bridge run` running, with the same flags as this check?"
 
 
 class Age(IntEnum):
@@ -23,6 +29,7 @@ class Age(IntEnum):
     FRESH = auto()
     LATE = auto()
     STALE = auto()
+    UNKNOWN = auto()
     MISSING = auto()
 
 
@@ -57,16 +64,47 @@ class ScreenRecord(Protocol):
 class LastRun(msgspec.Struct):
     channels: tuple[str, ...] = ()
     """Those that the bridge last ran with. The settings alone cannot tell: a caller need not have the bot's token."""
+    keeps_screen: bool = True
+    failing: dict[str, str] = {}
+    """Those that did not take an alert, each with its advice."""
+    ticked_at: float = 0
+    period: float = 0
+    by_timer: bool = False
+    """It was `once`, so no process stays between the ticks."""
 
 
 LAST_RUN_FORMAT = Format("last-run", 1, LastRun)
 
 
+def record_tick(
+    state: StateFolder, channels: Sequence[Channel], failing: Mapping[str, str], period: float, now: float
+) -> None:
+    stored = state.stored(LAST_RUN_FORMAT)
+    names, keeps_screen = tuple(each.name for each in channels), any(each.keeps_screen for each in channels)
+    stored.value = LastRun(names, keeps_screen, dict(failing), now, period, state.role is Role.ONE_SHOT)
+    stored.save()
+
+
+def last_run(folder: Path) -> LastRun:
+    return _peek(folder, LAST_RUN_FORMAT).value
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """Only a write tells of a full disk or a quota."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    try:
+        with tempfile.TemporaryFile(dir=nearest) as file:
+            file.write(bytes(4096))
+    except OSError as error:
+        return error.strerror
+    return None
+
+
 def current_records(folder: Path, settings: Settings) -> list[tuple[Service, Stored[ScreenRecord]]]:
     """Of the channels that keep the screen now. One that the owner has left keeps its old record for ever."""
-    last_run = _peek(folder, LAST_RUN_FORMAT).value.channels
+    ran_with = last_run(folder).channels
     records = [(service, _peek(folder, service.record)) for service in all_services() if service.record]
-    current = [(service, each) for service, each in records if service.name in last_run or service.is_set_up(settings)]
+    current = [(service, each) for service, each in records if service.name in ran_with or service.is_set_up(settings)]
     return current or [max(records, key=lambda it: (bool(it[1].problem or it[1].value.period), _confirmed_at(it[1])))]
 
 
@@ -80,15 +118,25 @@ def _peek(folder: Path, stored_format: Format[T]) -> Stored[T]:
 
 
 def judge(record: ScreenRecord, period: float, now: float, advice: Mapping[Any, str] | None = None) -> Freshness:
-    why = (advice or {}).get(record.failure) or "is `hermes-bridge run` running, with the same flags as this check?"
+    why = (advice or {}).get(record.failure) or _IS_IT_RUNNING
     if record.last_confirmed_at is None:
         return Freshness(Age.MISSING, f"the status message was never confirmed; {why}")
     if record.message_id is None:
         return Freshness(Age.MISSING, f"the status message is lost; {why}")
-    age = now - record.last_confirmed_at
+    return _by_age("the status message was confirmed", now - record.last_confirmed_at, period, why)
+
+
+def judge_ticks(run: LastRun, now: float) -> Freshness:
+    """For a bridge with no status message."""
+    if not run.ticked_at:
+        return Freshness(Age.MISSING, f"the bridge has never looked at the agent; {_IS_IT_RUNNING}")
+    return _by_age("the bridge looked at the agent", now - run.ticked_at, run.period, _IS_IT_RUNNING)
+
+
+def _by_age(what: str, age: float, period: float, why: str) -> Freshness:
     if age < -MINUTE:
         return Freshness(Age.STALE, f"the last confirmation is stamped {duration(-age)} ahead; check the clock")
-    confirmed = f"the status message was confirmed {duration(age)} ago"
+    confirmed = f"{what} {duration(age)} ago"
     if age <= period + min(period / 2, MINUTE):
         return Freshness(Age.FRESH, confirmed)
     return Freshness(Age.LATE if age <= 2 * period else Age.STALE, f"{confirmed}; {why}")

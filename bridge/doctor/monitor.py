@@ -1,20 +1,25 @@
-"""Our own side: the state folder, the exporter and the heartbeat."""
+"""Our own side: the bridge, its state folder, the exporter, and what would tell of a dead machine."""
 
 import asyncio
-import os
 from collections.abc import Iterator
 from contextlib import closing
 
-from bridge.channels.freshness import current_records
+from bridge.channels.freshness import Age, current_records, judge_ticks, last_run, why_unwritable
+from bridge.channels.interface import Failed
+from bridge.channels.ntfy import Topic, find_dead_man_topic
 from bridge.feeds.feed import open_feed
-from bridge.host.state import bridge_folder, is_embedded
+from bridge.host.state import bridge_folder, is_embedded, open_state
 from bridge.model.finding import Finding, Level
 from bridge.screen.gaps import not_checked
-from exporter.base.clock import Clock
+from bridge.text.humanize import duration
+from exporter.base.clock import DAY, Clock
+from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
 from exporter.base.store import Problem
 from exporter.settings.schema import Settings
 
+_PUBLIC_NTFY_SHARE = 200
+"""Of the 250 messages a day that ntfy.sh takes from one address. Alerts need the rest."""
 _RECORD_FIXES = {
     Problem.DAMAGED: "is damaged; the next run sets it aside and looks for the pinned message",
     Problem.NEWER: "is from a newer release; upgrade, or give this one its own `bridge.state_dir`",
@@ -24,14 +29,29 @@ _RECORD_FIXES = {
 
 def check_state_folder(settings: Settings) -> Iterator[Finding]:
     folder = bridge_folder(settings).absolute()
-    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     record = next((stored for _, stored in current_records(folder, settings) if stored.problem), None)
-    if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
-        yield Finding(Level.FAILED, "State", f"cannot write in {nearest}; set `bridge.state_dir` to a writable folder")
+    if reason := why_unwritable(folder):
+        advice = "free the disk, or set `bridge.state_dir` to a writable folder"
+        yield Finding(Level.FAILED, "State", f"cannot write in {folder} ({reason}); {advice}")
     elif record and record.problem:
         yield Finding(Level.FAILED, "State", f"{record.path} {_RECORD_FIXES[record.problem]}")
     else:
         yield Finding(Level.PASSED, "State", str(folder))
+
+
+def check_bridge(settings: Settings, clock: Clock) -> Iterator[Finding]:
+    run = last_run(bridge_folder(settings))
+    ticks = judge_ticks(run, clock.now())
+    with open_state(settings, Role.DRY_RUN) as state:
+        is_running = not state.held
+    if is_running and run.ticked_at and ticks.age is Age.STALE and clock.now() > run.ticked_at:
+        yield Finding(Level.FAILED, "Bridge", "it runs, but has stopped recording its ticks; restart it")
+    elif is_running or (run.by_timer and ticks.age <= Age.LATE):
+        yield Finding(Level.PASSED, "Bridge", "it is running" if is_running else "`once` runs on time")
+        yield from (Finding(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())
+    else:
+        advice = "start its service, or run `hermes-bridge setup` to install one"
+        yield Finding(Level.FAILED, "Bridge", f"none is running with these settings, so nothing is watched; {advice}")
 
 
 def check_exporter(settings: Settings, clock: Clock) -> Iterator[Finding]:
@@ -50,8 +70,23 @@ def check_exporter(settings: Settings, clock: Clock) -> Iterator[Finding]:
 
 
 def check_heartbeat(settings: Settings) -> Iterator[Finding]:
-    if settings.bridge.heartbeat_url:
+    bridge = settings.bridge
+    if bridge.heartbeat_url:
         yield Finding(Level.PASSED, "Heartbeat", "`heartbeat_url` is set")
-    else:
-        advice = "set `bridge.heartbeat_url` to a check at Healthchecks, Uptime Kuma or the like"
-        yield Finding(Level.WARNING, "Heartbeat", f"nothing would tell you of a dead machine; {advice}")
+    try:
+        if topic := find_dead_man_topic(settings):
+            yield _dead_man(topic, bridge.dead_man.after)
+        elif not bridge.heartbeat_url:
+            advice = "run `hermes-bridge setup` for a dead-man on ntfy, or set `bridge.heartbeat_url`"
+            yield Finding(Level.WARNING, "Heartbeat", f"nothing would tell you of a dead machine; {advice}")
+    except SetupError as error:
+        yield Finding(Level.FAILED, "Dead-man", str(error))
+
+
+def _dead_man(topic: Topic, after: float) -> Finding:
+    if isinstance(outcome := asyncio.run(topic.rehearse("doctor")), Failed):
+        return Finding(Level.FAILED, "Dead-man", outcome.advice)
+    if topic.is_public and (pushes := 3 * DAY / after) > _PUBLIC_NTFY_SHARE:
+        advice = "raise `bridge.dead_man.after` to 30m"
+        return Finding(Level.WARNING, "Dead-man", f"it takes {pushes:.0f} of ntfy.sh's 250 messages a day; {advice}")
+    return Finding(Level.PASSED, "Dead-man", f"ntfy would tell you after {duration(after)} of silence")

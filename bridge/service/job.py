@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+BAD_SETTINGS = 2
+"""The exit status that no retry mends. Under `HERMES_SUPERVISED`, a fault that may pass has another."""
+
 
 @dataclass(frozen=True)
 class Job:

@@ -3,10 +3,17 @@
 import plistlib
 from pathlib import Path
 
-from bridge.service.job import Job, Printout
+from bridge.service.job import BAD_SETTINGS, Job, Printout
 
 # launchd has no file of variables.
 _WITH_SECRETS = ("/bin/sh", "-c", 'set -a && . "$0" && exec "$@"')
+# It tells only success from failure, so bad settings must look like the one and every other end like the other.
+_UNTIL_BAD_SETTINGS = (
+    "/bin/sh",
+    "-c",
+    f'"$@" & trap "kill $!; wait $!; exit 1" TERM INT; wait $!; [ $? = {BAD_SETTINGS} ]',
+    "sh",
+)
 
 
 def agent(job: Job) -> Printout:
@@ -15,10 +22,10 @@ def agent(job: Job) -> Printout:
     loader = (*_WITH_SECRETS, str(job.secrets_file)) if job.secrets else ()
     plist = {
         "Label": label,
-        "ProgramArguments": [*loader, *job.command],
+        "ProgramArguments": [*loader, *(() if job.every else _UNTIL_BAD_SETTINGS), *job.command],
         "EnvironmentVariables": dict(job.environment),
         "RunAtLoad": True,
-        **({"StartInterval": job.every} if job.every else {"KeepAlive": True}),
+        **({"StartInterval": job.every} if job.every else {"KeepAlive": {"SuccessfulExit": False}}),
         "StandardOutPath": log,
         "StandardErrorPath": log,
     }

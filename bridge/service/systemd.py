@@ -2,7 +2,7 @@
 
 import re
 
-from bridge.service.job import Job, Printout
+from bridge.service.job import BAD_SETTINGS, Job, Printout
 
 _FOLDER = "~/.config/systemd/user"
 _BARE = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
@@ -14,7 +14,7 @@ def service(job: Job) -> Printout:
     words = [_quoted(program), *(_quoted(word.replace("$", "$$")) for word in arguments)]
     lines = [
         *("[Unit]", f"Description={job.description}"),
-        *(() if job.every else ("StartLimitIntervalSec=0",)),  # a monitor must never give up
+        *(() if job.every else ("StartLimitIntervalSec=0",)),  # only bad settings make a monitor give up
         *("", "[Service]", f"Type={'oneshot' if job.every else 'exec'}", f"ExecStart={' '.join(words)}"),
         *(f"Environment={_quoted(f'{name}={value}')}" for name, value in job.environment.items()),
         *([f"EnvironmentFile={str(job.secrets_file).replace('%', '%%')}"] if job.secrets else ()),
@@ -23,7 +23,8 @@ def service(job: Job) -> Printout:
     if job.every:
         lines.append("TimeoutStartSec=5min")
     else:
-        lines += ("Restart=always", "RestartSec=10", "", "[Install]", "WantedBy=default.target")
+        lines += ("Restart=always", "RestartSec=10", f"RestartPreventExitStatus={BAD_SETTINGS}")
+        lines += ("", "[Install]", "WantedBy=default.target")
     return Printout("\n".join(lines), _steps(job, "service"))
 
 

@@ -10,8 +10,11 @@ from bridge.channels.freshness import (
     ScreenRecord,
     current_records,
     judge,
+    judge_ticks,
+    last_run,
+    why_unwritable,
 )
-from bridge.channels.registry import Service
+from bridge.channels.registry import Service, all_services
 from bridge.cli.flags import bridge_flags
 from bridge.host.state import bridge_folder
 from exporter.base.clock import Clock
@@ -19,7 +22,7 @@ from exporter.base.store import Stored
 from exporter.console.commandline import current_settings
 from exporter.settings.schema import Settings
 
-_VERDICTS = {Age.FRESH: ("OK", 0), Age.LATE: ("LATE", 1), Age.STALE: ("STALE", 2), Age.MISSING: ("MISSING", 2)}
+_EXIT_CODES = {Age.FRESH: 0, Age.LATE: 1}
 
 
 @click.command("check")
@@ -29,14 +32,34 @@ def command(quiet: bool) -> int:
     """Say whether the pinned message is fresh. Exit 0 if so, 1 if it is late, 2 if it is stale or lost."""
     settings, now = current_settings("error"), Clock().now()
     folder = bridge_folder(settings)
+    run = last_run(folder)
+    if run.keeps_screen and (run.channels or not _has_only_alerts(settings)):
+        freshness, confirmed_at = _of_screens(folder, settings, now)
+    else:
+        freshness, confirmed_at = judge_ticks(run, now), run.ticked_at
+    if freshness.age is not Age.FRESH and (reason := why_unwritable(folder)):
+        what = f"the state folder {folder} cannot be written ({reason}), so the bridge's record may be out of date"
+        freshness = Freshness(Age.UNKNOWN, f"{what}; free the disk, or make the folder writable")
+    elif freshness.age is Age.FRESH and run.failing:
+        failing = "; ".join(f"{name} takes no alerts: {advice}" for name, advice in run.failing.items())
+        reaches_nobody = not run.keeps_screen and run.failing.keys() >= set(run.channels)
+        freshness = Freshness(Age.MISSING if reaches_nobody else Age.FRESH, f"{freshness.text}, but {failing}")
+    if not quiet or _is_news(freshness.age, confirmed_at, folder, now):
+        click.echo(f"{'OK' if freshness.age is Age.FRESH else freshness.age.name}: {freshness.text}")
+    # Hermes delivers a script's output as it is; any other exit code would also mark the job as failing.
+    return 0 if quiet else _EXIT_CODES.get(freshness.age, 2)
+
+
+def _has_only_alerts(settings: Settings) -> bool:
+    return bool(settings.bridge.channels) and not any(service.is_set_up(settings) for service in all_services())
+
+
+def _of_screens(folder: Path, settings: Settings, now: float) -> tuple[Freshness, float | None]:
+    """The worst, and when it was last confirmed."""
     verdicts = [(_judge(*each, settings, now), *each) for each in current_records(folder, settings)]
     freshness, service, stored = max(verdicts, key=lambda verdict: verdict[0].age)
-    word, exit_code = _VERDICTS[freshness.age]
-    if not quiet or _is_news(freshness.age, stored.value.last_confirmed_at, folder, now):
-        where = f"on {service.name}, " if len(verdicts) > 1 and exit_code else ""
-        click.echo(f"{word}: {where}{freshness.text}")
-    # Hermes delivers a script's output as it is; any other exit code would also mark the job as failing.
-    return 0 if quiet else exit_code
+    where = f"on {service.name}, " if len(verdicts) > 1 and freshness.age is not Age.FRESH else ""
+    return Freshness(freshness.age, where + freshness.text), stored.value.last_confirmed_at
 
 
 def _judge(service: Service, stored: Stored[ScreenRecord], settings: Settings, now: float) -> Freshness:

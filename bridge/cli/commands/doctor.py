@@ -5,7 +5,7 @@ import click
 from bridge.cli.flags import bridge_flags
 from bridge.doctor.channels import check_channels
 from bridge.doctor.hermes import check_hermes
-from bridge.doctor.monitor import check_exporter, check_heartbeat, check_state_folder
+from bridge.doctor.monitor import check_bridge, check_exporter, check_heartbeat, check_state_folder
 from bridge.host.state import is_embedded
 from bridge.model.finding import Finding, Level
 from exporter.base.clock import Clock
@@ -31,6 +31,7 @@ def _findings(settings: Settings) -> Iterator[Finding]:
         if is_embedded(settings):
             yield from check_hermes(settings, SystemProcesses())
         yield from check_state_folder(settings)
+        yield from check_bridge(settings, Clock())
         yield from check_exporter(settings, Clock())
     except NoHome as error:
         yield Finding(Level.FAILED, "Home", str(error))

@@ -3,6 +3,7 @@ import os
 import click
 
 from bridge.channels.discord.credentials import find_bot_token
+from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.cli.flags import bridge_flags, duration_of
 from bridge.host.state import bridge_folder
@@ -78,6 +79,8 @@ def _check_it_would_start(program: str, settings: Settings, source: str | None) 
         raise SetupError(f"there is nowhere to send to, so this service would tell nobody; {HOW_TO_ADD_ONE}")
     if program == "bridge" and settings.bridge.discord.turn_cards:
         find_bot_token(settings, os.environ)
+    if program == "bridge":
+        find_dead_man_topic(settings)
     bridge_folder(settings)
 
 
@@ -86,7 +89,7 @@ def _job(program: str, settings: Settings, source: str | None, every: str) -> Jo
     start, needed = start_of("exporter" if program == "exporter" else "bridge")
     watchdog = ["watchdog", "--send", *(("--source", source) if source else ())]
     words = (*start, *{"bridge": ["run"], "exporter": [], "watchdog": watchdog}[program], *invocation.arguments)
-    environment = invocation.environment | needed
+    environment = invocation.environment | needed | {"HERMES_SUPERVISED": "1"}
     for what, text in (*(("a flag or path", word) for word in words), *environment.items()):
         if not text.isprintable():
             raise SetupError(f"{what} holds a line break or other unprintable character; remove it")

@@ -10,7 +10,8 @@ from bridge.channels.telegram.record import TelegramRecord
 from exporter.base.store import Stored
 from tests.support import telegram_faults as faults
 from tests.support.discord import FakeDiscord
-from tests.support.homes import copy_home
+from tests.support.homes import copy_home, read_only, small_disk
+from tests.support.loopback import Canned, Response
 from tests.support.programs import run_bridge
 
 pytestmark = pytest.mark.slow
@@ -108,3 +109,40 @@ def test_after_a_move_to_discord_the_old_telegram_record_counts_no_more(telegram
     assert [run_bridge("check", "--home", home, env=env).returncode for env in (on_discord, state)] == [0, 0]
     (tmp_path / "state/last-run.json").unlink()  # as the first release left it
     assert [run_bridge("check", "--home", home, env=env).returncode for env in (on_discord, state)] == [0, 0]
+
+
+def test_a_full_or_read_only_state_folder_is_named_as_the_reason_for_an_old_record(tmp_path):
+    record = {"message_id": 100, "period": 60, "last_confirmed_at": time.time() - 600}
+
+    def check(prefix):
+        env = {"HERMES_BRIDGE_STATE_DIR": tmp_path / "state"}
+        done = run_bridge("check", "--exporter", "http://127.0.0.1:1", env=env, prefix=prefix)
+        assert done.returncode == 2
+        return done.stdout
+
+    with small_disk(tmp_path / "state") as disk:
+        (disk.from_here / "telegram.json").write_text(json.dumps({"version": 1, "data": record}))
+        assert check(disk.prefix).startswith("STALE")
+        disk.fill()
+        assert check(disk.prefix).startswith(f"UNKNOWN: the state folder {disk.path} cannot be written (No space left")
+    assert "(Read-only file system)" in check(read_only(tmp_path / "state"))
+
+
+def test_with_alerts_alone_it_judges_the_ticks_and_whether_a_channel_takes_alerts(tmp_path):
+    home = copy_home("stores-0.19.0", tmp_path)
+    env = {"HERMES_BRIDGE_CHANNELS": f"[{{name: hook, url_file: {tmp_path}/url}}]", "HERMES_BRIDGE_ALERTS_AFTER": "0"}
+
+    def check_after(ticks):
+        for _ in range(ticks):
+            run_bridge("once", "--home", home, env=env)
+        done = run_bridge("check", "--home", home, env=env)
+        return done.returncode, done.stdout
+
+    with Canned(Response(403)) as hook:
+        (tmp_path / "url").write_text(f"json://127.0.0.1:{hook.port}")
+        assert "has never looked" in check_after(0)[1]
+        code, said = check_after(2)
+        assert (code, "hook takes no alerts: the service denies" in said) == (2, True)
+        hook.response = Response(200)
+        code, said = check_after(1)
+        assert (code, said.startswith("OK: the bridge looked at the agent")) == (0, True)

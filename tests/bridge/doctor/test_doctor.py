@@ -9,7 +9,7 @@ from exporter.console.settings import settings_from
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, read_only
 from tests.support.loopback import Canned, Response
-from tests.support.programs import run_bridge
+from tests.support.programs import run_bridge, start_bridge
 from tests.support.telegram import TOKEN
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,7 @@ def home(tmp_path):
 def failures(done):
     assert done.returncode == 1, done.stdout + done.stderr
     assert TOKEN not in done.stdout
-    return [line for line in done.stdout.splitlines() if line.startswith("✗")]
+    return [line for line in done.stdout.splitlines() if line.startswith("✗") and "none is running" not in line]
 
 
 def findings(home, environment):
@@ -32,14 +32,26 @@ def findings(home, environment):
     return {each.topic: each for each in check_hermes(settings_from({"exporter": {"home": str(home)}}), processes)}
 
 
-def test_a_sound_set_up_passes_and_nothing_is_sent_or_changed(telegram, home, user_home):
+def test_a_sound_set_up_fails_only_for_want_of_a_bridge_and_nothing_is_sent_or_changed(telegram, home, user_home):
     before = fingerprint(home)
     done = run_bridge("doctor", "--home", home, env=telegram.env)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert failures(done) == [] and "✗ Bridge: none is running" in done.stdout
     passed = [line[2:].partition(":")[0] for line in done.stdout.splitlines() if line.startswith("✓")]
     assert passed == ["Home", "Rights", "State", "Exporter", "Token", "Chat", "Pin"]
     assert "set `bridge.heartbeat_url`" in done.stdout
     assert (telegram.chat.messages, fingerprint(home), fingerprint(user_home)) == ([], before, {})
+
+
+def test_it_passes_beside_a_bridge_or_a_timely_once_and_fails_as_soon_as_the_bridge_is_killed(telegram, home):
+    def doctor():
+        return run_bridge("doctor", "--home", home, env=telegram.env).returncode
+
+    with start_bridge("run", "--home", home, env=telegram.env) as bridge:
+        bridge.wait_for(lambda: telegram.chat.pinned, "a pinned message")
+        assert doctor() == 0
+    assert doctor() == 1
+    run_bridge("once", "--home", home, env=telegram.env)
+    assert doctor() == 0
 
 
 @pytest.mark.parametrize(

@@ -92,22 +92,27 @@ def test_settings_from_the_environment_are_carried_with_absolute_paths(home, tel
 
 
 @pytest.mark.parametrize("manager", ["systemd", "launchd"])
-def test_no_secret_is_printed_but_each_is_asked_for(home, telegram, manager):
+def test_no_secret_is_printed_but_each_is_asked_for(home, telegram, manager, user_home):
+    (user_home / "ntfy.url").write_text("ntfy://127.0.0.1:1/hush")
     secrets = {
         "HERMES_BRIDGE_HEARTBEAT_URL": "http://127.0.0.1:1/hush",
         "HERMES_BRIDGE_DISCORD_TOKEN": "hush",
         "HERMES_BRIDGE_NOTIFY_COMMAND": "[tell, hush]",
         "HTTPS_PROXY": "http://me:hush@127.0.0.1:1",
+        "TELEGRAM_PROXY": "socks5://me:hush@127.0.0.1:1",
+        "HERMES_BRIDGE_TELEGRAM_PROXY_URL": "http://me:hush@127.0.0.1:1",
         "LIMITS_KEY": "hush",
     }
     env = {
         "HERMES_BRIDGE_DISCORD_TURN_CARDS": "yes",
+        "HERMES_BRIDGE_CHANNELS": "[{name: ntfy, url_file: ntfy.url}]",
+        "HERMES_BRIDGE_DEAD_MAN_NTFY_URL_FILE": "ntfy.url",
         "HERMES_EXPORTER_LIMITS_SOURCES": "[{url: 'http://127.0.0.1:1', key_env: LIMITS_KEY}]",
     }
     flags = ("--home", home, "--exporter", "http://me:hush@127.0.0.1:1/metrics")
     done = printed(manager, *flags, env=telegram.env | env | secrets)
     assert "hush" not in done.stdout + done.stderr and TOKEN not in done.stdout + done.stderr
-    assert "secrets.env" in done.stdout
+    assert "secrets.env" in done.stdout and done.stdout.count(str(user_home / "ntfy.url")) == 2
     for name in (*secrets, "HERMES_BRIDGE_TELEGRAM_TOKEN", "HERMES_BRIDGE_EXPORTERS"):
         assert name in done.stderr
 
@@ -115,13 +120,29 @@ def test_no_secret_is_printed_but_each_is_asked_for(home, telegram, manager):
 def test_the_bridges_agent_runs_with_its_token_from_the_secrets_file(home, telegram):
     ports = {name: f"127.0.0.1:{free_port()}" for name in ("HERMES_EXPORTER_LISTEN", "HERMES_BRIDGE_LISTEN")}
     plist = plistlib.loads(printed("launchd", "--home", home, env=telegram.env | ports).stdout.encode())
-    assert plist["KeepAlive"] is True
     secrets = Path(plist["ProgramArguments"][3])
     secrets.parent.mkdir(parents=True)
     secrets.write_text(f"HERMES_BRIDGE_TELEGRAM_TOKEN='{TOKEN}'\n")
     with launch(plist) as bridge:
         bridge.wait_for(lambda: telegram.chat.pinned, "a pinned message")
-        assert bridge.stop() == 0
+        assert bridge.stop() != 0  # so launchd starts it again, unless it sent the signal itself
+    assert "stopped" in telegram.chat.pinned.text
+
+
+def test_bad_settings_are_not_retried_but_a_port_in_use_is(home, telegram):
+    env = telegram.env | {"HERMES_BRIDGE_LISTEN": f"127.0.0.1:{telegram.port}", "HERMES_EXPORTER_LISTEN": free_port()}
+    unit = printed("systemd", "--home", home, env=env).stdout
+    assert values_of(unit, "RestartPreventExitStatus") == ["2"] and "HERMES_SUPERVISED=1" in unit
+    plist = plistlib.loads(printed("launchd", "--home", home, env=env).stdout.encode())
+    assert plist["KeepAlive"] == {"SuccessfulExit": False}
+    secrets = Path(plist["ProgramArguments"][3])
+    secrets.parent.mkdir(parents=True)
+    secrets.write_text(f"HERMES_BRIDGE_TELEGRAM_TOKEN='{TOKEN}'\n")
+    with launch(plist) as bridge:
+        assert (bridge.wait(), "bridge.listen" in bridge.output) == (1, True)
+    secrets.with_name("config.yaml").write_text("bridge: {perod: 1m}")
+    with launch(plist) as bridge:
+        assert (bridge.wait(), "did you mean `period`" in bridge.output) == (0, True)
 
 
 def test_the_exporters_agent_needs_no_destination_and_serves(home):

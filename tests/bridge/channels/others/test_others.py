@@ -168,7 +168,6 @@ def test_a_channel_that_hangs_holds_up_neither_the_others_nor_the_exit_and_loses
         env["HERMES_BRIDGE_CHANNELS"] = json.dumps(channels)
         with start_bridge(*run, env=env) as bridge:
             bridge.wait_for(lambda: server.calls and ntfy.messages(), "an alert on ntfy")
-            bridge.wait_for(lambda: run_bridge("check", "--home", home, env=env).returncode == 0, "a fresh check")
             assert bridge.stop() == 0
         assert server.calls == 1 and "hush" not in bridge.output
     (tmp_path / "slow").write_text(mailbox.url)
