@@ -6,22 +6,25 @@ from collections.abc import Awaitable, Callable
 NAME = "health"
 DESCRIPTION = "Show the monitor's status screen"
 
-_DEADLINE = 3.0
 _LONGEST_ANSWER = 64 * 1024
 
 
-def command(listen: str) -> Callable[[str], Awaitable[str]]:
+def command(listen: str, deadline: float = 3) -> Callable[[str], Awaitable[str]]:
     """`listen` is the bridge's `HOST:PORT`. A coroutine, since 0.19 would run a plain function on its event loop."""
 
     async def health(_words: str = "") -> str:
         try:
-            status, screen = await asyncio.wait_for(_fetch(listen), _DEADLINE)
+            status, screen = await asyncio.wait_for(_fetch(listen), deadline)
         except TimeoutError:
             return "⚪ The monitor's bridge does not answer, so nothing may be watching this agent. Restart the bridge."
         except (OSError, ValueError):
+            status, screen = b"", ""
+        if not status:  # a container's published port accepts, and then closes
             return "⚪ No bridge runs on this machine, so there is no status. Start one with `hermes-bridge run`."
         if status == b"503":
             return "⚪ The monitor's bridge has only just started. Ask again in a moment."
+        if status == b"403":
+            return "⚪ The bridge tells its status only while `bridge.listen` is on loopback. See its message."
         if status != b"200" or not screen:
             return "⚪ What listens on the bridge's port gave no status. Run `hermes-bridge doctor`."
         # Outside a code block, Hermes would read a job's name as Markdown, or as a file to attach.

@@ -34,11 +34,12 @@ for line in sys.stdin:
 """
 
 
-def install(home, *flags):
+def install(home, *flags, listen=None):
     """Copies the files only: with no PATH, no `hermes` is found."""
     home.mkdir(parents=True, exist_ok=True)
     (home / "config.yaml").touch()
-    done = CliRunner().invoke(plugin.command, ["install", "--home", str(home), *flags], env={"PATH": ""})
+    env = {"PATH": "", "HERMES_BRIDGE_LISTEN": listen}
+    done = CliRunner().invoke(plugin.command, ["install", "--home", str(home), *flags], env=env)
     assert done.exit_code == 0, done.output
 
 

@@ -21,7 +21,8 @@ import math
 import re
 import struct
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from tests.support import telegram_faults as faults
@@ -42,6 +43,7 @@ class Call:
     method: str
     params: dict
     fault: faults.Refusal | faults.Mishap | None
+    at: float = field(default_factory=time.monotonic, compare=False)
 
 
 @dataclass

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 import click
 
 from bridge.cli.flags import bridge_flags
+from bridge.control.checks import check_control
 from bridge.doctor.channels import check_channels
 from bridge.doctor.hermes import check_hermes
 from bridge.doctor.monitor import check_bridge, check_exporter, check_heartbeat, check_state_folder
@@ -36,4 +37,5 @@ def _findings(settings: Settings) -> Iterator[Finding]:
     except NoHome as error:
         yield Finding(Level.FAILED, "Home", str(error))
     yield from check_channels(settings)
+    yield from check_control(settings)
     yield from check_heartbeat(settings)

@@ -37,19 +37,21 @@ def _details(view: View) -> Iterator[Line]:
         if view.now - at <= DAY:
             yield line(f"last failed turn {view.ago(at)}: ", name(kind.replace("_", " ")))
     if facts.value(agent.PLUGIN_UP) == 0 and facts.value(gateway.UP) == 1:
-        yield line("The plugin is installed but silent: enable it, then restart the gateway")
+        yield line("The plugin is installed but reports nothing: enable it, then send `/restart`")
 
 
 WORDING = {
     agent.WAITING: Wording(
         "Agent is waiting for you",
         "A turn has stopped for an approval or an answer. An approval that times out counts as a refusal.",
-        "Open the chat or terminal of that turn and answer, with `/approve` or `/deny` for a command.",
+        "Answer in the chat of that turn, with `/approve` or `/deny` for a command. Or answer in its terminal.",
+        recovery="Agent no longer waits",
     ),
     agent.TURN_HUNG: Wording(
         "A turn is stuck",
         "A tool or a model call has not returned, and later messages in that chat wait behind it.",
-        "Send `/stop` in that chat. If the turn goes on, run `hermes gateway restart`.",
+        "Send `/stop` in that chat. If the turn goes on, send `/restart` or run `hermes gateway restart`.",
+        recovery="The turn is no longer stuck",
     ),
 }
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from exporter.base.addresses import Address
 from exporter.settings import values as v
+from exporter.settings.bridge.actions import Action, action_name
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.bridge.channels import ChannelSettings, DeadManSettings
 from exporter.settings.bridge.discord import DiscordSettings
 from exporter.settings.bridge.telegram import TelegramSettings
-from exporter.settings.fields import entries, optional, required, section, setting
+from exporter.settings.fields import entries, named, optional, required, section, setting
 
 _NOTIFY_STATES = ("idle", "busy", "attention", "degraded", "offline", "error")
 
@@ -67,6 +68,7 @@ class BridgeSettings:
         ChannelSettings, "Other services that get alerts, through Apprise.", most=10
     )
     dead_man: DeadManSettings = section(DeadManSettings)
+    actions: dict[str, Action] = named(Action, "Commands that you can confirm from the phone, by name.", action_name)
     screen: ScreenSettings = section(ScreenSettings)
     alerts: AlertSettings = section(AlertSettings)
     alertmanager: AlertmanagerSettings = section(AlertmanagerSettings)

@@ -3,19 +3,20 @@
 import re
 from dataclasses import dataclass
 
+from exporter.base.clock import HOUR
 from exporter.settings import values as v
 from exporter.settings.fields import optional, required, setting
 
 
 def action_name(value: object) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name := v.lower(value)):
-        raise ValueError("named with up to 32 letters, digits, - and _, such as `restart`")
+        raise ValueError("a word of up to 32 letters from a to z, digits, `-` and `_`, such as `restart`")
     return name
 
 
 @dataclass(frozen=True)
 class Action:
-    command: tuple[str, ...] = required(v.command, "What runs, as a list of arguments. There is no shell.")
+    command: tuple[str, ...] = required(v.command, "What runs, as a list of arguments. There is no shell.", secret=True)
     label: str | None = optional(v.text, "The words on its button; by default its name.")
     for_: tuple[str, ...] = setting("", v.list_of(v.lower), "The issue kinds whose alerts carry its button.")
-    timeout: float = setting("2m", v.duration(0.1, 3600), "When it is ended, with all that it started.")
+    timeout: float = setting("2m", v.duration(0.1, HOUR), "When it is killed, with its process group.")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from exporter.base.clean import clean
 from exporter.model.metrics import Distribution, Sample, counter, histogram
 from exporter.plugin import record
 from exporter.plugin.record import Series, Totals
@@ -49,15 +48,10 @@ def read_totals(context: Context, reports: Reports) -> tuple[Sample, ...]:
 def _samples(parts: Iterable[Iterable[Series]]) -> Iterator[Sample]:
     totals = Totals()
     for part in parts:
-        # Labels that the cleaner makes equal must be added up here: equal histograms are not.
-        totals.add(Series(each.kind, _cleaned(each), each.counts, each.seconds) for each in part)
+        totals.add(part)
     for series in totals.series:
         count, duration = _METRICS[series.kind]
         buckets = tuple(zip((*record.BOUNDS, math.inf), accumulate(series.counts), strict=True))
         yield Sample(count, series.labels, sum(series.counts))
         # Rounded, since the order of a sum changes its last digit, and the least fall is a reset to Prometheus.
         yield Sample(duration, series.labels, Distribution(buckets, round(series.seconds, 3)))
-
-
-def _cleaned(series: Series) -> tuple[str, ...]:
-    return tuple(map(clean, series.labels))

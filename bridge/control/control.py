@@ -1,0 +1,179 @@
+"""Commands and buttons as the daemon sees them. Whatever happens in here, the message and the alerts go on."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections import Counter
+from collections.abc import Coroutine, Iterator, Sequence
+from functools import partial
+
+from bridge.alerts.ledger import Entry
+from bridge.channels.telegram.account import Place
+from bridge.channels.telegram.causes import ADVICE, Refused
+from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Tap
+from bridge.control import metrics, parts
+from bridge.control.access import is_allowed, own_account
+from bridge.control.actions import Actions
+from bridge.control.buttons import PINNED_ROW, Keyboards
+from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
+from bridge.control.commands import MENU
+from bridge.control.polling import Poller
+from bridge.control.reading import Reading
+from bridge.control.record import CONTROL_FORMAT, ControlRecord
+from bridge.control.request import Monitoring
+from bridge.control.responder import Handler, Responder
+from bridge.control.silencing import Silencing
+from bridge.host.spare_space import save_with_spare_space
+from bridge.host.state import bridge_folder
+from bridge.model.snapshot import Snapshot
+from bridge.text import humanize
+from bridge.text.document import Document, Line, line
+from exporter.base.clock import MINUTE, Clock
+from exporter.base.state_folder import StateFolder
+from exporter.model.metrics import Sample
+from exporter.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+_OLDEST_COMMAND = 5 * MINUTE
+_MOST_AT_ONCE = 16
+
+
+class Control:
+    def __init__(self, settings: Settings, state: StateFolder, clock: Clock, monitoring: Monitoring) -> None:
+        """Raises `SetupError` unless the bot is the bridge's own. Makes no call."""
+        account, self._is_surely_own = own_account(settings, os.environ)
+        self._stored = stored = state.stored(CONTROL_FORMAT)
+        if stored.value.bot_id != account.bot_id:
+            stored.value = ControlRecord(account.bot_id)
+        self._settings, self._clock, self._monitoring = settings.bridge, clock, monitoring
+        self._bot = OwnBot(account)
+        self._chat = chat = Chat(self._bot, account, state, clock)
+        self._keyboards = keyboards = Keyboards(stored)
+        self._actions = actions = Actions(settings, monitoring, keyboards, chat, stored, clock)
+        reading = Reading(settings, monitoring, keyboards, chat, clock)
+        silencing = Silencing(settings, state.path or bridge_folder(settings), monitoring, keyboards, clock)
+        handlers: dict[str, Handler] = {
+            "status": reading.status,
+            "why": reading.why,
+            "ack": silencing.ack,
+            "mute": silencing.mute,
+            "unmute": silencing.unmute,
+            "jobs": partial(reading.part, parts.job_lines),
+            "spend": partial(reading.part, parts.spend_lines),
+            "limits": partial(reading.part, parts.limit_lines),
+            "do": actions.ask,
+            "confirm": actions.confirm,
+            "cancel": actions.cancel,
+            "refresh": reading.refresh,
+        }
+        self._responder = Responder(handlers, settings.bridge.actions, monitoring, keyboards, chat, clock)
+        allowed_users = settings.bridge.telegram.allowed_users
+        self._poller = Poller(self._bot, stored, lambda each: is_allowed(each, chat.configured, allowed_users), clock)
+        self._looked = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_stopped = False
+
+    async def run(self) -> None:
+        """Until it is cancelled."""
+        listening = asyncio.create_task(self._listen())
+        try:
+            while await self._looked.wait():
+                self._looked.clear()
+                await _logging_crashes(self._tidy())
+        finally:
+            for task in (listening, *self._tasks):
+                task.cancel()
+            await asyncio.wait([listening, *self._tasks])
+            await self._actions.close()
+            await self._bot.close()
+
+    def observe(self, snapshot: Snapshot) -> None:
+        """After each look, once the ledgers have it."""
+        self._monitoring.latest = snapshot
+        self._looked.set()
+
+    def decorate(self, screen: Document) -> Document:
+        """The pinned message, with its buttons."""
+        return screen if self._is_stopped else self._keyboards.offer(screen, [PINNED_ROW])
+
+    def attach(self, message: Document, firing: Sequence[Entry]) -> Document:
+        if not firing or self._is_stopped:
+            return message
+        return self._keyboards.on_alert(message, [entry.issue for entry in firing], self._settings.actions)
+
+    def sent(self, message: Document, message_id: str) -> None:
+        if message.buttons:
+            self._stored.value.alerts[int(message_id.partition("@")[0])] = message.buttons[0][0].data
+            save_with_spare_space(self._stored)
+
+    def banner(self) -> Iterator[Line]:
+        if cause := self._poller.failure:
+            yield line("🔇 Commands do not reach the bridge: ", ADVICE.get(cause, cause))
+        elif self._is_stopped:
+            yield line("🔇 Commands have stopped by a bug in the bridge; restart it, and report its log")
+
+    def samples(self) -> Iterator[Sample]:
+        yield metrics.LISTENING(not (self._is_stopped or self._poller.failure))
+        yield metrics.IGNORED(self._poller.ignored)
+
+    async def _listen(self) -> None:
+        await _logging_crashes(self._take_updates())
+        self._is_stopped = True
+        self._monitoring.tick_soon()
+
+    async def _take_updates(self) -> None:
+        too_old: Counter[Place] = Counter()
+        # A bot that may be Hermes' keeps its menu until a whole poll has passed without a conflict.
+        wait = 0 if self._is_surely_own else LONGEST_POLL
+        while (updates := await self._poller.poll(wait)) is not None:
+            await self._introduce()
+            for update in updates:
+                if isinstance(update, Tap):
+                    await self._start(self._responder.take_tap(update))
+                elif (typed := self._responder.command_in(update)) is None:
+                    continue
+                elif self._clock.now() - update.at > _OLDEST_COMMAND:
+                    too_old[update.sender.place] += 1
+                else:
+                    await self._start(self._responder.carry_out(update, typed))
+            wait = 0 if self._poller.has_more else LONGEST_POLL
+            while too_old and wait:
+                await self._start(self._refuse(*too_old.popitem()))
+
+    async def _introduce(self) -> None:
+        if not self._responder.username:
+            with contextlib.suppress(Refused):  # tried again after the next poll
+                self._responder.username = (await self._bot.username()).lower()
+                await self._start(self._chat.set_menu(MENU))
+
+    async def _refuse(self, place: Place, count: int) -> None:
+        text = f"Not carried out: {humanize.plural(count, 'command')} from more than 5 minutes ago. Send it again."
+        await self._chat.say(place, Document((line(text),)))
+
+    async def _start(self, work: Coroutine[None, None, None]) -> None:
+        """Beside the others, so that a slow answer holds up no tap."""
+        self._tasks.add(task := asyncio.create_task(_logging_crashes(work)))
+        task.add_done_callback(self._tasks.discard)
+        if len(self._tasks) >= _MOST_AT_ONCE:
+            await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
+
+    async def _tidy(self) -> None:
+        record = self._stored.value
+        if record.alerts or any(choice.issues or choice.question for choice in record.choices.values()):
+            self._keyboards.forget_what_is_over(self._monitoring.firing(), self._clock.now())
+        if self._monitoring.latest:
+            await self._actions.follow_up(self._monitoring.latest)
+        for message_id in [each for each, data in record.alerts.items() if not self._keyboards.look_up(data)]:
+            if await self._chat.remove_alert_buttons(message_id) in WORTH_ANOTHER_TRY:
+                return
+            del record.alerts[message_id]
+            save_with_spare_space(self._stored)
+
+
+async def _logging_crashes(work: Coroutine[None, None, None]) -> None:
+    try:
+        await work
+    except Exception:
+        log.exception("the handling of commands crashed")

@@ -1,0 +1,80 @@
+"""The commands that only tell."""
+
+import asyncio
+import difflib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from bridge.control.buttons import Keyboards, action_rows, lead_with_action
+from bridge.control.chat import Chat
+from bridge.control.parts import why_lines
+from bridge.control.request import Answer, Monitoring, Request, one_screen
+from bridge.model.snapshot import Snapshot
+from bridge.screen.compose import views_of
+from bridge.screen.notes import Notes
+from bridge.screen.topic import View
+from bridge.text.document import BLANK, Line, bracketed, line, name
+from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
+from exporter.model.issues import Health
+from exporter.settings.schema import Settings
+
+_MOST_EXPLAINED = 12
+
+
+class Reading:
+    def __init__(
+        self, settings: Settings, monitoring: Monitoring, keyboards: Keyboards, chat: Chat, clock: Clock
+    ) -> None:
+        self._settings = settings
+        self._monitoring = monitoring
+        self._keyboards = keyboards
+        self._chat = chat
+        self._clock = clock
+        self._drawing = asyncio.Lock()
+
+    async def status(self, request: Request) -> Answer:
+        return self._monitoring.screen(await self._snapshot(request.words), Notes())
+
+    async def refresh(self, _: Request) -> Answer:
+        self._monitoring.tick_soon()
+        return None
+
+    async def part(self, lines_of: Callable[[Sequence[View]], Iterable[Line]], request: Request) -> Answer:
+        snapshot = await self._snapshot(request.words)
+        installation = snapshot.installations[0]
+        if snapshot.is_fleet:
+            return line("Add an installation's name to the command, such as ", name(installation.name), ".")
+        if installation.failure:
+            return line("❔ Not known: the exporter gave no answer", bracketed(name(installation.failure)))
+        return one_screen(lines_of(views_of(installation, self._settings)))
+
+    async def why(self, request: Request) -> Answer:
+        snapshot = await self._monitoring.fresh()
+        issues = request.issues or list(self._monitoring.firing().values())
+        if not issues:
+            calm = snapshot.health is Health.HEALTHY
+            return line("🟢 Nothing is wrong." if calm else "⚪ No issue was found, but not all could be checked.")
+        began = {entry.issue.key: entry.began_at for entry in self._monitoring.announced()}
+        explained, actions = issues[:_MOST_EXPLAINED], self._settings.bridge.actions
+        lines: list[Line] = []
+        for issue in explained:
+            dated = replace(issue, since=began.get(issue.key) or issue.since)
+            paragraph = why_lines(dated, snapshot, self._settings, self._monitoring.history_of(issue))
+            lines += (*lead_with_action(list(paragraph), {issue.kind}, actions), BLANK)
+        lines[-1:] = [BLANK, line(f"… and {more:,} more")] if (more := len(issues) - len(explained)) else []
+        return self._keyboards.offer(one_screen(lines, shown=15), list(action_rows(explained, actions)))
+
+    async def _snapshot(self, typed: str) -> Snapshot:
+        """Of the installation so named, or of all."""
+        snapshot = await self._monitoring.fresh()
+        if not typed or not snapshot.is_fleet:
+            return snapshot
+        by_name = {each.name.casefold(): each for each in snapshot.installations}
+        # People leave out the port.
+        by_host = [each for known, each in by_name.items() if known.rpartition(":")[0] == typed.casefold()]
+        found = by_name.get(typed.casefold()) or (by_host[0] if len(by_host) == 1 else None)
+        if found is None:
+            [close] = difflib.get_close_matches(typed.casefold(), by_name, n=1, cutoff=0)
+            raise SetupError(f"no installation has that name; did you mean `{by_name[close].name}`?")
+        return replace(snapshot, installations=(found,))
