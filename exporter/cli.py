@@ -16,6 +16,7 @@ from exporter.base.store import write_atomically
 from exporter.collect.local import open_runner
 from exporter.console.commandline import HELP_FLAGS, common_flags, current_settings, run_program, setting_flag
 from exporter.console.lazy_group import LazyGroup
+from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
 from exporter.settings.schema import Settings
 
 
@@ -55,14 +56,21 @@ def _scrape_once(settings: Settings, textfile: Path | None) -> None:
 
 
 def _serve(settings: Settings) -> None:
-    from exporter.collect.routes import serve
+    from exporter.collect.serving import Serving
 
-    stop = threading.Event()
-    with contextlib.closing(open_runner(settings, Role.DAEMON)) as runner, serve(runner, settings.exporter):
+    stop, watch = threading.Event(), SettingsWatch()
+    with contextlib.closing(Serving(settings)) as serving:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        while not stop.wait(1):  # Windows delivers no signal to an endless wait
-            pass
+        if hang_up := getattr(signal, "SIGHUP", None):
+            signal.signal(hang_up, lambda *_: watch.hang_up())
+        while not stop.wait(POLL_EVERY) and not watch.is_terminal_closed:
+            try:
+                if changed := watch.poll():
+                    serving.take_up(changed)
+            except SetupError as error:
+                watch.refuse(error)
+            serving.report(watch.problem)
 
 
 def main() -> None:

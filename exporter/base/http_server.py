@@ -16,7 +16,7 @@ from http import HTTPStatus
 from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from exporter.base.addresses import Address, is_loopback
+from exporter.base.addresses import Address
 from exporter.base.errors import NotReady
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Server:
                 super().service()
                 self.waiting_since = time.monotonic()
 
-        self._routes = routes
+        self.routes = routes
         listener = _bind(listen, key)
         self.address = Address(listen.host, listener.getsockname()[1])
         self._channels: dict[int, Any] = {}
@@ -98,10 +98,6 @@ class Server:
         vars(self._server).update(channel_class=Channel, maintenance=self._drop_slow_clients)
         self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
         self._thread.start()
-
-    @property
-    def is_public(self) -> bool:
-        return not is_loopback(self.address.host)
 
     def close(self) -> None:
         from waitress.wasyncore import close_all
@@ -125,7 +121,7 @@ class Server:
                     channel.socket.shutdown(socket.SHUT_RDWR)
 
     def _application(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        route = self._routes.get(request["PATH_INFO"])
+        route = self.routes.get(request["PATH_INFO"])
         response = _respond(route, request)
         headers = [("Content-Type", response.content_type), ("Content-Length", str(len(response.body)))]
         if response.status is HTTPStatus.UNAUTHORIZED:

@@ -1,11 +1,14 @@
 """The exporter's routes."""
 
 import logging
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Protocol
 
 import msgspec
 
 from exporter import __version__
+from exporter.base.addresses import is_loopback
 from exporter.base.http_server import HEALTHY, Response, Route, Server
 from exporter.collect.live_status import StatusReader
 from exporter.model.exposition import CONTENT_TYPE
@@ -32,16 +35,21 @@ class Scraper(Protocol):
 
 
 def serve(runner: Scraper, settings: ExporterSettings) -> Server:
-    token = read_secret(settings.token_file, "exporter.token_file") if settings.token_file else None
     status = StatusReader(runner.contexts)
     routes = {
         "/": Route(lambda _: Response(_LANDING_PAGE, "text/html; charset=utf-8")),
-        "/metrics": Route(lambda _: Response(runner.scrape(), CONTENT_TYPE), token=token),
-        "/status": Route(lambda _: Response(msgspec.json.encode(status.read()), "application/json"), token=token),
+        "/metrics": Route(lambda _: Response(runner.scrape(), CONTENT_TYPE)),
+        "/status": Route(lambda _: Response(msgspec.json.encode(status.read()), "application/json")),
         "/-/healthy": HEALTHY,
     }
-    server = Server(settings.listen, "exporter.listen", routes)
+    server = Server(settings.listen, "exporter.listen", guarded(routes, settings))
     log.info("serving metrics on http://%s/metrics", server.address)
-    if server.is_public and not token:
-        log.warning("anyone who can reach %s can read the metrics; set exporter.token_file", server.address)
     return server
+
+
+def guarded(routes: Mapping[str, Route], settings: ExporterSettings) -> dict[str, Route]:
+    """The routes, behind the token that the settings name now."""
+    token = read_secret(settings.token_file, "exporter.token_file") if settings.token_file else None
+    if not token and not is_loopback(settings.listen.host):
+        log.warning("anyone who can reach %s can read the metrics; set exporter.token_file", settings.listen)
+    return {**routes, **{path: replace(routes[path], token=token) for path in ("/metrics", "/status")}}

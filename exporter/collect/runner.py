@@ -4,6 +4,7 @@ import logging
 import shutil
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from exporter import __version__
@@ -17,6 +18,7 @@ from exporter.collect.clock_jumps import JumpWatch
 from exporter.collect.forgetting import names_to_forget
 from exporter.collect.reading import Reading, dark, take_reading
 from exporter.collect.verdicts import Results, judge, missing_sources, unmatched_severities
+from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, Home
 from exporter.hermes.processes import ProcessTable
 from exporter.model.exposition import NO_PROFILE, Exposition
@@ -99,6 +101,12 @@ class Runner:
         """For one-shot commands: also waits for the slow sources, each up to its deadline."""
         text = self.scrape()
         return self.scrape() if self._surroundings.background.wait() else text
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Go on with the same home and state folder. What was worked out under the old settings is dropped."""
+        with self._lock:
+            self._surroundings = replace(self._surroundings, settings=settings, files=Files(), memory={})
+            self._settings = settings.exporter
 
     def keep_warm(self) -> None:
         """Scrape when nobody else does: slow sources start their work at a scrape, and would otherwise go stale."""
