@@ -4,6 +4,7 @@ from bridge.demo.sessions import add_row
 from bridge.demo.stage import Stage
 from exporter.base.clock import MINUTE
 from exporter.sources import usage
+from exporter.sources.usage import budget
 from exporter.sources.usage.periods import Calendar
 
 
@@ -35,8 +36,8 @@ def _spend(stage: Stage, session: str, when: float, *, calls: int, tokens: int, 
 
 
 SCENES = {
-    usage.BUDGET_NEAR: lambda stage: stage.settings["budget"].update(monthly_usd=48),
-    usage.BUDGET_EXCEEDED: lambda stage: stage.settings["budget"].update(daily_usd=1.5),
+    budget.NEAR: lambda stage: stage.settings["budget"].update(monthly_usd=48),
+    budget.EXCEEDED: lambda stage: stage.settings["budget"].update(daily_usd=1.5),
     usage.RUNAWAY: lambda stage: _spend(
         stage, "loop", stage.now, calls=240, tokens=3_600_000, usd=15, span=40 * MINUTE
     ),

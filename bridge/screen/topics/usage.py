@@ -1,6 +1,7 @@
 """Spend, budgets and runaway sessions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Topic, View, Wording
@@ -9,6 +10,7 @@ from bridge.text import humanize
 from bridge.text.document import Line, joined, line
 from exporter.model.metrics import Metric
 from exporter.sources import usage
+from exporter.sources.usage import budget
 from exporter.sources.usage.periods import Calendar
 
 
@@ -29,21 +31,26 @@ def _sum(views: Sequence[View], metric: Metric, period: str) -> float:
     return sum(row.value for view in views for row in view.facts.rows(metric, period=period))
 
 
-def _spend(views: Sequence[View], period: str) -> str:
-    """A `+` stands for calls with no price. A budget is each profile's own, so a sum over several has none."""
+def _spend(views: Sequence[View], period: str, total_budget: float | None = None) -> str:
+    """A `+` stands for calls with no price. A profile's own budget says nothing of a sum over several."""
     cost, unpriced = _sum(views, usage.PERIOD_COST, period), _sum(views, usage.PERIOD_UNPRICED, period)
     if not cost and not all(view.facts.rows(usage.PERIOD_COST, period=period) for view in views):
         return f"{_short(_sum(views, usage.PERIOD_TOKENS, period))} tokens"
-    budget = views[0].facts.value(usage.BUDGET, period=period) if len(views) == 1 else None
-    limit = f" of ${budget:,.2f}".removesuffix(".00") if budget else ""
-    return f"{estimate(cost)}{'+' if unpriced else ''}{limit}"
+    limit = total_budget or (views[0].facts.value(budget.BUDGET, period=period) if len(views) == 1 else None)
+    of_limit = f" of ${limit:,.2f}".removesuffix(".00") if limit else ""
+    return f"{estimate(cost)}{'+' if unpriced else ''}{of_limit}"
+
+
+def _spend_of_all(views: Sequence[View], period: str) -> str:
+    read = [view for view in views if view.profile.answers("usage")]
+    return _spend(read, period, _sum(views, budget.TOTAL_BUDGET, period))
 
 
 def _summary(views: Sequence[View]) -> Iterator[Line]:
     read = [view for view in views if view.profile.answers("usage")]
     dark = [view for view in views if "usage" in view.profile.sources and view.profile.sources["usage"].is_dark]
     if read:
-        today, month = _spend(read, "today"), _spend(read, "month")
+        today, month = _spend_of_all(views, "today"), _spend_of_all(views, "month")
         unpriced = " (no price)" if "$" not in month else ""
         missing = f" · {humanize.plural(len(dark), 'profile')}: {humanize.NO_DATA}" if dark else ""
         yield line(f"💸 Today {today} · month {month}{unpriced}{missing}")
@@ -60,7 +67,7 @@ def _details(view: View) -> Iterator[Line]:
     if len(view.installation.profiles) > 1:
         yield line(f"Today {_spend([view], 'today')} · month {_spend([view], 'month')}")
     if unpriced := _sum([view], usage.PERIOD_UNPRICED, "month"):
-        outside = ", so the budget leaves them out" if view.facts.rows(usage.BUDGET) else None
+        outside = ", so the budget leaves them out" if view.facts.rows(budget.BUDGET) else None
         yield line(f"{humanize.plural(unpriced, 'call')} this month had no known price", outside)
     began = view.facts.value(usage.BEGAN)
     if began is None:
@@ -71,11 +78,14 @@ def _details(view: View) -> Iterator[Line]:
         spent = f" {estimate(jobs[job_id])} in {humanize.duration(view.now - began)}"
         yield line("Costliest job ", job_name(view, job_id), spent)
     if began > Calendar(view.now, view.zone).month_start:
-        yield line(f"Before {view.at(began)}: estimated from session times")
+        yield line(f"Counted since {view.at(began)}, and estimated before that")
 
 
 def _against_budget(view: View, issue: OpenIssue) -> str | None:
-    period = usage.BUDGET_PERIODS.get(issue.subject, "")
+    period = budget.PERIODS.get(issue.subject, "")
+    if view.facts.rows(budget.TOTAL_BUDGET, period=period):
+        views = [replace(view, profile=profile) for profile in view.installation.profiles]
+        return f"{_spend_of_all(views, period)} in all"
     return _spend([view], period) if view.facts.rows(usage.PERIOD_COST, period=period) else None
 
 
@@ -85,23 +95,26 @@ def _burnt(view: View, issue: OpenIssue) -> str | None:
 
 
 WORDING = {
-    usage.BUDGET_NEAR: Wording(
+    budget.NEAR: Wording(
         "Budget is nearly spent",
         "At this rate the estimated spend will pass your budget. Nothing stops Hermes when it does.",
-        "Run `hermes insights` to see which models and platforms cost the most.",
+        "Send `/insights` to see which models and platforms cost the most, or run `hermes insights`.",
         _against_budget,
+        recovery="Budget warning has ended",
     ),
-    usage.BUDGET_EXCEEDED: Wording(
+    budget.EXCEEDED: Wording(
         "Budget is spent",
         "The estimated spend has reached your budget, and Hermes goes on spending.",
-        "Run `hermes insights`, then pause the costly jobs or switch to a cheaper model.",
+        "Send `/insights` to see what costs the most, and `/model` to pick a cheaper model. Or run `hermes insights`.",
         _against_budget,
+        recovery="Spend is within the budget again",
     ),
     usage.RUNAWAY: Wording(
         "A session is burning tokens",
         "One session is probably in a loop, and can use up a quota or a budget within hours.",
         "Send `/stop` in that chat and then `/new`; for a cron job, run `hermes cron pause`.",
         _burnt,
+        recovery="Token use is back to normal",
     ),
 }
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 
+from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.usage_table import Amount
-from exporter.model.issues import critical, warning
+from exporter.model.issues import warning
 from exporter.model.metrics import counter, gauge
+from exporter.model.verdicts import SourceState
 from exporter.probes.state_db import survey
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
 from exporter.settings import values as v
-from exporter.settings.fields import optional, setting, source_settings
+from exporter.settings.fields import setting, source_settings
+from exporter.sources.usage import budget
+from exporter.sources.usage.budget import BUDGET as BUDGET
 from exporter.sources.usage.counting import current_ledger
-from exporter.sources.usage.ledger import Ledger
+from exporter.sources.usage.ledger import LEDGER_FORMAT, Ledger
 from exporter.sources.usage.periods import Calendar, by_period, last_hour
 
 
@@ -19,15 +23,7 @@ class UsageSettings:
     runaway_tokens: float = setting("3000000", v.number(1), "Uncached tokens that one session may use in an hour.")
 
 
-@source_settings("budget")
-class BudgetSettings:
-    daily_usd: float | None = optional(v.number(0.0001), "Budget for a day.")
-    monthly_usd: float | None = optional(v.number(0.0001), "Budget for a calendar month.")
-    near_percent: float = setting("80", v.number(1, 100), "Share of a budget that raises `budget_near`.")
-
-
 TOKEN_TYPES = ("input", "output", "cache_read", "cache_write")
-BUDGET_PERIODS = {"daily": "today", "monthly": "month"}
 
 _ROUTE = ("platform", "provider", "model")
 
@@ -45,7 +41,6 @@ PERIOD_COST = gauge(
 PERIOD_TOKENS = gauge("usage_tokens", "Tokens used by period.", "period", "token_type")
 PERIOD_CALLS = gauge("usage_calls", "Model calls by period.", "period")
 PERIOD_UNPRICED = gauge("usage_unpriced_calls", "Model calls with no known price, by period.", "period")
-BUDGET = gauge("usage_budget_usd", "The budget for a period, today or month, where one is set.", "period")
 BUSIEST = gauge(
     "usage_busiest_session_tokens", "The most uncached tokens that one session used in the last hour.", "platform"
 )
@@ -53,10 +48,6 @@ BEGAN = gauge(
     "usage_counting_start_timestamp_seconds", "When counting began. Periods are estimates before it.", detail=True
 )
 
-BUDGET_NEAR = warning(
-    "usage", "budget_near", "Spend has reached `budget.near_percent` of a budget.", subject="`daily` or `monthly`"
-)
-BUDGET_EXCEEDED = critical("usage", "budget_exceeded", "Spend has reached a budget.", subject="`daily` or `monthly`")
 RUNAWAY = warning(
     "usage",
     "usage_runaway",
@@ -65,19 +56,29 @@ RUNAWAY = warning(
 )
 
 
-def read(context: Context) -> tuple[Finding, ...]:
+def read(context: Context) -> Iterator[Finding]:
     calendar = Calendar(context.now, context.timezone)
-    ledger = current_ledger(context, calendar)
+    total = list(budget.of_all_profiles(context, calendar))
+    yield from total
+    try:
+        ledger = current_ledger(context, calendar)
+    except (Unknown, SchemaMissing) as error:
+        if not total:
+            raise
+        # The budget of all profiles is judged all the same.
+        is_unused = isinstance(error, SchemaMissing) and context.stored(LEDGER_FORMAT).value.began_at is None
+        yield from (Gap(SourceState.UNSUPPORTED, str(error)),) if is_unused else unjudged(str(error))
+        return
     # Every period turns over on a whole minute.
     stamp = (context.shared(survey), calendar.minutes)
-    return context.files.remember((context.path, read), stamp, lambda: tuple(_findings(context, ledger, calendar)))
+    yield from context.files.remember((context.path, read), stamp, lambda: tuple(_findings(context, ledger, calendar)))
 
 
 def _findings(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[Finding]:
     yield from _counters(ledger)
     yield BEGAN(ledger.began_at)
     periods = by_period(ledger, calendar)
-    yield from _budgets(context, periods)
+    yield from budget.of_one_profile(context, periods)
     yield from _runaways(context, last_hour(ledger, calendar))
     if any(summary.bad_rows for summary in ledger.summaries.values()):
         # What was read can still prove a fault, but a sum with a row left out would be too low.
@@ -109,18 +110,6 @@ def _counters(ledger: Ledger) -> Iterator[Finding]:
         yield TOOL_CALLS(calls, tool=tool)
     for job_id, spent in ledger.jobs.items():
         yield JOB_COST(spent.amount.usd or 0, job_id=job_id)
-
-
-def _budgets(context: Context, periods: dict[str, Amount]) -> Iterator[Finding]:
-    settings = context.settings.of(BudgetSettings)
-    for subject, budget in (("daily", settings.daily_usd), ("monthly", settings.monthly_usd)):
-        period = BUDGET_PERIODS[subject]
-        yield BUDGET(budget, period=period)
-        percent = round(100 * (periods[period].usd or 0) / budget, 6) if budget else 0
-        if percent >= 100:
-            yield BUDGET_EXCEEDED(subject, name=subject)
-        elif percent >= settings.near_percent:
-            yield BUDGET_NEAR(subject, name=subject)
 
 
 def _runaways(context: Context, sessions: list[tuple[str, Amount]]) -> Iterator[Finding]:

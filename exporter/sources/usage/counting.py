@@ -1,5 +1,6 @@
 """Bringing the ledger up to date with the database, and saving it before anything is served from it."""
 
+import threading
 from collections import Counter
 from typing import NamedTuple
 
@@ -32,7 +33,9 @@ _ATTEMPTS = 3
 
 
 class _Progress:
-    counted: Survey | None = None
+    def __init__(self) -> None:
+        self.counted: Survey | None = None
+        self.lock = threading.Lock()
 
 
 class _Increase(NamedTuple):
@@ -45,6 +48,11 @@ class _Increase(NamedTuple):
 
 
 def current_ledger(context: Context, calendar: Calendar) -> Ledger:
+    with context.memory(_Progress).lock:  # a total budget asks from another profile's thread
+        return _count(context, calendar)
+
+
+def _count(context: Context, calendar: Calendar) -> Ledger:
     survey, path = context.shared(state_db.survey), context.path / state_db.FILE
     stored, baseline = context.stored(LEDGER_FORMAT), context.stored(BASELINE_FORMAT)
     ledger, progress = stored.value, context.memory(_Progress)
@@ -105,7 +113,7 @@ def _enter(increase: _Increase, ledger: Ledger, calendar: Calendar) -> bool:
     summaries = ledger.summaries | growth.summaries
     ledger.summaries = {number: summaries[number] for number in increase.marks}
     ledger.pages = {number: page for number, page in (ledger.pages | growth.pages).items() if number in increase.marks}
-    ledger.deleted, ledger.newest_use = growth.deleted, growth.newest_use
+    ledger.deleted, ledger.rolled_back, ledger.newest_use = growth.deleted, growth.rolled_back, growth.newest_use
     ledger.session_cursor, ledger.tool_cursor = increase.session_cursor, increase.tool_cursor
     ledger.jobs = {
         job: spent for job, spent in ledger.jobs.items() if calendar.now - spent.last_at < _IDLE_JOB_KEPT_FOR

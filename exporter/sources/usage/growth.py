@@ -34,6 +34,7 @@ class Growth:
     stretches: list[tuple[Stretch, Session | None]] = field(default_factory=list)
     """For the periods."""
     deleted: Page | None = None
+    rolled_back: Page | None = None
     newest_use: float = 0
 
 
@@ -43,7 +44,9 @@ class GrowthReader:
         self._sessions = sessions
         self._ledger = ledger
         self._calendar = calendar
-        self._growth = Growth(deleted=ledger.deleted, newest_use=min(ledger.newest_use, calendar.now))
+        self._growth = Growth(
+            deleted=ledger.deleted, rolled_back=ledger.rolled_back, newest_use=min(ledger.newest_use, calendar.now)
+        )
 
     def first(self, marks: dict[int, int]) -> Growth:
         """Nothing is counted, and this month is estimated from each row's first and last call."""
@@ -86,21 +89,41 @@ class GrowthReader:
         return self._growth
 
     def _compare(self, before: dict[object, list[Row]], after: dict[object, list[Row]], *, complete: bool) -> None:
-        gone = _by_key((self._ledger.deleted and self._ledger.deleted.rows()) or ()) | before
+        gone, rolled_back = (
+            _by_key(_rows_of(self._ledger.deleted)) | before,
+            _by_key(_rows_of(self._ledger.rolled_back)),
+        )
         long_ago = min(self._ledger.newest_use, self._calendar.now) - _CLOCK_MAY_STEP_BACK
         for key, rows in after.items():
             row, earlier = rows[-1], gone.pop(key, None)
             if earlier:
-                self._count(row, _gain(earlier, rows), earlier[-1])
+                counted = self._put_back(rolled_back.get(key, []), earlier[-1], row) or earlier
+                self._count(row, _gain(counted, rows), counted[-1])
+                if counted is not earlier or row.calls < earlier[-1].calls:
+                    rolled_back[key] = [each for each in rolled_back.get(key, []) if each not in counted] + earlier
             elif not complete and row.first < self._ledger.read_at:
                 continue  # it may have been counted
             elif row.last < long_ago:
                 self._estimate(row)  # brought in from elsewhere, not spent here and now
             else:
                 self._count(row, _gain([], rows), None)
-        kept = [row for rows in gone.values() for row in rows if row.last >= self._calendar.month_start - DAY]
+        self._growth.deleted, self._growth.rolled_back = self._kept(gone), self._kept(rolled_back)
+
+    def _put_back(self, rolled_back: list[Row], earlier: Row, row: Row) -> list[Row]:
+        """What `row` had reached before a restore, if it has returned to that and not grown from `earlier`."""
+        for lost in sorted(rolled_back, key=lambda each: each.calls, reverse=True):
+            # If it has grown since, only the database that was put back has the messages that led up to it.
+            sql = "SELECT 1 FROM messages WHERE session_id = ? AND timestamp > ? AND timestamp <= ? LIMIT 1"
+            start = earlier.last + MINUTE if earlier.last < lost.last else lost.last - MINUTE
+            between = (row.session, start, lost.last)
+            if lost == row or (earlier.calls < lost.calls < row.calls and self._database.rows(sql, between)):
+                return [lost]
+        return []
+
+    def _kept(self, by_key: dict[object, list[Row]]) -> Page | None:
+        kept = [row for rows in by_key.values() for row in rows if row.last >= self._calendar.month_start - DAY]
         kept.sort(key=lambda row: row.last_micros)
-        self._growth.deleted = Page.of(kept[-_DELETED_ROWS_KEPT:]) if kept else None
+        return Page.of(kept[-_DELETED_ROWS_KEPT:]) if kept else None
 
     def _fetch(self, number: int) -> list[Row]:
         page, rows, bad_rows = read_page(self._database, number)
@@ -139,6 +162,10 @@ class GrowthReader:
             yield Stretch(min(time, end), min(time, end), gain.times(count / messages))
         if not steps:
             yield Stretch(end if earlier else min(start, end), end, gain)
+
+
+def _rows_of(page: Page | None) -> list[Row]:
+    return (page and page.rows()) or []
 
 
 def _by_key(rows: Iterable[Row]) -> dict[object, list[Row]]:

@@ -72,6 +72,8 @@ class Ledger(msgspec.Struct):
     """Those that changed since `Baseline` was written."""
     deleted: Page | None = None
     """This month's rows that Hermes has dropped, in case a restored backup brings them back."""
+    rolled_back: Page | None = None
+    """Rows as they were before a restore replaced them, in case that database is put back."""
     session_cursor: SessionCursor = SessionCursor()
     tool_cursor: ToolCursor = msgspec.field(default_factory=ToolCursor)
 

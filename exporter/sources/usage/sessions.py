@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 from exporter.base.clock import HOUR
@@ -60,7 +61,7 @@ def new_sessions(database: Database, cursor: SessionCursor, now: float) -> tuple
     since = min(cursor.since, now - _STORED_LATE_BY)
     next_since = now - _STORED_LATE_BY
     started: Counter[str] = Counter()
-    counted = set()
+    counted, missing = set(), set(cursor.counted)
     position: tuple[float, str] = (since, "")
     while rows := database.rows(
         "SELECT started_at, CAST(id AS TEXT), CAST(source AS TEXT) FROM sessions"
@@ -70,9 +71,11 @@ def new_sessions(database: Database, cursor: SessionCursor, now: float) -> tuple
         for started_at, session_id, source in rows:
             key = checksum(session_id)
             started[source or UNKNOWN] += started_at >= cursor.since and key not in cursor.counted
+            missing.discard(key)
             if started_at >= next_since:
                 counted.add(key)
         if len(rows) < _AT_ONCE:
             break
         position = rows[-1][:2]
-    return started, SessionCursor(next_since, frozenset(counted))
+    # Those that a restore took away are not new if they come back.
+    return started, SessionCursor(next_since, frozenset((*counted, *islice(missing, _AT_ONCE))))

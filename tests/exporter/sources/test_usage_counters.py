@@ -219,3 +219,34 @@ def test_counting_goes_on_from_the_first_stored_format(books, state):
     books.spend("20261221_090000_0a1b2c3d", at=NOW - 2 * HOUR, usd=0.5)
     books.spend("20261221_090000_0a1b2c3d", at=NOW, usd=2)
     assert scrape_home(books.home, now=NOW, state_dir=state).value("hermes_cost_usd_total") == 2.25
+
+
+@pytest.mark.parametrize("spent_meanwhile", [0, 2])
+@pytest.mark.parametrize("used_before_the_next_look", [0, 1])
+def test_spend_counts_once_when_a_restore_is_undone(books, state, tmp_path, spent_meanwhile, used_before_the_next_look):
+    def spend(session, usd):
+        watch.clock.advance(120)
+        if usd:
+            books.spend(session, at=watch.clock.now(), usd=usd)
+            books.message(session, at=watch.clock.now())
+
+    def counted():
+        seen = watch.scrape()
+        assert seen.value("hermes_cost_usd_total") == seen.value("hermes_usage_cost_usd", period="today")
+        return seen.value("hermes_cost_usd_total"), seen.value("hermes_sessions_started_total")
+
+    watch = watching(books, state)
+    spend("a", 1)
+    older = shutil.copy(books.path, tmp_path / "older.db")
+    for session, usd in (("a", 2), ("a", 2), ("b", 1)):
+        spend(session, usd)
+    assert counted() == (6, 2)
+    newer = shutil.copy(books.path, tmp_path / "newer.db")
+    shutil.copy(older, books.path)
+    assert counted() == (6, 2)
+    spend("a", spent_meanwhile)
+    assert counted() == (6 + spent_meanwhile, 2)
+    watch = watch.restarted()
+    shutil.copy(newer, books.path)
+    spend("a", used_before_the_next_look)
+    assert counted() == (6 + spent_meanwhile + used_before_the_next_look, 2)
