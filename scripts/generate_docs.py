@@ -1,13 +1,11 @@
 """Writes the reference pages from the code's own declarations: `make docs`."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from bridge.daemon.metrics import BRIDGE_METRICS
-from bridge.screen.describe import all_wording
+from bridge.screen.describe import all_wording, general_hint
 from bridge.screen.topics import rank
-from exporter.model import verdicts
 from exporter.model.issues import KINDS
 from exporter.model.metrics import METRICS, Metric
 from exporter.settings.fields import About
@@ -41,26 +39,12 @@ def _metrics() -> Iterator[str]:
 
     sources = sorted((source.name for source in all_sources()), key=rank)
     declared = sorted(METRICS.values(), key=lambda metric: metric.name)
-    owners = {metric: _owner(metric, sources) for metric in declared}
-    own = (verdicts.BUILD_INFO, verdicts.STATE_PROBLEM, verdicts.SCRAPE_TIME)
-    yield from table("Verdicts", (metric for metric in declared if not owners[metric] and metric not in own))
+    own = [metric for metric in declared if metric.name.startswith("hermes_exporter_")]
+    yield from table("Verdicts", (metric for metric in declared if not metric.source and metric not in own))
     for source in sources:
-        yield from table(f"Source `{source}`", (metric for metric in declared if owners[metric] == source))
+        yield from table(f"Source `{source}`", (metric for metric in declared if metric.source == source))
     yield from table("The exporter itself", own)
     yield from table("Served by the bridge", BRIDGE_METRICS)
-
-
-def _owner(metric: Metric, sources: Sequence[str]) -> str | None:
-    """The source whose modules hold the metric; of several, the one that it is named after."""
-    holders = [
-        source
-        for name, module in sorted(sys.modules.items())
-        for source in sources
-        if f"{name}.".startswith(f"exporter.sources.{source}.") and any(x is metric for x in vars(module).values())
-    ]
-    return next(
-        (source for source in holders if metric.name.startswith(f"hermes_{source}")), min(holders, default=None)
-    )
 
 
 def _issues() -> Iterator[str]:
@@ -72,13 +56,15 @@ def _issues() -> Iterator[str]:
             subject = f", one per {kind.subject}" if kind.subject else ""
             yield f"### {kind.name}\n"
             yield f"**{wording.title}** ({kind.severity}{subject}). {wording.meaning}\n"
-            yield f"- Raised when: {kind.rule}\n- Try first: {wording.hint}\n"
+            yield f"- Raised when: {kind.rule}\n- Try first: {general_hint(kind.name)}\n"
 
 
 def _settings() -> Iterator[str]:
     def rows(key: str, about: About) -> Iterator[tuple[str, str, str]]:
         yield f"`{key}`", f"`{about.default}`" if about.default not in (None, "", "{}") else "", about.help
-        for inner_key, inner in every_setting(about.entry, f"{key}[].") if about.entry else ():
+        for inner_key, inner in (
+            every_setting(about.entry, f"{key}.NAME." if about.entry_name else f"{key}[].") if about.entry else ()
+        ):
             yield from rows(inner_key, inner)
 
     for heading, prefix in (("Both programs", ""), ("`exporter`", "exporter."), ("`bridge`", "bridge.")):

@@ -32,7 +32,7 @@ def _details(view: View) -> Iterator[Line]:
     facts = view.facts
     if own := facts.by(backup.OWN, "kind"):
         ages = (line(_OWN_KINDS.get(kind) or name(kind), f" {view.ago(own[kind])}") for kind in sorted(own))
-        yield line("Hermes' own: ", joined(" · ", ages))
+        yield line("made by Hermes: ", joined(" · ", ages))
     elif last_good := _last_good(view):
         size, max_age = facts.value(backup.SIZE), facts.value(backup.MAX_AGE)
         yield joined(
@@ -41,7 +41,7 @@ def _details(view: View) -> Iterator[Line]:
                 last_good,
                 humanize.size(size) if size else None,
                 "integrity ok" if facts.value(backup.VERIFIED) else None,
-                f"limit {humanize.duration(max_age)}" if max_age else None,
+                f"warns after {humanize.duration(max_age)}" if max_age else None,
             ),
         )
 
@@ -50,18 +50,21 @@ WORDING = {
     backup.FAILED: Wording(
         "Backup failed",
         "What the agent has learnt since the last good backup exists only once.",
-        "Run the backup job by hand and read its output.",
+        "Ask the agent to run your backup job and show its output, or run it yourself.",
+        recovery="Backup no longer fails",
     ),
     backup.STALE: Wording(
         "Backup is overdue",
         "The backup job has stopped running, or no longer finishes.",
-        "Check the job's timer or cron entry. If it runs less often by design, raise `backup.max_age`.",
+        "Ask the agent to run your backup job, then check its timer. If it runs less often, raise `backup.max_age`.",
         _last_good,
+        recovery="Backup is no longer overdue",
     ),
     backup.UNREADABLE: Wording(
         "Backup status is unreadable",
         "There may be no backup at all: nothing can be told.",
         "Check the path in `backup.status_file` or `backup.directory`, and what the job writes there.",
+        recovery="Backup status can be read again",
     ),
 }
 

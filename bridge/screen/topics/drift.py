@@ -29,9 +29,11 @@ def _details(view: View) -> Iterator[Line]:
         yield joined(
             " · ",
             (
-                line(f"{count} changed", sections),
+                line(f"{count} changed", sections)
+                if view.facts.value(drift.CHANGED)
+                else "config is as you accepted it",
                 f"checked {view.ago(checked)}" if checked else None,
-                f"baseline of {view.at(accepted)}" if accepted else None,
+                f"since {view.at(accepted)}" if accepted else None,
             ),
         )
 
@@ -42,6 +44,7 @@ WORDING = {
         "Someone, an update or the agent itself changed `config.yaml` since it was last accepted.",
         "Review `config.yaml`. If the change is wanted, run `hermes-exporter baseline`, or update your own check.",
         lambda view, _: _count(view),
+        recovery="Config is the accepted one again",
     )
 }
 

@@ -72,7 +72,7 @@ def _summary(view: View, board: str) -> Line:
         (
             *(line(f"{row.value:,.0f} ", name(row.label("status"))) for row in counts),
             f"oldest ready {humanize.duration(view.now - oldest)}" if oldest else None,
-            f"{left_alone:,.0f} ready for no profile" if left_alone else None,
+            f"{left_alone:,.0f} ready but assigned to no agent" if left_alone else None,
         ),
     )
 
@@ -85,78 +85,96 @@ WORDING = {
     kinds.NOT_DISPATCHED: Wording(
         "Kanban card not started",
         "The card is ready, yet the dispatcher starts no worker. A hold after a login or quota error never expires.",
-        "See why in `hermes kanban dispatch --dry-run`. If it is held, mend the login, then block and unblock it.",
+        "Send `/kanban --board {board} show {task}`. "
+        "If a login error holds it, mend the login, then block and unblock the card. "
+        "`hermes kanban dispatch --dry-run` says why nothing starts.",
         _age("ready for {}"),
+        recovery="Kanban card no longer waits to start",
     ),
     kinds.NOT_PROMOTED: Wording(
         "Kanban card not promoted",
         "All its parents are finished, but it was never made ready.",
-        "Run `hermes kanban promote` on it, and check that the dispatcher runs.",
+        "Send `/kanban --board {board} promote {task}`. If it happens again, send `/restart`.",
+        recovery="Kanban card no longer waits to be promoted",
     ),
     kinds.RUN_MISMATCH: Wording(
         "Kanban card and run disagree",
         "The card says running, but its claim and run do not back that up. Hermes may never take it back.",
-        "Compare `hermes kanban show` with `hermes kanban runs`, then `hermes kanban reclaim` it.",
+        "Send `/kanban --board {board} reclaim {task}` to put it back in the queue.",
+        recovery="Kanban card and run agree again",
     ),
     kinds.WORKER_DEAD: Wording(
         "Kanban worker is dead",
         "The card says running, but nothing works on it. A live dispatcher takes it back at its next tick.",
-        "Read `hermes kanban log` for the card, then `hermes kanban reclaim` it.",
+        "Send `/kanban --board {board} log {task}` to see why, then `/kanban --board {board} reclaim {task}`.",
+        recovery="Kanban card is rid of its dead worker",
     ),
     kinds.HEARTBEAT_STALE: Wording(
         "Kanban worker is silent",
         "An active worker beats every minute. This one hangs or is gone.",
-        "Read `hermes kanban log` for the card; if it is stuck, `hermes kanban reclaim` it.",
+        "Send `/kanban --board {board} log {task}`. If it is stuck, send `/kanban --board {board} reclaim {task}`.",
         _age("for {}"),
+        recovery="Kanban card no longer has a silent worker",
     ),
     kinds.CLAIM_EXPIRED: Wording(
         "Kanban claim has expired",
         "The dispatcher neither extended the claim nor took the card back, so it is probably not running.",
-        "Look for `kanban dispatcher` in `logs/gateway.log`, then `hermes kanban reclaim` the card.",
+        "Send `/kanban --board {board} reclaim {task}`, and `/restart` to start the dispatcher again.",
         _age("{} ago"),
+        recovery="Kanban card is rid of its expired claim",
     ),
     kinds.OVERRUN: Wording(
         "Kanban run is over its limit",
         "The dispatcher should have ended this worker, which may still be spending tokens.",
-        "Stop it with `hermes kanban reclaim`, and check that the dispatcher runs.",
+        "Send `/kanban --board {board} reclaim {task}` to stop it.",
         _age("by {}"),
+        recovery="Kanban card is no longer over its limit",
     ),
     kinds.GAVE_UP: Wording(
         "Kanban gave up on a card",
         "It failed too often in a row, and stays blocked with all that depends on it.",
-        "Read the errors in `hermes kanban runs`, mend the cause, then `hermes kanban unblock` it.",
+        "Send `/kanban --board {board} runs {task}` to read the errors. "
+        "Mend the cause, then send `/kanban --board {board} unblock {task}`.",
+        recovery="Kanban card is no longer given up",
     ),
     kinds.BLOCK_LOOP: Wording(
         "Kanban card keeps blocking",
         "Each new run hits the same wall, at the price of a run.",
-        "Read the reasons in `hermes kanban show`, and supply what is missing or rewrite the card.",
+        "Send `/kanban --board {board} show {task}` to read the reasons, then supply what is missing.",
+        recovery="Kanban card no longer keeps blocking",
     ),
     kinds.CYCLE: Wording(
         "Kanban card waits for itself",
         "Its dependencies form a loop, so no card in it will ever start.",
-        "Follow its parents in `hermes kanban show`, and cut one link with `hermes kanban unlink`.",
+        "Send `/kanban --board {board} show {task}` to see its parents, and cut one link with `/kanban unlink`.",
+        recovery="Kanban card no longer waits for itself",
     ),
     kinds.GATE_STALE: Wording(
         "Kanban card waits for you",
         "It is blocked or in review, and stays so until somebody acts; a transient block too.",
-        "Read what it needs in `hermes kanban show`, then unblock, complete or archive it.",
+        "Send `/kanban --board {board} show {task}` to see what it needs, then unblock, complete or archive it.",
         _age("for {}"),
+        recovery="Kanban card no longer waits for you",
     ),
     kinds.RECOVERY_CHAIN: Wording(
         "Kanban recoveries pile up",
         "Recovery cards for this card keep being made, and none has helped.",
-        "Mend the first failure, shown by `hermes kanban runs`, and archive the `Recover:` cards.",
+        "Send `/kanban --board {board} runs {task}` to read the first failure. "
+        "Mend it, and archive the `Recover:` cards.",
+        recovery="Kanban card no longer piles up recoveries",
     ),
     kinds.QUIESCENT: Wording(
         "Kanban board stands still",
         "Work is left, but no card runs or can start by itself.",
-        "Find the blocked cards with `hermes kanban --board NAME list`, and unblock or archive them.",
+        "Send `/kanban --board {id} list` to find the blocked cards, and unblock or archive them.",
         _age("for {}"),
+        recovery="Kanban board no longer stands still",
     ),
     kinds.UNREADABLE: Wording(
         "Kanban board is unreadable",
         "Its cards are not watched, and its earlier issues stand. If it is damaged, Hermes cannot dispatch it either.",
-        "Try `hermes kanban --board NAME list`, and check the rights on its `kanban.db`.",
+        "Send `/kanban --board {id} list`. If that works, check the rights on its `kanban.db`.",
+        recovery="Kanban board can be read again",
     ),
 }
 

@@ -12,7 +12,7 @@ def _details(view: View) -> Iterator[Line]:
     for platform in facts.by(replies.REPLIES, "platform"):
         last = facts.value(replies.LAST_DELIVERED, platform=platform)
         lost = sum(facts.value(replies.REPLIES, platform=platform, state=state) or 0 for state in replies.LOST)
-        delivered = line(name(platform), f": last delivered {view.ago(last)}" if last else ": none delivered")
+        delivered = line(f"last delivered {view.ago(last)}" if last else "none delivered", " on ", name(platform))
         yield joined(" · ", (delivered, f"{lost:.0f} lost in 24h" if lost else None))
 
 
@@ -20,7 +20,8 @@ WORDING = {
     replies.REPLY_LOST: Wording(
         "A reply was not delivered",
         "The agent did the work, but its answer never reached the chat, and no later one has.",
-        "Write to the agent there. `hermes gateway restart` sends failed replies of the last day again.",
+        "Send `/restart`, or run `hermes gateway restart`: it sends the last day's failed replies again.",
+        recovery="Replies no longer fail",
     ),
 }
 

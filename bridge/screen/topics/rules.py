@@ -18,19 +18,13 @@ def _details(view: View) -> Iterator[Line]:
             continue
         length = facts.value(rules.LENGTH, platform=platform)
         started = facts.value(rules.SESSION_START, platform=platform)
-        verdict = joined(" ", (name(row.label("file")), name(state.replace("_", " "))))
-        yield joined(
-            " · ",
-            (
-                line(name(platform), ": ", verdict),
-                f"{length:,.0f} chars" if length else None,
-                f"session of {view.at(started)}" if started else None,
-            ),
-        )
+        verdict = line(name(row.label("file")), " is ", name(state.replace("_", " ")), " on ", name(platform))
+        figures = (length and f"{length:,.0f} characters", started and f"chat began {view.at(started)}")
+        yield joined(" · ", (verdict, *(figure for figure in figures if figure and state != "loaded")))
     if without:
-        yield line("none on ", joined(", ", without))
+        yield line("no rules file for ", joined(", ", without))
     elif not facts.rows(rules.INFO) and view.profile.answers("rules"):
-        yield line("no chat in 7 days to judge")
+        yield line("not checked, since nobody has chatted for 7 days")
 
 
 def _cure_not_loaded(_: View, issue: OpenIssue) -> str:
@@ -43,26 +37,30 @@ WORDING = {
     rules.NOT_LOADED: Wording(
         "Rules are not loaded",
         "The agent works without your rules file, and does not say so.",
-        "Keep the file as UTF-8 in the directory that `terminal.cwd` names (restart after a change), then send `/new`.",
+        "Send `/new`. If that fails, save the file as UTF-8 in `terminal.cwd`, then send `/restart` and `/new`.",
         _cure_not_loaded,
+        recovery="Rules are no longer missing",
     ),
     rules.OUTDATED: Wording(
         "Rules are outdated",
         "A session keeps the rules that it began with, so the agent has not seen your change.",
         "Send `/new` in that chat, and then any message.",
         lambda view, issue: "send `/new`",
+        recovery="Rules are no longer outdated",
     ),
     rules.TRUNCATED: Wording(
         "Rules are cut short",
         "The rules are over Hermes' cap, so the agent sees their start and end but not the middle.",
-        "Shorten the file or raise `context_file_max_chars` in `config.yaml`, then send `/new`.",
+        "Ask the agent to shorten the file, or raise `context_file_max_chars`, then send `/new`.",
         lambda view, issue: "shorten it, then `/new`",
+        recovery="Rules are no longer cut short",
     ),
     rules.BLOCKED: Wording(
         "Rules are blocked",
         "Hermes took a phrase in the file for a prompt injection, and loaded none of the file.",
-        "Look for `Context file` in `logs/errors.log`, reword what it matched, then send `/new`.",
+        "Ask the agent what `Context file` in `logs/errors.log` matched. Reword that, then send `/new`.",
         lambda view, issue: "reword it, then `/new`",
+        recovery="Rules are no longer blocked",
     ),
 }
 
