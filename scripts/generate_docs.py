@@ -11,7 +11,7 @@ from exporter.model.metrics import METRICS, Metric
 from exporter.settings.fields import About
 from exporter.settings.typed import every_setting
 from exporter.sources import all_sources
-from scripts.draw_message import picture
+from scripts import draw_alert, draw_message
 
 DOCS = Path(__file__).parents[1] / "docs"
 _NOTICE = "<!-- Written by `make docs` from the code. Edit the declarations, or scripts/pages/{}. -->\n"
@@ -19,7 +19,7 @@ _NOTICE = "<!-- Written by `make docs` from the code. Edit the declarations, or 
 
 def pages() -> dict[str, str]:
     bodies = {"metrics.md": _metrics(), "issues.md": _issues(), "settings.md": _settings()}
-    return {"message.svg": picture()} | {
+    return {"message.svg": draw_message.picture(), "alert.svg": draw_alert.picture()} | {
         name: "\n".join((_NOTICE.format(name), (Path(__file__).parent / "pages" / name).read_text("utf-8"), *body))
         for name, body in bodies.items()
     }

@@ -178,13 +178,17 @@ def _check_names(settings: Settings) -> None:
     exporter = settings.exporter
     sources = [source.name for source in _SOURCES]
     for key, what, names, known in (
-        ("disabled", "source", exporter.disabled, sources),
-        ("required", "source", exporter.required, sources),
-        ("severity", "issue kind", [name.partition(":")[0] for name in exporter.severity], list(KINDS)),
+        ("exporter.disabled", "source", exporter.disabled, sources),
+        ("exporter.required", "source", exporter.required, sources),
+        ("exporter.severity", "issue kind", [name.partition(":")[0] for name in exporter.severity], list(KINDS)),
+        *(
+            (f"bridge.actions.{name}.for", "issue kind", action.for_, [*KINDS, "source_unknown"])
+            for name, action in settings.bridge.actions.items()
+        ),
     ):
         for name in names:
             if name not in known:
-                raise SetupError(f"`exporter.{key}` names the unknown {what} `{clean(name)}`; {nearest(name, known)}")
+                raise SetupError(f"`{key}` names the unknown {what} `{clean(name)}`; {nearest(name, known)}")
 
 
 def _check_combinations(settings: Settings) -> None:
