@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from typing import Protocol
 
 from exporter.base.files import MB
 from exporter.base.http_client import FetchFailed, fetch
@@ -10,6 +11,13 @@ from exporter.base.logs import keep_secret
 log = logging.getLogger(__name__)
 
 _DEADLINE = 10.0
+
+
+class SignOfLife(Protocol):
+    failure: str | None
+    failures: Counter[str]
+
+    async def send(self) -> None: ...
 
 
 class Heartbeat:

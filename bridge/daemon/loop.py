@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from bridge.channels.interface import Confirmed
 from bridge.daemon.edit_schedule import EditSchedule
-from bridge.daemon.heartbeat import Heartbeat
+from bridge.daemon.heartbeat import SignOfLife
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.outbox import Outbox
 from bridge.model.snapshot import Snapshot
@@ -45,7 +45,7 @@ class Daemon:
         self._loop = asyncio.get_running_loop()
         self._mailboxes = {outbox: _Mailbox() for outbox in monitor.outboxes}
         self._webhook_came = asyncio.Event()
-        self._heartbeat_due = asyncio.Event()
+        self._signs_due = {sign: asyncio.Event() for sign in monitor.signs_of_life.values()}
         self._refresh = asyncio.Event()
 
     def relay_soon(self) -> None:
@@ -83,8 +83,7 @@ class Daemon:
         """Look until the stop, then say that the monitor has stopped."""
         async with asyncio.TaskGroup() as group:
             timers = [group.create_task(self._keep_time()), group.create_task(self._pace_relays())]
-            if self.monitor.heartbeat:
-                timers.append(group.create_task(self._beat(self.monitor.heartbeat)))
+            timers += (group.create_task(_beat(sign, due)) for sign, due in self._signs_due.items())
             serving = {outbox: group.create_task(self._serve(outbox)) for outbox in self._mailboxes}
             await self._stop.wait()
             ending = [*timers, *self._beside]
@@ -104,6 +103,8 @@ class Daemon:
                 edit_at = began + bridge.period
             self._refresh.clear()
             snapshot = await self.monitor.look()
+            if is_edit_due:
+                self.monitor.record_tick()
             for mailbox in self._mailboxes.values():
                 mailbox.snapshot = snapshot
                 mailbox.is_edit_due |= is_edit_due
@@ -124,11 +125,6 @@ class Daemon:
                 mailbox.filled.set()
             await asyncio.sleep(_BETWEEN_RELAYS)
 
-    async def _beat(self, heartbeat: Heartbeat) -> None:
-        while await self._heartbeat_due.wait():
-            self._heartbeat_due.clear()
-            await heartbeat.send()
-
     async def _serve(self, outbox: Outbox) -> None:
         mailbox = self._mailboxes[outbox]
         while await mailbox.filled.wait() and not self._stop.is_set():
@@ -146,7 +142,8 @@ class Daemon:
             if isinstance(delivery, Confirmed):
                 mailbox.edits.shown = gist
             if self.monitor.earns_heartbeat(outbox, delivery):
-                self._heartbeat_due.set()
+                for due in self._signs_due.values():
+                    due.set()
 
     async def _finish(self, outbox: Outbox, serving: asyncio.Task[None]) -> None:
         # Cutting off a send would lose its message's id, and the next start would send it again.
@@ -158,3 +155,9 @@ class Daemon:
         if self._is_final:
             screen = stopped_screen(self.monitor.clock.now(), self.monitor.settings)
             await outbox.channel.show(lambda _: screen, final=True)
+
+
+async def _beat(sign: SignOfLife, due: asyncio.Event) -> None:
+    while await due.wait():
+        due.clear()
+        await sign.send()

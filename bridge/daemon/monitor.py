@@ -8,11 +8,12 @@ from dataclasses import replace
 import msgspec
 
 from bridge.channels.channel import Channel
-from bridge.channels.freshness import LAST_RUN_FORMAT, LastRun
+from bridge.channels.freshness import record_tick
 from bridge.channels.interface import Confirmed, Delivery
 from bridge.daemon import metrics
+from bridge.daemon.dead_man import open_dead_man
 from bridge.daemon.dispatcher import Dispatcher
-from bridge.daemon.heartbeat import Heartbeat
+from bridge.daemon.heartbeat import Heartbeat, SignOfLife
 from bridge.daemon.outbox import Outbox
 from bridge.feeds.feed import Feed
 from bridge.model.snapshot import Installation, Snapshot
@@ -27,6 +28,8 @@ from exporter.model.metrics import Sample
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
+
+_SIGN_NAMES = {"heartbeat": "`heartbeat_url`", "dead_man": "The dead-man"}
 
 
 class _LastData(msgspec.Struct):
@@ -45,7 +48,11 @@ class Monitor:
         self.clock = clock
         self.dispatcher = Dispatcher(channels, settings, state, clock)
         self.inbox, self.outboxes = self.dispatcher.inbox, self.dispatcher.outboxes
-        self.heartbeat = Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None
+        signs: dict[str, SignOfLife | None] = {
+            "heartbeat": Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None,
+            "dead_man": open_dead_man(settings, state, clock),
+        }
+        self.signs_of_life: dict[str, SignOfLife] = {label: sign for label, sign in signs.items() if sign}
         self.notices: tuple[Line, ...] = ()
         """About the bridge's own settings; they stand under the top line."""
         self._feed = feed
@@ -53,21 +60,27 @@ class Monitor:
         self._last_data = state.stored(LAST_DATA_FORMAT)
         self._started_at = clock.now()
         self._latest: Snapshot | None = None
-        last_run = state.stored(LAST_RUN_FORMAT)
-        last_run.value = LastRun(tuple(channel.name for channel in channels))
-        last_run.save()
 
     async def tick(self) -> list[Delivery]:
         """One tick, to its end. The outcome of the screen at each channel."""
 
         async def serve(outbox: Outbox) -> Delivery:
             outcome = await self.deliver(outbox, snapshot)
-            if self.heartbeat and self.earns_heartbeat(outbox, outcome):
-                await self.heartbeat.send()
+            if self.earns_heartbeat(outbox, outcome):
+                await asyncio.gather(*(sign.send() for sign in self.signs_of_life.values()))
             return outcome
 
         snapshot = await self.look()
-        return await asyncio.gather(*map(serve, self.outboxes))
+        deliveries = await asyncio.gather(*map(serve, self.outboxes))
+        self.record_tick()
+        return deliveries
+
+    def record_tick(self) -> None:
+        """Once a period, and not at every look, which would keep a disk from ever resting."""
+        failing = {each.channel.name: each.alert_failure.advice for each in self.outboxes if each.alert_failure}
+        channels = [outbox.channel for outbox in self.outboxes]
+        record_tick(self._state, channels, failing, self.settings.bridge.period, self.clock.now())
+        self._last_data.save()
 
     async def close(self) -> None:
         await asyncio.gather(*(outbox.channel.close() for outbox in self.outboxes))
@@ -96,8 +109,9 @@ class Monitor:
 
     def screen(self, snapshot: Snapshot, notes: Notes) -> Document:
         remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in self._state.problems().items()]
-        if self.heartbeat and self.heartbeat.failure:
-            remarks.append(line("⚠️ `heartbeat_url` fails", bracketed(name(self.heartbeat.failure))))
+        for label, sign in self.signs_of_life.items():
+            if sign.failure:
+                remarks.append(line(f"⚠️ {_SIGN_NAMES[label]} fails", bracketed(name(sign.failure))))
         notes = replace(
             notes,
             banner=(*notes.banner, *self.notices),
@@ -116,7 +130,6 @@ class Monitor:
         return as_text(replace(self.screen(self._latest, Notes()), folds=())) if self._latest else None
 
     async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
-        self._last_data.save()  # not at every look, which would keep a disk from ever resting
         return await outbox.deliver(lambda notes: self.screen(snapshot, replace(notes, delivered=True)))
 
     def earns_heartbeat(self, outbox: Outbox, screen: Delivery) -> bool:
@@ -131,8 +144,7 @@ class Monitor:
         yield metrics.START_TIME(self._started_at)
         yield metrics.PERIOD(self.settings.bridge.period)
         failures = {outbox.channel.name.lower(): dict(outbox.failures) for outbox in self.outboxes}
-        if self.heartbeat:
-            failures["heartbeat"] = dict(self.heartbeat.failures)
+        failures |= {label: dict(sign.failures) for label, sign in self.signs_of_life.items()}
         for channel, by_cause in failures.items():
             yield from (metrics.FAILURES(count, destination=channel, cause=cause) for cause, count in by_cause.items())
         yield from (

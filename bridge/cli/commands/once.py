@@ -48,7 +48,8 @@ def command(dry_run: bool) -> int:
         if failure:
             click.echo(f"{outbox.channel.name} did not confirm{what}: {failure.advice or failure.cause}", err=True)
     # The first is Telegram wherever Telegram is set up.
-    return int(isinstance(outcomes[0], Failed))
+    first = monitor.outboxes[0]
+    return int(isinstance(outcomes[0] if first.channel.keeps_screen else first.alert_failure, Failed))
 
 
 async def _tick(monitor: Monitor) -> list[Delivery]:
