@@ -31,14 +31,14 @@ class Pattern:
     def literals(self) -> tuple[str, ...]:
         return tuple(literal for literal, *_ in Formatter().parse(self.text) if literal)
 
-    @property
+    @cached_property
     def needle(self) -> str:
         """What the log reader searches for before anything is parsed."""
-        return max(self.literals, key=len)
+        return max(self.literals, key=len, default="")
 
     def match(self, text: str) -> dict[str, str] | None:
         """The named values, if `text` begins this way. Compare with `None`: a match can be empty."""
-        found = self._regex.match(text) if all(literal in text for literal in self.literals) else None
+        found = self._regex.match(text) if self.needle in text else None
         return found.groupdict() if found else None
 
     @cached_property

@@ -121,4 +121,4 @@ def _engine_keeps_mark(context: Context) -> bool:
         return False
 
 
-SOURCE = Source("memory", read, watches=(TROUBLES,))
+SOURCE = Source("memory", read, watches=(TROUBLES,), stores=("memories",))

@@ -1,21 +1,19 @@
 """An external memory provider, as far as the error log tells of it."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
 from exporter.hermes.logtail import LogRecord, Watch
+from exporter.hermes.patterns import memory as said
+from exporter.hermes.patterns.pattern import Pattern, first_match, needles
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding
 
-_MESSAGE = re.compile(
-    r"\W*Memory provider '([^']{1,64})' "
-    r"(?:(is not installed|is selected but reports unavailable)|[^:]{0,60}?(?:failed|timed out))"
-)
+_MEANS_UNAVAILABLE = dict.fromkeys(said.UNAVAILABLE, True) | dict.fromkeys(said.FAILED, False)
 
 PROVIDER_ERRORS = gauge(
     "memory_provider_recent_errors", "Errors that the configured provider logged in the last 24 hours.", "provider"
@@ -24,7 +22,7 @@ PROVIDER_ERRORS = gauge(
 UNAVAILABLE = warning(
     "memory",
     "memory_provider_unavailable",
-    "Since this gateway started, it logged that the configured provider cannot be used (Hermes 0.22 and later).",
+    "Since this gateway started, it logged that the configured provider cannot be used.",
     subject="provider",
 )
 ERRORS = warning(
@@ -35,15 +33,31 @@ ERRORS = warning(
 class _Trouble(NamedTuple):
     time: float
     provider: str
+    """Empty for whichever is configured."""
     unavailable: bool
 
 
 def _parse(record: LogRecord) -> _Trouble | None:
-    match = _MESSAGE.match(record.first_line)
-    return _Trouble(record.time, match[1], bool(match[2])) if match else None
+    line = record.first_line
+    if found := first_match(_MEANS_UNAVAILABLE, line):
+        return _Trouble(record.time, found[1].get("name", ""), found[0])
+    provider = None
+    if (call := said.TOOL_FAILED.match(line)) and not _fits(call["error"], said.BAD_CALL):
+        provider = said.TOOLS.get(call["prefix"])
+    elif (logger := said.LOGGER.match(record.logger)) and (record.is_error or _is_loss(line)):
+        provider = logger["name"]
+    return _Trouble(record.time, provider, False) if provider else None
 
 
-TROUBLES = Watch(("Memory provider '",), _parse)
+def _is_loss(warning: str) -> bool:
+    return _fits(warning, *said.IN_OWN_WORDS) and not _fits(warning, *said.HARMLESS)
+
+
+def _fits(text: str, *patterns: Pattern) -> bool:
+    return any(pattern.match(text) is not None for pattern in patterns)
+
+
+TROUBLES = Watch((*needles(_MEANS_UNAVAILABLE), *said.NEEDLES), _parse)
 
 
 def read_provider(context: Context) -> Iterator[Finding]:
@@ -54,7 +68,7 @@ def read_provider(context: Context) -> Iterator[Finding]:
         raise Unknown("memory.provider is no name")
     provider = provider.strip()
     log = context.log(TROUBLES)
-    troubles = [trouble for trouble in log.recent if trouble.provider == provider]
+    troubles = [trouble for trouble in log.recent if trouble.provider in ("", provider, provider.replace("-", "_"))]
     errors = [trouble.time for trouble in troubles if not trouble.unavailable and context.now - trouble.time < DAY]
     yield PROVIDER_ERRORS(len(errors) if log.has_log else None, provider=provider)
     if errors:

@@ -2,29 +2,18 @@
 
 import ast
 import functools
-import importlib
-import pkgutil
 import re
 
 import pytest
 
-from exporter.hermes import patterns
+from exporter.hermes.logtail import EVERY_ERROR
+from exporter.hermes.patterns import memory
 from exporter.hermes.patterns.pattern import TESTED, Pattern, first_match
+from exporter.sources import all_sources
 from tests.support.gateway_engine import FORK, OFFICIAL, both_engines
+from tests.support.patterns import PATTERNS
 
-
-def patterns_in(value):
-    if isinstance(value, Pattern):
-        return {value}
-    if isinstance(value, dict):
-        return patterns_in([*value, *value.values()])
-    return set().union(*map(patterns_in, value)) if isinstance(value, list | tuple | set | frozenset) else set()
-
-
-MODULES = [
-    importlib.import_module(f"{patterns.__name__}.{each.name}") for each in pkgutil.iter_modules(patterns.__path__)
-]
-ALL = patterns_in([value for module in MODULES for name, value in vars(module).items() if not name.startswith("__")])
+ALL = {pattern for patterns in PATTERNS.values() for pattern in patterns}
 
 
 @functools.cache
@@ -61,6 +50,12 @@ def test_each_pattern_is_in_the_source_of_each_engine_that_it_claims(engine):
     assert claimed
     assert sorted(pattern.text for pattern in claimed if not is_in(engine, pattern)) == []
     assert not is_in(engine, Pattern("Failed to load plugin '{name}' in time: "))
+
+
+def test_no_source_searches_the_logs_for_words_of_its_own():
+    known = {pattern.needle for pattern in ALL} | {*EVERY_ERROR, *memory.NEEDLES}
+    searched = {needle for source in all_sources() for watch in source.watches for needle in watch.needles}
+    assert {needle for needle in searched if needle not in known} == set()
 
 
 def test_the_engines_that_patterns_claim_are_those_that_the_tests_run():

@@ -89,6 +89,31 @@ def test_provider_errors_are_counted_for_a_day(tmp_path, version):
     assert scrape_home(home, now=END_OF_THE_RECORDING + 90000, log_timezone="UTC").issues("memory") == set()
 
 
+@pytest.mark.parametrize(
+    ("provider", "logger", "level", "said", "counts"),
+    [
+        ("hindsight", "plugins.memory.hindsight", "WARNING", "Hindsight retain failed: 500", True),
+        ("hindsight", "_hermes_user_memory.hindsight__source_1f", "WARNING", "hindsight_recall failed: 500", True),
+        ("hindsight", "plugins.memory.hindsight", "WARNING", "Auto-upgrade failed: no uv", False),
+        ("hindsight", "plugins.memory.mem0", "WARNING", "Mem0 sync failed: 500", False),
+        ("honcho", "plugins.memory.honcho.session", "ERROR", "Honcho flush_all error for x: 500", True),
+        ("honcho", "plugins.memory.honcho.session", "WARNING", "Failed to fetch user context from Honcho: 500", True),
+        ("honcho", "plugins.memory.honcho.session", "WARNING", "Honcho async write failed, retrying once", False),
+        ("mem0", "plugins.memory.mem0", "WARNING", "Mem0 sync failed: 500", True),
+        ("supermemory", "plugins.memory.supermemory", "WARNING", "Supermemory session ingest failed", True),
+        ("supermemory", "plugins.memory.supermemory", "WARNING", "Supermemory: Saving session via shutdown", False),
+        ("openviking", "plugins.memory.openviking", "WARNING", "OpenViking sync_turn failed: 500", True),
+        ("byterover", "agent.tool_executor", "WARNING", "Tool brv_query returned error (2s): timed out", True),
+        ("byterover", "agent.tool_executor", "WARNING", "Tool brv_query returned error (0s): query is required", False),
+        ("holographic", "agent.tool_executor", "WARNING", "Tool fact_store returned error (0s): disk I/O error", True),
+    ],
+)
+def test_a_providers_own_words_count_when_something_was_lost(stage, provider, logger, level, said, counts):
+    stage.config["memory"] = {"provider": provider}
+    stage.log(60, said, logger, level)
+    assert scrape_stage(stage).issues() == ({("memory_provider_errors", provider)} if counts else set())
+
+
 def test_what_an_earlier_gateway_logged_of_the_provider_is_over(stage):
     stage.config["memory"] = {"provider": "honcho"}
     stage.log(UPTIME + 60, "⚠ Memory provider 'honcho' is not installed, so external memory is off")

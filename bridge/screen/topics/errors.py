@@ -1,0 +1,38 @@
+"""Errors that keep coming, and that no other topic explains."""
+
+from collections.abc import Iterator
+
+from bridge.model.snapshot import OpenIssue
+from bridge.screen.topic import Topic, View, Wording
+from bridge.text.document import Line, bracketed, line, name
+from exporter.sources import errors
+
+
+def _count(view: View, issue: OpenIssue) -> str | None:
+    count = view.facts.value(errors.RECENT_BY_LOGGER, logger=issue.subject, exception=issue.reason)
+    return f"{count:.0f} in 15m" if count else None
+
+
+def _details(view: View) -> Iterator[Line]:
+    if (count := view.facts.value(errors.RECENT)) is not None:
+        yield line(f"{count:.0f}" if count else "none", " unexplained in the last 15 minutes")
+    for row in view.facts.rows(errors.STEADY):
+        yield line(
+            name(row.label("logger")), bracketed(name(row.label("exception"))), " has failed steadily for a week"
+        )
+    for row in view.facts.rows(errors.UNTESTED):
+        if row.value:
+            yield line("Hermes is newer than ", name(row.label("tested")), ", the last tested; faults may go unseen")
+
+
+WORDING = {
+    errors.REPEATING: Wording(
+        "An error keeps repeating",
+        "A part of Hermes fails again and again, in a way that the monitor has no name for.",
+        "Ask the agent what `logs/errors.log` says of {name}, or send `/restart`. `hermes logs errors` shows it too.",
+        _count,
+        recovery="Error has stopped or is now routine",
+    ),
+}
+
+TOPIC = Topic("errors", "Errors", WORDING, _details)

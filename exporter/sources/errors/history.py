@@ -1,0 +1,62 @@
+"""One error over time: whether it repeats, and whether it always has."""
+
+from collections import Counter
+
+import msgspec
+
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.sources.errors.records import Error
+
+_ENOUGH, _WINDOW, _SHORTEST_RUN, _QUIET_AFTER = 10, 15 * MINUTE, 2 * MINUTE, 30 * MINUTE
+_STEADY_DAYS, _STEADY_HOURS_A_DAY = 7, 6  # not all 24: a laptop sleeps
+_BURST = 5.0
+REMEMBERED_FOR = (_STEADY_DAYS + 1) * DAY
+
+
+class History(msgspec.Struct, omit_defaults=True):
+    last: float = 0
+    bursts: list[tuple[float, int]] = []
+    """Start and count, in the 15 minutes up to the last error that no issue explained."""
+    peaks: dict[int, int] = {}
+    """By the hour since the epoch: the most that 15 minutes held."""
+    repeating_since: float | None = None
+    explained_by: frozenset[str] = frozenset()
+
+    def add(self, error: Error, gateway_started_at: float, open_kinds: frozenset[str]) -> None:
+        if not self.is_repeating(error.time):
+            self.repeating_since = None
+        self.last = time = error.time
+        if error.explained_by & open_kinds:
+            return
+        self.explained_by = error.explained_by
+        if self.bursts and time - self.bursts[-1][0] < _BURST:
+            self.bursts[-1] = (self.bursts[-1][0], self.bursts[-1][1] + 1)
+        else:
+            self.bursts = [*(burst for burst in self.bursts if time - burst[0] <= _WINDOW), (time, 1)]
+        hour = int(time // HOUR)
+        if hour not in self.peaks:
+            self.peaks = {past: peak for past, peak in self.peaks.items() if past * HOUR > time - REMEMBERED_FOR}
+        self.peaks[hour] = max(self.peaks.get(hour, 0), sum(count for _, count in self.bursts))
+        if self.repeating_since is None and time >= gateway_started_at:
+            own = [burst for burst in self.bursts if burst[0] >= gateway_started_at]
+            if sum(count for _, count in own) >= _ENOUGH and time - own[0][0] >= _SHORTEST_RUN:
+                self.repeating_since = own[0][0]
+
+    def forget_if_explained(self, open_kinds: frozenset[str]) -> None:
+        """For good, or the errors would raise an issue of their own when that one ends."""
+        if self.explained_by & open_kinds:
+            self.bursts, self.repeating_since = [], None
+
+    def recent(self, now: float) -> int:
+        return sum(count for time, count in self.bursts if now - time <= _WINDOW)
+
+    def is_repeating(self, now: float) -> bool:
+        return self.repeating_since is not None and now - self.last < _QUIET_AFTER
+
+    def is_steady(self, now: float) -> bool:
+        """On each of the last seven days, it came at least half as often as now."""
+        this_hour, rate = int(now // HOUR), sum(count for _, count in self.bursts)
+        ages = [this_hour - hour for hour, peak in self.peaks.items() if 2 * peak >= rate]
+        hours_by_day = Counter(age // 24 for age in ages)
+        is_old = max(ages, default=0) >= 24 * _STEADY_DAYS - 1
+        return is_old and all(hours_by_day[day] >= _STEADY_HOURS_A_DAY for day in range(_STEADY_DAYS))

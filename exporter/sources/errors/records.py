@@ -1,0 +1,45 @@
+"""Each logged error, reduced to where it came from and what would explain it."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from exporter.hermes.logtail import AGENT_LOG, EVERY_ERROR, LogRecord, Watch
+from exporter.hermes.patterns.errors import BY_EXCEPTION, BY_LOGGER, BY_TEXT
+from exporter.hermes.patterns.mcp import GATEWAY_STARTS
+
+_A_WEEK_OF_ERRORS = 50_000
+_LOGGER = re.compile(r"[\w.-]{1,80}", re.ASCII)
+
+
+class Error(NamedTuple):
+    time: float
+    key: str
+    """The logger and, after a space, the exception's class."""
+    explained_by: frozenset[str]
+    """Kinds of issue."""
+
+
+def _parse(record: LogRecord) -> Error | None:
+    if not record.is_error:
+        return None
+    line = record.first_line
+    said = [kinds for pattern, kinds in BY_TEXT.items() if pattern.match(line) is not None]
+    return Error(record.time, *_origin(record.logger, record.exception, frozenset().union(*said)))
+
+
+@lru_cache(maxsize=1024)
+def _origin(logger: str, exception: str, explained_by: frozenset[str]) -> tuple[str, frozenset[str]]:
+    """Cached, so that a week of one error shares its two values."""
+    by_logger = (kinds for name, kinds in BY_LOGGER.items() if name.match(logger))
+    by_exception = (kinds for name, kinds in BY_EXCEPTION.items() if name.match(exception))
+    shown = logger if _LOGGER.fullmatch(logger) else "other"
+    return f"{shown} {exception}", explained_by.union(*by_logger, *by_exception)
+
+
+def _start(record: LogRecord) -> float | None:
+    return None if GATEWAY_STARTS.match(record.text) is None else record.time
+
+
+ERRORS = Watch(EVERY_ERROR, _parse, keep=_A_WEEK_OF_ERRORS)
+STARTS = Watch((GATEWAY_STARTS.needle,), _start, AGENT_LOG)

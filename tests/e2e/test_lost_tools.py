@@ -1,0 +1,234 @@
+"""A real gateway loses a plugin, a server, a feature or its memory: one alert, and one recovery."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from exporter.base.clock import MINUTE
+from exporter.sources import all_sources
+from tests.support.gateway_engine import FORK, both_engines
+from tests.support.loopback import Canned, Response
+from tests.support.owner import CANARY, Owner
+
+pytestmark = both_engines
+
+_LOADS = "def register(ctx): pass"
+_BROKEN_PLUGINS = {
+    "weather": ("name: weather", f"import {CANARY}_module", ""),
+    "typo": ("name: typo", f"def register({CANARY}", ""),
+    "raises": ("name: raises", f"def register(ctx): raise ValueError('{CANARY}')", ""),
+    "empty": ("name: empty", "", "no register function"),
+    "garbled": (f"name: garbled\n\t{CANARY}: [", _LOADS, "bad plugin.yaml"),
+    "bare": (None, _LOADS, "no plugin.yaml"),
+    "wrong": ("name: wrong", "def register(ctx): ctx.register_tts_provider(object())", "loaded in part"),
+}
+# Spares the tests minutes of waiting: it shortens the MCP client's pauses, and `/later` sets the log's clock ahead.
+_HELPER = f"""
+import logging, time
+from tools import mcp_tool
+from tools.registry import registry
+
+mcp_tool._PARKED_RETRY_INTERVAL, mcp_tool._MAX_BACKOFF_SECONDS = 5, 0.1
+
+def later(seconds):
+    logging.Formatter.converter = staticmethod(lambda moment: time.gmtime(moment + float(seconds)))
+    return "moved"
+
+def broken(arguments, **_):
+    raise KeyError("{CANARY}\\n{CANARY}: more")
+
+def register(ctx):
+    ctx.register_command("later", later)
+    ctx.register_tool("broken", "helper", {{"name": "broken", "parameters": {{"type": "object"}}}}, broken)
+"""
+_SERVER = f"""
+import json, os, pathlib, sys
+folder = pathlib.Path(__file__).parent
+if (folder / "broken").exists():
+    sys.exit("{CANARY}")
+(folder / "pid").write_text(str(os.getpid()))
+about = {{"capabilities": {{"tools": {{}}}}, "serverInfo": {{"name": "notes", "version": "1"}}}}
+results = {{
+    "initialize": about | {{"protocolVersion": "2025-06-18"}},
+    "tools/list": {{"tools": [{{"name": "find", "inputSchema": {{"type": "object"}}}}]}},
+    "ping": {{}},
+}}
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        known = request["method"] in results
+        answer = {{"result": results[request["method"]]}} if known else {{"error": {{"code": -32601, "message": "no"}}}}
+        print(json.dumps({{"jsonrpc": "2.0", "id": request["id"]}} | answer), flush=True)
+"""
+
+
+def add_plugin(gateway, name, manifest, code):
+    folder = gateway.home / "plugins" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "__init__.py").write_text(code)
+    if manifest is not None:
+        (folder / "plugin.yaml").write_text(manifest)
+
+
+def add_mcp_package(gateway):
+    """Into the gateway's working folder, and only what the engine lacks."""
+    engine = gateway.engine.python.parents[1]
+    if not (engine / "mcp-sdk").exists():
+        pytest.skip("the MCP SDK is not installed; see `make test`")
+    have = {path.name.partition("-")[0].lower() for path in engine.glob("lib/*/site-packages/*")}
+    for path in (engine / "mcp-sdk").iterdir():
+        if path.name.partition("-")[0].lower() not in have:
+            Path(gateway.engine.env(gateway.home)["HOME"], path.name).symlink_to(path)
+
+
+@pytest.fixture(scope="module")
+def service():
+    with Canned(Response(500, {"error": CANARY})) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def gateway(make_gateway, service):
+    """Not started. Each test leaves it healthy for the next."""
+    config = {
+        "plugins": {"enabled": ["helper"]},
+        "approvals": {"mcp_reload_confirm": False, "destructive_slash_confirm": False},
+        "platform_toolsets": {"telegram": ["terminal", "memory", "web", "helper"]},
+        "tools": {"tool_search": {"enabled": False}},
+        "web": {"backend": "searxng"},
+    }
+    dotenv = {"SEARXNG_URL": service.url, "RETAINDB_BASE_URL": service.url, "RETAINDB_API_KEY": "key"}
+    gateway = make_gateway(config=config, dotenv=dotenv | {"OPENVIKING_ENDPOINT": service.url}, ports=[service.port])
+    brv = Path(gateway.engine.env(gateway.home)["HOME"], ".brv-cli/bin/brv")
+    brv.parent.mkdir(parents=True)
+    brv.write_text(f"#!/bin/sh\necho {CANARY} >&2; exit 1")
+    brv.chmod(0o755)
+    add_plugin(gateway, "helper", "name: helper", _HELPER)
+    return gateway
+
+
+@pytest.fixture(scope="module")
+def owner(gateway):
+    """Blind to the sources that would take a clock far ahead for a frozen gateway."""
+    others = [source.name for source in all_sources() if source.name not in ("tools", "errors", "memory")]
+    with contextlib.closing(Owner(gateway, log_timezone="UTC", disabled=others)) as owner:
+        yield owner
+
+
+def restart(gateway):
+    if gateway.running:
+        gateway.stop()
+    gateway.start()
+
+
+def let_pass(owner, seconds):
+    owner.clock.ahead += seconds
+    owner.gateway.ask(f"/later {owner.clock.ahead}", expect="moved")
+
+
+def test_all_that_a_start_leaves_out_is_one_alert(gateway, engine):
+    broken = dict(_BROKEN_PLUGINS)
+    if engine == FORK:
+        broken["future"] = ("name: future\nrequires_hermes: '>=99'", _LOADS, "made for another version")
+    for name, (manifest, code, _) in broken.items():
+        add_plugin(gateway, name, manifest, code)
+    add_plugin(gateway, "garden/pump", "name: watering", "1 / 0")
+    gateway.configure(
+        {
+            "plugins": {"enabled": ["helper", "garden/pump", "removed-long-ago", *broken]},
+            "mcp_servers": {"notes": {"command": CANARY}, "off": {"command": CANARY, "enabled": False}},
+            "hooks": {"pre_tool_call": [{"command": f"echo {CANARY}"}]},
+            "terminal": {"backend": "ssh"},
+        }
+    )
+    restart(gateway)
+    gateway.ask("hello")
+    reasons = {("plugin_failed", name): reason for name, (*_, reason) in broken.items()} | {
+        ("plugin_failed", "watering"): "",
+        ("mcp_down", "notes"): "mcp package missing",
+        ("feature_failing", "hooks"): "left out",
+        ("feature_failing", "terminal"): "left out",
+    }
+    with contextlib.closing(Owner(gateway)) as owner:
+        assert "Plugin did not load" in owner.is_alerted(*reasons)
+        assert {key: owner.seen.issue(*key).reason for key in reasons} == reasons
+        for name in broken:
+            add_plugin(gateway, name, f"name: {name}", _LOADS)
+        shutil.rmtree(gateway.home / "plugins/garden")
+        gateway.configure({"mcp_servers": None, "hooks": None, "terminal": {"backend": "local"}})
+        restart(gateway)
+        gateway.ask("RUN true")
+        owner.is_relieved()
+
+
+def test_a_server_that_fails_at_the_start_or_dies_later(gateway, owner, tmp_path):
+    add_mcp_package(gateway)
+    (tmp_path / "server.py").write_text(_SERVER)
+    (tmp_path / "broken").touch()
+    server = {"command": sys.executable, "args": ["-S", str(tmp_path / "server.py")], "keepalive_interval": 5}
+    gateway.configure({"mcp_servers": {"notes": server}})
+    restart(gateway)
+    alert = owner.is_alerted(("mcp_down", "notes"))
+    assert "MCP server is down: notes (cannot connect)" in alert and "/reload-mcp" in alert
+    (tmp_path / "broken").unlink()
+    gateway.ask("/reload-mcp", expect="notes")
+    assert "MCP server is no longer down: notes" in owner.is_relieved()
+    assert "1 of 1 MCP servers connected" in owner.seen.screen
+
+    (tmp_path / "broken").touch()
+    os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    owner.is_alerted(("mcp_down", "notes"))
+    (tmp_path / "broken").unlink()
+    if gateway.engine != FORK:  # only that one brings the tools back by itself
+        gateway.ask("/reload-mcp", expect="notes")
+    owner.is_relieved()
+    gateway.configure({"mcp_servers": None})
+
+
+def test_a_search_service_that_fails(gateway, owner, service):
+    search = f'RUN @web_search {{"query": "{CANARY}"}}'
+    gateway.running or gateway.start()
+    gateway.ask(search)
+    owner.is_left_alone()
+    let_pass(owner, 2 * MINUTE)
+    gateway.ask(search)
+    assert "Feature is not working: web search" in owner.is_alerted(("feature_failing", "web search"))
+    failure, service.response = service.response, Response(200, {"results": [{"title": "a", "url": "http://a.test"}]})
+    gateway.ask(search)
+    service.response = failure
+    owner.is_relieved()
+
+
+def test_an_error_that_nobody_has_a_name_for(gateway, owner):
+    gateway.running or gateway.start()
+    for _ in range(2):
+        owner.is_left_alone()
+        let_pass(owner, 3 * MINUTE)
+        gateway.ask(" ".join(f'RUN @broken {{"n": {number}}}' for number in range(5)))
+    alert = owner.is_alerted(("errors_repeating", "tools.registry"))
+    assert "An error keeps repeating: tools.registry (KeyError, 10 in 15m)" in alert
+    owner.clock.ahead += 30 * MINUTE
+    owner.is_relieved()
+
+
+@pytest.mark.parametrize(
+    ("provider", "message"),
+    [("retaindb", "hello"), ("byterover", 'RUN @brv_query {"query": "x"}'), ("openviking", "hello")],
+    ids=["retaindb", "byterover", "openviking"],
+)
+def test_a_memory_provider_whose_service_fails(gateway, owner, provider, message):
+    expected = "memory_provider_errors"
+    if (provider, gateway.engine) == ("openviking", FORK):
+        expected = "memory_provider_unavailable"  # it has moved to a plugin
+    gateway.running or gateway.start()
+    let_pass(owner, MINUTE)
+    gateway.configure({"memory": {"provider": provider}})
+    gateway.ask("/new", expect="")
+    gateway.ask(f"{CANARY} {message}")
+    assert f": {provider}" in owner.is_alerted((expected, provider))
+    gateway.configure({"memory": {"provider": ""}})
+    owner.is_relieved()
