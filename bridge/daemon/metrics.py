@@ -1,5 +1,6 @@
 """The bridge's own metrics. They are kept out of the exporter's registry, which never serves them."""
 
+from bridge.control.metrics import CONTROL_METRICS
 from exporter.model.metrics import Metric
 
 LAST_CONFIRMED = Metric(
@@ -20,4 +21,4 @@ ALERTS_WAITING = Metric(
     "hermes_bridge_alerts_waiting", "gauge", "Alerts that are due and not yet confirmed.", ("destination",)
 )
 
-BRIDGE_METRICS = (LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING)
+BRIDGE_METRICS = (LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING, *CONTROL_METRICS)

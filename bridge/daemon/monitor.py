@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -26,6 +27,9 @@ from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 from exporter.model.metrics import Sample
 from exporter.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from bridge.control.control import Control
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +59,7 @@ class Monitor:
         self.signs_of_life: dict[str, SignOfLife] = {label: sign for label, sign in signs.items() if sign}
         self.notices: tuple[Line, ...] = ()
         """About the bridge's own settings; they stand under the top line."""
+        self.control: Control | None = None
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
@@ -95,6 +100,11 @@ class Monitor:
             log.exception("the alerts crashed")
             self.dispatcher.observe(snapshot := self._crashed(error))
         self._latest = snapshot
+        if self.control:
+            try:
+                self.control.observe(snapshot)
+            except Exception:
+                log.exception("the buttons crashed; the message and alerts go on")
         return snapshot
 
     async def snapshot(self) -> Snapshot:
@@ -114,7 +124,7 @@ class Monitor:
                 remarks.append(line(f"⚠️ {_SIGN_NAMES[label]} fails", bracketed(name(sign.failure))))
         notes = replace(
             notes,
-            banner=(*notes.banner, *self.notices),
+            banner=(*notes.banner, *self._banner()),
             remarks=(*notes.remarks, *remarks),
             last_good_data_at=self._last_data.value.at,
         )
@@ -123,14 +133,18 @@ class Monitor:
     def gist(self, snapshot: Snapshot) -> Hashable:
         """What about the screen is worth an edit before the period is over."""
         issues = frozenset((issue.key, issue.severity) for issue in snapshot.issues)
-        return snapshot.health, issues, self.notices, self.dispatcher.screen_state()
+        return snapshot.health, issues, self._banner(), self.dispatcher.screen_state()
 
     def plain_screen(self) -> str | None:
         """Of the last look, without the details. Called from the server's threads."""
         return as_text(replace(self.screen(self._latest, Notes()), folds=())) if self._latest else None
 
     async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
-        return await outbox.deliver(lambda notes: self.screen(snapshot, replace(notes, delivered=True)))
+        def compose_screen(notes: Notes) -> Document:
+            screen = self.screen(snapshot, replace(notes, delivered=True))
+            return self.control.decorate(screen) if self.control and outbox.buttons else screen
+
+        return await outbox.deliver(compose_screen)
 
     def earns_heartbeat(self, outbox: Outbox, screen: Delivery) -> bool:
         # The terminal takes every screen and has no confirmations: nobody may be looking at it.
@@ -143,6 +157,7 @@ class Monitor:
         yield metrics.LAST_CONFIRMED(self.outboxes[0].channel.last_confirmed_at)
         yield metrics.START_TIME(self._started_at)
         yield metrics.PERIOD(self.settings.bridge.period)
+        yield from self.control.samples() if self.control else ()
         failures = {outbox.channel.name.lower(): dict(outbox.failures) for outbox in self.outboxes}
         failures |= {label: dict(sign.failures) for label, sign in self.signs_of_life.items()}
         for channel, by_cause in failures.items():
@@ -151,6 +166,9 @@ class Monitor:
             metrics.ALERTS_WAITING(outbox.alerts_waiting, destination=outbox.channel.name.lower())
             for outbox in self.outboxes
         )
+
+    def _banner(self) -> tuple[Line, ...]:
+        return *self.notices, *(self.control.banner() if self.control else ())
 
     def _crashed(self, error: Exception) -> Snapshot:
         """A bug must be loud: a bridge that died of it would leave a calm message standing."""

@@ -82,4 +82,8 @@ async def open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) 
             following.result()  # bad settings of its own end the command before anything is sent
         resources.enter_context(serve(daemon.monitor, daemon.relay_soon))
         daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
+        if settings.bridge.telegram.commands and state.path:  # a demo has no state, and sends nothing
+            from bridge.daemon.phone import connect_phone
+
+            connect_phone(daemon, state)
         yield daemon

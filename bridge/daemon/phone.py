@@ -1,0 +1,24 @@
+"""Connecting commands and buttons to the running bridge."""
+
+from bridge.channels.telegram import SERVICE
+from bridge.control.control import Control
+from bridge.control.request import Monitoring
+from bridge.daemon.loop import Daemon
+from exporter.base.state_folder import StateFolder
+
+
+def connect_phone(daemon: Daemon, state: StateFolder) -> None:
+    """Raises `SetupError` unless the bridge has a bot of its own."""
+    monitor = daemon.monitor
+    telegram = [outbox for outbox in monitor.outboxes if outbox.channel.name == SERVICE.name]
+    monitoring = Monitoring(
+        read=monitor.snapshot,
+        screen=monitor.screen,
+        tick_soon=daemon.tick_soon,
+        announced=lambda: [entry for outbox in telegram for entry in outbox.firing],
+        history_of=lambda _: (),
+        record_action=lambda _: None,
+    )
+    control = Control(monitor.settings, state, monitor.clock, monitoring)
+    monitor.control = telegram[0].buttons = control
+    daemon.start_beside("commands", control.run())

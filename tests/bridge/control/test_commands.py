@@ -1,0 +1,120 @@
+"""The commands that tell, and the life of an update."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from bridge.control.commands import MENU
+from bridge.demo.scenes import set_stage
+from bridge.model.snapshot import Facts, Row
+from bridge.screen.describe import all_wording
+from tests.support import telegram_faults as faults
+from tests.support.alerting import NOON, home, issue, unreachable
+from tests.support.scraping import scrape_stage
+
+pytestmark = pytest.mark.slow
+
+
+def show_scenes(phone, folder, *scenes):
+    phone.installations = (scrape_stage(set_stage(folder / "demo", int(time.time()), *scenes)).installation,)
+
+
+def test_every_command_of_the_menu_answers_and_can_be_tapped_in_the_help(phone, tmp_path):
+    show_scenes(phone, tmp_path)
+    assert phone.wait_for(lambda: phone.chat.menu) == MENU
+    assert phone.ask("/start").shown.tappable == [f"/{command}" for command in MENU]
+    for command in sorted(MENU, key=lambda each: each == "report"):
+        assert not phone.ask(f"/{command}").text.startswith(("Not done", "Did you mean"))
+
+
+def test_anything_else_gets_the_list_and_a_typo_the_nearest_command(phone):
+    assert phone.ask("is it down?").text == phone.ask("/xyzzy").text == phone.ask("/help").text
+    assert phone.ask("/stauts").text.startswith("Did you mean /status?")
+    assert phone.ask("/restart").text.startswith("Did you mean /do restart?")
+
+
+def test_status_is_read_anew_and_in_a_fleet_takes_a_name(phone):
+    phone.installations = (home(name="attic:19119"), home(issue("disk_low"), name="Shed"))
+    assert "2 agents" in phone.ask("/status").text
+    one = phone.ask("/status shed").text
+    assert "Disk" in one and "agents" not in one
+    assert "Disk" not in phone.ask("/status attic").text
+    assert "did you mean Shed?" in phone.ask("/status shd").text
+    assert "Add an installation's name" in phone.ask("/jobs").text
+
+
+def test_why_gives_the_time_the_cost_and_what_to_try(phone):
+    assert phone.ask("/why").text == "🟢 Nothing is wrong."
+    alert = phone.alert_for(issue("cron_failed", "a1", name="<b>sync</b> /do", since=phone.clock.now() - 7200))
+    why = phone.tap_for_reply(alert, "Why")
+    what, since, cost, *_, advice = why.text.split("\n")
+    assert "<b>sync</b> /do" in what and since.endswith("(2h)") and advice.startswith("→ ") and not why.shown.tappable
+    assert cost == all_wording()["cron_failed"].meaning.replace("`", "") and why.reply_to == alert.id
+
+
+def test_jobs_and_limits_are_told_in_full(phone, tmp_path):
+    show_scenes(phone, tmp_path, "cron_failed")
+    facts = phone.installations[0].profiles[0].facts
+    jobs = phone.ask("/jobs").text.split("\n")[1:]
+    assert len(jobs) == len(facts.by_name["hermes_cron_job_info"])
+    assert jobs[0].startswith("⚠️") and " · failed " in jobs[0] and " · next in " in jobs[0]
+    assert "Limits used" in phone.ask("/limits").text
+
+
+def test_spend_is_listed_by_model_and_job_with_the_costliest_first(phone):
+    def rows(label, **values):
+        return [Row({label: name.strip("_")}, value) for name, value in values.items()]
+
+    [profile] = home().profiles
+    facts = {
+        "hermes_usage_counting_start_timestamp_seconds": [Row({}, NOON)],
+        "hermes_cost_usd_total": rows("model", small=0.5, large=2, large_=1),
+        "hermes_unpriced_model_calls_total": rows("model", small=1, local=9, large=0),
+        "hermes_cron_job_cost_usd_total": rows("job_id", digest=0.25, research=1.5, script=0),
+    }
+    phone.installations = (replace(home(), profiles=(replace(profile, facts=Facts(facts)),)),)
+    listed = [line for line in phone.ask("/spend").text.split("\n") if line.startswith("- ")]
+    assert listed == ["- large ~$3.00", "- small ~$0.50+", "- local (no price)", "- research ~$1.50", "- digest ~$0.25"]
+
+
+def test_what_could_not_be_read_does_not_pass_for_nothing(phone):
+    for installation in (home(dark=("cron", "usage", "limits")), unreachable()):
+        phone.installations = (installation,)
+        for command in ("/jobs", "/spend", "/limits"):
+            assert "❔" in phone.ask(command).text
+        assert "🟢" not in phone.ask("/why").text
+
+
+def test_old_commands_are_not_carried_out_and_get_one_answer(phone):
+    phone.__exit__()
+    for _ in range(200):
+        phone.updates.say("/mute all 1d", age=301)
+    phone.__enter__()
+    phone.wait_for(lambda: phone.said)
+    assert "/status · " in phone.ask("/help", age=240).text
+    assert len(phone.said) == 2 and "200 commands from more than 5 minutes ago" in phone.said[0].text
+    assert not phone.monitor.dispatcher.mutes().mutes
+
+
+def test_an_update_that_telegram_still_holds_is_not_carried_out_again_after_a_restart(phone, telegram):
+    phone.wait_for(lambda: phone.updates.is_polled)
+    telegram.fail(faults.DROPPED, "getUpdates")
+    phone.ask("/why")
+    phone.__exit__()
+    assert phone.updates.waiting
+    telegram.recover()
+    phone.__enter__()
+    assert "/status · " in phone.ask("/help").text and len(phone.said) == 2
+
+
+def test_commands_are_heard_when_telegram_starts_its_ids_anew(phone):
+    phone.ask("/help")
+    phone.wait_for(lambda: not phone.updates.waiting)
+    phone.updates.next_id = 2_000_001
+    assert phone.ask("/why").text.startswith("🟢")
+
+
+def test_an_answer_waits_out_a_flood_limit(phone, telegram):
+    telegram.fail(faults.flood(1), "sendMessage", times=1)
+    assert phone.ask("/why").text.startswith("🟢")
