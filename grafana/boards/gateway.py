@@ -1,7 +1,8 @@
-from exporter.sources import checks, database, disk, gateway, host, memory, replies, rules
+from exporter.sources import checks, database, disk, errors, gateway, host, memory, replies, rules
 from exporter.sources.config import access, validity
 from exporter.sources.gateway import platforms
 from exporter.sources.telegram import log, quiet
+from exporter.sources.tools import mcp
 from grafana import looks
 from grafana.board import Board
 from grafana.panels import bars, figure, graph, timeline, words
@@ -72,6 +73,15 @@ _CONFIG = [
         "Of your own checks, at their last run.",
         {"slowest": f"max({of_root(checks.DURATION)})"},
         looks.SECONDS,
+    ),
+]
+_CAPABILITIES = [
+    timeline("MCP servers", "Whether each is connected.", {"{{server}} ({{profile}})": of(mcp.UP)}, looks.UP),
+    graph(
+        "Errors in the log",
+        "In the 15 minutes before each point, by the ten loggers with the most.",
+        {"{{logger}} {{exception}}": total(of(errors.RECENT_BY_LOGGER), "logger", "exception")},
+        looks.COUNT,
     ),
 ]
 _CONNECTIONS = timeline(
@@ -149,6 +159,7 @@ BOARD = Board(
         "Process": [_NOW, _PROCESS, _LIFE],
         "Machine and config": [_MACHINE, _CONFIG],
         "Platforms": [[_CONNECTIONS], _TRAFFIC],
+        "Tools and errors": [_CAPABILITIES],
         "Database and disk": [_STORAGE],
         "Memory and rules": [_NOTEBOOKS, [_RULES]],
     },

@@ -1,3 +1,4 @@
+from bridge.control import metrics as control
 from bridge.daemon import metrics as bridge
 from exporter.model import verdicts
 from exporter.sources import agent, backup, checks, cron, disk, drift, release, usage, version
@@ -11,7 +12,7 @@ from grafana.boards.kanban import OPEN_CARDS
 from grafana.boards.spend import LIMITS_USED
 from grafana.looks import Look
 from grafana.panels import figure, graph, timeline, words
-from grafana.query import age, answering, numbered, of, of_bridges, of_root, per_hour, quantile, status, total
+from grafana.query import age, answering, in_range, numbered, of, of_bridges, of_root, per_hour, quantile, status, total
 from grafana.tables import Column, table
 
 _NOW = [
@@ -121,6 +122,18 @@ _BRIDGE = [
         "Alerts that are due and that their destination has not confirmed.",
         {"{{destination}}": total(of_bridges(bridge.ALERTS_WAITING), "destination")},
         looks.FAULTS,
+    ),
+    figure(
+        "Commands",
+        "Whether commands and taps reach the bridge. No data while they are off.",
+        {"{{instance}}": of_bridges(control.LISTENING)},
+        looks.UP,
+    ),
+    figure(
+        "Strangers' messages",
+        "Messages and taps in this range that the bot ignored.",
+        {"ignored": in_range(of_bridges(control.IGNORED))},
+        looks.COUNT,
     ),
     figure(
         "Bridge uptime",

@@ -2,10 +2,11 @@ from exporter.probes.providers import failures
 from exporter.sources import usage
 from exporter.sources.limits import account
 from exporter.sources.providers import gemini
+from exporter.sources.usage import budget
 from grafana import looks
 from grafana.board import Board
 from grafana.panels import bars, figure, graph
-from grafana.query import in_range, instant, of, per_hour, total
+from grafana.query import in_range, instant, of, of_root, per_hour, total
 from grafana.tables import Column, table
 
 _WINDOW = "{{provider}} {{window}} {{scope}} ({{profile}})"
@@ -27,7 +28,12 @@ _TOTALS = [
     figure(
         "Budget used",
         "Against exporter.budget; no data where none is set.",
-        {"{{period}} ({{profile}})": f"{of(usage.PERIOD_COST)} / {of(usage.BUDGET)}"},
+        {
+            "{{period}} ({{profile}})": f"{of(usage.PERIOD_COST)} / {of(budget.BUDGET)}",
+            "{{period}} (all profiles)": " / ".join(
+                total(of_root(metric), "period") for metric in (usage.PERIOD_COST, budget.TOTAL_BUDGET)
+            ),
+        },
         looks.BUDGET_USED,
     ),
     figure(

@@ -25,7 +25,15 @@ SCENES = {
     "dark": ("cron_failed",),
     "troubled": (
         *("busy", "cron_failed", "cron_stuck", "config_drift", "login_expiring", "provider_failing"),
-        *("kanban_not_dispatched", "telegram_send_errors", "cron_missed", "check_failed", "gateway_children_many"),
+        *(
+            "kanban_not_dispatched",
+            "telegram_send_errors",
+            "cron_missed",
+            "check_failed",
+            "gateway_children_many",
+            "mcp_down",
+            "errors_repeating",
+        ),
     ),
 }
 DEAD = "dead"
@@ -38,6 +46,7 @@ class Working:
     def __init__(self, stage):
         self._stage, self._rounds = stage, itertools.count(1)
         stage.settings["severity"] = {"config_drift": "info"}
+        stage.settings["budget"]["scope"] = "total"
         stage.write(".env", "OPENROUTER_API_KEY=sk-or-test\n")
         stage.answer(QUOTA, Quota(balance_usd=12.5, credits=820), key="openrouter")
         cron.add_run(stage, cron.STOCK_SYNC, "failed", 60)
@@ -78,7 +87,7 @@ def prometheus(tmp_path_factory):
 
         telegram, bridge = resources.enter_context(FakeTelegram()), f"127.0.0.1:{free_port()}"
         telegram.fail(telegram_faults.PROXY_PAGE, "editMessageText", times=1)
-        env = telegram.env | {"HERMES_BRIDGE_LISTEN": bridge}
+        env = telegram.env | {"HERMES_BRIDGE_LISTEN": bridge, "HERMES_BRIDGE_TELEGRAM_COMMANDS": "true"}
         resources.enter_context(start_bridge("run", "--period=1s", f"--exporter=http://{addresses['well']}", env=env))
 
         config = scrape_config([bridge], job="hermes-bridge")
