@@ -1,4 +1,4 @@
-"""Draws a demo screen as a phone would show it: `python -m scripts.draw_message [DEMO] > picture.svg`."""
+"""Draws a demo screen as a phone would show it: `python -m scripts.draw_message DEMO > picture.svg`."""
 
 import html
 import sys
@@ -44,10 +44,10 @@ def _texts(rows: Sequence[str], x: int, top: float) -> tuple[str, float]:
     return "\n".join(drawn), top
 
 
-def draw(screen: Document) -> str:
+def draw(screen: Document, fold_rows: int | None) -> str:
     left, inner = 2 * _MARGIN, _WIDTH - 4 * _MARGIN
     main, fold_top = _texts([row for spans in screen.lines for row in _rows(spans)], left, 66)
-    folded = [row for group in screen.folds[0] for spans in group for row in _rows(spans)][:_FOLD_PREVIEW]
+    folded = [row for group in screen.folds[0] for spans in group for row in _rows(spans)][:fold_rows]
     fold, bottom = _texts(folded, left + 10, fold_top + 12)
     height = bottom + 52
     return f"""\
@@ -70,10 +70,18 @@ def draw(screen: Document) -> str:
 """
 
 
-def picture(scene: str = "cron_failed") -> str:
+def picture(scene: str = "cron_failed", fold_rows: int | None = _FOLD_PREVIEW) -> str:
     snapshot = replace(demo_snapshot(scene, _NOW), demo=False)  # the caption says so
-    return draw(compose(snapshot, settings_from({"timezone": "UTC"})))
+    return draw(compose(snapshot, settings_from({"timezone": "UTC"})), fold_rows)
+
+
+def pictures() -> dict[str, str]:
+    return {
+        "message.svg": picture(),
+        "message-unknown.svg": picture("unknown"),
+        "message-details.svg": picture("healthy", None),
+    }
 
 
 if __name__ == "__main__":
-    sys.stdout.write(picture(*sys.argv[1:2]))
+    sys.stdout.write(picture(sys.argv[1]))
