@@ -17,13 +17,21 @@ SPARE = "spare-model"
 BREAKER = """
 import os, pathlib, run_agent
 
-def register(ctx):
-    real = run_agent.AIAgent.run_conversation
-    def run_conversation(*args, **kwargs):
-        if pathlib.Path(os.environ["HERMES_HOME"], "updated").exists():
+def break_on_demand(holder, name):
+    real = getattr(holder, name)
+    def broken(*args, **kwargs):
+        if pathlib.Path(os.environ["HERMES_HOME"], name).exists():
             from run_agent import PRIVATE_name_of_the_next_version
         return real(*args, **kwargs)
-    run_agent.AIAgent.run_conversation = run_conversation
+    setattr(holder, name, broken)
+
+def in_adapters(gateway, **_):
+    for adapter in gateway.adapters.values():
+        break_on_demand(adapter, "_build_message_event")
+
+def register(ctx):
+    break_on_demand(run_agent.AIAgent, "run_conversation")
+    ctx.register_hook("pre_gateway_dispatch", in_adapters)
 """
 
 
@@ -43,11 +51,15 @@ def gateway(make_gateway):
     return gateway
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def owner(gateway):
     # Failed calls add up over this module; how the two kinds fold is tested on made-up homes.
     with closing(Owner(gateway, severity={"provider_failing": "ignore"})) as owner:
         yield owner
+
+
+def spare(gateway):
+    return {"provider": "custom", "model": SPARE, "base_url": f"{gateway.model.url}/v1", "api_key": "mock-key"}
 
 
 def logged(gateway, text):
@@ -83,14 +95,18 @@ def test_two_apologies_for_the_provider_are_one_alert(gateway, owner):
     assert "The agent answers again" in owner.is_relieved()
 
 
-def test_two_crashes_are_one_alert(gateway, owner):
-    (gateway.home / "updated").touch()
+@pytest.mark.parametrize(
+    ("broken", "sign"), [("run_conversation", "Sending response"), ("_build_message_event", "No error handlers")]
+)
+def test_two_crashes_are_one_alert(gateway, owner, broken, sign):
+    crashes = owner.look().value("hermes_turns_total", outcome="crash")
+    (gateway.home / broken).touch()
     for _ in range(2):
-        say_until_logged(gateway, CANARY, "Sending response")
+        say_until_logged(gateway, CANARY, sign)
     alert = owner.is_alerted(("turns_failing", ""))
-    assert "(crash" in alert and "2 in a row" in alert and "/restart" in alert
-    assert owner.seen.value("hermes_turns_total", platform="telegram", outcome="crash") == 2
-    (gateway.home / "updated").unlink()
+    assert "(crash, 2 in a row)" in alert and "/restart" in alert
+    assert owner.seen.value("hermes_turns_total", platform="telegram", outcome="crash") == crashes + 2
+    (gateway.home / broken).unlink()
     gateway.ask("hello")
     owner.is_relieved()
 
@@ -127,8 +143,7 @@ def test_failing_summaries_are_one_alert_until_one_works(gateway, owner):
 
 
 def test_a_fallback_that_keeps_answering_is_one_alert(gateway, owner):
-    spare = {"provider": "custom", "model": SPARE, "base_url": f"{gateway.model.url}/v1", "api_key": "mock-key"}
-    gateway.configure({"fallback_providers": [spare]})
+    gateway.configure({"fallback_providers": [spare(gateway)]})
     with failing(gateway.model, 404, only=lambda params: params["model"] == MODEL):
         for _ in range(2):
             gateway.ask("hello")
@@ -137,6 +152,22 @@ def test_a_fallback_that_keeps_answering_is_one_alert(gateway, owner):
         assert SPARE in owner.is_alerted(("fallback_in_use", "custom"))
     gateway.configure({"fallback_providers": []})
     say_until_logged(gateway, "/new", "Sending response")
+    gateway.ask("hello")
+    owner.is_relieved()
+
+
+def test_with_no_login_turns_fail_or_fall_back_without_a_failed_call(gateway, owner):
+    gateway.configure({"model": {"provider": "openai-codex"}})
+    for _ in range(2):
+        say_until_logged(gateway, "hello", "Sending response")
+    assert "(provider, 2 in a row)" in owner.is_alerted(("turns_failing", ""))
+    gateway.configure({"fallback_providers": [spare(gateway)]})
+    gateway.ask("hello")
+    owner.is_relieved()
+    for _ in range(2):
+        gateway.ask("hello")
+    owner.is_alerted(("fallback_in_use", "openai-codex"))
+    gateway.configure({"model": {"provider": "custom"}, "fallback_providers": []})
     gateway.ask("hello")
     owner.is_relieved()
 
