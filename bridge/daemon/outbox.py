@@ -20,6 +20,7 @@ from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Observation
+from bridge.screen.topic import guarded
 from bridge.text.document import Document, text_of
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
@@ -130,7 +131,8 @@ class Outbox:
         message = alert_message(due, self._observation, now, self._settings, self.history)
         ring = rings(due, now, self._settings)
         if self.buttons:
-            message = self.buttons.attach(message, [entry for change, entry in due if not change.is_an_end])
+            firing, attach = [entry for change, entry in due if not change.is_an_end], self.buttons.attach
+            [message] = guarded(lambda: [attach(message, firing)], instead=[message])
         outcome = await self._alert(message, ring, reply_target(due))
         if isinstance(outcome, Confirmed):
             self._keep(confirmed(self.ledger, due, outcome.message_id, now, rang=ring))

@@ -87,13 +87,13 @@ class Check(NamedTuple):
 
 
 def guarded(words: Callable[..., Iterable[T]], *about: object, instead: Iterable[T] = ()) -> tuple[T, ...]:
-    """Every call into a topic goes through here, so that its bug costs only its own words."""
+    """Every call into a topic or a hook goes through here, so that its bug costs only its own words."""
     try:
         return tuple(words(*about))
     except Exception as error:
         if (bug := (getattr(words, "__code__", words), type(error))) not in _logged:
             _logged.add(bug)
-            logging.getLogger(__name__).exception("a topic's wording crashed")
+            logging.getLogger(__name__).exception("a part of a message could not be worded")
         return tuple(instead)
 
 

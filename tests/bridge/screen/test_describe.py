@@ -1,6 +1,7 @@
 """An issue's words fit its case."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -60,6 +61,12 @@ def test_an_alert_says_whose_advice_it_gives_and_its_recovery_is_good_news():
     [alert] = bench.ticks(2, home(CARD, replace(CARD, subject="farm/t_2", name="Sow")))
     assert "\n→ For Dig: Open Dig, or run hermes kanban --board farm show t_1" in alert.text
     assert bench.ticks(2, home(CARD))[0].text == "✅ Card moves again: Sow · after 2m"
+
+
+def test_an_alert_goes_out_without_buttons_that_crash():
+    bench = Bench()
+    bench.monitor.outboxes[0].buttons = SimpleNamespace(attach=lambda *_: 1 / 0, sent=lambda *_: None)
+    assert len(bench.ticks(3, home(CARD))) == 1
 
 
 def test_what_history_knows_follows_the_time_and_its_bug_costs_no_alert():
