@@ -49,7 +49,7 @@ def _list_firing(settings: Settings, in_force: mutes.Mutes) -> None:
     issues = firing(look(settings))
     for issue in issues:
         remark = text_of(describe(issue)) + (" (muted)" if in_force.covers(issue) else "")
-        click.echo(f"hermes-bridge mute {shlex.quote(typed(issue))}  # {remark}")
+        click.echo(f"{remark}\n  hermes-bridge mute {shlex.quote(typed(issue))}")
     if not issues:
         click.echo("Nothing fires now. Before planned work, run `hermes-bridge mute all --for 30m`.")
 

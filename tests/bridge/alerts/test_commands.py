@@ -117,11 +117,11 @@ def test_mutes_are_listed_replaced_and_cleared(bridge):
 def test_mute_alone_lists_what_fires_ready_to_copy_and_a_strange_subject_gets_the_nearest(bridge, exporter):
     assert bridge("mute").stdout.startswith("Nothing fires now.")
     exporter.show("cron_failed")
-    [row] = bridge("mute").stdout.splitlines()
-    assert shlex.split(row, comments=True) == ["hermes-bridge", "mute", "cron_failed:stock-sync"]
+    [_, row] = bridge("mute").stdout.splitlines()
+    assert shlex.split(row) == ["hermes-bridge", "mute", "cron_failed:stock-sync"]
     assert "did you mean `cron_failed:inbox-triage`?" in bridge("mute", "cron_failed:Inbox-Triag").stderr
     assert "Nothing known" not in bridge("mute", "cron_failed:STOCK-SYNC").stderr
-    assert bridge("mute").stdout.endswith("(muted)\n")
+    assert "(muted)\n" in bridge("mute").stdout
 
 
 def test_ack_ends_the_reminders_of_another_process(bridge, exporter, telegram):

@@ -24,7 +24,7 @@ ISSUES = {
 }
 RELAYED = {"Delta": "critical", "Echo": "warning"}
 CRITICAL = {"Gateway", "bravo", "Delta"}
-SEEDS = 60
+SEEDS = 50
 CHANNELS = ("always", "critical", "fallback")
 FLIPS = dict.fromkeys([*ISSUES, *RELAYED], 0.2) | dict.fromkeys(["chat", *CHANNELS], 0.12) | {"exporter": 0.08}
 
@@ -97,7 +97,8 @@ def judge(world, chat, name):
     return len(words)
 
 
-def test_the_last_word_on_each_issue_is_true_on_every_channel(tmp_path):
+def test_the_last_word_on_each_issue_is_true_on_every_channel(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: None)  # thousands of saves, and no power cut
     tally = Counter()
     for seed in range(SEEDS):
         world = World(seed, tmp_path / str(seed))

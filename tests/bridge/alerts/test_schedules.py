@@ -93,7 +93,7 @@ async def follow(world, bench, tally):
         for story in world.stories:
             story.live(states[story.name])
             for text, ring, answered in arrived:
-                for line in (line for line in text.splitlines() if story.name in line):
+                for line in (line for line in text.splitlines() if story.name in line and line[0] != "→"):
                     story.read(line, states[story.name], ring=ring, answered=answered)
                     tally[line[0], answered] += 1
             if bench.could_send and story.stands and states[story.name] == "present":
