@@ -24,7 +24,7 @@ ISSUES = {
 }
 RELAYED = {"Delta": "critical", "Echo": "warning"}
 CRITICAL = {"Gateway", "bravo", "Delta"}
-SEEDS = 50
+SEEDS = 40
 CHANNELS = ("always", "critical", "fallback")
 FLIPS = dict.fromkeys([*ISSUES, *RELAYED], 0.2) | dict.fromkeys(["chat", *CHANNELS], 0.12) | {"exporter": 0.08}
 

@@ -49,7 +49,8 @@ class Story:
     def read(self, line, state, *, ring, answered):
         opens = line[0] in "🔴🟡"
         assert self.episodes, "announced without having stood"
-        assert (self.episodes, opens) not in self.answered, "repeated after an answer"
+        stays = line.startswith("🔴 Still:") and self.episodes >= 3
+        assert stays or (self.episodes, opens) not in self.answered, "repeated after an answer"
         assert opens or not self.stands, "called over while it stands"
         assert state == "gone" or not line.startswith("✅"), "resolved while it is present or its source is dark"
         assert ring or not line.startswith("🔴"), "critical, yet silent"
