@@ -119,7 +119,7 @@ def test_an_event_names_its_profile_when_there_are_several(tmp_path):
     stage.write("profiles/studio/config.yaml", "memory: {user_char_limit: 3}")
     stage.write("profiles/studio/memories/USER.md", "four")
     screen = screen_of(stage)
-    assert events(screen) == ["- [studio] Memory is over its limit: USER.md (4 of 3)"]
+    assert events(screen) == ["- [studio] Memory is over its limit: USER.md (4 of 3 characters)"]
     assert "Profiles 2/2" in as_text(screen)
 
 
