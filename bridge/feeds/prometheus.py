@@ -1,92 +1,51 @@
 """Reading one installation, or a whole fleet, from Prometheus."""
 
 import asyncio
-import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-import msgspec
-
 from bridge.feeds.assemble import RawSample, assemble, snapshot_of
+from bridge.feeds.prometheus_api import NoAnswer, PrometheusApi, Series, matcher
 from bridge.model.snapshot import PROMETHEUS, Installation, Snapshot
 from exporter.base.clock import Clock
-from exporter.base.http_client import FetchFailed, fetch
 from exporter.hermes.fields import to_number
 from exporter.model import verdicts
 from exporter.model.verdicts import SCRAPE_TIME
 from exporter.settings.bridge import PrometheusSettings
-from exporter.settings.secrets import read_secret
 from exporter.sources import gateway
 
-_DEADLINE = 15.0
 _FLEET_METRICS = (
     *(verdicts.ISSUE, verdicts.ISSUE_INFO, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN, verdicts.OPEN_ISSUES),
-    *(verdicts.SOURCE_GAP, verdicts.SOURCE_MISSING, SCRAPE_TIME),
+    *(verdicts.SOURCE_GAP, verdicts.SOURCE_MISSING, verdicts.ISSUE_IGNORED, verdicts.SETTINGS_PROBLEM, SCRAPE_TIME),
 )
-
-
-class _Series(msgspec.Struct):
-    metric: dict[str, str]
-    value: tuple[float, str]
-
-
-class _Data(msgspec.Struct):
-    result: list[_Series]
-
-
-class _Answer(msgspec.Struct):
-    status: str
-    data: _Data
-
-
-class _NoAnswer(Exception):
-    pass
 
 
 class Prometheus:
     def __init__(self, settings: PrometheusSettings, severities: Mapping[str, str], clock: Clock) -> None:
         self._severities = severities
-        self._url = f"{(settings.url or '').rstrip('/')}/api/v1/query"
-        self._job = f"job={json.dumps(settings.job, ensure_ascii=False)}"
+        self._api = PrometheusApi(settings)
         self._clock = clock
-        self._headers: dict[str, str] = {}
-        self._auth: tuple[str, str] | None = None
-        if settings.token_file:
-            self._headers["Authorization"] = (
-                f"Bearer {read_secret(settings.token_file, 'bridge.prometheus.token_file')}"
-            )
-        if settings.username and settings.password_file:
-            self._auth = settings.username, read_secret(settings.password_file, "bridge.prometheus.password_file")
 
     async def snapshot(self) -> Snapshot:
+        job = self._api.job
         try:
-            is_fleet = await self._query(f"count(up{{{self._job}}}) > 1")
-            series = await self._query(fleet_query(self._job) if is_fleet else _whole_query(self._job))
+            is_fleet = await self._api.query(f"count(up{{{job}}}) > 1")
+            series = await self._api.query(fleet_query(job) if is_fleet else _whole_query(job))
             installations = await asyncio.to_thread(_installations, series, self._clock.now())
-        except _NoAnswer as error:
+        except NoAnswer as error:
             installations = (Installation(PROMETHEUS, failure=str(error)),)
         return snapshot_of(installations, self._severities, self._clock.now())
 
+    async def installation(self, name: str) -> Installation:
+        """One of a fleet, with the facts that the fleet's snapshot leaves out."""
+        try:
+            series = await self._api.query(_whole_query(f"{self._api.job},{matcher('instance', name)}"))
+            return _installations(series, self._clock.now())[0]
+        except NoAnswer as error:
+            return Installation(name, failure=str(error))
+
     def close(self) -> None:
         """Nothing stays open between ticks."""
-
-    async def _query(self, expression: str) -> list[_Series]:
-        form = {"query": expression}
-        try:
-            reply = await fetch(
-                self._url, deadline=_DEADLINE, method="POST", headers=self._headers, data=form, auth=self._auth
-            )
-        except FetchFailed as error:
-            raise _NoAnswer(error.cause) from None
-        if reply.status != 200:
-            raise _NoAnswer("login refused" if reply.status in (401, 403) else f"HTTP {reply.status}")
-        try:
-            answer = msgspec.json.decode(reply.body, type=_Answer)
-        except (msgspec.MsgspecError, ValueError, RecursionError):
-            raise _NoAnswer("the answer is not from Prometheus") from None
-        if answer.status != "success":
-            raise _NoAnswer("the query failed")
-        return answer.data.result
 
 
 def _whole_query(job: str) -> str:
@@ -111,7 +70,7 @@ def fleet_query(job: str) -> str:
     return " or on(__name__) ".join(f"({part})" for part in parts)
 
 
-def _installations(series: Sequence[_Series], now: float) -> tuple[Installation, ...]:
+def _installations(series: Sequence[Series], now: float) -> tuple[Installation, ...]:
     samples: defaultdict[str, list[RawSample]] = defaultdict(list)
     up: dict[str, bool] = {}
     for each in series:
@@ -121,7 +80,7 @@ def _installations(series: Sequence[_Series], now: float) -> tuple[Installation,
         elif (value := to_number(each.value[1])) is not None:
             samples[instance].append((name, each.metric, value))
     if not up:
-        raise _NoAnswer("it scrapes no target in that job")
+        raise NoAnswer("it scrapes no target in that job")
     # A dead target's series can linger for minutes, so `up` alone decides.
     return tuple(
         assemble(name, samples[name], now) if up[name] else Installation(name, failure="scrape failed")

@@ -9,6 +9,7 @@ from exporter.settings.bridge.actions import Action, action_name
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.bridge.channels import ChannelSettings, DeadManSettings
 from exporter.settings.bridge.discord import DiscordSettings
+from exporter.settings.bridge.history import HistorySettings, ReportSettings
 from exporter.settings.bridge.telegram import TelegramSettings
 from exporter.settings.fields import entries, named, optional, required, section, setting
 
@@ -71,6 +72,8 @@ class BridgeSettings:
     actions: dict[str, Action] = named(Action, "Commands that you can confirm from the phone, by name.", action_name)
     screen: ScreenSettings = section(ScreenSettings)
     alerts: AlertSettings = section(AlertSettings)
+    history: HistorySettings = section(HistorySettings)
+    report: ReportSettings = section(ReportSettings)
     alertmanager: AlertmanagerSettings = section(AlertmanagerSettings)
     discord: DiscordSettings = section(DiscordSettings)
     notify: NotifySettings = section(NotifySettings)

@@ -1,0 +1,100 @@
+"""Sending the daily and weekly report, once to each channel."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from datetime import datetime
+
+from bridge.channels.channel import Channel
+from bridge.channels.interface import Confirmed
+from bridge.history.reading import NoHistory
+from bridge.host.spare_space import save_with_spare_space
+from bridge.reports.documents import make_report, no_history
+from bridge.reports.schedule import SENT_REPORTS_FORMAT, Schedule, due_since, instant, with_sent
+from bridge.text.document import Document
+from exporter.base.clock import HOUR, MINUTE, Clock
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import StateFolder
+from exporter.settings.schema import Settings
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY = 30.0
+_TO_FINISH_A_SEND = 2.0
+_FRESH_FOR = 10 * MINUTE
+_HISTORY_AWAITED = HOUR
+"""Prometheus may be starting too. After this long, the owner is told that there is no report."""
+
+
+def taking_reports(channels: Sequence[Channel]) -> list[Channel]:
+    """Those that get every alert. With no Telegram or Discord, a fallback has nothing to stand in for."""
+    wanted = ("always",) if any(each.keeps_screen for each in channels) else ("always", "fallback")
+    return [each for each in channels if each.when in wanted]
+
+
+class Reporter:
+    def __init__(self, settings: Settings, state: StateFolder, channels: Sequence[Channel], clock: Clock) -> None:
+        self._schedules = Schedule.all_of(settings.bridge.report)
+        if self._schedules and not settings.bridge.history.enabled:
+            raise SetupError("`bridge.report` needs history; remove it, or set `bridge.history.enabled` to true")
+        self._settings = settings
+        self._clock = clock
+        # With a back-off of their own, so that a report that is refused delays no alert.
+        self._channels = [
+            Channel(each.name, each.receiver, None, clock, settings.bridge.period) for each in taking_reports(channels)
+        ]
+        self._sent = {each.name: state.stored(SENT_REPORTS_FORMAT, each.name.lower()) for each in self._channels}
+        self._making = asyncio.Lock()
+        self._made: dict[tuple[int, int], tuple[float, Document]] = {}
+
+    async def run(self) -> None:
+        """Each channel at its own pace, so that one that hangs holds up no other."""
+
+        async def serve(channel: Channel) -> None:
+            while True:
+                # First, so that a bridge that has just started has looked before it reports.
+                await asyncio.sleep(min(self._settings.bridge.period, _CHECK_EVERY))
+                await self._send_due(channel)
+
+        await asyncio.gather(*map(serve, self._channels))
+
+    async def send_due(self) -> None:
+        await asyncio.gather(*map(self._send_due, self._channels))
+
+    async def _send_due(self, channel: Channel) -> None:
+        stored, zone = self._sent[channel.name], self._settings.timezone
+        slots = {each.name: each.latest(self._clock.now(), zone) for each in self._schedules}
+        if slots.keys() != stored.value.by_schedule.keys():
+            # A schedule that is new owes nothing yet.
+            stored.value.by_schedule = {name: stored.value.by_schedule.get(name, [at]) for name, at in slots.items()}
+            save_with_spare_space(stored)
+        for name, slot in slots.items():
+            since = due_since(stored.value.by_schedule[name], slot)
+            if since and (report := await self._report(since, slot)):
+                sending = asyncio.create_task(self._send(channel, report, name, slot))
+                try:
+                    await asyncio.shield(sending)
+                finally:
+                    # A stop between the sending and its record would make the next start send it again.
+                    await asyncio.wait([sending], timeout=_TO_FINISH_A_SEND)
+
+    async def _send(self, channel: Channel, report: Document, schedule: str, slot: datetime) -> None:
+        if isinstance(await channel.alert(report, ring=False), Confirmed):
+            stored = self._sent[channel.name]
+            stored.value.by_schedule[schedule] = with_sent(stored.value.by_schedule[schedule], slot)
+            save_with_spare_space(stored)
+            log.info("%s confirmed the report", channel.name)
+
+    async def _report(self, since: datetime, slot: datetime) -> Document | None:
+        """It is kept for a while, for the other channels and for another try."""
+        start, end = (instant(each, self._settings.timezone) for each in (since, slot))
+        async with self._making:
+            now = self._clock.now()
+            self._made = {key: made for key, made in self._made.items() if abs(now - made[0]) < _FRESH_FOR}
+            if (start, end) not in self._made:
+                try:
+                    report = await asyncio.to_thread(make_report, self._settings, start, end, now, chart=True)
+                    self._made[start, end] = now, report.document
+                except NoHistory as error:
+                    return no_history(error) if now - end > _HISTORY_AWAITED else None
+            return self._made[start, end][1]

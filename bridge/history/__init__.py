@@ -1,0 +1,1 @@
+"""What happened: incidents, events and series, kept in one SQLite file."""

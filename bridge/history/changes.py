@@ -1,0 +1,65 @@
+"""The events that show as a difference between two looks at a profile."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from bridge.history.records import Event, EventKind
+from bridge.model.snapshot import Profile
+from exporter.base.clock import MINUTE
+from exporter.sources import gateway, version
+from exporter.sources.config.changes import MODEL, SECTION_CHANGED
+
+WHILE_UNSEEN = " while nobody watched"
+"""Ends the text of a change whose time is only that of its discovery."""
+_SAME_START = 1.5
+_MOST_SECTIONS = 8
+
+
+class Marks(msgspec.Struct, omit_defaults=True):
+    """What was last known of a profile. A source that is dark changes none of it."""
+
+    gateway_seen_at: float | None = None
+    gateway_up_at: float = 0
+    started_at: float = 0
+    version: str | None = None
+    model: str | None = None
+    config_changed_at: float | None = None
+
+
+def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *, after_gap: bool) -> Iterator[Event]:
+    """Brings `marks` up to date. What is seen for the first time is no change."""
+    facts, when = profile.facts, WHILE_UNSEEN if after_gap else ""
+    found = [*_start(marks, profile, now), *_config(marks, profile)]
+    number, model = facts.word(version.INFO, "version"), facts.word(MODEL, "model")
+    if number and marks.version not in (None, number):
+        found.append((now, EventKind.VERSION, f"Hermes was updated to {number}{when}"))
+    if model and marks.model not in (None, model):
+        found.append((now, EventKind.MODEL, f"The model was changed to {model}{when}"))
+    marks.version, marks.model = number or marks.version, model or marks.model
+    return (Event(min(at, now), kind, text, instance, profile.name) for at, kind, text in found)
+
+
+def _start(marks: Marks, profile: Profile, now: float) -> Iterator[tuple[float, EventKind, str]]:
+    if (source := profile.sources.get("gateway")) is None or source.is_dark:
+        return
+    started_at = profile.facts.value(gateway.START_TIME)
+    if started_at and abs(started_at - marks.started_at) > _SAME_START:
+        # Setting the clock moves an old process's start too, but not to after the last look.
+        if marks.gateway_seen_at and started_at > marks.gateway_seen_at - MINUTE:
+            yield started_at, EventKind.GATEWAY_START, "The gateway started"
+        marks.started_at = started_at
+    marks.gateway_seen_at = now
+    if profile.facts.value(gateway.UP) == 1:
+        marks.gateway_up_at = now
+
+
+def _config(marks: Marks, profile: Profile) -> Iterator[tuple[float, EventKind, str]]:
+    if not profile.answers("config"):
+        return
+    times, known = profile.facts.by(SECTION_CHANGED, "section"), marks.config_changed_at
+    for at in sorted({at for at in times.values() if known is not None and at > known}):
+        sections = [section for section in times if times[section] == at]
+        more = ", …" if len(sections) > _MOST_SECTIONS else ""
+        yield at, EventKind.CONFIG, f"The config was changed ({', '.join(sections[:_MOST_SECTIONS])}{more})"
+    marks.config_changed_at = max(times.values(), default=0)

@@ -1,0 +1,111 @@
+"""The history's SQLite file: its schema and versions, and what can be wrong with it."""
+
+import contextlib
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from exporter.base.store import Problem
+
+FILE = "history.db"
+
+_VERSION_1 = """
+CREATE TABLE incidents (
+    instance TEXT, profile TEXT, kind TEXT, subject TEXT, began_at REAL, ended_at REAL,
+    source TEXT, severity TEXT, name TEXT, reason TEXT, folded INTEGER,
+    PRIMARY KEY (instance, profile, kind, subject, began_at)
+) WITHOUT ROWID;
+CREATE TABLE events (
+    at REAL, kind TEXT, text TEXT, instance TEXT, profile TEXT, PRIMARY KEY (at, kind, text, instance, profile)
+) WITHOUT ROWID;
+CREATE TABLE spans (began_at REAL PRIMARY KEY, ended_at REAL, health TEXT, up REAL, down REAL) WITHOUT ROWID;
+CREATE TABLE series (id INTEGER PRIMARY KEY, name TEXT, label TEXT, is_counter INTEGER, UNIQUE (name, label));
+CREATE TABLE points (at INTEGER, series INTEGER, value REAL, PRIMARY KEY (at, series)) WITHOUT ROWID;
+CREATE TABLE progress (id INTEGER PRIMARY KEY CHECK (id = 1), json BLOB);
+"""
+MIGRATIONS = (_VERSION_1,)
+"""Script N makes version N out of version N - 1. Never edit one that was released: add the next."""
+
+ADVICE = {
+    Problem.DAMAGED: "is damaged; the bridge sets it aside as .damaged and starts a new history",
+    Problem.NEWER: "is from a newer release and is left untouched; upgrade to use it",
+    Problem.UNREADABLE: "cannot be read; check its owner and mode, and that the disk has room",
+    Problem.UNSAVED: "cannot be written, so the history has a gap; check the disk and the file's owner",
+}
+
+_LOCK_WAIT = 2.0
+# Readers never wait for the writer of a write-ahead log, and a commit to it waits for no disk.
+_WRITER = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 100;
+PRAGMA journal_size_limit = 500000; PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY;
+"""
+
+
+class Unusable(Exception):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
+def problem_of(error: Exception, otherwise: Problem) -> Problem:
+    if isinstance(error, Unusable):
+        return error.problem
+    # A plain SQLITE_ERROR is a table that is not there.
+    codes = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+    is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in codes or isinstance(error, msgspec.DecodeError)
+    return Problem.DAMAGED if is_damaged else otherwise
+
+
+def open_to_write(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
+    if not path.exists():
+        path.touch(mode=0o600)
+    with contextlib.ExitStack() as on_failure:
+        connection = on_failure.enter_context(contextlib.closing(sqlite3.connect(path, _LOCK_WAIT)))
+        version = _version(connection, migrations)
+        if version == 0:
+            connection.execute("PRAGMA auto_vacuum = FULL")  # so that the file shrinks with `keep`
+        connection.executescript(_WRITER)
+        _migrate(connection, version, migrations)
+        on_failure.pop_all()
+    return connection
+
+
+def open_to_read(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
+    """A file that is missing reads as empty. An older one is migrated in memory, since its writer may still run."""
+    with contextlib.ExitStack() as on_failure:
+        address = f"{path.absolute().as_uri()}?mode=ro" if path.exists() else ":memory:"
+        connection = on_failure.enter_context(contextlib.closing(sqlite3.connect(address, _LOCK_WAIT, uri=True)))
+        if (version := _version(connection, migrations)) < len(migrations):
+            copy = sqlite3.connect(":memory:")
+            connection.backup(copy)
+            _migrate(copy, version, migrations)
+            return copy
+        connection.execute("BEGIN")  # every query sees the same moment
+        on_failure.pop_all()
+    return connection
+
+
+def check(connection: sqlite3.Connection) -> None:
+    """Writing touches only the newest pages, and would never meet damage in the others."""
+    if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise Unusable(Problem.DAMAGED)
+
+
+def set_aside(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        with contextlib.suppress(OSError):
+            path.with_name(path.name + suffix).replace(path.with_name(f"{path.name}.damaged{suffix}"))
+
+
+def _version(connection: sqlite3.Connection, migrations: Sequence[str]) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(migrations):
+        raise Unusable(Problem.NEWER)
+    return max(0, version)
+
+
+def _migrate(connection: sqlite3.Connection, version: int, migrations: Sequence[str]) -> None:
+    if scripts := migrations[version:]:
+        connection.executescript(f"BEGIN; {';'.join(scripts)}; PRAGMA user_version = {len(migrations)}; COMMIT;")

@@ -1,0 +1,57 @@
+"""What history can add to an alert: whether it has happened before, and what changed just before it began."""
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bridge.history.changes import WHILE_UNSEEN
+from bridge.history.incidents import Track
+from bridge.history.records import CHANGES, Event, EventKind, Incident
+from bridge.history.store import Store
+from bridge.model.snapshot import IssueKey
+from bridge.text import humanize
+from bridge.text.document import Line, line, name
+from exporter.base.clock import DAY, MINUTE
+from exporter.hermes.home import DEFAULT_PROFILE
+
+_WEEK = 7 * DAY
+_SOON_AFTER = 30 * MINUTE
+_ONE_LOOK = MINUTE
+
+
+def hindsight(store: Store, tracks: Sequence[Track], now: float) -> dict[IssueKey, tuple[Line, ...]]:
+    if not tracks:
+        return {}
+    past: defaultdict[IssueKey, list[Incident]] = defaultdict(list)
+    for incident in store.incidents(now - _WEEK, now):
+        past[incident.key].append(incident)
+    changes = [
+        event
+        for event in store.events(min(track.began_at for track in tracks) - _SOON_AFTER, now)
+        if event.kind in CHANGES and not event.text.endswith(WHILE_UNSEEN)
+    ]
+    return {each.issue.key: (*_repeats(each, past[each.issue.key]), *_change(each, changes)) for each in tracks}
+
+
+def _repeats(track: Track, incidents: Sequence[Incident]) -> Iterator[Line]:
+    lengths = [each.ended_at - each.began_at for each in incidents if each.ended_at and each.began_at < track.began_at]
+    if lengths:
+        count, usual = len(lengths) + 1, humanize.duration(statistics.median(lengths))
+        ending = "th" if count % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(count % 10, "th")
+        yield line(f"{count}{ending} time in 7 days, {'usually' if count > 2 else 'last time'} over in {usual}")
+
+
+def _change(track: Track, changes: Sequence[Event]) -> Iterator[Line]:
+    issue = track.issue
+    suspects = [
+        event
+        for event in changes
+        if event.instance == issue.instance
+        and (event.profile == issue.profile or (event.profile == DEFAULT_PROFILE and event.kind == EventKind.VERSION))
+        and track.began_at - _SOON_AFTER <= event.at <= min(track.first_seen, track.began_at + _ONE_LOOK)
+    ]
+    # A new model is also a changed config, and says more.
+    if event := min(suspects, key=lambda each: CHANGES.index(EventKind(each.kind)), default=None):
+        what = re.sub("^The ", "the ", event.text)
+        yield line(f"Began {humanize.duration(track.began_at - event.at)} after ", name(what))

@@ -1,0 +1,87 @@
+"""History as the running bridge uses it. A thread of its own writes the file, so no look waits for a disk."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Protocol
+
+from bridge.history.database import FILE
+from bridge.history.records import Event
+from bridge.history.writer import Writer
+from bridge.model.snapshot import OpenIssue, Snapshot
+from bridge.text.document import Line
+from exporter.base.clean import printable
+from exporter.base.clock import Clock
+from exporter.base.state_folder import Role, StateFolder
+from exporter.base.store import Problem
+from exporter.settings.schema import Settings
+
+_LOOKS_WAITING = 4
+
+
+class Told(Protocol):
+    """A mute or an acknowledgement, as the alerts keep it."""
+
+    @property
+    def at(self) -> float: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def instance(self) -> str: ...
+    @property
+    def profile(self) -> str: ...
+
+
+class History:
+    """It does nothing where history is off, or the state folder is not this process's to write."""
+
+    def __init__(self, settings: Settings, state: StateFolder, clock: Clock) -> None:
+        bridge, is_once = settings.bridge, state.role is Role.ONE_SHOT
+        self._time_to_close = 5.0 if is_once else 1.0
+        self._clock = clock
+        self._work: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._writer: Writer | None = None
+        if bridge.history.enabled and state.path and state.held and state.role is not Role.DRY_RUN:
+            interval = bridge.period if is_once or bridge.prometheus.url else min(bridge.look_every, bridge.period)
+            self._writer = Writer(state.path / FILE, bridge, interval, resumes=is_once)
+            threading.Thread(target=self._serve, name="history", daemon=True).start()
+
+    def observe(self, snapshot: Snapshot, told: Iterable[Told] = ()) -> None:
+        """While the writer hangs, looks are dropped, and that time is unseen."""
+        if self._writer and not snapshot.demo and self._work.qsize() < _LOOKS_WAITING:
+            events = [Event(each.at, each.kind, each.text, each.instance, each.profile) for each in told]
+            self._work.put(partial(self._writer.observe, snapshot, events))
+
+    def record(self, kind: str, text: str) -> None:
+        if self._writer:
+            self._work.put(partial(self._writer.add, Event(self._clock.now(), kind, printable(text))))
+
+    def lines(self, issue: OpenIssue) -> tuple[Line, ...]:
+        """What history knows of an issue that stands."""
+        return self._writer.hindsight.get(issue.key, ()) if self._writer else ()
+
+    def problems(self) -> dict[str, Problem]:
+        """Like `StateFolder.problems`."""
+        problem = self._writer and (Problem.UNSAVED if self._work.qsize() >= _LOOKS_WAITING else self._writer.problem)
+        return {FILE: problem} if problem else {}
+
+    def catch_up(self, timeout: float) -> None:
+        """Wait that long at most for what was handed over to be written."""
+        if self._writer:
+            done = threading.Event()
+            self._work.put(done.set)
+            done.wait(timeout)
+
+    def close(self) -> None:
+        if self._writer:
+            self._work.put(self._writer.close)
+            self.catch_up(self._time_to_close)
+            self._work.put(None)
+            self._writer = None
+
+    def _serve(self) -> None:
+        while work := self._work.get():
+            work()

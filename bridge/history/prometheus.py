@@ -1,0 +1,111 @@
+"""The series from Prometheus' range queries, in the shapes that the store gives."""
+
+import asyncio
+from collections import defaultdict
+from itertools import groupby
+
+from bridge.feeds.prometheus_api import PrometheusApi, Ranges
+from bridge.history.measures import Measure, Tally, place_of
+from bridge.history.records import Points, Span
+from bridge.model.snapshot import Row
+from exporter.base.clock import DAY, MINUTE
+from exporter.model import verdicts
+from exporter.model.issues import Health
+from exporter.model.metrics import Metric
+from exporter.settings.bridge import BridgeSettings
+from exporter.sources import gateway
+
+_LOOK_BACK = 7 * DAY
+_LARGE_FLEET = 20
+
+_Readings = dict[tuple[str, str], dict[float, Tally]]
+"""By instance and profile, then by time."""
+
+
+class PrometheusSeries:
+    """It blocks, and raises `NoAnswer`."""
+
+    def __init__(self, settings: BridgeSettings, now: float) -> None:
+        self._api = PrometheusApi(settings.prometheus)
+        # Prometheus would repeat a sample for five minutes, also across its own downtime.
+        self._fresh_for = max(2 * settings.period, MINUTE) + 5
+        targets = self._range(f"count(last_over_time(up{{{self._api.job}}}[5m]))", now - 1, now, 1)
+        self._targets = max((count for _, values in targets for _, count in values), default=1)
+        # Both divide whole seconds into whole milliseconds, so that periods meet exactly.
+        self._steps = 25 if self._targets > _LARGE_FLEET else 250
+
+    def spans(self, start: float, end: float) -> list[Span]:
+        target = f"up{{{self._api.job}}}"
+        fresh = f"({target} and time() - timestamp({target}) < {self._fresh_for})"
+        frozen = self._select(verdicts.ISSUE, f'kind="{gateway.FROZEN.name}"')
+        up = f"min by (instance) (0 * {frozen} or {self._select(gateway.UP)}) and on (instance) {fresh} == 1"
+        parts = {
+            "up": f"count(({up}) == 1) / count({fresh})",
+            "down": f"count(({up}) == 0) / count({fresh})",
+            "unreachable": f"count({fresh} == 0)",
+        }
+        query = " or ".join(f'label_replace({part}, "status", "{name}", "", "")' for name, part in parts.items())
+        query += f" or max by (status) ({self._select(verdicts.HEALTH)} == 1 and on (instance) {fresh} == 1)"
+        steps = min(int(end - start), 20 * self._steps)
+        moments: defaultdict[int, dict[str, float]] = defaultdict(dict)
+        for labels, values in self._range(query, start, end, steps):
+            for at, value in values:
+                moments[round((at - start) / (end - start) * steps)][labels.get("status", "")] = value
+        spans, step = [], (end - start) / steps
+        for state, numbers in groupby(range(1, steps + 1), lambda number: _state(moments[number])):
+            if state:
+                run = list(numbers)
+                spans.append(Span(start + (run[0] - 1) * step, start + run[-1] * step, *state))
+        return spans
+
+    def points(self, measure: Measure, start: float, end: float) -> Points:
+        readings = self._readings(measure, start, end, self._steps)
+        if measure.is_counter:
+            for who, earlier in self._readings(measure, start - _LOOK_BACK, start, self._steps // 5).items():
+                readings.setdefault(who, {})[max(earlier)] = earlier[max(earlier)]
+        infos: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+        if measure.named_in:
+            for labels, _ in self._latest(measure.named_in, (measure.by[0], "name"), start, end, 1):
+                infos[_who(labels)].append(Row(labels, 1))
+        points: Points = {}
+        for who, tallies in readings.items():
+            place, before = place_of(*who, is_fleet=self._targets > 1), None
+            for at, tally in sorted(tallies.items()):
+                values = measure.increase(before or tally, tally) if measure.is_counter else tally.values
+                for key, value in values.items():
+                    points.setdefault(measure.label(place, key, infos[who]), []).append((at, value))
+                before = tally
+        return points
+
+    def _readings(self, measure: Measure, start: float, end: float, steps: int) -> _Readings:
+        readings: _Readings = defaultdict(dict)
+        for labels, values in self._latest(measure.epoch, (), start, end, steps) if measure.epoch else ():
+            readings[_who(labels)] = {at: Tally({}, epoch) for at, epoch in values}
+        where = (f'{label}=~"{"|".join(wanted)}"' for label, wanted in measure.where.items())
+        for labels, values in self._latest(measure.metric, measure.by, start, end, steps, *where):
+            for at, value in values:
+                readings[_who(labels)].setdefault(at, Tally({})).values[measure.key(labels)] = value
+        return readings
+
+    def _latest(self, metric: Metric, by: tuple[str, ...], start: float, end: float, steps: int, *where: str) -> Ranges:
+        """Each step's last sample. Unlike `increase`, that neither extrapolates nor loses what a gap hid."""
+        last = f"last_over_time({self._select(metric, *where)}[{round((end - start) / steps * 1000)}ms])"
+        return self._range(f"sum by ({', '.join(('instance', 'profile', *by))}) ({last})", start, end, steps)
+
+    def _select(self, metric: Metric, *where: str) -> str:
+        return f"{metric.name}{{{','.join((self._api.job, *where))}}}"
+
+    def _range(self, query: str, start: float, end: float, steps: int) -> Ranges:
+        """At the end of each step."""
+        step = (end - start) * 1000 // steps / 1000
+        return asyncio.run(self._api.query_range(query, end - (steps - 1) * step, end, step))
+
+
+def _who(labels: dict[str, str]) -> tuple[str, str]:
+    return labels.get("instance", ""), labels.get("profile", "")
+
+
+def _state(values: dict[str, float]) -> tuple[Health, float, float] | None:
+    if (health := next((each for each in Health if each in values), None)) is None:
+        return None
+    return Health.CRITICAL if "unreachable" in values else health, values.get("up", 0), values.get("down", 0)

@@ -1,0 +1,46 @@
+"""Opening the history to read it, beside a bridge that may be writing."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from bridge.history import database
+from bridge.history.measures import Measure
+from bridge.history.records import Points, Span
+from bridge.history.store import Store
+from bridge.host.state import bridge_folder
+from exporter.base.errors import SetupError
+from exporter.base.store import Problem
+from exporter.settings.schema import Settings
+
+
+class Series(Protocol):
+    """The store's own, or Prometheus'."""
+
+    def spans(self, start: float, end: float) -> list[Span]: ...
+
+    def points(self, measure: Measure, start: float, end: float) -> Points: ...
+
+
+class NoHistory(SetupError):
+    def __init__(self, why: str, path: Path | None = None) -> None:
+        super().__init__(f"{path} {why}" if path else why)
+        self.in_brief = f"{path.name} {why}" if path else why
+        """With no path, for a chat."""
+
+
+def history_file(settings: Settings) -> Path:
+    if not settings.bridge.history.enabled:
+        raise NoHistory("history is switched off; set `bridge.history.enabled` to true")
+    return bridge_folder(settings) / database.FILE
+
+
+@contextlib.contextmanager
+def read_store(path: Path) -> Iterator[Store]:
+    try:
+        with contextlib.closing(database.open_to_read(path)) as connection:
+            yield Store(connection)
+    except (sqlite3.Error, PermissionError, database.Unusable) as error:
+        raise NoHistory(database.ADVICE[database.problem_of(error, Problem.UNREADABLE)], path) from None

@@ -1,0 +1,137 @@
+"""Entering looks in the store. A look that brings nothing new stays in memory until the next sample is due."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from bridge.history.changes import Marks, notice_changes
+from bridge.history.incidents import Track, follow
+from bridge.history.measures import COUNTERS, GAUGES, Measure, Tally, gateway_is_up, place_of
+from bridge.history.records import Event, EventKind, Span
+from bridge.history.store import Store
+from bridge.model.snapshot import IssueKey, Profile, Snapshot
+from bridge.text import humanize
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.settings.bridge import BridgeSettings
+from exporter.sources import gateway
+
+MOST_BYTES = 16e6
+"""For each installation. It leaves room for the write-ahead log and an hour's growth under 20 MB."""
+_SLOW_LOOK, _LOOK_THAT_TIMES_OUT = 5.0, 20.0
+
+
+class _Known(msgspec.Struct):
+    marks: Marks = msgspec.field(default_factory=Marks)
+    tallies: dict[str, Tally] = {}
+    seen_at: float = 0
+
+
+class Progress(msgspec.Struct):
+    """Where recording stands. It is saved in one transaction with the rows, so nothing is lost or counted twice."""
+
+    seen_at: float | None = None
+    span: Span | None = None
+    saved_at: float = 0
+    sampled_at: float = 0
+    tidied_at: float = 0
+    tracks: list[Track] = []
+    profiles: dict[str, _Known] = {}
+
+
+class Recorder:
+    def __init__(self, store: Store, settings: BridgeSettings, interval: float, *, resumes: bool) -> None:
+        """`interval` is the time between looks. Unless it `resumes`, as `once` does, the time before it is unseen."""
+        self.progress = msgspec.json.decode(store.progress(), type=Progress)
+        self._store = store
+        self._settings = settings
+        self._interval = interval
+        self._keeps_series = settings.prometheus.url is None
+        if not resumes:
+            self.progress.span = None
+
+    def record(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> bool:
+        """True if an incident may have begun or ended, or there is an event. The caller commits."""
+        progress, now = self.progress, snapshot.taken_at
+        tracks, incidents = follow(progress.tracks, snapshot, self._settings.alerts.after, self._last_absent)
+        closed, unseen = self._watch(snapshot)
+        sample = abs(now - progress.sampled_at) >= MINUTE - 1 or bool(unseen)
+        events = [*unseen, *(each for each in told if each.at > now - self._settings.history.keep)]
+        points: list[tuple[Measure, str, float]] = []
+        for installation in snapshot.installations:
+            for profile in installation.profiles:
+                known = progress.profiles.setdefault(f"{installation.name}\n{profile.name}", _Known())
+                known.seen_at = now
+                events += notice_changes(known.marks, installation.name, profile, now, after_gap=bool(unseen))
+                if self._keeps_series:
+                    place = place_of(installation.name, profile.name, is_fleet=snapshot.is_fleet)
+                    points += _points(known.tallies, place, profile, sample=sample)
+        is_news, progress.tracks = tracks != progress.tracks or bool(events or incidents), tracks
+        if is_news or closed or points or sample or abs(now - progress.saved_at) >= self._settings.period:
+            self._store.put_incidents(incidents)
+            self._store.put_events(events)
+            self._store.put_points(int(now), points)
+            self._store.put_spans(closed if self._keeps_series else ())
+            progress.saved_at, progress.sampled_at = now, now if sample else progress.sampled_at
+            self._tidy(now, len(snapshot.installations))
+            self.save()
+        return is_news
+
+    def save(self) -> None:
+        if self.progress.span and self._keeps_series:
+            self._store.put_spans([self.progress.span])
+        self._store.put_progress(msgspec.json.encode(self.progress))
+
+    def _last_absent(self, key: IssueKey) -> float:
+        """An issue's own `since` can be earlier: that of a dead gateway is its last heartbeat."""
+        known = self.progress.profiles.get(f"{key.instance}\n{key.profile}")
+        up_at = known.marks.gateway_up_at if known and key.kind == gateway.DOWN.name else 0
+        return max(up_at, self._store.last_end(key))
+
+    def _watch(self, snapshot: Snapshot) -> tuple[list[Span], list[Event]]:
+        """Carry the open span on. Returns the one that this look closed, and the unseen stretch that it ended."""
+        progress, now, installations = self.progress, snapshot.taken_at, snapshot.installations
+        span, failures = progress.span, [each.failure for each in installations]
+        if all(failures):
+            progress.span = None
+            return [span] if span else [], []
+        longest = 2 * self._interval + (_LOOK_THAT_TIMES_OUT if any(failures) else _SLOW_LOOK)
+        ups = [gateway_is_up(each) for each in installations]
+        new = Span(now, now, snapshot.health, ups.count(True) / len(ups), ups.count(False) / len(ups))
+        last_seen, progress.seen_at = progress.seen_at, now
+        if span and 0 <= now - span.ended_at <= longest:
+            span = span._replace(ended_at=now)
+            progress.span = span if span[2:] == new[2:] else new
+            return [] if progress.span is span else [span], []
+        progress.span, unseen = new, []
+        if last_seen and now > last_seen:
+            instance = "" if snapshot.is_fleet else installations[0].name
+            text = f"Nobody watched for {humanize.duration(now - last_seen)}"
+            unseen.append(Event(last_seen, EventKind.UNSEEN, text, instance))
+        return [span] if span else [], unseen
+
+    def _tidy(self, now: float, installations: int) -> None:
+        progress, keep = self.progress, self._settings.history.keep
+        if abs(now - progress.tidied_at) >= HOUR:
+            self._store.thin(progress.tidied_at, now)
+            self._store.forget(now, keep, MOST_BYTES * installations)
+            if now // DAY != progress.tidied_at // DAY:
+                self._store.forget_unused_series()
+            progress.profiles = {key: each for key, each in progress.profiles.items() if now - each.seen_at < keep}
+            progress.tidied_at = now
+
+
+def _points(
+    tallies: dict[str, Tally], place: str, profile: Profile, *, sample: bool
+) -> Iterator[tuple[Measure, str, float]]:
+    """Counters when they have grown. A sample adds the gauges, and the zeros that tell idle time from unseen time."""
+    for measure in (*COUNTERS, *GAUGES) if sample else COUNTERS:
+        if (tally := measure.tally(profile.facts)) is None:
+            continue
+        values = tally.values
+        if measure.is_counter:
+            before, tallies[measure.name] = tallies.get(measure.name), tally
+            values = measure.increase(before or tally, tally)
+            if before and not sample and not any(values.values()):
+                continue
+        infos = profile.facts.rows(measure.named_in) if measure.named_in else ()
+        yield from ((measure, measure.label(place, key, infos), value) for key, value in values.items())

@@ -1,0 +1,56 @@
+"""What history is made of."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from bridge.model.snapshot import IssueKey, OpenIssue
+from exporter.model.issues import Health
+
+
+class Incident(NamedTuple):
+    issue: OpenIssue
+    """With the worst severity that it had."""
+    began_at: float
+    ended_at: float | None
+    folded: bool = False
+    """It was only the consequence of another, as an overdue job is of a dead gateway."""
+
+    @property
+    def key(self) -> IssueKey:
+        return self.issue.key
+
+
+class EventKind(StrEnum):
+    """Those that history notices by itself. What the owner does is `mute`, `unmute`, `ack` or `action`."""
+
+    GATEWAY_START = "gateway_start"
+    VERSION = "version"
+    MODEL = "model"
+    CONFIG = "config"
+    UNSEEN = "unseen"
+
+
+CHANGES = (EventKind.VERSION, EventKind.MODEL, EventKind.CONFIG)
+
+
+class Event(NamedTuple):
+    at: float
+    kind: str
+    text: str
+    instance: str = ""
+    profile: str = ""
+
+
+class Span(NamedTuple):
+    """A stretch that was watched, and in which nothing changed. Time outside every span is unseen."""
+
+    began_at: float
+    ended_at: float
+    health: Health
+    up: float
+    """The share of the installations whose gateway was up. What `down` leaves of the rest is unseen."""
+    down: float
+
+
+Points = dict[str, list[tuple[float, float]]]
+"""Times and values by label, oldest first. A counter's value is its increase since the point before."""

@@ -1,0 +1,116 @@
+"""The history's tables, read and written as records."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from bridge.history.measures import Measure
+from bridge.history.records import Event, Incident, Points, Span
+from bridge.model.snapshot import IssueKey, OpenIssue
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model.issues import Health, Severity
+
+_THINNING = ((DAY + 2 * HOUR, int(5 * MINUTE)), (8 * DAY, int(HOUR)))
+"""Points older than so many seconds are merged into one for each step."""
+_OF_MEASURE = "FROM points CROSS JOIN series ON series = id WHERE series IN (SELECT id FROM series WHERE name = ?)"
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+        self._run_each = connection.executemany
+
+    def incidents(self, start: float, end: float) -> list[Incident]:
+        """Those that stood at any time of the period, newest first."""
+        rows = self._run(
+            "SELECT instance, profile, source, kind, severity, subject, name, reason, began_at, ended_at, folded"
+            " FROM incidents WHERE began_at <= ?2 AND coalesce(ended_at, ?2) > ?1 ORDER BY began_at DESC",
+            (start, end),
+        )
+        return [
+            Incident(OpenIssue(instance, profile, source, kind, Severity(severity), *words), began, ended, bool(folded))
+            for instance, profile, source, kind, severity, *words, began, ended, folded in rows
+        ]
+
+    def last_end(self, key: IssueKey) -> float:
+        of_issue = "instance = ? AND profile = ? AND kind = ? AND subject = ?"
+        return self._run(f"SELECT max(ended_at) FROM incidents WHERE {of_issue}", key).fetchone()[0] or 0.0
+
+    def events(self, start: float, end: float) -> list[Event]:
+        """Newest first."""
+        rows = self._run("SELECT * FROM events WHERE at > ? AND at <= ? ORDER BY at DESC", (start, end))
+        return [Event(*row) for row in rows]
+
+    def spans(self, start: float, end: float) -> list[Span]:
+        """Cut to the period, and to each other: a clock that was set back makes them overlap."""
+        spans = []
+        query = "SELECT * FROM spans WHERE ended_at >= ? AND began_at <= ? ORDER BY began_at"
+        for began_at, ended_at, health, up, down in self._run(query, (start, end)):
+            if ended_at >= start:
+                spans.append(Span(max(began_at, start), min(ended_at, end), Health(health), up, down))
+                start = spans[-1].ended_at
+        return spans
+
+    def points(self, measure: Measure, start: float, end: float) -> Points:
+        """A counter's begin with a zero at its last reading before the period, if there was one."""
+        points: Points = {}
+        select = f"SELECT at, label, value {_OF_MEASURE} AND at"
+        if measure.is_counter:
+            for at, label, _ in self._run(f"{select} <= ? ORDER BY at DESC LIMIT 1", (measure.name, start)):
+                points[label] = [(at, 0)]
+        for at, label, value in self._run(f"{select} > ? AND at <= ? ORDER BY at", (measure.name, start, end)):
+            points.setdefault(label, []).append((at, value))
+        return points
+
+    def progress(self) -> bytes:
+        return next((row[0] for row in self._run("SELECT CAST(json AS BLOB) FROM progress")), b"{}")
+
+    def put_progress(self, json: bytes) -> None:
+        self._run("REPLACE INTO progress VALUES (1, ?)", (json,))
+
+    def put_incidents(self, incidents: Iterable[Incident]) -> None:
+        rows = (
+            (*issue.key, began_at, ended_at, issue.source, issue.severity, issue.name, issue.reason, folded)
+            for issue, began_at, ended_at, folded in incidents
+        )
+        self._run_each("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def put_events(self, events: Iterable[Event]) -> None:
+        self._run_each("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", events)
+
+    def put_spans(self, spans: Iterable[Span]) -> None:
+        self._run_each("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", spans)
+
+    def put_points(self, at: int, points: Iterable[tuple[Measure, str, float]]) -> None:
+        for measure, label, value in points:
+            self._run("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)", (measure.name, label, measure.is_counter))
+            self._run(
+                "INSERT INTO points SELECT ?, id, ? FROM series WHERE name = ? AND label = ?"
+                " ON CONFLICT DO UPDATE SET value = excluded.value + value * ?",
+                (at, value, measure.name, label, measure.is_counter),
+            )
+
+    def thin(self, last_time: float, now: float) -> None:
+        """Merge the points that have grown old since the last time. Counters keep their sum, gauges their peak."""
+        for age, step in _THINNING:
+            window = [(time - age) // step * step for time in (last_time, now)]
+            merged = self._run(
+                "SELECT max(at), series, CASE WHEN is_counter THEN sum(value) ELSE max(value) END"
+                " FROM points JOIN series ON series = id WHERE at > ? AND at <= ? GROUP BY (at - 1) / ?, series",
+                (*window, step),
+            ).fetchall()
+            self._run("DELETE FROM points WHERE at > ? AND at <= ?", window)
+            self._run_each("INSERT INTO points VALUES (?, ?, ?)", merged)
+
+    def forget(self, now: float, keep: float, most_bytes: float) -> None:
+        """Drop what is older than `keep`, and then the oldest of the rest until it fits."""
+        while True:
+            for table, end in (("points", "at"), ("events", "at"), ("spans", "ended_at"), ("incidents", "ended_at")):
+                self._run(f"DELETE FROM {table} WHERE {end} < ?", (now - keep,))
+            used = "(page_count - freelist_count) * page_size"
+            [(size,)] = self._run(f"SELECT {used} FROM pragma_page_count, pragma_freelist_count, pragma_page_size")
+            if size <= most_bytes or keep < HOUR:
+                return
+            keep *= 0.95
+
+    def forget_unused_series(self) -> None:
+        self._run("DELETE FROM series WHERE id NOT IN (SELECT DISTINCT series FROM points)")

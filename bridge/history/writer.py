@@ -1,0 +1,91 @@
+"""The one writer of the history's file. Whatever goes wrong there costs only the history."""
+
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bridge.history import database
+from bridge.history.hindsight import hindsight
+from bridge.history.recorder import Recorder
+from bridge.history.records import Event
+from bridge.history.store import Store
+from bridge.model.snapshot import IssueKey, Snapshot
+from bridge.text.document import Line
+from exporter.base.clock import DAY
+from exporter.base.store import Problem
+from exporter.settings.bridge import BridgeSettings
+
+log = logging.getLogger(__name__)
+
+
+class Writer:
+    """For one thread; others may read `problem` and `hindsight`."""
+
+    def __init__(self, path: Path, settings: BridgeSettings, interval: float, *, resumes: bool = False) -> None:
+        self.problem: Problem | None = None
+        self.hindsight: dict[IssueKey, tuple[Line, ...]] = {}
+        self._path = path
+        self._settings = settings
+        self._interval = interval
+        self._resumes = resumes
+        self._connection: sqlite3.Connection | None = None
+        self._recorder: Recorder | None = None
+        self._told: Sequence[Event] = ()
+
+    def observe(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> None:
+        """`told` are events that are kept elsewhere too, and so may be passed again and again."""
+        with self._guarded():
+            connection, now = self._connect(), snapshot.taken_at
+            is_first = self._recorder is None
+            store = Store(connection)
+            self._recorder = self._recorder or Recorder(store, self._settings, self._interval, resumes=self._resumes)
+            progress = self._recorder.progress
+            if now // DAY != progress.saved_at // DAY or (is_first and not self._resumes):
+                database.check(connection)
+            self._resumes = True
+            with connection:
+                is_news = self._recorder.record(snapshot, () if told == self._told else told)
+            self._told = told
+            if self.problem is Problem.UNSAVED and progress.saved_at == now:
+                self.problem = None
+            if is_news or is_first:
+                self.hindsight = hindsight(store, progress.tracks, now)
+
+    def add(self, event: Event) -> None:
+        with self._guarded(), self._connect() as connection:
+            Store(connection).put_events([event])
+
+    def close(self) -> None:
+        with self._guarded():
+            if self._connection and self._recorder:
+                with self._connection:
+                    self._recorder.save()
+        self._disconnect()
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._path.exists():
+            self._disconnect()
+        self._connection = self._connection or database.open_to_write(self._path)
+        return self._connection
+
+    def _disconnect(self) -> None:
+        """The next look starts from what the file holds: the time since is unseen, and the counters catch up."""
+        if self._connection:
+            self._connection.close()
+        self._connection, self._recorder, self._told = None, None, ()
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._disconnect()
+            problem = database.problem_of(error, Problem.UNSAVED)
+            if problem is Problem.DAMAGED:
+                database.set_aside(self._path)
+            if problem is not self.problem:
+                is_bug = problem is Problem.UNSAVED and not isinstance(error, sqlite3.Error | OSError)
+                log.warning("%s %s", self._path, database.ADVICE[problem], exc_info=is_bug)
+            self.problem = problem

@@ -1,0 +1,118 @@
+"""The report and the history, for a chat and as JSON, whose field names are public. These calls block."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from bridge.feeds.prometheus_api import NoAnswer
+from bridge.history.prometheus import PrometheusSeries
+from bridge.history.reading import NoHistory, Series, history_file, read_store
+from bridge.history.records import Event, Incident
+from bridge.history.store import Store
+from bridge.reports.chart import NoChart, chart_of, draw
+from bridge.reports.period import Period, sum_up
+from bridge.reports.summary import length, summary
+from bridge.reports.timeline import Wording, timeline
+from bridge.screen.describe import describe
+from bridge.text.document import Document, bold, line, text_of
+from exporter.base.clock import DAY
+from exporter.settings.schema import Settings
+
+
+class Report(NamedTuple):
+    period: Period
+    document: Document
+    no_chart: NoChart | None = None
+    """Why the chart that was asked for is missing. The document says so too."""
+
+
+def make_report(settings: Settings, start: int, end: int, now: float, *, chart: bool) -> Report:
+    """Raises `NoHistory`."""
+    with read_store(history_file(settings)) as store:
+        try:
+            series: Series = PrometheusSeries(settings.bridge, now) if settings.bridge.prometheus.url else store
+            period = sum_up(store, series, start, end, now, settings.bridge.period)
+            plan = chart_of(period, series, settings.timezone) if chart else None
+        except NoAnswer as error:
+            raise NoHistory(f"Prometheus gave no series ({error}); run `hermes-bridge doctor`") from None
+    document = summary(period, _wording(settings, now, period.incidents, period.events))
+    try:
+        return Report(period, replace(document, picture=draw(plan) if plan else None))
+    except NoChart as error:
+        return Report(period, replace(document, lines=(*document.lines, line(f"No chart: {error}."))), error)
+
+
+def report_document(settings: Settings, now: float, seconds: float = DAY, *, chart: bool = False) -> Document:
+    try:
+        return make_report(settings, int(now) - int(seconds), int(now), now, chart=chart).document
+    except NoHistory as error:
+        return no_history(error)
+
+
+def history_document(settings: Settings, now: float, seconds: float = 7 * DAY) -> Document:
+    try:
+        with read_store(history_file(settings)) as store:
+            return history_text(store, settings, now, seconds)
+    except NoHistory as error:
+        return no_history(error)
+
+
+def no_history(error: NoHistory) -> Document:
+    return Document((line(f"⚪ No history: {error.in_brief}."),))
+
+
+def history_text(store: Store, settings: Settings, now: float, seconds: float) -> Document:
+    incidents, events = store.incidents(now - seconds, now), store.events(now - seconds, now)
+    lines = timeline(incidents, events, _wording(settings, now, incidents, events))
+    nothing = None if lines else " · no incident or event was recorded"
+    return Document((line("📜 ", bold(f"Last {length(seconds)}"), nothing), *lines))
+
+
+def history_json(store: Store, now: float, seconds: float) -> dict[str, object]:
+    return {
+        "incidents": list(map(_incident_json, store.incidents(now - seconds, now))),
+        "events": [event._asdict() | {"at": _iso(event.at)} for event in store.events(now - seconds, now)],
+    }
+
+
+def report_json(period: Period) -> dict[str, object]:
+    def whole(count: float | None) -> int | None:
+        return None if count is None else round(count)
+
+    usd = period.spend.usd if period.spend else None
+    return {
+        "from": _iso(period.start),
+        "to": _iso(period.end),
+        "gateway": {
+            "up_seconds": period.up_seconds,
+            "down_seconds": period.down_seconds,
+            "unseen_seconds": period.unseen_seconds,
+        },
+        "cost_usd": None if usd is None else round(usd, 9),
+        "tokens": whole(period.tokens),
+        "calls": whole(period.calls),
+        "cron": {"runs": whole(period.cron_runs), "failed": whole(period.cron_failures)},
+        "incidents": list(map(_incident_json, period.incidents)),
+    }
+
+
+def _incident_json(incident: Incident) -> dict[str, object]:
+    issue = incident.issue
+    return {
+        **{field: getattr(issue, field) for field in ("instance", "profile", "source", "kind", "severity", "subject")},
+        "text": text_of(describe(issue)),
+        "began_at": _iso(incident.began_at),
+        "ended_at": _iso(incident.ended_at) if incident.ended_at else None,
+    }
+
+
+def _iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
+
+
+def _wording(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Wording:
+    instances = {each.key.instance for each in incidents if each.key.profile}
+    instances |= {each.instance for each in events if each.profile}
+    is_fleet = len(settings.bridge.exporters) > 1 or len(instances) > 1
+    return Wording(now, settings.timezone, is_fleet)

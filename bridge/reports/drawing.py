@@ -1,0 +1,152 @@
+"""The program that draws a chart: JSON in, PNG out. It is laid out for a screen 4 inches wide."""
+
+import math
+import sys
+import textwrap
+from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
+from itertools import cycle, pairwise
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import matplotlib
+import msgspec
+from dateutil.tz import tzlocal  # type: ignore[import-untyped]
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from bridge.reports.picture import Chart, Panel
+
+_DAY = 86400
+_STYLE: Any = {
+    "font.size": 10.5,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "hatch.color": "#9a9a9a",
+    "hatch.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 9.5,
+    "legend.borderpad": 0,
+    "legend.columnspacing": 0.9,
+    "legend.handletextpad": 0.4,
+}
+# The worse, the taller: the strip reads without its colours too.
+_HEALTH = {
+    "healthy": ("#56b4e9", 0.25),
+    "unknown": ("#8c8c8c", 0.45),
+    "warning": ("#e69f00", 0.7),
+    "critical": ("#a50f15", 1),
+}
+_LINES = (("#0060a0", "-"), ("#d55e00", "--"), ("#222222", ":"), ("#b05c9c", "-."))
+_MARKERS = {"Start": "^", "Change": "D", "You": "o"}
+_UNSEEN: Any = {"facecolor": "white", "hatch": "////", "linewidth": 0}
+_THINNEST = 1 / 200
+"""Of the period: a short outage must still be seen, and a shorter gap is the writer's delay."""
+
+
+def figure_of(chart: Chart) -> Figure:
+    zone = ZoneInfo(chart.zone) if chart.zone else tzlocal()
+    heights = [0.5 + 0.22 * len(chart.marks), *(1.0 for _ in chart.panels)]
+    legends = sum(len(panel.lines) for panel in chart.panels if any(panel.lines))
+    figure = Figure(figsize=(4, 0.9 + sum(heights) + 0.35 * len(heights) + 0.2 * legends), layout="constrained")
+    strip, *others = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
+    figure.suptitle(_title(chart, zone), fontsize=10.5)
+    watched = [chart.start, *(time for span in chart.health for time in span[:2]), chart.end]
+    thinnest = (chart.end - chart.start) * _THINNEST
+    gaps = zip(watched[::2], watched[1::2], strict=True)
+    unseen = [(since / _DAY, (until - since) / _DAY) for since, until in gaps if until - since > thinnest]
+    _strip(strip, chart, unseen, thinnest)
+    for axes, panel in zip(others, chart.panels, strict=True):
+        _panel(axes, panel)
+        axes.broken_barh(unseen, (0, 1), transform=axes.get_xaxis_transform(), zorder=2.2, **_UNSEEN)
+    _time_axis(strip, chart, zone)
+    return figure
+
+
+def _title(chart: Chart, zone: tzinfo) -> str:
+    start, end = (datetime.fromtimestamp(time, UTC).astimezone(zone) for time in (chart.start, chart.end))
+    return f"{start:%b} {start.day} {start:%H:%M} to {end:%b} {end.day} {end:%H:%M %Z}"
+
+
+def _strip(axes: Axes, chart: Chart, unseen: Sequence[tuple[float, float]], thinnest: float) -> None:
+    axes.broken_barh(unseen, (0, 1), **_UNSEEN)
+    keys = []
+    for health, (colour, height) in _HEALTH.items():
+        spans = [(since, max(until - since, thinnest)) for since, until, each in chart.health if each == health]
+        if bars := [(min(since, chart.end - width) / _DAY, width / _DAY) for since, width in spans]:
+            axes.broken_barh(bars, (0, height), facecolor=colour, linewidth=0)
+            keys.append(Patch(facecolor=colour, label=health))
+    keys += [Patch(label="unseen", **_UNSEEN)] if unseen else []
+    rows = {row: -0.35 - 0.45 * index for index, row in enumerate(row for row in _MARKERS if row in chart.marks)}
+    for row, level in rows.items():
+        times = [time / _DAY for time in chart.marks[row]]
+        axes.plot(times, [level] * len(times), _MARKERS[row], color="#222222", markersize=5, clip_on=False)
+    axes.set_yticks([0.5, *rows.values()], ["Health", *rows])
+    axes.set_ylim(min(rows.values(), default=0.25) - 0.25, 1)
+    axes.tick_params(left=False)
+    axes.spines.left.set_visible(False)
+    columns = 3 if len(keys) > 4 else 4
+    axes.legend(handles=keys, ncols=columns, loc="lower right", bbox_to_anchor=(1, 1), handlelength=0.9)
+
+
+def _panel(axes: Axes, panel: Panel) -> None:
+    for (label, points), (colour, dashes) in zip(panel.lines.items(), cycle(_LINES)):
+        times, values = zip(*_broken_at_gaps(points), strict=True)
+        axes.plot(
+            [time / _DAY for time in times],
+            [value / panel.unit for value in values],
+            linestyle=dashes,
+            color=colour,
+            linewidth=1.6,
+            marker="o" if len(points) < 3 else "",
+            label=" " + textwrap.shorten(label or "default", 34, placeholder="…"),
+        )
+    peak = max(value for points in panel.lines.values() for _, value in points) / panel.unit
+    axes.set_ylim(0, 1.08 * max(peak, panel.top or 0.04))
+    axes.set_title(panel.title)
+    axes.yaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(panel.tick)
+    axes.grid(color="#e4e4e4")
+    if any(panel.lines):
+        axes.legend(loc="upper left", bbox_to_anchor=(0, 0), handlelength=1.9, labelspacing=0.2)
+
+
+def _broken_at_gaps(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """No line is drawn over a stretch much longer than those beside it: nothing was read there."""
+    gaps = [0, *(after[0] - before[0] for before, after in pairwise(points)), 0]
+    broken = [points[0]]
+    for index, point in enumerate(points[1:], 1):
+        if gaps[index] > 3 * max(gaps[index - 1], gaps[index + 1], 60) and len(points) > 2:
+            broken.append((point[0], math.nan))
+        broken.append(point)
+    return broken
+
+
+def _time_axis(axes: Axes, chart: Chart, zone: tzinfo) -> None:
+    """Times are in days since 1970, which is how matplotlib counts."""
+    length = chart.end - chart.start
+    locator = dates.AutoDateLocator(zone, minticks=2, maxticks=5, interval_multiples=length < 3 * _DAY)  # type: ignore[no-untyped-call]
+
+    def label(days: float, _: float) -> str:
+        time = datetime.fromtimestamp(round(days * _DAY), zone)
+        if length > _DAY and time.hour == time.minute == 0:
+            return f"{time:%b} {time.day}"
+        return f"{time:%H:%M:%S}" if length < 300 else f"{time:%H:%M}"
+
+    axes.set_xlim(chart.start / _DAY, chart.end / _DAY)
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(label)
+
+
+if __name__ == "__main__":
+    matplotlib.rcdefaults()  # whatever the user's own matplotlibrc says
+    with matplotlib.rc_context(_STYLE):
+        figure_of(msgspec.json.decode(sys.stdin.buffer.read(), type=Chart)).savefig(
+            sys.stdout.buffer, format="png", dpi=270
+        )

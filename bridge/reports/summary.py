@@ -1,0 +1,154 @@
+"""A period in words. A line with nothing to say is left out, and the first is enough by itself."""
+
+import math
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+
+from bridge.history.records import CHANGES, Incident
+from bridge.reports.forecast import Forecast
+from bridge.reports.period import Period
+from bridge.reports.timeline import Wording
+from bridge.screen.topics.usage import estimate
+from bridge.text import humanize
+from bridge.text.document import BLANK, Document, Line, bold, bracketed, joined, line, name
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model.issues import Health, Severity
+from exporter.sources import cron, gateway
+
+_LATE = 30 * MINUTE
+_NAMED = 3
+_OUTAGES = (gateway.DOWN.name, gateway.FROZEN.name)
+
+
+def length(seconds: float) -> str:
+    """Such as `24 hours` or `7 days`. A week with a clock change in it is still 7 days."""
+    if seconds >= 2 * DAY - HOUR and abs(math.remainder(seconds, DAY)) <= HOUR:
+        return f"{seconds / DAY:.0f} days"
+    if seconds % HOUR == 0:
+        return "hour" if seconds == HOUR else f"{seconds / HOUR:.0f} hours"
+    return humanize.duration(seconds)
+
+
+def summary(period: Period, words: Wording) -> Document:
+    body = (
+        _gateway(period, words),
+        _cron(period),
+        _kanban(period),
+        _spend(period, words),
+        *_other_incidents(period, words),
+        *_changes(period, words),
+        _coming(period, words),
+    )
+    lines = tuple(filter(None, body))
+    return Document((_headline(period, words), *((BLANK, *lines) if lines else ())), health=period.health_now)
+
+
+def _headline(period: Period, words: Wording) -> Line:
+    seconds, late = period.end - period.start, words.now - period.end
+    title = f"Last {length(seconds)}"
+    if late > _LATE:
+        title = f"The {length(seconds)} to {humanize.moment(period.end, words.zone)}"
+    count, unseen = sum(not each.folded for each in period.incidents), seconds - period.watched_seconds
+    incidents = humanize.plural(count, "incident") if count else "no incidents" if period.spans else None
+    gap = f"{humanize.duration(unseen)} unseen" if unseen > period.grace else None
+    now = "now not known" if period.health_now is Health.UNKNOWN else f"now {period.health_now}"
+    verdict = joined(", ", (incidents, gap if period.spans else "not watched", now))
+    return line("🌅 ", bold(title), " · ", verdict, f" · sent {humanize.duration(late)} late" if late > _LATE else None)
+
+
+def _gateway(period: Period, words: Wording) -> Line:
+    up, down, unseen = period.up_seconds, period.down_seconds, period.unseen_seconds
+    if not up and not down:
+        return BLANK
+    # Rounded down, so that no outage hides in 100%.
+    share = humanize.duration(up) if unseen > period.grace else f"{1000 * up // (up + down) / 10:g}%"
+    outages = [each for each in period.incidents if each.issue.kind in _OUTAGES]
+    when = None
+    if outages:
+        longest = max(outages, key=words.lasted)
+        reason = "frozen" if longest.issue.kind == gateway.FROZEN.name else longest.issue.reason
+        times = f" in {len(outages)} outages, longest" if len(outages) > 1 else None
+        when = line(times, f" at {words.at(longest.began_at)}", bracketed(words.place(longest.issue), name(reason)))
+    return joined(
+        " · ",
+        (
+            f"Gateways up {share} on average" if words.is_fleet else f"Gateway up {share}",
+            line(f"down {humanize.duration(down)}", when) if down else line("an outage", when) if when else None,
+            f"unseen {humanize.duration(unseen)}" if unseen > period.grace else None,
+        ),
+    )
+
+
+def _cron(period: Period) -> Line:
+    if not period.cron_runs:
+        return BLANK
+    if not period.cron_failures:
+        return line(f"Cron {humanize.plural(period.cron_runs, 'run')}, none failed")
+    failed = (each.issue for each in period.incidents if each.issue.kind == cron.FAILED.name)
+    jobs = list(dict.fromkeys(line(name(each.name or each.subject), bracketed(name(each.reason))) for each in failed))
+    return line(
+        f"Cron {humanize.plural(period.cron_runs, 'run')}, {period.cron_failures:,.0f} failed",
+        line(": ", joined(", ", (*jobs[:_NAMED], "…" if jobs[_NAMED:] else None))) if jobs else None,
+    )
+
+
+def _kanban(period: Period) -> Line:
+    done, waiting = period.cards_done, period.cards_waiting
+    waits = f"{waiting:,.0f} {'waits' if waiting == 1 else 'wait'} for you" if waiting else None
+    return line("Kanban ", joined(" · ", (f"{done:,.0f} done" if done else None, waits))) if done or waiting else BLANK
+
+
+def _spend(period: Period, words: Wording) -> Line:
+    if (spend := period.spend) is None or not (spend.usd or period.calls or period.usual_usd):
+        return BLANK
+    costliest = max(period.job_costs.items(), key=lambda job: job[1], default=None)
+    return line(
+        f"💸 {period.tokens or 0:,.0f} tokens, with no known price"
+        if spend.usd is None
+        else f"💸 {estimate(spend.usd)}{'+' if spend.is_partial else ''}",
+        f" from {words.at(spend.began_at)}" if spend.began_at else None,
+        f" until {words.at(spend.ended_at)}" if spend.ended_at else None,
+        f", usually {estimate(period.usual_usd)}" if period.usual_usd is not None else None,
+        line(" · most: ", name(costliest[0]), f" {estimate(costliest[1]).removeprefix('~')}") if costliest else None,
+    )
+
+
+def _other_incidents(period: Period, words: Wording) -> Iterator[Line]:
+    def worst_first(incident: Incident) -> tuple[bool, bool, float]:
+        return incident.ended_at is not None, incident.issue.severity is not Severity.CRITICAL, -words.lasted(incident)
+
+    named_above = (
+        *(_OUTAGES if period.up_seconds or period.down_seconds else ()),
+        *((cron.FAILED.name,) if period.cron_failures else ()),
+    )
+    others = [each for each in period.incidents if not each.folded and each.issue.kind not in named_above]
+    yield from map(words.incident, sorted(others, key=worst_first)[:_NAMED])
+    if others[_NAMED:]:
+        yield line(f"… and {len(others) - _NAMED:,} more in the history")
+
+
+def _changes(period: Period, words: Wording) -> Iterator[Line]:
+    newest = {event.kind: event for event in reversed(period.events) if event.kind in CHANGES}
+    return map(words.event, sorted(newest.values()))
+
+
+def _coming(period: Period, words: Wording) -> Line:
+    def worded(forecast: Forecast) -> Line:
+        days = (forecast.at - period.end) / DAY
+        soon = f"in about {humanize.plural(days, 'day')}" if days >= 1 else "within a day"
+        date = _local(forecast.at, words.zone)
+        what = {
+            "disk": f"disk full {soon}",
+            "memory": f"the gateway runs out of memory {soon}",
+            "budget": f"budget spent about {date:%b} {date.day}",
+        }
+        return line(what[forecast.what], bracketed(name(forecast.place)))
+
+    # A new month brings a new budget.
+    month = _local(period.end, words.zone).month
+    ahead = [each for each in period.forecasts if each.what != "budget" or _local(each.at, words.zone).month == month]
+    return line("Coming: ", joined(" · ", map(worded, ahead[:_NAMED]))) if ahead else BLANK
+
+
+def _local(time: float, zone: tzinfo | None) -> datetime:
+    return datetime.fromtimestamp(time, UTC).astimezone(zone)
