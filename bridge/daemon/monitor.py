@@ -16,7 +16,9 @@ from bridge.daemon.dead_man import open_dead_man
 from bridge.daemon.dispatcher import Dispatcher
 from bridge.daemon.heartbeat import Heartbeat, SignOfLife
 from bridge.daemon.outbox import Outbox
+from bridge.daemon.reporter import Reporter
 from bridge.feeds.feed import Feed
+from bridge.history.keeper import History
 from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_HISTORY_AWAITED = 0.5
 _SIGN_NAMES = {"heartbeat": "`heartbeat_url`", "dead_man": "The dead-man"}
 
 
@@ -60,6 +63,10 @@ class Monitor:
         self.notices: tuple[Line, ...] = ()
         """About the bridge's own settings; they stand under the top line."""
         self.control: Control | None = None
+        self.reporter = Reporter(settings, state, channels, clock)
+        self.history = History(settings, state, clock)
+        for outbox in self.outboxes:
+            outbox.history = lambda issue, _: self.history.lines(issue)
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
@@ -76,8 +83,10 @@ class Monitor:
             return outcome
 
         snapshot = await self.look()
+        await asyncio.to_thread(self.history.catch_up, _HISTORY_AWAITED)  # for its lines in this tick's alerts
         deliveries = await asyncio.gather(*map(serve, self.outboxes))
         self.record_tick()
+        await self.reporter.send_due()
         return deliveries
 
     def record_tick(self) -> None:
@@ -88,6 +97,7 @@ class Monitor:
         self._last_data.save()
 
     async def close(self) -> None:
+        await asyncio.to_thread(self.history.close)
         await asyncio.gather(*(outbox.channel.close() for outbox in self.outboxes))
 
     async def look(self) -> Snapshot:
@@ -99,6 +109,7 @@ class Monitor:
         except Exception as error:
             log.exception("the alerts crashed")
             self.dispatcher.observe(snapshot := self._crashed(error))
+        self.history.observe(snapshot, self.dispatcher.mutes().changes)
         self._latest = snapshot
         if self.control:
             try:
@@ -118,7 +129,8 @@ class Monitor:
         return snapshot
 
     def screen(self, snapshot: Snapshot, notes: Notes) -> Document:
-        remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in self._state.problems().items()]
+        problems = self._state.problems() | self.history.problems()
+        remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in problems.items()]
         for label, sign in self.signs_of_life.items():
             if sign.failure:
                 remarks.append(line(f"⚠️ {_SIGN_NAMES[label]} fails", bracketed(name(sign.failure))))

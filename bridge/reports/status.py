@@ -29,7 +29,7 @@ def status_report(snapshot: Snapshot, settings: Settings) -> dict[str, object]:
     profiles = [profile for installation in snapshot.installations for profile in installation.profiles]
     return {
         "status": snapshot.health,
-        "updated_at": _iso(snapshot.updated_at),
+        "updated_at": iso_time(snapshot.updated_at),
         "agent": {"state": overall_state(profiles) or "unknown"},
         "not_checked": [
             {"instance": installation.name, "profile": gap.profile, "source": gap.source, "reason": gap.reason}
@@ -57,11 +57,11 @@ def issue_reports(snapshot: Snapshot, settings: Settings) -> dict[OpenIssue, dic
             "severity": issue.severity,
             "subject": issue.subject,
             "text": text_of(describe(issue, views.get((issue.instance, issue.profile)))),
-            "since": _iso(issue.since) if issue.since else None,
+            "since": iso_time(issue.since) if issue.since else None,
         }
         for issue in sorted(snapshot.issues, key=lambda issue: (list(Severity).index(issue.severity), issue.key))
     }
 
 
-def _iso(time: float) -> str:
+def iso_time(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")

@@ -86,4 +86,5 @@ async def open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) 
             from bridge.daemon.phone import connect_phone
 
             connect_phone(daemon, state)
+        daemon.start_beside("the scheduled reports", daemon.monitor.reporter.run())
         yield daemon
