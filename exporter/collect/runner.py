@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from exporter import __version__
 from exporter.base.clean import clean
@@ -156,7 +157,7 @@ class Runner:
             name: [
                 *judge(name, sources, missing, self._settings),
                 PROFILE_READABLE(profiles[name] is None if name in profiles else None),
-                *(sample for result in sources.values() for sample in result.reading.samples),
+                *chain.from_iterable(result.reading.samples for result in sources.values()),
             ]
             for name, sources in results.items()
         }

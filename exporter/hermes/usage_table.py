@@ -13,11 +13,12 @@ import msgspec
 from exporter.hermes.sqlite import Database
 
 NANO = 10**9
-_PAGE_BITS = 9
+PAGE_BITS = 9
 _MICRO = 10**6
 
 _COUNTS = "api_call_count, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens"
 _IN_PAGE = "FROM session_model_usage WHERE rowid BETWEEN ?1 AND ?2"
+_NEXT_ROW = "SELECT min(rowid) FROM session_model_usage WHERE rowid"
 _MARK = f"""
     count(*), total({_COUNTS.replace(",", " +")}), total(estimated_cost_usd), total(last_seen),
     (SELECT session_id {_IN_PAGE} ORDER BY rowid LIMIT 1), (SELECT session_id {_IN_PAGE} ORDER BY rowid DESC LIMIT 1)
@@ -131,14 +132,13 @@ class Fetched(NamedTuple):
 _ROWS = msgspec.json.Decoder(list[Row])
 
 
-def read_marks(database: Database) -> dict[int, int]:
-    """Each page's mark, by its number."""
-    marks = {}
-    following = database.rows("SELECT min(rowid) FROM session_model_usage")[0][0]
+def read_marks(database: Database, numbers: Iterable[int] = (), onward_from: int = -(2**53)) -> dict[int, int]:
+    """By page number: the marks of these pages, and of every page from one onward."""
+    marks = {number: _mark(list(database.rows(f"SELECT {_MARK} {_IN_PAGE}", _bounds(number))[0])) for number in numbers}
+    following = database.rows(f"{_NEXT_ROW} >= ?", (_bounds(onward_from)[0],))[0][0]
     while following is not None:
-        number = following >> _PAGE_BITS
-        sql = f"SELECT {_MARK}, (SELECT min(rowid) FROM session_model_usage WHERE rowid > ?2) {_IN_PAGE}"
-        *sums, following = database.rows(sql, _bounds(number))[0]
+        number = following >> PAGE_BITS
+        *sums, following = database.rows(f"SELECT {_MARK}, ({_NEXT_ROW} > ?2) {_IN_PAGE}", _bounds(number))[0]
         marks[number] = _mark(sums)
     return marks
 
@@ -152,7 +152,7 @@ def read_page(database: Database, number: int) -> Fetched:
 
 
 def _bounds(number: int) -> tuple[int, int]:
-    return number << _PAGE_BITS, ((number + 1) << _PAGE_BITS) - 1
+    return number << PAGE_BITS, ((number + 1) << PAGE_BITS) - 1
 
 
 def _mark(sums: list[object]) -> int:

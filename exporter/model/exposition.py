@@ -1,12 +1,8 @@
-"""Samples as Prometheus text."""
+"""Samples as Prometheus text. Loading prometheus_client for this would take a tenth of a one-shot's time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from types import SimpleNamespace
-from typing import Any
-
-from prometheus_client import Metric as Family
-from prometheus_client import generate_latest
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from exporter.base.clean import clean, clean_id
 from exporter.model.metrics import Distribution, Metric, Sample
@@ -16,7 +12,8 @@ NO_PROFILE = ""
 
 _ID_LABELS = frozenset({"job_id", "subject", "board"})
 
-_Series = list[tuple[str, Sample]]
+_Series = dict[str, list[Sample]]
+"""By profile."""
 
 
 class Exposition:
@@ -25,13 +22,17 @@ class Exposition:
     def __init__(self) -> None:
         self._written: dict[Metric, tuple[_Series, bytes]] = {}
         self._namesakes: dict[tuple[str, str, str], list[str]] = {}
+        self._labels = lru_cache(maxsize=2048)(self._write_labels)
 
     def render(self, by_profile: Mapping[str, Iterable[Sample]]) -> bytes:
         """Metrics come in the order of their first samples."""
-        grouped: defaultdict[Metric, _Series] = defaultdict(list)
+        grouped: defaultdict[Metric, _Series] = defaultdict(dict)
         for profile, samples in by_profile.items():
+            by_metric = defaultdict(list)
             for sample in samples:
-                grouped[sample.metric].append((profile, sample))
+                by_metric[sample.metric].append(sample)
+            for metric, own in by_metric.items():
+                grouped[metric][profile] = own
         before = self._written
         self._written = {
             metric: before[metric]
@@ -42,24 +43,27 @@ class Exposition:
         return b"".join(text for _, text in self._written.values())
 
     def _write(self, metric: Metric, series: _Series) -> bytes:
-        name = metric.name
-        family = Family(name.removesuffix("_total" if metric.type == "counter" else ""), metric.help, metric.type)
-        for (profile, values), value in _distinct(metric, series).items():
-            labels = {
-                key: self._shown(metric, profile, key, raw) for key, raw in zip(metric.labels, values, strict=True)
-            }
-            labels |= {"profile": profile} if profile else {}
+        lines = "".join(line for profile, samples in series.items() for line in self._lines(metric, profile, samples))
+        head = f"# HELP {metric.name} {_escaped(metric.help)}\n# TYPE {metric.name} {metric.type}\n"
+        return (lines and head + lines).encode()
+
+    def _lines(self, metric: Metric, profile: str, samples: list[Sample]) -> Iterator[str]:
+        for values, value in _distinct(metric, samples).items():
+            labels = self._labels(metric, profile, values)
             if isinstance(value, Distribution):
                 for bound, count in value.buckets:
-                    family.add_sample(
-                        f"{name}_bucket", labels | {"le": str(float(bound)).replace("inf", "+Inf")}, count
-                    )
-                family.add_sample(f"{name}_count", labels, value.buckets[-1][1])
-                family.add_sample(f"{name}_sum", labels, value.total)
+                    with_bound = self._labels(metric, profile, values, _number(bound))
+                    yield f"{metric.name}_bucket{with_bound} {_number(count)}\n"
+                yield f"{metric.name}_count{labels} {_number(value.buckets[-1][1])}\n"
+                yield f"{metric.name}_sum{labels} {_number(value.total)}\n"
             else:
-                family.add_sample(name, labels, value)
-        collector: Any = SimpleNamespace(collect=lambda: [family] if family.samples else [])
-        return generate_latest(collector)
+                yield f"{metric.name}{labels} {_number(value)}\n"
+
+    def _write_labels(self, metric: Metric, profile: str, values: tuple[str, ...], bound: str = "") -> str:
+        labels = {key: self._shown(metric, profile, key, raw) for key, raw in zip(metric.labels, values, strict=True)}
+        labels |= {key: value for key, value in (("profile", profile), ("le", bound)) if value}
+        quoted = ((key, _escaped(value).replace('"', r"\"")) for key, value in sorted(labels.items()))
+        return "{" + ",".join(f'{key}="{value}"' for key, value in quoted) + "}" if labels else ""
 
     def _shown(self, metric: Metric, profile: str, label: str, raw: str) -> str:
         """Names that cleaning makes alike are numbered as they turn up. A checksum would give a masked number away."""
@@ -75,13 +79,22 @@ class Exposition:
         return shown if raw == namesakes[0] else f"{shown}\xa0#{namesakes.index(raw) + 1}"
 
 
-def _distinct(metric: Metric, series: _Series) -> dict[tuple[str, tuple[str, ...]], float | Distribution]:
+def _distinct(metric: Metric, samples: list[Sample]) -> dict[tuple[str, ...], float | Distribution]:
     """Of a series that is given twice, counters add up, and otherwise the first wins."""
-    distinct: dict[tuple[str, tuple[str, ...]], float | Distribution] = {}
-    for profile, (_, labels, value) in series:
-        earlier = distinct.get((profile, labels))
+    distinct: dict[tuple[str, ...], float | Distribution] = {}
+    for _, labels, value in samples:
+        earlier = distinct.get(labels)
         if value is not None and earlier is None:
-            distinct[profile, labels] = value
+            distinct[labels] = value
         elif metric.type == "counter" and isinstance(earlier, int | float) and isinstance(value, int | float):
-            distinct[profile, labels] = earlier + value
+            distinct[labels] = earlier + value
     return distinct
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", r"\\").replace("\n", r"\n")
+
+
+def _number(value: float) -> str:
+    text = repr(float(value))
+    return {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}.get(text, text)

@@ -1,10 +1,14 @@
 """The one look at `state.db` that the `database` and `usage` sources share, so that they agree on damage."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from exporter.base.errors import SchemaMissing
+from exporter.hermes.files import database_stamp
 from exporter.hermes.sqlite import Database
-from exporter.hermes.usage_table import read_marks
+from exporter.hermes.usage_sweep import Sweep, sweep
 from exporter.sdk.source import Context
 
 FILE = "state.db"
@@ -24,21 +28,46 @@ class Survey:
     """`None` if there is no usage table as we know it."""
 
 
+class _Latest(NamedTuple):
+    survey: Survey
+    sweep: Sweep | None
+    stamp: Hashable
+    at: float
+
+
+class _Memory:
+    latest: _Latest | None = None
+
+
 def survey(context: Context) -> Survey:
     """Call it through `context.shared`. Raises `Corrupt` if anything that it touches is damaged."""
-    found = context.files.query(context.path / FILE, take_survey)
-    if found is None:
+    memory, path = context.memory(_Memory), context.path / FILE
+    latest, memory.latest, stamp = memory.latest, None, database_stamp(path)
+    if latest is None or latest.stamp != stamp or (latest.sweep and latest.sweep.owed):
+        latest = context.files.read(path, partial(_look, last=latest, stamp=stamp, now=context.now))
+    if latest is None:
         raise SchemaMissing(f"no {FILE}")
-    return found
+    memory.latest = latest._replace(at=context.now)
+    return latest.survey
 
 
 def take_survey(database: Database) -> Survey:
+    """Of every page."""
+    return _look(database, None, None, 0).survey
+
+
+def _look(database: Database, last: _Latest | None, stamp: Hashable, now: float) -> _Latest:
     before = layout(database)
-    _touch_every_tree(database)
+    last = last if last and last.survey.layout == before else None
+    written = last is None or last.stamp != stamp
+    if written:
+        _touch_every_tree(database)
     try:
-        return Survey(before, read_marks(database))
+        swept = sweep(database, last and last.sweep, now, abs(now - last.at) if last else 0, written=written)
     except SchemaMissing:
-        return Survey(before, None)
+        return _Latest(Survey(before, None), None, stamp, now)
+    is_same = last and not written and last.survey.usage_marks == swept.marks
+    return _Latest(last.survey if last and is_same else Survey(before, swept.marks), swept, stamp, now)
 
 
 def layout(database: Database) -> int:

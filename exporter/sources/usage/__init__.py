@@ -12,7 +12,6 @@ from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.usage import budget
-from exporter.sources.usage.budget import BUDGET as BUDGET
 from exporter.sources.usage.counting import current_ledger
 from exporter.sources.usage.ledger import LEDGER_FORMAT, Ledger
 from exporter.sources.usage.periods import Calendar, by_period, last_hour

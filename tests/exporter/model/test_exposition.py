@@ -1,10 +1,12 @@
+import math
 import re
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from exporter.model.exposition import Exposition
 from exporter.model.issues import SOURCE_CRASHED
-from exporter.model.metrics import Metric
+from exporter.model.metrics import Distribution, Metric
 
 UP = Metric("up", "gauge", "", ("platform",))
 SENT = Metric("sent_total", "counter", "", ("platform",))
@@ -34,3 +36,17 @@ def test_names_that_cleaning_makes_alike_stay_apart(names):
     assert (up[2], down[2]) == (1, 0) and up[1] != down[1] == sent[1] and "5550001" not in up[1] + down[1]
     assert series(exposition, UP(0, platform=second)) == [down]
     assert SOURCE_CRASHED(first).key != SOURCE_CRASHED(second).key
+
+
+def test_prometheus_own_parser_reads_back_what_was_written():
+    waits = Metric("wait_seconds", "histogram", "A back\\slash,\nand two lines.", ("platform",))
+    name, buckets = 'a "b" \\n }, é', ((0.5, 1), (math.inf, 3))
+    text = Exposition().render({"": [waits(Distribution(buckets, 1e-9), platform=name), SENT(2**53, platform="")]})
+    histogram, counter = text_string_to_metric_families(text.decode())
+    assert (histogram.documentation, counter.samples[0].value) == (waits.help, 2**53)
+    assert [(each.name, each.labels, each.value) for each in histogram.samples] == [
+        ("wait_seconds_bucket", {"platform": name, "le": "0.5"}, 1),
+        ("wait_seconds_bucket", {"platform": name, "le": "+Inf"}, 3),
+        ("wait_seconds_count", {"platform": name}, 3),
+        ("wait_seconds_sum", {"platform": name}, 1e-9),
+    ]
