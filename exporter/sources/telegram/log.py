@@ -63,7 +63,8 @@ def read_log(context: Context) -> Iterator[Finding]:
         return
     errors = context.files.remember((context.path, EVENTS), log.total, lambda: tuple(_without_retries(log.recent)))
     stored = context.stored(ERRORS_FORMAT)
-    stored.value.add(((error.time, error.what.value) for error in errors), context.now)
+    since = min(stored.value.until, context.now)
+    stored.value.add(((error.time, error.what.value) for error in errors if error.time >= since), context.now)
     stored.save()
     yield from (ERRORS(stored.value.counts.get(what, 0), type=what) for what in Trouble if what is not Trouble.RETRY)
 
@@ -81,7 +82,8 @@ def read_log(context: Context) -> Iterator[Finding]:
 
 
 def _within(errors: Sequence[_Event], what: Trouble, window: float, now: float) -> list[_Event]:
-    return [error for error in errors if error.what is what and now - window <= error.time <= now + CLOCK_SLACK]
+    earliest, latest = now - window, now + CLOCK_SLACK
+    return [error for error in errors if earliest <= error.time <= latest and error.what is what]
 
 
 def _without_retries(events: Sequence[_Event]) -> Iterator[_Event]:

@@ -48,6 +48,7 @@ class Course:
         self._is_unsent = False
         for event in events:
             self._take(event)
+        self.has_unlogged = any(turn.unlogged for turn in self.turns)
         self.waiting = [
             Turn(session.waiting_since, session.platform, Outcome.PROVIDER)
             for session in self._sessions.values()

@@ -54,7 +54,7 @@ COURSE = BothLogs(STEPS, parse, Course)
 
 def read_outcomes(context: Context) -> Iterator[Finding]:
     course = COURSE.read(context)
-    turns = _as_they_ended(context, course.turns)
+    turns = _as_they_ended(context, course.turns) if course.has_unlogged else course.turns
     answered_at = next((turn.time for turn in reversed(turns) if turn.outcome is Outcome.ANSWERED), 0)
     # Good turns can have been rotated out of the log, or be kept out of it by `logging.level`.
     recorded = context.shared(read_transcripts).answered_at
@@ -77,8 +77,6 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
 
 
 def _as_they_ended(context: Context, turns: Sequence[Turn]) -> Sequence[Turn]:
-    if not any(turn.unlogged for turn in turns):
-        return turns
     config = context.config
     is_proxy = config.text("gateway.proxy_url") or context.env.get("GATEWAY_PROXY_URL")
     if is_proxy or config.text("model.openai_runtime").lower() == "codex_app_server":
