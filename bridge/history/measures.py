@@ -11,6 +11,7 @@ from exporter.model.metrics import Metric
 from exporter.sources import cron, disk, gateway, host, kanban, usage
 from exporter.sources.cron.totals import RUNS_TOTAL
 from exporter.sources.limits import account
+from exporter.sources.usage.budget import BUDGET
 
 
 class Tally(msgspec.Struct, frozen=True, array_like=True):
@@ -92,7 +93,7 @@ CARDS_DONE = Measure("cards_done", kanban.TASKS, {"status": ("done",)}, is_count
 CARDS_WAITING = Measure("cards_waiting", kanban.TASKS, {"status": ("blocked", "review")})
 LIMIT_USED = Measure("limit_used", account.USED, by=("provider", "scope", "window"), named_in=account.PROVIDER)
 MONTH_COST = Measure("month_cost", usage.PERIOD_COST, {"period": ("month",)})
-MONTH_BUDGET = Measure("month_budget", usage.BUDGET, {"period": ("month",)})
+MONTH_BUDGET = Measure("month_budget", BUDGET, {"period": ("month",)})
 GATEWAY_MEMORY = Measure("gateway_memory", gateway.MEMORY)
 FREE_MEMORY = Measure("free_memory", host.MEMORY_AVAILABLE)
 FREE_DISK = Measure("free_disk", disk.FREE)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from bridge.feeds.prometheus_api import NoAnswer
@@ -12,6 +11,7 @@ from bridge.history.records import Event, Incident
 from bridge.history.store import Store
 from bridge.reports.chart import NoChart, chart_of, draw
 from bridge.reports.period import Period, sum_up
+from bridge.reports.status import iso_time
 from bridge.reports.summary import length, summary
 from bridge.reports.timeline import Wording, timeline
 from bridge.screen.describe import describe
@@ -72,7 +72,7 @@ def history_text(store: Store, settings: Settings, now: float, seconds: float) -
 def history_json(store: Store, now: float, seconds: float) -> dict[str, object]:
     return {
         "incidents": list(map(_incident_json, store.incidents(now - seconds, now))),
-        "events": [event._asdict() | {"at": _iso(event.at)} for event in store.events(now - seconds, now)],
+        "events": [event._asdict() | {"at": iso_time(event.at)} for event in store.events(now - seconds, now)],
     }
 
 
@@ -82,8 +82,8 @@ def report_json(period: Period) -> dict[str, object]:
 
     usd = period.spend.usd if period.spend else None
     return {
-        "from": _iso(period.start),
-        "to": _iso(period.end),
+        "from": iso_time(period.start),
+        "to": iso_time(period.end),
         "gateway": {
             "up_seconds": period.up_seconds,
             "down_seconds": period.down_seconds,
@@ -102,13 +102,9 @@ def _incident_json(incident: Incident) -> dict[str, object]:
     return {
         **{field: getattr(issue, field) for field in ("instance", "profile", "source", "kind", "severity", "subject")},
         "text": text_of(describe(issue)),
-        "began_at": _iso(incident.began_at),
-        "ended_at": _iso(incident.ended_at) if incident.ended_at else None,
+        "began_at": iso_time(incident.began_at),
+        "ended_at": iso_time(incident.ended_at) if incident.ended_at else None,
     }
-
-
-def _iso(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
 
 
 def _wording(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Wording:

@@ -35,8 +35,8 @@ class Period:
     events: list[Event]
     spans: list[Span]
     health_now: Health
-    grace: float
-    """So much unseen time is only the writer's delay, and not worth a word."""
+    negligible: float
+    """So much unseen time is not worth a word: the writer's delay, and a quick restart."""
     spend: Spend | None
     usual_usd: float | None
     job_costs: dict[str, float]
@@ -77,15 +77,16 @@ def sum_up(store: Store, series: Series, start: int, end: int, now: float, perio
     spend = _spend(series, start, end, grace)
     is_whole = spend and spend.usd is not None and not (spend.began_at or spend.ended_at)
     waiting = series.points(measures.CARDS_WAITING, end - grace - 5 * MINUTE, end)
-    latest = series.spans(now - grace, now)
+    spans, latest = series.spans(start, end), series.spans(now - grace, now)
+    delay = end - spans[-1].ended_at if spans else 0
     return Period(
         start,
         end,
         store.incidents(start, end + 1),
         store.events(start, end + 1),
-        series.spans(start, end),
+        spans,
         latest[-1].health if latest else Health.UNKNOWN,
-        grace,
+        max(2, (end - start) / 1000) + (delay if delay <= grace else 0),
         spend,
         _usual(series, start, end, grace) if is_whole else None,
         {job: sum(usd for _, usd in each) for job, each in series.points(measures.JOB_COST, start, end).items()},

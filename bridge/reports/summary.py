@@ -50,7 +50,7 @@ def _headline(period: Period, words: Wording) -> Line:
         title = f"The {length(seconds)} to {humanize.moment(period.end, words.zone)}"
     count, unseen = sum(not each.folded for each in period.incidents), seconds - period.watched_seconds
     incidents = humanize.plural(count, "incident") if count else "no incidents" if period.spans else None
-    gap = f"{humanize.duration(unseen)} unseen" if unseen > period.grace else None
+    gap = f"{humanize.duration(unseen)} unseen" if unseen > period.negligible else None
     now = "now not known" if period.health_now is Health.UNKNOWN else f"now {period.health_now}"
     verdict = joined(", ", (incidents, gap if period.spans else "not watched", now))
     return line("🌅 ", bold(title), " · ", verdict, f" · sent {humanize.duration(late)} late" if late > _LATE else None)
@@ -61,7 +61,7 @@ def _gateway(period: Period, words: Wording) -> Line:
     if not up and not down:
         return BLANK
     # Rounded down, so that no outage hides in 100%.
-    share = humanize.duration(up) if unseen > period.grace else f"{1000 * up // (up + down) / 10:g}%"
+    share = humanize.duration(up) if unseen > period.negligible else f"{1000 * up // (up + down) / 10:g}%"
     outages = [each for each in period.incidents if each.issue.kind in _OUTAGES]
     when = None
     if outages:
@@ -74,7 +74,7 @@ def _gateway(period: Period, words: Wording) -> Line:
         (
             f"Gateways up {share} on average" if words.is_fleet else f"Gateway up {share}",
             line(f"down {humanize.duration(down)}", when) if down else line("an outage", when) if when else None,
-            f"unseen {humanize.duration(unseen)}" if unseen > period.grace else None,
+            f"unseen {humanize.duration(unseen)}" if unseen > period.negligible else None,
         ),
     )
 
