@@ -15,7 +15,7 @@ from exporter.settings.bridge.actions import Action
 
 Row = Mapping[str, Choice]
 """By label."""
-PINNED_ROW: Row = {"Refresh": Choice("refresh")}
+PINNED_ROW: Row = {"Refresh": Choice("refresh"), "Report": Choice("report")}
 
 
 def action_rows(issues: Sequence[OpenIssue], actions: Mapping[str, Action]) -> Iterator[Row]:

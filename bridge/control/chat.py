@@ -29,6 +29,7 @@ class Chat:
         self._account = account
         self._stored = state.stored(RECORD_FORMAT)
         self._clock = clock
+        self._have_menu: set[str] = set()
 
     @property
     def configured(self) -> set[str]:
@@ -52,9 +53,12 @@ class Chat:
         except Refused as refused:  # after some seconds Telegram has stopped waiting for it
             log.debug("a tap could not be answered: %s", refused.cause)
 
-    async def set_menu(self, commands: Mapping[str, str]) -> None:
-        for chat in self.configured:
-            await self._try("the menu", partial(self._bot.set_menu, chat, commands))
+    async def offer_menu(self, commands: Mapping[str, str]) -> None:
+        """To each chat that lacks it. Telegram refuses it for one in which nobody has pressed Start yet."""
+        for chat in self.configured - self._have_menu:
+            self._have_menu.add(chat)
+            if await self._try("the menu", partial(self._bot.set_menu, chat, commands)):
+                self._have_menu.discard(chat)
 
     async def remove_alert_buttons(self, message_id: int) -> Cause | None:
         chat = self._stored.value.address(self._account.alerts.chat)

@@ -13,6 +13,8 @@ MENU = {
     "ack": "No more reminders for what fires now",
     "mute": "Mute alerts: /mute, or /mute all 2h",
     "unmute": "End the mutes",
+    "report": "The last day, or /report 7d",
+    "history": "Recent incidents and events",
     "jobs": "Cron jobs, with their last and next run",
     "spend": "Spend by model and job",
     "limits": "How much of each quota is used",

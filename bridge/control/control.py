@@ -60,6 +60,8 @@ class Control:
             "ack": silencing.ack,
             "mute": silencing.mute,
             "unmute": silencing.unmute,
+            "report": reading.report,
+            "history": reading.history,
             "jobs": partial(reading.part, parts.job_lines),
             "spend": partial(reading.part, parts.spend_lines),
             "limits": partial(reading.part, parts.limit_lines),
@@ -128,7 +130,8 @@ class Control:
         # A bot that may be Hermes' keeps its menu until a whole poll has passed without a conflict.
         wait = 0 if self._is_surely_own else LONGEST_POLL
         while (updates := await self._poller.poll(wait)) is not None:
-            await self._introduce()
+            if updates or not self._responder.username:
+                await self._introduce()
             for update in updates:
                 if isinstance(update, Tap):
                     await self._start(self._responder.take_tap(update))
@@ -143,10 +146,9 @@ class Control:
                 await self._start(self._refuse(*too_old.popitem()))
 
     async def _introduce(self) -> None:
-        if not self._responder.username:
-            with contextlib.suppress(Refused):  # tried again after the next poll
-                self._responder.username = (await self._bot.username()).lower()
-                await self._start(self._chat.set_menu(MENU))
+        with contextlib.suppress(Refused):  # tried again after the next poll
+            self._responder.username = self._responder.username or (await self._bot.username()).lower()
+        await self._start(self._chat.offer_menu(MENU))
 
     async def _refuse(self, place: Place, count: int) -> None:
         text = f"Not carried out: {humanize.plural(count, 'command')} from more than 5 minutes ago. Send it again."

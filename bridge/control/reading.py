@@ -4,17 +4,20 @@ import asyncio
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from bridge.control.buttons import Keyboards, action_rows, lead_with_action
 from bridge.control.chat import Chat
 from bridge.control.parts import why_lines
-from bridge.control.request import Answer, Monitoring, Request, one_screen
+from bridge.control.request import Answer, Monitoring, Request, length_of, one_screen
+from bridge.feeds.prometheus import Prometheus
 from bridge.model.snapshot import Snapshot
+from bridge.reports.documents import history_document, report_document
 from bridge.screen.compose import views_of
 from bridge.screen.notes import Notes
 from bridge.screen.topic import View
-from bridge.text.document import BLANK, Line, bracketed, line, name
-from exporter.base.clock import Clock
+from bridge.text.document import BLANK, Document, Line, bracketed, line, name
+from exporter.base.clock import DAY, Clock
 from exporter.base.errors import SetupError
 from exporter.model.issues import Health
 from exporter.settings.schema import Settings
@@ -65,6 +68,22 @@ class Reading:
         lines[-1:] = [BLANK, line(f"… and {more:,} more")] if (more := len(issues) - len(explained)) else []
         return self._keyboards.offer(one_screen(lines, shown=15), list(action_rows(explained, actions)))
 
+    async def report(self, request: Request) -> Answer:
+        """The text goes first, since the chart takes seconds to draw."""
+        make = partial(report_document, self._settings, self._clock.now(), _seconds(request.words, DAY))
+        text = await asyncio.to_thread(make)
+        await self._chat.say(request.sender.place, text)
+        async with self._drawing:
+            drawn = await asyncio.to_thread(make, chart=True)
+        if drawn.picture:
+            return Document(drawn.lines[:1], picture=drawn.picture)
+        why_not = drawn.lines[len(text.lines) :]
+        return Document(why_not) if why_not else None
+
+    async def history(self, request: Request) -> Answer:
+        seconds = _seconds(request.words, 7 * DAY)
+        return one_screen((await asyncio.to_thread(history_document, self._settings, self._clock.now(), seconds)).lines)
+
     async def _snapshot(self, typed: str) -> Snapshot:
         """Of the installation so named, or of all."""
         snapshot = await self._monitoring.fresh()
@@ -77,4 +96,14 @@ class Reading:
         if found is None:
             [close] = difflib.get_close_matches(typed.casefold(), by_name, n=1, cutoff=0)
             raise SetupError(f"no installation has that name; did you mean `{by_name[close].name}`?")
+        if self._settings.bridge.prometheus.url:  # of a fleet, only the verdicts were read
+            feed = Prometheus(self._settings.bridge.prometheus, self._settings.exporter.severity, self._clock)
+            found = await feed.installation(found.name)
         return replace(snapshot, installations=(found,))
+
+
+def _seconds(words: str, default: float) -> float:
+    seconds = length_of(words) if words else default
+    if seconds is None:
+        raise SetupError("that is no length of time; write it like `12h` or `7d`")
+    return seconds

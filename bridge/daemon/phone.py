@@ -1,5 +1,7 @@
 """Connecting commands and buttons to the running bridge."""
 
+from functools import partial
+
 from bridge.channels.telegram import SERVICE
 from bridge.control.control import Control
 from bridge.control.request import Monitoring
@@ -16,8 +18,8 @@ def connect_phone(daemon: Daemon, state: StateFolder) -> None:
         screen=monitor.screen,
         tick_soon=daemon.tick_soon,
         announced=lambda: [entry for outbox in telegram for entry in outbox.firing],
-        history_of=lambda _: (),
-        record_action=lambda _: None,
+        history_of=monitor.history.lines,
+        record_action=partial(monitor.history.record, "action"),
     )
     control = Control(monitor.settings, state, monitor.clock, monitoring)
     monitor.control = telegram[0].buttons = control

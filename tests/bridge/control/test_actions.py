@@ -47,6 +47,7 @@ def test_a_confirmed_action_runs_once_and_says_how_it_went(phone, runs):
     phone.restart()
     assert "over" in phone.tap(question, data=confirm)
     assert runs.read_text() == "ran\n"
+    assert f"Test confirmed “{RESTART}”: exit code 0" in phone.ask("/history").text
 
 
 @pytest.mark.parametrize(

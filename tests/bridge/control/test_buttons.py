@@ -92,9 +92,9 @@ def test_ack_covers_what_fires_now(phone):
 
 def test_refresh_edits_the_pinned_message_at_once(phone):
     pinned = phone.chat.pinned
-    assert list(pinned.buttons) == ["Refresh"]
+    assert list(pinned.buttons) == ["Refresh", "Report"]
     looks = phone.looks
     phone.installations = (home(FAILED),)
     phone.tap(pinned, "Refresh")
     phone.wait_for(lambda: "stock sync" in pinned.text)
-    assert phone.looks > looks and list(pinned.buttons) == ["Refresh"]
+    assert phone.looks > looks and list(pinned.buttons) == ["Refresh", "Report"]

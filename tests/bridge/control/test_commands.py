@@ -11,6 +11,8 @@ from bridge.model.snapshot import Facts, Row
 from bridge.screen.describe import all_wording
 from tests.support import telegram_faults as faults
 from tests.support.alerting import NOON, home, issue, unreachable
+from tests.support.loopback import Canned, Response
+from tests.support.phone import Phone
 from tests.support.scraping import scrape_stage
 
 pytestmark = pytest.mark.slow
@@ -24,8 +26,33 @@ def test_every_command_of_the_menu_answers_and_can_be_tapped_in_the_help(phone, 
     show_scenes(phone, tmp_path)
     assert phone.wait_for(lambda: phone.chat.menu) == MENU
     assert phone.ask("/start").shown.tappable == [f"/{command}" for command in MENU]
-    for command in sorted(MENU, key=lambda each: each == "report"):
+    for command in MENU.keys() - {"report"}:
         assert not phone.ask(f"/{command}").text.startswith(("Not done", "Did you mean"))
+
+
+def test_a_menu_that_was_refused_at_the_start_comes_with_the_first_command(telegram, tmp_path):
+    telegram.fail(faults.CHAT_NOT_FOUND, "setMyCommands", times=1)
+    with Phone(telegram, tmp_path) as phone:
+        phone.wait_for(lambda: "setMyCommands" in telegram.methods and phone.updates.is_polled)
+        phone.wait_for(lambda: phone.ask("/start") and phone.chat.menu)
+
+
+def test_the_report_button_brings_the_text_and_then_the_chart(phone, tmp_path):
+    show_scenes(phone, tmp_path)
+    phone.look(2)
+    phone.monitor.history.catch_up(60)
+    text = phone.tap_for_reply(phone.chat.pinned, "Report")
+    [chart] = phone.wait_for(lambda: phone.said[1:])
+    assert "Last 24 hours" in text.top_line and not text.photo and chart.photo and chart.text == text.top_line
+    assert "no length of time" in phone.ask("/report soon").text
+
+
+def test_with_prometheus_one_installation_of_a_fleet_is_read_in_full(telegram, tmp_path):
+    no_series = Response(200, {"status": "success", "data": {"result": []}})
+    with Canned(no_series) as prometheus, Phone(telegram, tmp_path, prometheus={"url": prometheus.url}) as phone:
+        phone.installations = (home(name="attic"), home(name="shed"))
+        assert "❔" in phone.ask("/jobs shed").text
+        assert 'instance="shed"' in prometheus.requests[-1].params["query"]
 
 
 def test_anything_else_gets_the_list_and_a_typo_the_nearest_command(phone):
