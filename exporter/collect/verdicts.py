@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 import msgspec
 
@@ -57,7 +58,7 @@ def judge(
         blind |= source.name in missing or (reading.state.is_dark and not advisory)
         yield SOURCE_ADVISORY(advisory or None, source=source.name)
         yield from _issue_samples(source.name, issues, result)
-        yield from SOURCE_STATE.one_of(reading.state, SourceState, source=source.name)
+        yield from _state_samples(source.name, reading.state)
         if reading.state is not SourceState.OK:
             yield SOURCE_REASON(1, source=source.name, reason=reading.reason)
         if source.name in missing:
@@ -67,6 +68,11 @@ def judge(
         if reading.seconds is not None:
             yield SOURCE_DURATION(round(reading.seconds, 6), source=source.name)
     yield from HEALTH.one_of(_health(severities, blind), Health)
+
+
+@cache
+def _state_samples(source: str, state: SourceState) -> tuple[Sample, ...]:
+    return tuple(SOURCE_STATE.one_of(state, SourceState, source=source))
 
 
 def _health(severities: set[Severity], blind: bool) -> Health:

@@ -138,7 +138,7 @@ class Context:
 
     @property
     def config(self) -> HermesConfig:
-        return read_config(self.files, self.path)
+        return self.shared(Context._read_config)
 
     @property
     def env(self) -> Mapping[str, str]:
@@ -189,6 +189,9 @@ class Context:
         return self._surroundings.background.answer(
             task, ".".join(filter(None, (self.profile.name, key))), fetch, every
         )
+
+    def _read_config(self) -> HermesConfig:
+        return read_config(self.files, self.path)
 
     def _current_log(self) -> LogTail:
         memory, key = self._surroundings.memory, (self.profile.name, LogTail)

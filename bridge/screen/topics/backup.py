@@ -63,7 +63,7 @@ WORDING = {
     backup.UNREADABLE: Wording(
         "Backup status is unreadable",
         "There may be no backup at all: nothing can be told.",
-        "Check the path in `backup.status_file` or `backup.directory`, and what the job writes there.",
+        "Ask the agent what your backup job last wrote. Then check `backup.status_file` or `backup.directory`.",
         recovery="Backup status can be read again",
     ),
 }

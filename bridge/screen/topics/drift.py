@@ -42,7 +42,8 @@ WORDING = {
     drift.CONFIG_DRIFT: Wording(
         "Config has changed",
         "Someone, an update or the agent itself changed `config.yaml` since it was last accepted.",
-        "Review `config.yaml`. If the change is wanted, run `hermes-exporter baseline`, or update your own check.",
+        "Ask the agent what changed in `config.yaml`. "
+        "If the change is wanted, run `hermes-exporter baseline`, or update your own check.",
         lambda view, _: _count(view),
         recovery="Config is the accepted one again",
     )

@@ -1,6 +1,5 @@
 """A config's keys as salted hashes, and how today's config differs from them."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -11,8 +10,8 @@ import msgspec
 
 from exporter.base.clean import clean
 from exporter.base.store import Format
+from exporter.hermes.config import WRITTEN_BY_HERMES, digest
 
-_WRITTEN_BY_HERMES = ("_config_version", "onboarding")
 _LONGEST_NAME = 200
 
 Tree = Mapping[object, object]
@@ -55,8 +54,8 @@ def take_baseline(config: Tree, now: float) -> Baseline:
 
 def compare(baseline: Baseline, config: Tree, ignore: Sequence[str]) -> Difference:
     current = _hashed(config, baseline.salt)
-    patterns = [pattern.lower() + tail for pattern in (*_WRITTEN_BY_HERMES, *ignore) for tail in ("", ".*")]
-    names = {_digest(baseline.salt, path): _name(path) for path, _ in _leaves(config)}
+    patterns = [pattern.lower() + tail for pattern in (*WRITTEN_BY_HERMES, *ignore) for tail in ("", ".*")]
+    names = {digest(baseline.salt, path): _name(path) for path, _ in _leaves(config)}
     counted = {
         path: key.name
         for path, key in (baseline.keys | current).items()
@@ -69,7 +68,7 @@ def compare(baseline: Baseline, config: Tree, ignore: Sequence[str]) -> Differen
 
 def _hashed(config: Tree, salt: str) -> dict[str, Key]:
     return {
-        _digest(salt, path): Key(clean(_name(path), _LONGEST_NAME), _digest(salt, (path, value)))
+        digest(salt, path): Key(clean(_name(path), _LONGEST_NAME), digest(salt, (path, value)))
         for path, value in _leaves(config)
     }
 
@@ -86,22 +85,3 @@ def _leaves(tree: Tree, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
 
 def _name(path: tuple[str, ...]) -> str:
     return ".".join(path)
-
-
-def _digest(salt: str, value: object) -> str:
-    return hashlib.sha256(ascii((salt, _canonical(value))).encode()).hexdigest()[:24]
-
-
-def _canonical(value: object) -> object:
-    """The same for values that differ only in the order of their keys. Changing this voids stored baselines."""
-    if isinstance(value, Mapping):
-        return {"map": sorted(ascii((str(key), _canonical(item))) for key, item in value.items())}
-    if isinstance(value, set):
-        return {"set": sorted(map(str, value))}
-    if isinstance(value, list | tuple):
-        return [_canonical(item) for item in value]
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, int) and not isinstance(value, bool):
-        return {"number": hex(value)}  # Python refuses to write a huge one in decimal
-    return value if isinstance(value, str | bool | float | None) else {"other": str(value)}

@@ -10,7 +10,7 @@ from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.platforms import chat_platforms
-from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Keep, Source, unjudged
 from exporter.sources.rules.compare import State, compare
 from exporter.sources.rules.files import find_rules
 from exporter.sources.rules.places import is_source_tree, misplaced_file, runs_elsewhere, visible_directory
@@ -59,6 +59,8 @@ def read(context: Context) -> Iterator[Finding]:
             verdict = _judge(context, prompt)
         except Unsupported as error:
             yield Gap(SourceState.UNSUPPORTED, str(error))
+            if prompt.directory is not None:  # that it can no longer be seen mends nothing
+                yield Keep(platform)
             continue
         except Unknown as error:
             yield from unjudged(str(error), platform)

@@ -4,11 +4,12 @@ import shutil
 
 import pytest
 
+from bridge.demo.scenes import set_stage
 from exporter.collect.forgetting import ask_to_forget
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.programs import run_exporter
-from tests.support.scraping import Watch
+from tests.support.scraping import Watch, scrape_stage
 
 ORCHARD = "kanban/boards/orchard"
 
@@ -49,6 +50,13 @@ def test_a_store_that_is_gone_is_unknown_until_it_is_back_or_forgotten(home, sta
     seen = watch.scrape()
     assert [seen.source(each).is_dark for each in sources] == [False, True, True][: len(sources)]
     assert not list(state.glob("forget*"))
+
+
+def test_the_rules_issues_of_a_directory_that_is_gone_stand(tmp_path):
+    stage = set_stage(tmp_path, NOW, "rules_outdated")
+    scrape_stage(stage)
+    shutil.rmtree(stage.home / "work")
+    assert scrape_stage(stage).issues() == {("rules_outdated", "telegram")}
 
 
 def test_hermes_own_backups_are_missed_too(home):
