@@ -27,6 +27,8 @@ def state(tmp_path):
 @pytest.mark.parametrize(
     ("path", "sources"),
     [
+        ("cron", ["cron", "cron_history"]),
+        ("cron/jobs.json", ["cron"]),
         ("kanban.db", ["kanban"]),
         (f"{ORCHARD}/kanban.db", ["kanban"]),
         (ORCHARD, ["kanban"]),

@@ -65,9 +65,9 @@ DAMAGE = {
 @pytest.mark.parametrize(
     ("file", "sources"),
     [
-        ("gateway_state.json", {"gateway", "agent"}),
-        ("gateway.pid", {"gateway", "agent"}),
-        ("state/gateway.heartbeat", {"gateway", "agent"}),
+        ("gateway_state.json", {"gateway", "agent", "tools"}),
+        ("gateway.pid", {"gateway", "agent", "tools"}),
+        ("state/gateway.heartbeat", {"gateway", "agent", "tools"}),
         ("cron/jobs.json", {"cron"}),
         ("cron/ticker_heartbeat", {"cron"}),
         ("cron/executions.db", {"cron_history"}),
@@ -78,7 +78,7 @@ def test_a_damaged_file_makes_only_its_own_source_unknown(stage, file, sources, 
     stage.write("pending/memory/a.json", {"action": "add", "created_at": NOW, "payload": {}})
     DAMAGE[damage](stage.home / file)
     seen = scrape_stage(stage)
-    assert sources - {"agent"} <= dark_sources(seen) <= sources, seen
+    assert sources - {"agent", "tools"} <= dark_sources(seen) <= sources, seen
     assert all(seen.source(name).reason for name in dark_sources(seen))
     assert seen.issues() == set() and "PRIVATE" not in seen.text
     assert seen.health == ("healthy" if file.endswith(".db") else "unknown")
