@@ -112,7 +112,7 @@ WORDING = {
     usage.RUNAWAY: Wording(
         "A session is burning tokens",
         "One session is probably in a loop, and can use up a quota or a budget within hours.",
-        "Send `/stop` in that chat and then `/new`. For a cron job, ask the agent to pause it, or run `hermes cron pause`.",
+        "Send `/stop` in that chat and then `/new`. For a cron job, ask the agent to pause it.",
         _burnt,
         recovery="Token use is back to normal",
     ),

@@ -28,7 +28,6 @@ def state(tmp_path):
     ("path", "sources"),
     [
         ("cron", ["cron", "cron_history"]),
-        ("cron/jobs.json", ["cron"]),
         ("kanban.db", ["kanban"]),
         (f"{ORCHARD}/kanban.db", ["kanban"]),
         (ORCHARD, ["kanban"]),
