@@ -66,7 +66,7 @@ class Chat:
     keeps_screen = True
 
     def __init__(self, clock, name="chat", when="always"):
-        self.when, self.refuses_edits = when, False
+        self.when, self.refuses_edits, self.receiver = when, False, self
         self.name, self.alerts, self.mishap, self.last_confirmed_at = name, [], None, None
         self._clock = clock
 
