@@ -60,7 +60,7 @@ def test_a_waiting_agent_is_announced_at_the_next_tick_every_time():
     bench, waiting = Bench(), replace(FAILED, source="agent", kind="agent_waiting")
     for _ in range(5):
         [alert] = bench.ticks(1, home(waiting), every=5)
-        assert "Flapping" not in alert.text
+        assert alert.ring and "Flapping" not in alert.text
         assert len(bench.ticks(2, every=5)) == 1
 
 
