@@ -114,6 +114,9 @@ class Stored(Generic[T]):
         return msgspec.json.encode({"version": self._format.version, "data": self.value})
 
     def _load(self, path: Path) -> T:
+        with contextlib.suppress(OSError):
+            for left_by_a_kill in path.parent.glob(f".{path.name}.*.tmp") if self._writable else ():
+                left_by_a_kill.unlink()
         try:
             data = read_bytes(path, MAX_JSON_BYTES) if path.parent.is_dir() else None
             if data is None:
