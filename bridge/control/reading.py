@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -71,18 +72,18 @@ class Reading:
     async def report(self, request: Request) -> Answer:
         """The text goes first, since the chart takes seconds to draw."""
         make = partial(report_document, self._settings, self._clock.now(), _seconds(request.words, DAY))
-        text = await asyncio.to_thread(make)
+        text = await _in_passing_thread(make)
         await self._chat.say(request.sender.place, text)
         async with self._drawing:
-            drawn = await asyncio.to_thread(make, chart=True)
+            drawn = await _in_passing_thread(partial(make, chart=True))
         if drawn.picture:
             return Document(drawn.lines[:1], picture=drawn.picture)
         why_not = drawn.lines[len(text.lines) :]
         return Document(why_not) if why_not else None
 
     async def history(self, request: Request) -> Answer:
-        seconds = _seconds(request.words, 7 * DAY)
-        return one_screen((await asyncio.to_thread(history_document, self._settings, self._clock.now(), seconds)).lines)
+        make = partial(history_document, self._settings, self._clock.now(), _seconds(request.words, 7 * DAY))
+        return one_screen((await _in_passing_thread(make)).lines)
 
     async def _snapshot(self, typed: str) -> Snapshot:
         """Of the installation so named, or of all."""
@@ -100,6 +101,15 @@ class Reading:
             feed = Prometheus(self._settings.bridge.prometheus, self._settings.exporter.severity, self._clock)
             found = await feed.installation(found.name)
         return replace(snapshot, installations=(found,))
+
+
+async def _in_passing_thread(make: Callable[[], Document]) -> Document:
+    """The loop's own pool would keep a thread for good for each command that came at the same time."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return await asyncio.wrap_future(pool.submit(make))
+    finally:
+        pool.shutdown(wait=False)
 
 
 def _seconds(words: str, default: float) -> float:

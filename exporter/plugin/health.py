@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 NAME = "health"
-DESCRIPTION = "Show the monitor's status screen"
+# Both engines take a plugin's command for a message while a turn runs, and no hook comes before that.
+DESCRIPTION = "The monitor's status (it interrupts a running turn)"
 
 _LONGEST_ANSWER = 64 * 1024
 
