@@ -95,6 +95,16 @@ def test_two_apologies_for_the_provider_are_one_alert(gateway, owner):
     assert "The agent answers again" in owner.is_relieved()
 
 
+def test_empty_answers_are_one_alert(gateway, owner):
+    gateway.model.reply = ""
+    for _ in range(2):
+        say_until_logged(gateway, CANARY, "Sending response")
+    gateway.model.reply = REPLY
+    assert "(provider, 2 in a row)" in owner.is_alerted(("turns_failing", ""))
+    gateway.ask("hello")
+    owner.is_relieved()
+
+
 @pytest.mark.parametrize(
     ("broken", "sign"), [("run_conversation", "Sending response"), ("_build_message_event", "No error handlers")]
 )

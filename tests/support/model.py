@@ -53,6 +53,7 @@ class FakeModel(LoopbackServer):
     def __init__(self):
         self.fail = None
         self.only = lambda params: True
+        self.reply = REPLY
         self.delay = 0.0
         self.started = 0  # calls that have arrived, answered or not
         self.calls = []  # those that were answered
@@ -91,17 +92,17 @@ class FakeModel(LoopbackServer):
         if status != 200:
             return Response(status, {"error": {"message": complaint, "code": status}})
         head = {"id": f"mock-{number}", "created": int(time.time()), "model": call.model}
-        return (_streamed if params.get("stream") else _whole)(head, *_next_message(call, number))
+        return (_streamed if params.get("stream") else _whole)(head, *_next_message(call, number, self.reply))
 
 
-def _next_message(call, number):
+def _next_message(call, number, reply):
     if not call.main:
         return {"role": "assistant", "content": f"Mock title {number}"}, "stop"
     asked = max(index for index, message in enumerate(call.messages) if message["role"] == "user")
     commands = [part.splitlines()[0].strip() for part in str(call.messages[asked]["content"]).split("RUN ")[1:]]
     done = sum(message["role"] == "tool" for message in call.messages[asked:])
     if done >= len(commands):
-        return {"role": "assistant", "content": REPLY}, "stop"
+        return {"role": "assistant", "content": reply}, "stop"
     function = {"name": "terminal", "arguments": json.dumps({"command": commands[done]})}
     if commands[done].startswith("@"):
         function["name"], _, function["arguments"] = commands[done][1:].partition(" ")
