@@ -22,4 +22,4 @@ def read(context: Context) -> Iterator[Finding]:
         yield Gap(SourceState.UNSUPPORTED, "no error log")
 
 
-SOURCE = Source("providers", read, watches=(FAILURES, ANSWERS, REFUSALS), stores=("logs",))
+SOURCE = Source("providers", read, watches=(FAILURES, ANSWERS, REFUSALS), stores=("logs", "auth.json"))

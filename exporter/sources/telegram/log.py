@@ -59,7 +59,7 @@ EVENTS = Watch(needles(TROUBLES), _parse)
 
 def read_log(context: Context) -> Iterator[Finding]:
     log = context.log(EVENTS)
-    if not log.has_log:
+    if not (log.has_log or log.total):  # moving the log away does not undo what was read
         return
     errors = context.files.remember((context.path, EVENTS), log.total, lambda: tuple(_without_retries(log.recent)))
     stored = context.stored(ERRORS_FORMAT)

@@ -154,3 +154,11 @@ def test_an_unreadable_database_is_unknown_and_the_log_still_counts(tmp_path):
     stage.write("state.db", b"not a database")
     seen = scrape_stage(stage)
     assert (seen.source("telegram").state, seen.issues("telegram")) == ("unknown", {("telegram_conflict", "")})
+
+
+def test_moving_the_log_away_resolves_nothing(tmp_path):
+    stage = set_stage(tmp_path, NOW, "telegram_conflict")
+    with closing(stage.runner()) as runner:
+        runner.scrape()
+        (stage.home / "logs/errors.log").unlink()
+        assert Seen(runner.scrape(), NOW).issues("telegram") == {("telegram_conflict", "")}
