@@ -1,7 +1,5 @@
 """Which open issues explain which errors, so that one fault is one alert."""
 
-import re
-
 from exporter.hermes.patterns.pattern import FOREIGN, Pattern
 
 _MODEL = {"provider_failing", "login_dead", "gemini_daily_limit", "fallback_in_use", "turns_failing"}
@@ -30,25 +28,26 @@ BY_TEXT = {
     Pattern("{}Context compression failed after "): {"compression_failing"},
 }
 BY_LOGGER = {
-    re.compile(r"agent\.(conversation_loop|chat_completion|turn_|codex_|auxiliary_)|run_agent$|root$"): _MODEL,
-    re.compile(r"agent\.\w*compress"): {"compression_failing", *_MODEL},
-    re.compile(r"agent\.\w*credential"): {"login_dead"},
-    re.compile(r".*platform|discord|slack|gateway\.stream_consumer"): _CHAT,
-    re.compile(r".*telegram|gateway\.(platforms\.base|stream_consumer)"): _CHAT | _TELEGRAM,
-    re.compile(r"cron\."): _CRON,
-    re.compile(r"hermes_state|gateway\.session"): _DATABASE,
-    re.compile(r"plugins\.memory|_hermes_user_memory|agent\.memory"): _MEMORY,
-    re.compile(r"tools\.mcp|mcp\."): {"mcp_down"},
-    re.compile(r"tools\.(terminal|environments|transcription|tts|vision|web_|x_search|image_gen)"): _FEATURE,
-    re.compile(r"tools\.(homeassistant|checkpoint|async_deleg)|plugins\.web|gateway\.platforms\.(base|web)"): _FEATURE,
-    re.compile(r"tools\.(tts|vision)"): _MODEL,
+    r"agent\.(conversation_loop|chat_completion|turn_|codex_|auxiliary_)|run_agent$|root$": _MODEL,
+    r"agent\.\w*compress": {"compression_failing", *_MODEL},
+    r"agent\.\w*credential": {"login_dead"},
+    r".*platform|discord|slack|gateway\.stream_consumer": _CHAT,
+    r".*telegram|gateway\.(platforms\.base|stream_consumer)": _CHAT | _TELEGRAM,
+    r"cron\.": _CRON,
+    r"hermes_state|gateway\.session": _DATABASE,
+    r"plugins\.memory|_hermes_user_memory|agent\.memory": _MEMORY,
+    r"tools\.mcp|mcp\.": {"mcp_down"},
+    r"tools\.(terminal|environments|transcription|tts|vision|web_|x_search|image_gen)": _FEATURE,
+    r"tools\.(homeassistant|checkpoint|async_deleg)|plugins\.web|gateway\.platforms\.(base|web)": _FEATURE,
+    r"tools\.(tts|vision)": _MODEL,
 }
+"""Regular expressions for the start of its name, as are the next."""
 BY_EXCEPTION = {
-    re.compile(r"sqlite3\."): _DATABASE,
-    re.compile(r"PermissionError"): {"file_unreadable"},
-    re.compile(r"OSError|sqlite3\.OperationalError"): {"disk_low", "gateway_descriptors_low"},
-    re.compile(r"MemoryError"): {"host_memory_low"},
-    re.compile(r"(openai|anthropic)\."): _MODEL,
-    re.compile(r"telegram\."): _CHAT | _TELEGRAM,
-    re.compile(r".*yaml\."): {"config_invalid"},
+    r"sqlite3\.": _DATABASE,
+    r"PermissionError": {"file_unreadable"},
+    r"OSError|sqlite3\.OperationalError": {"disk_low", "gateway_descriptors_low"},
+    r"MemoryError": {"host_memory_low"},
+    r"(openai|anthropic)\.": _MODEL,
+    r"telegram\.": _CHAT | _TELEGRAM,
+    r".*yaml\.": {"config_invalid"},
 }

@@ -27,10 +27,15 @@ def _gave_up(task: str) -> Pattern:
     return Pattern(f"Supervised task {{:{task}}} died {{}} times in rapid succession")
 
 
+_NOT_TRANSCRIBED = Pattern("Voice transcription failed for ")
+_NO_TERMINAL = Pattern("check_fn {:check_terminal_requirements} {}; dependent tools will be unavailable")
+MERE_INFO = (_NOT_TRANSCRIBED, _NO_TERMINAL)
+"""Failures that are logged below the level of `errors.log`."""
+
 VOICE = Feature(
     "voice messages",
     failed=(
-        Pattern("Voice transcription failed for "),
+        _NOT_TRANSCRIBED,
         Pattern("Transcription error: "),
         Pattern("Transcription module unavailable: ", V22),
     ),
@@ -58,7 +63,7 @@ TERMINAL = Feature(
     failed=(Pattern("Execution failed after {} retries - Command: "), Pattern("terminal_tool exception:")),
     worked=(_completed("terminal"),),
     off=(
-        Pattern("check_fn {:check_terminal_requirements} {}; dependent tools will be unavailable"),
+        _NO_TERMINAL,
         Pattern("Docker backend selected but "),
     ),
 )

@@ -31,8 +31,8 @@ def _parse(record: LogRecord) -> Error | None:
 @lru_cache(maxsize=1024)
 def _origin(logger: str, exception: str, explained_by: frozenset[str]) -> tuple[str, frozenset[str]]:
     """Cached, so that a week of one error shares its two values."""
-    by_logger = (kinds for name, kinds in BY_LOGGER.items() if name.match(logger))
-    by_exception = (kinds for name, kinds in BY_EXCEPTION.items() if name.match(exception))
+    by_logger = (kinds for name, kinds in BY_LOGGER.items() if re.match(name, logger))
+    by_exception = (kinds for name, kinds in BY_EXCEPTION.items() if re.match(name, exception))
     shown = logger if _LOGGER.fullmatch(logger) else "other"
     return f"{shown} {exception}", explained_by.union(*by_logger, *by_exception)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
 from exporter.hermes.patterns import mcp, plugins
-from exporter.hermes.patterns.features import FEATURES
+from exporter.hermes.patterns.features import FEATURES, MERE_INFO
 from exporter.hermes.patterns.pattern import Pattern, first_match, needles
 
 GATEWAY, SERVER, PLUGIN, UNLISTED_PLUGIN, FEATURE = "gateway", "server", "plugin", "unlisted plugin", "feature"
@@ -20,6 +20,9 @@ class Says(Enum):
     PARKED_AT_START = auto()
     PROBING = auto()
     RECONNECTING = auto()
+
+
+_GOOD_NEWS = (Says.WORKS, Says.PROBING, Says.RECONNECTING)
 
 
 class Sign(NamedTuple):
@@ -49,6 +52,9 @@ _USING = {
 
 
 def _watch(signs: Mapping[Pattern, Sign], log: str) -> Watch[Sign]:
+    if log == AGENT_LOG:  # each needle is a pass over it, so only for what `errors.log` lacks
+        signs = {pattern: sign for pattern, sign in signs.items() if sign.says in _GOOD_NEWS or pattern in MERE_INFO}
+
     def parse(record: LogRecord) -> Sign | None:
         if found := first_match(signs, record.first_line):
             sign, values = found
@@ -58,5 +64,5 @@ def _watch(signs: Mapping[Pattern, Sign], log: str) -> Watch[Sign]:
     return Watch(needles(signs), parse, log)
 
 
-# Apart, so that a day of tool calls does not push the start out of memory. Only `agent.log` has the good news.
+# Apart, so that a day of tool calls does not push the start out of memory.
 WATCHES = tuple(_watch(signs, log) for log in (ERRORS_LOG, AGENT_LOG) for signs in (_LOADING, _USING))
