@@ -61,9 +61,13 @@ def test_nothing_of_a_known_log_line_leaks(tmp_path, caplog, subject):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scene", all_scenes())
-def test_nothing_that_a_scene_logs_leaks(tmp_path, caplog, monkeypatch, scene):
+def test_nothing_that_a_scene_logs_or_writes_leaks(tmp_path, caplog, monkeypatch, scene):
     log = Stage.log
     monkeypatch.setattr(
         Stage, "log", lambda stage, age, text, *more, **named: log(stage, age, f"{text} {TEXT} {USER}", *more, **named)
     )
-    assert leaks(set_stage(tmp_path, NOON, scene), caplog)[1] == []
+    stage = set_stage(tmp_path, NOON, scene)
+    for file in [*stage.home.glob("cron/output/*/*"), *stage.home.glob("memories/*"), *stage.home.glob("logs/*.log")]:
+        with file.open("a") as stream:
+            stream.write(f"{TEXT} {USER}\n")
+    assert leaks(stage, caplog)[1] == []

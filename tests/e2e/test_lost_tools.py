@@ -189,6 +189,16 @@ def test_a_server_that_fails_at_the_start_or_dies_later(gateway, owner, tmp_path
     gateway.configure({"mcp_servers": None})
 
 
+def test_a_memory_provider_that_cannot_be_used(gateway, owner):
+    gateway.configure({"memory": {"provider": "supermemory"}})
+    restart(gateway)
+    gateway.ask("hello")
+    gateway.ask("again")  # after its first turn Hermes rewrites the config, which could have been the owner
+    assert "Memory provider is unavailable" in owner.is_alerted(("memory_provider_unavailable", "supermemory"))
+    gateway.configure({"memory": {"provider": "builtin"}})
+    owner.is_relieved()
+
+
 def test_a_search_service_that_fails(gateway, owner, service):
     search = f'RUN @web_search {{"query": "{CANARY}"}}'
     gateway.running or gateway.start()

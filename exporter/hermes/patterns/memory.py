@@ -13,6 +13,9 @@ UNAVAILABLE = (
     Pattern("Failed to load {:memory provider} '{name}': "),
     Pattern("Memory provider plugin init failed: "),
 )
+ACTIVATED = Pattern("Memory provider '{}' activated")
+TURN = Pattern(r"conversation turn: session={} platform={platform:\S+} ")
+"""Hermes 0.19 says nothing of a provider that it cannot use: a turn just begins without it."""
 FAILED = (
     Pattern(r"Memory provider '{name}' {:[^:]{0,60}?(?:failed|timed out)}"),
     Pattern("Memory shutdown drain timed out after {}; abandoning {:[1-9]}"),

@@ -13,6 +13,7 @@ from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Source, unjudged
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.memory.activation import SETUPS, TURNS
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
 from exporter.sources.memory.pending import Write, read_queue
 from exporter.sources.memory.provider import TROUBLES, read_provider
@@ -121,4 +122,4 @@ def _engine_keeps_mark(context: Context) -> bool:
         return False
 
 
-SOURCE = Source("memory", read, watches=(TROUBLES,), stores=("memories",))
+SOURCE = Source("memory", read, watches=(TROUBLES, SETUPS, TURNS), stores=("memories",))

@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
+from exporter.base.files import stat_file
 from exporter.hermes.logtail import LogRecord, Watch
 from exporter.hermes.patterns import memory as said
 from exporter.hermes.patterns.pattern import Pattern, first_match, needles
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
-from exporter.sdk.source import Context, Finding
+from exporter.sdk.source import Context, Finding, Linger
+from exporter.sources.memory.activation import last_turn_without_provider
 
+_BUILT_IN = ("", "default", "builtin", "built-in", "none")
 _MEANS_UNAVAILABLE = dict.fromkeys(said.UNAVAILABLE, True) | dict.fromkeys(said.FAILED, False)
 
 PROVIDER_ERRORS = gauge(
@@ -22,7 +25,7 @@ PROVIDER_ERRORS = gauge(
 UNAVAILABLE = warning(
     "memory",
     "memory_provider_unavailable",
-    "Since this gateway started, it logged that the configured provider cannot be used.",
+    "Since this gateway started, it logged that the configured provider cannot be used, or chatted without it.",
     subject="provider",
 )
 ERRORS = warning(
@@ -67,6 +70,8 @@ def read_provider(context: Context) -> Iterator[Finding]:
     if not isinstance(provider, str):
         raise Unknown("memory.provider is no name")
     provider = provider.strip()
+    if provider.lower() in _BUILT_IN:
+        return
     log = context.log(TROUBLES)
     troubles = [trouble for trouble in log.recent if trouble.provider in ("", provider, provider.replace("-", "_"))]
     errors = [trouble.time for trouble in troubles if not trouble.unavailable and context.now - trouble.time < DAY]
@@ -78,3 +83,7 @@ def read_provider(context: Context) -> Iterator[Finding]:
     refusals = [trouble.time for trouble in troubles if trouble.unavailable and trouble.time >= (started_at or 0) - 1]
     if refusals and (started_at or context.now - refusals[-1] < DAY):
         yield UNAVAILABLE(provider, name=provider, since=refusals[0])
+    elif gateway and (turn_at := last_turn_without_provider(context, gateway)):
+        # The provider may have been chosen after that turn.
+        config, issue = stat_file(context.path / "config.yaml"), UNAVAILABLE(provider, name=provider)
+        yield issue if config and config.st_mtime < turn_at else Linger(issue)
