@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sqlite3
 from contextlib import closing
 
 import pytest
@@ -97,6 +98,31 @@ def test_a_config_that_the_engine_cannot_use(gateway, owner, engine, addition, r
     finally:
         file.write_text(good)
     assert "can use its config again" in owner.is_relieved()
+
+
+def test_the_details_tell_of_a_slot_that_the_engine_skipped(gateway, owner):
+    gateway.add_cron_job("late", script="true")
+    edit_jobs(gateway, lambda jobs: [jobs[0] | {"next_run_at": "2020-01-01T00:00:00+00:00"}])
+    assert gateway.cli("cron", "tick").returncode == 0
+    gateway.wait_for(lambda: "late skipped a scheduled run" in owner.look().screen, "the detail")
+    owner.is_left_alone()
+    edit_jobs(gateway, lambda _: [])
+
+
+def test_chats_that_the_database_refuses(gateway, owner):
+    def run(statement):
+        with closing(sqlite3.connect(gateway.home / "state.db", timeout=30)) as database:
+            database.execute(statement)
+
+    gateway.ask("hello")
+    run("CREATE TRIGGER refuse BEFORE INSERT ON messages BEGIN SELECT RAISE(FAIL, 'PRIVATE'); END")
+    try:
+        gateway.say("PRIVATE")
+        assert "Chats are not being saved" in owner.is_alerted(("database_unwritable", ""))
+    finally:
+        run("DROP TRIGGER refuse")
+    gateway.ask("hello")
+    owner.is_relieved()
 
 
 def test_the_owners_check_of_a_model_server_that_goes_away(gateway):

@@ -21,9 +21,8 @@ def _locked(stage: Stage) -> None:
 
 
 def _unwritable(stage: Stage) -> None:
-    os.utime(stage.home / "state.db", (stage.now - 9 * MINUTE,) * 2)
-    for minutes in (5, 2):
-        stage.log(minutes * MINUTE, "Session DB append_message failed: disk I/O error", "run_agent")
+    for seconds in (20, 10):
+        stage.log(seconds, "Session DB append_message failed: disk I/O error", "run_agent")
 
 
 def _wal_large(stage: Stage) -> None:

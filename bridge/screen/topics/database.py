@@ -45,7 +45,7 @@ WORDING = {
     ),
     database.UNWRITABLE: Wording(
         "Chats are not being saved",
-        "Hermes answers, but cannot write to `state.db`, so it forgets what is said and counts no spend.",
+        "Hermes answers, but cannot write to `state.db`, so it forgets what is said at its next restart.",
         "Send /restart. If it goes on, check the disk and the owner of `state.db`, and run `hermes doctor`.",
         recovery="Saving chats no longer fails",
     ),

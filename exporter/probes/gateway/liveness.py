@@ -1,6 +1,7 @@
 """Whether a gateway is up. Its state file says `running` even after kill -9, so that word proves nothing."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
@@ -49,7 +50,7 @@ class Gateway:
     def own_state(self) -> StateFile | None:
         return self.state if self.state and self.state.identity.pid == self.identity.pid else None
 
-    @property
+    @cached_property
     def entries(self) -> list[Platform]:
         """The platforms of every profile that it serves, without those that an earlier process left in the file."""
         return list(filter(self._wrote, self.state.platforms if self.state else ()))

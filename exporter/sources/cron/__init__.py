@@ -14,7 +14,7 @@ from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
 from exporter.sdk.source import Context, Finding, Keep, Source, unjudged
 from exporter.sources.cron import ticker
 from exporter.sources.cron.expected import read_expected
-from exporter.sources.cron.hollow import HOLLOW, why_hollow
+from exporter.sources.cron.hollow import HOLLOW, read_hollow
 from exporter.sources.cron.logged import SKIPPED_SKILLS, SKIPPED_SLOTS
 from exporter.sources.cron.remarks import read_remarks
 from exporter.sources.cron.totals import count_runs
@@ -68,19 +68,12 @@ def read(context: Context) -> Iterator[Finding]:
     )
     if history:
         yield from context.files.remember((context.path, count_runs), history, lambda: count_runs(context, history))
-    hollow = set()
+    hollow = read_hollow(context, jobs)
+    late = context.now - context.settings.of(CronSettings).overdue_after if punctual else 0
     for job in jobs:
-        yield from _issues(context, job, _runs_of(job, history), punctual=punctual)
-        try:
-            reason = why_hollow(context, job)
-        except Unknown as error:
-            hollow.add(job.id)  # not known to be good
-            yield from unjudged(str(error), job.id)
-            continue
-        if reason:
-            hollow.add(job.id)
-            if _counts(context, job):
-                yield HOLLOW(job.id, name=job_name(context, job.id), reason=reason, since=job.last_run_at)
+        overdue = (job.next_run_at or late) < late
+        if job.error or job.delivery_error or overdue or job.id in hollow:
+            yield from _issues(context, job, _runs_of(job, history), hollow.get(job.id), overdue=overdue)
     yield from read_unscheduled(context, jobs, history, punctual=punctual)
     yield from read_expected(context, jobs, history, hollow)
     yield from read_remarks(context, jobs)
@@ -124,23 +117,24 @@ def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Finding
         yield LAST_FAILURE(runs.last_failed.ended_at, job_id=job.id, reason=runs.last_failed.error or "other")
 
 
-def _counts(context: Context, job: Job) -> bool:
-    """Whether its last run can be an issue."""
-    just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
-    return job.state is JobState.ACTIVE or just_finished
-
-
-def _issues(context: Context, job: Job, runs: JobRuns | None, *, punctual: bool) -> Iterator[Finding]:
+def _issues(
+    context: Context, job: Job, runs: JobRuns | None, hollow: str | Unknown | None, *, overdue: bool
+) -> Iterator[Finding]:
     active = job.state is JobState.ACTIVE
+    just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
+    if not (active or just_finished):
+        return
     name = job_name(context, job.id)
-    if job.error and _counts(context, job):
-        yield (BLOCKED if job.blocked and active else FAILED)(
-            job.id, name=name, reason=job.error, since=job.last_run_at
-        )
+    if job.error:
+        kind = BLOCKED if job.blocked and active else FAILED
+        yield kind(job.id, name=name, reason=job.error, since=job.last_run_at)
+    if isinstance(hollow, Unknown):
+        yield from unjudged(str(hollow), job.id)
+    elif hollow:
+        yield HOLLOW(job.id, name=name, reason=hollow, since=job.last_run_at)
     if job.delivery_error and active:
         yield UNDELIVERED(job.id, name=name, reason=job.delivery_error, since=job.last_run_at)
-    waiting = active and punctual and not (runs and runs.open)
-    if waiting and job.next_run_at and context.now - job.next_run_at > context.settings.of(CronSettings).overdue_after:
+    if overdue and active and not (runs and runs.open):
         yield OVERDUE(job.id, name=name, since=job.next_run_at)
 
 

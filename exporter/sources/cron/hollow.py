@@ -1,11 +1,13 @@
 """Runs that say `ok` although their script failed or a skill was missing. Only the engine's markers are read."""
 
-import os
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from exporter.base.clock import HOUR, MINUTE
-from exporter.base.files import MB, list_folder, open_regular, unreadable
+from exporter.base.errors import Unknown
+from exporter.base.files import MB, list_folder, open_regular, stat_file
 from exporter.hermes.patterns import host as patterns
 from exporter.model.issues import warning
 from exporter.probes.cron.jobs import Job
@@ -13,6 +15,7 @@ from exporter.sdk.source import Context
 from exporter.sources.cron.logged import SKIPPED_SKILLS, last_logged
 
 SCRIPT, SKILL = "script", "skill"
+_LOOK_AGAIN_AFTER = 30.0
 
 HOLLOW = warning(
     "cron",
@@ -27,26 +30,47 @@ _HEADING = re.compile(
 )
 
 
-def why_hollow(context: Context, job: Job) -> str | None:
-    """Raises `Unknown` if its output cannot be read."""
-    if job.error or not job.runs_agent or job.last_run_at is None:
-        return None
-    folder = f"{context.path}/cron/output/{job.id}"
-    try:
-        stamp = os.stat(folder).st_mtime_ns, job.last_run_at  # noqa: PTH116 - faster, and this runs for every job
-    except FileNotFoundError:
-        # With the output cleared away only the log can tell.
-        logged = last_logged(context, SKIPPED_SKILLS).get(job.name_hash, 0)
-        return SKILL if -MINUTE < job.last_run_at - logged < min(job.frequency.seconds or HOUR, HOUR) else None
-    except OSError as error:
-        raise unreadable("cron/output", error) from None
-    return context.files.remember(folder, stamp, lambda: _marker(_newest_output(Path(folder))))
+@dataclass
+class _Markers:
+    by_output: dict[tuple[str, float | None, int], str | None] = field(default_factory=dict)
+
+
+def read_hollow(context: Context, jobs: Sequence[Job]) -> dict[str, str | Unknown]:
+    """The reason for each job whose last run was hollow, or why that cannot be told."""
+    # Hermes saves the output before it records the run. The timer is for output that was unreadable or cleared away.
+    stamp = jobs, context.now // _LOOK_AGAIN_AFTER
+    return context.files.remember((context.path, _hollow_jobs), stamp, lambda: dict(_hollow_jobs(context, jobs)))
+
+
+def _hollow_jobs(context: Context, jobs: Sequence[Job]) -> Iterator[tuple[str, str | Unknown]]:
+    markers = context.memory(_Markers)
+    earlier, markers.by_output = markers.by_output, {}
+    for job in (job for job in jobs if job.runs_agent and job.last_run_at and not job.error):
+        folder = context.path / "cron" / "output" / job.id
+        try:
+            if status := stat_file(folder):
+                key = job.id, job.last_run_at, status.st_mtime_ns
+                reason = markers.by_output[key] = earlier[key] if key in earlier else _marker(_newest_output(folder))
+            else:
+                reason = _logged(context, job)
+        except Unknown:
+            yield job.id, Unknown("cron/output is unreadable")
+        else:
+            if reason:
+                yield job.id, reason
+
+
+def _logged(context: Context, job: Job) -> str | None:
+    """With the output cleared away, only the log can tell."""
+    time = last_logged(context, SKIPPED_SKILLS).get(job.name_hash)
+    in_last_run = time and -MINUTE < (job.last_run_at or 0) - time < min(job.frequency.seconds or HOUR, HOUR)
+    return SKILL if in_last_run else None
 
 
 def _newest_output(folder: Path) -> str:
     newest = max((path for path in list_folder(folder) if path.suffix == ".md"), default=None)
-    file = newest and open_regular(newest, "a job's output")
-    if not file:
+    file = open_regular(newest) if newest else None
+    if file is None:
         return ""
     with file:
         return file.read(MB).decode(errors="replace").replace("\r\n", "\n")

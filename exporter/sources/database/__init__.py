@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from exporter.base.clock import DAY, MINUTE
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import stat_file
-from exporter.hermes.sqlite import Corrupt, sidecar
+from exporter.hermes.fields import to_time
+from exporter.hermes.sqlite import Corrupt, Database, sidecar
 from exporter.model.issues import critical, warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
@@ -26,6 +28,7 @@ class DatabaseSettings:
 WAL = f"{state_db.FILE}-wal"
 
 _LOCK_ERRORS, _LOCK_WINDOW = 3, 10 * MINUTE
+_LAST_MESSAGE = "SELECT timestamp FROM messages ORDER BY id DESC LIMIT 1"
 
 SIZE = gauge("database_size_bytes", "Size of state.db, and of its write-ahead log (0 when there is none).", "file")
 LOCK_ERRORS = gauge("database_recent_lock_errors", "Lock errors that Hermes logged in the last 10 minutes.")
@@ -40,7 +43,7 @@ LOCKED = warning("database", "database_locked", "Hermes logged 3 lock errors wit
 UNWRITABLE = warning(
     "database",
     "database_unwritable",
-    "This gateway could not open `state.db`, or failed twice to write to it, and nothing was written since.",
+    "This gateway could not open `state.db`, or failed twice to save a message, and none was saved since.",
 )
 WAL_LARGE = warning("database", "database_wal_large", "The write-ahead log has reached `database.wal_large_mb`.")
 
@@ -77,11 +80,8 @@ def read(context: Context) -> Iterator[Finding]:
     if len(locks) >= _LOCK_ERRORS:
         yield LOCKED(since=locks[0])
     yield from _logged_damage(context, gateway, log.recent)
-    if file and gateway and gateway.up and gateway.started_at:
-        since = max(gateway.started_at - 1, file.st_mtime, wal.st_mtime if wal else 0)
-        troubles = [each.trouble for each in log.recent if each.time > since]
-        if Trouble.NOT_OPENED in troubles or troubles.count(Trouble.WRITE_FAILED) > 1:
-            yield UNWRITABLE()
+    if gateway and gateway.up and gateway.started_at:
+        yield from _failed_writes(context, [each for each in log.recent if each.time > gateway.started_at - 1])
 
 
 def _own_read(context: Context) -> Iterator[Finding]:
@@ -113,6 +113,21 @@ def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequen
             yield WAL_DELETED(since=time)
     if damaged_at:
         yield CORRUPT(reason="logged by Hermes", since=damaged_at)
+
+
+def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterator[Finding]:
+    failures = [each for each in complaints if each.trouble in (Trouble.WRITE_FAILED, Trouble.NOT_OPENED)]
+    saved_at = 0.0
+    with suppress(Unknown, Unsupported):
+        # Not the file's time: other tables are still written while messages are refused.
+        saved_at = (failures and context.files.query(context.path / state_db.FILE, _last_saved)) or 0.0
+    troubles = [trouble for time, trouble in failures if time > saved_at]
+    if len(troubles) > 1 or Trouble.NOT_OPENED in troubles:
+        yield UNWRITABLE()
+
+
+def _last_saved(database: Database) -> float | None:
+    return next((to_time(time) for (time,) in database.rows(_LAST_MESSAGE)), None)
 
 
 def _holds_deleted_wal(context: Context, gateway: Gateway | None) -> bool:

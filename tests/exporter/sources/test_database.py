@@ -168,8 +168,9 @@ def test_descriptors_that_cannot_be_read_are_unknown_and_resolve_nothing(tmp_pat
     assert seen.value("hermes_database_size_bytes")
 
 
-def test_failed_writes_stand_until_something_is_written(tmp_path):
+def test_failed_writes_stand_until_a_message_is_saved(tmp_path):
     stage = set_stage(tmp_path, NOW, "database_unwritable")
     assert scrape_stage(stage).issues() == {("database_unwritable", "")}
-    os.utime(stage.home / "state.db", (NOW - MINUTE,) * 2)
+    with stage.database("state.db") as database:
+        database.execute("INSERT INTO messages (session_id, role, timestamp) VALUES ('s', 'assistant', ?)", (NOW - 5,))
     assert scrape_stage(stage).issues() == set()
