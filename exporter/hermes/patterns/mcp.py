@@ -26,5 +26,7 @@ RECONNECTING = Pattern("MCP server '{name}': attempting revival from parked stat
 """If it works, nothing more is logged."""
 PROBING = Pattern("MCP server '{name}': attempting revival after initial connection failures", V19)
 """It never brings the tools back, and goes on failing on the old settings after `/reload-mcp` has."""
+DROPPED = Pattern("MCP server '{name}': reconnecting (OAuth recovery or manual refresh)", V19)
+"""The connection in use starts over, so a failure that follows is its own and not a probe's."""
 GATEWAY_STARTS = Pattern("Starting Hermes Gateway...")
 """By then every server has had its turn."""

@@ -122,4 +122,4 @@ def _engine_keeps_mark(context: Context) -> bool:
         return False
 
 
-SOURCE = Source("memory", read, watches=(TROUBLES, SETUPS, TURNS), stores=("memories",))
+SOURCE = Source("memory", read, watches=(TROUBLES, SETUPS, TURNS), stores=("memories", "pending", "config.yaml"))

@@ -25,4 +25,4 @@ def read(context: Context) -> Iterator[Finding]:
         yield from read_features(context, run)
 
 
-SOURCE = Source("tools", read, watches=WATCHES, stores=("logs",))
+SOURCE = Source("tools", read, watches=WATCHES, stores=("logs", "config.yaml"))

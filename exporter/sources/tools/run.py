@@ -27,6 +27,7 @@ class Trail(msgspec.Struct, omit_defaults=True):
     reason: str = ""
     probed_at: float = 0
     reconnected_at: float = 0
+    dropped_at: float = 0
 
     def add(self, sign: Sign) -> None:
         """Signs that were added before may come again."""
@@ -35,6 +36,8 @@ class Trail(msgspec.Struct, omit_defaults=True):
             self.probed_at = max(self.probed_at, time)
         elif says is Says.RECONNECTING:
             self.reconnected_at = max(self.reconnected_at, time)
+        elif says is Says.DROPPED:
+            self.dropped_at = max(self.dropped_at, time)
         elif time <= self.worked_at:
             return
         elif says is Says.WORKS:
@@ -44,10 +47,13 @@ class Trail(msgspec.Struct, omit_defaults=True):
         elif says is Says.FAILED:
             if time > max(self.failures, default=0) + _SAME_FAILURE_WITHIN:
                 self.failures = [*self.failures, time][-_FAILURES_KEPT:]
-        elif time > self.off_at and (says is Says.OFF or time > self.probed_at + ATTEMPT_TAKES):
+        elif time > self.off_at and (says is Says.OFF or not self._is_of_a_probe(time)):
             # A refused login is followed by the general complaint.
             self.reason = self.reason if self.off_at and sign.reason == UNREACHABLE else sign.reason
             self.off_at = time
+
+    def _is_of_a_probe(self, time: float) -> bool:
+        return time < self.probed_at + ATTEMPT_TAKES and not 0 <= time - self.dropped_at < ATTEMPT_TAKES
 
 
 class Run(msgspec.Struct):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
@@ -20,9 +21,10 @@ class Says(Enum):
     PARKED_AT_START = auto()
     PROBING = auto()
     RECONNECTING = auto()
+    DROPPED = auto()
 
 
-_GOOD_NEWS = (Says.WORKS, Says.PROBING, Says.RECONNECTING)
+_INFO = (Says.WORKS, Says.PROBING, Says.RECONNECTING, Says.DROPPED)
 
 
 class Sign(NamedTuple):
@@ -39,6 +41,7 @@ _LOADING = {
     **{pattern: Sign(SERVER, Says.OFF, reason) for pattern, reason in mcp.DOWN.items()},
     mcp.PARKED_AT_START: Sign(SERVER, Says.PARKED_AT_START, mcp.UNREACHABLE),
     mcp.PROBING: Sign(SERVER, Says.PROBING),
+    mcp.DROPPED: Sign(SERVER, Says.DROPPED),
     mcp.RECONNECTING: Sign(SERVER, Says.RECONNECTING),
     **{pattern: Sign(PLUGIN, Says.OFF, reason) for pattern, reason in plugins.FAILED.items()},
     **{pattern: Sign(UNLISTED_PLUGIN, Says.OFF, reason) for pattern, reason in plugins.FAILED_UNLISTED.items()},
@@ -53,10 +56,14 @@ _USING = {
 
 def _watch(signs: Mapping[Pattern, Sign], log: str) -> Watch[Sign]:
     if log == AGENT_LOG:  # each needle is a pass over it, so only for what `errors.log` lacks
-        signs = {pattern: sign for pattern, sign in signs.items() if sign.says in _GOOD_NEWS or pattern in MERE_INFO}
+        signs = {pattern: sign for pattern, sign in signs.items() if sign.says in _INFO or pattern in MERE_INFO}
+
+    @cache
+    def opening_with(letter: str) -> dict[Pattern, Sign]:
+        return {pattern: sign for pattern, sign in signs.items() if pattern.text[0] in (letter, "{")}
 
     def parse(record: LogRecord) -> Sign | None:
-        if found := first_match(signs, record.first_line):
+        if found := first_match(opening_with(record.text[:1]), record.first_line):
             sign, values = found
             return sign._replace(name=values.get("name", sign.name)[:_LONGEST_NAME], time=record.time)
         return None

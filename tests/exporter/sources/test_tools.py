@@ -95,6 +95,8 @@ def test_the_probes_of_a_replaced_connection_say_nothing_of_the_new_one(stage):
     inform(stage, 20 * MINUTE, "MCP server 'notes': attempting revival after initial connection failures (self-probe)")
     stage.log(20 * MINUTE - 8, PARKED)
     assert issues(stage) == set()
+    inform(stage, 70, "MCP server 'notes': reconnecting (OAuth recovery or manual refresh)")
+    inform(stage, 65, "MCP server 'notes': attempting revival after initial connection failures (self-probe)")
     stage.log(MINUTE, PARKED)
     assert issues(stage) == DOWN
 
