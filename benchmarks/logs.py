@@ -26,7 +26,12 @@ _STORM = b' ERROR gateway.run: Worker died\nTraceback (most recent call last):\n
 def _records() -> dict[str, list[bytes]]:
     """Without their times."""
     recorded = _STAMP.split((GATEWAY_SAMPLE / "logs" / "agent.log").read_bytes())[1:]
-    return {"A real gateway's records, again and again": recorded, "One short error, again and again": [_STORM]}
+    return {
+        "A real gateway's records, again and again": recorded,
+        "Only its ends of turns": [record for record in recorded if b"Turn ended" in record],
+        "Only its failed model calls": [record for record in recorded if b"API call failed" in record],
+        "One short error": [_STORM],
+    }
 
 
 def _grow(folder: Path, records: Iterator[bytes], until: float) -> None:
