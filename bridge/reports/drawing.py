@@ -22,6 +22,8 @@ from bridge.reports.picture import Chart, Panel
 _DAY = 86400
 _STYLE: Any = {
     "font.size": 10.5,
+    "figure.constrained_layout.w_pad": 0.08,
+    "figure.constrained_layout.h_pad": 0.06,
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,

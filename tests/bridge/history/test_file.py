@@ -1,0 +1,169 @@
+"""The history's file: its versions and size, and what damage, a lock or a full disk costs."""
+
+import resource
+import shutil
+import signal
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from bridge.history import database, recorder
+from bridge.history.keeper import History
+from bridge.history.reading import NoHistory
+from bridge.history.store import Store
+from bridge.reports.documents import report_document
+from bridge.text.render import as_text
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.base.state_folder import Role, StateFolder
+from tests.support.history import START, BusyLife, Past
+
+SAMPLES = Path(__file__).parents[2] / "formats"
+
+
+@pytest.fixture
+def past(tmp_path):
+    with Past(tmp_path) as past:
+        yield past
+
+
+@contextmanager
+def no_room():
+    handler, limits = signal.signal(signal.SIGXFSZ, signal.SIG_IGN), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def test_the_present_version_has_a_sample():
+    assert (SAMPLES / f"history.v{len(database.MIGRATIONS)}.db").exists()
+
+
+def test_the_sample_of_version_1_opens_whole_and_recording_goes_on_from_it(tmp_path):
+    shutil.copy(SAMPLES / "history.v1.db", tmp_path / database.FILE)
+    with Past(tmp_path, now=START + 2 * HOUR) as past:
+        assert past.text(2 * HOUR).splitlines() == [
+            "🌅 Last 2 hours · 2 incidents, 30m unseen, now warning",
+            "",
+            "Gateway up 1h20m · down 10m at 01:00 (killed) · unseen 30m",
+            "Cron 61 runs, 1 failed: sync (timeout)",
+            "💸 ~$0.60 · most: digest $0.60",
+            "🔧 01:40 Hermes was updated to 0.23.0 while nobody watched",
+        ]
+        past.samples[("hermes_usage_counting_start_timestamp_seconds", ())] = START - DAY
+        past.spend(1.0)
+        past.look()
+        assert past.writer.problem is None and past.json()["cost_usd"] == 1.0
+        assert [each.ended_at - START for each in past.incidents()] == [2 * HOUR, 70 * MINUTE]
+
+
+def test_an_older_file_is_migrated_by_its_writer_in_one_step_and_by_a_reader_only_in_memory(tmp_path):
+    path = Path(shutil.copy(SAMPLES / "history.v1.db", tmp_path))
+    next_version = (*database.MIGRATIONS, "UPDATE incidents SET reason = upper(reason)")
+
+    def reasons(connection):
+        with closing(connection):
+            return [each.issue.reason for each in Store(connection).incidents(0, START + DAY)]
+
+    assert reasons(database.open_to_read(path, next_version)) == ["TIMEOUT", "KILLED"]
+    with pytest.raises(sqlite3.OperationalError):
+        database.open_to_write(path, (*next_version, "DROP TABLE nothing_of_the_kind"))
+    assert reasons(database.open_to_read(path)) == ["timeout", "killed"]
+    assert reasons(database.open_to_write(path, next_version)) == ["TIMEOUT", "KILLED"]
+    with pytest.raises(database.Unusable, match="newer"):
+        database.open_to_read(path)
+
+
+def test_a_newer_file_is_left_alone(past):
+    with closing(sqlite3.connect(past.path)) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    before = past.path.read_bytes()
+    past.watch(2 * MINUTE)
+    assert past.writer.problem == "newer" and past.path.read_bytes() == before
+    said = as_text(report_document(past.settings, past.now))
+    assert "history.db is from a newer release" in said and str(past.path.parent) not in said
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda data: b"not a database" * 99, lambda data: data[:9000], lambda data: data[:8192] + b"\xff" * 4096 + data[12288:]],
+    ids=["replaced", "cut short", "one page"],
+)
+def test_a_damaged_file_is_set_aside_and_a_new_history_begins(past, spoil):
+    past.watch(5 * MINUTE)
+    past.away(MINUTE)
+    past.path.write_bytes(damaged := spoil(past.path.read_bytes()))
+    with pytest.raises(NoHistory, match="is damaged"):
+        past.report()
+    past.watch(3 * MINUTE)
+    assert past.writer.problem == "damaged" and past.path.with_name("history.db.damaged").read_bytes() == damaged
+    assert past.json()["gateway"]["up_seconds"] == 2 * MINUTE
+
+
+def test_a_full_disk_leaves_unseen_time_and_loses_no_spend(past):
+    past.watch(5 * MINUTE)
+    with no_room():
+        past.watch(10 * MINUTE, lambda: past.spend(0.5))
+    assert past.writer.problem == "unsaved"
+    past.watch(5 * MINUTE)
+    report = past.json(20 * MINUTE)
+    assert past.writer.problem is None and report["cost_usd"] == 5
+    assert report["gateway"] == {"up_seconds": 600, "down_seconds": 0, "unseen_seconds": 600}
+
+
+def test_a_deleted_file_is_made_again_and_all_its_parts_are_private(past):
+    past.watch(MINUTE)
+    for file in past.path.parent.iterdir():
+        file.unlink()
+    past.watch(2 * MINUTE)
+    assert past.json()["gateway"]["up_seconds"] == 2 * MINUTE
+    assert {file.stat().st_mode & 0o777 for file in past.path.parent.iterdir()} == {0o600}
+
+
+def test_a_locked_file_holds_up_no_look_and_is_reported(past):
+    past.look()
+    past.away(MINUTE)
+    with StateFolder(past.path.parent, "bridge", Role.DAEMON) as state, closing(History(past.settings, state, past.clock)) as history:
+        with closing(sqlite3.connect(past.path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            for _ in range(1000):  # each would wait two seconds for the lock
+                history.observe(past.snapshot())
+            assert history.problems() == {"history.db": "unsaved"}
+        history.record("action", "Ann restarted the gateway")
+        history.catch_up(60)
+        assert history.problems() == {} and past.events()[-1].text == "Ann restarted the gateway"
+
+
+def test_a_look_that_brings_nothing_new_writes_nothing(past):
+    past.raise_issue("disk_low")
+    past.watch(2 * MINUTE)
+    size = past.size()
+    for _ in range(10):
+        past.clock.advance(5)
+        past.look()
+    assert past.size() == size
+
+
+def test_old_points_are_thinned_with_their_sum_kept_and_dropped_after_keep(tmp_path):
+    with Past(tmp_path, history={"keep": "10d"}) as past:
+        past.watch(3 * HOUR, lambda: past.spend(0.25))
+        found = []
+        for days in (0, 2, 7, 2):
+            past.away(days * DAY)
+            past.look()
+            with closing(sqlite3.connect(past.path)) as connection:
+                cost = "series = (SELECT id FROM series WHERE name = 'cost') AND value"
+                found += connection.execute(f"SELECT count(*), sum(value) FROM points WHERE {cost}")
+    assert found == [(180, 45), (36, 45), (3, 45), (0, None)]
+
+
+def test_past_its_size_the_oldest_goes_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_BYTES", 120_000)
+    with Past(tmp_path, period="1h") as past:
+        past.watch(10 * DAY, BusyLife(past))
+    assert past.size() <= 120_000
+    assert past.json()["gateway"]["unseen_seconds"] == 0 and past.json(10 * DAY)["gateway"]["unseen_seconds"] > DAY

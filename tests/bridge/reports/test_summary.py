@@ -1,0 +1,179 @@
+"""The report's figures and words."""
+
+import pytest
+
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.sources import disk, gateway, host, kanban, usage
+from exporter.sources.cron.totals import RUNS_TOTAL
+from exporter.sources.usage.budget import BUDGET
+from tests.support.history import START, Past
+
+GB = 1e9
+
+
+@pytest.fixture
+def past(tmp_path):
+    with Past(tmp_path) as past:
+        yield past
+
+
+@pytest.fixture
+def hourly(tmp_path):
+    with Past(tmp_path, period="1h") as past:
+        yield past
+
+
+def coming(past):
+    return next((line for line in past.text().splitlines() if line.startswith("Coming")), None)
+
+
+def test_a_calm_period_is_two_lines_and_one_that_nobody_watched_is_not_calm(past):
+    assert past.text() == "🌅 Last 24 hours · not watched, now not known"
+    assert past.json() | {"from": "", "to": ""} == {
+        **{"from": "", "to": "", "cost_usd": None, "tokens": None, "calls": None, "incidents": []},
+        "gateway": {"up_seconds": 0, "down_seconds": 0, "unseen_seconds": DAY},
+        "cron": {"runs": None, "failed": None},
+    }
+    past.watch(HOUR)
+    past.clock.advance(50)
+    assert past.text(HOUR) == "🌅 Last hour · no incidents, now healthy\n\nGateway up 100%"
+    past.away(20 * MINUTE - 50)
+    assert past.text(HOUR).startswith("🌅 Last hour · no incidents, 20m unseen, now not known")
+
+
+def test_a_bad_night(past):
+    past.set(RUNS_TOTAL, 900, status="completed")
+    past.set(kanban.TASKS, 10, status="done")
+    past.watch(3 * HOUR + 12 * MINUTE)
+    past.kill_gateway()
+    past.watch(9 * MINUTE)
+    past.start_gateway()
+    past.raise_issue("cron_failed", subject="stock-sync", reason="timeout")
+    past.raise_issue("disk_low")
+    past.add(RUNS_TOTAL, 39, status="completed")
+    past.add(RUNS_TOTAL, 2, status="failed")
+    past.add(kanban.TASKS, 6, status="done")
+    past.set(kanban.TASKS, 1, status="review")
+    past.spend(1.7, "nightly-research")
+    past.spend(1.4)
+    past.watch(39 * MINUTE)
+    past.set(kanban.TASKS, 3, status="done")  # archived
+    past.watch(HOUR)
+    assert past.text(5 * HOUR).splitlines() == [
+        "🌅 Last 5 hours · 3 incidents, now warning",
+        "",
+        "Gateway up 97% · down 9m at 03:12 (killed)",
+        "Cron 41 runs, 2 failed: stock-sync (timeout)",
+        "Kanban 6 done · 1 waits for you",
+        "💸 ~$3.10 · most: nightly-research $1.70",
+        "🟡 03:21 Disk is nearly full · 1h39m and not over",
+    ]
+
+
+def test_only_watched_time_is_up_or_down_and_a_frozen_gateway_is_down(past):
+    past.watch(10 * MINUTE)
+    past.away(MINUTE)
+    past.raise_issue("gateway_frozen", "critical")
+    past.watch(5 * MINUTE)
+    past.clock.jump(HOUR)  # a suspend
+    past.clear_issue("gateway_frozen")
+    past.drop(gateway.UP)
+    past.watch(7 * MINUTE)
+    past.set(gateway.UP, 1)
+    past.failure = "no connection"
+    past.watch(MINUTE)
+    past.failure = None
+    past.watch(2 * MINUTE)
+    assert past.json(2 * HOUR)["gateway"] == {"up_seconds": 720, "down_seconds": 300, "unseen_seconds": 6180}
+
+
+def test_a_clock_that_is_set_back_counts_no_time_and_no_spend_twice(past):
+    past.watch(HOUR, lambda: past.spend(0.5))
+    past.clock.jump(-30 * MINUTE - 7)
+    past.watch(HOUR, lambda: past.spend(0.5))
+    report = past.json(2 * HOUR)
+    assert (report["gateway"]["up_seconds"], report["cost_usd"]) == (90 * MINUTE - 7, 60)
+
+
+@pytest.mark.parametrize("after_the_reset", [0.25, 70.0])
+def test_spend_is_neither_lost_nor_doubled_by_a_gap_darkness_or_a_reset(past, after_the_reset):
+    past.spend(50)
+    past.watch(MINUTE, lambda: past.spend(1))
+    past.away(HOUR)
+    past.spend(2)
+    past.look()
+    served = dict(past.samples)
+    past.drop(usage.BEGAN, usage.COST)
+    past.watch(5 * MINUTE)
+    past.samples = served
+    past.spend(4)
+    past.watch(MINUTE)
+    past.set(usage.BEGAN, past.now)
+    past.set(usage.COST, after_the_reset)
+    past.watch(MINUTE)
+    assert past.json()["cost_usd"] == 7 + after_the_reset
+
+
+def test_spend_says_when_it_covers_another_time_than_the_period(past):
+    past.watch(MINUTE)
+    past.away(3 * DAY)
+    past.spend(9)
+    past.watch(HOUR)
+    past.away(5 * HOUR)
+    assert "💸 ~$9.00 from Mar 2 00:01 until 01:01" in past.text()
+
+
+def test_calls_with_no_price_are_never_zero_dollars(past):
+    def call():
+        past.add(usage.UNPRICED, 1)
+        past.add(usage.CALLS, 1)
+        past.add(usage.TOKENS, 500)
+
+    past.watch(10 * MINUTE, call)
+    assert past.json()["cost_usd"] is None and "💸 5,000 tokens, with no known price" in past.text(10 * MINUTE)
+    past.watch(MINUTE, lambda: past.spend(2))
+    assert "💸 ~$2.00+" in past.text(11 * MINUTE)
+
+
+def test_usually_is_the_median_once_three_like_days_were_watched(hourly):
+    said = []
+    for usd in (1, 9, 2, 3):
+        hourly.watch(DAY, lambda usd=usd: hourly.spend(usd / 24))
+        said.append(hourly.text().splitlines()[-1])
+    assert said[2:] == ["💸 ~$2.00", "💸 ~$3.00, usually ~$2.00"]
+
+
+@pytest.mark.parametrize(
+    ("hours", "free", "said"),
+    [
+        (25, lambda hour: 13 - hour / 24, "Coming: disk full in about 12 days"),
+        (100, lambda hour: 14 - hour // 24, "Coming: disk full in about 10 days"),
+        (23, lambda hour: 13 - hour / 24, None),
+        (25, lambda hour: 33 - hour / 24, None),
+        (25, lambda hour: 13 - 6 * (hour > 20) - hour / 1000, None),
+        (40, lambda hour: 13 - min(hour, 30) / 24, None),
+    ],
+    ids=["steady", "once a night", "under a day", "far off", "one download", "it has stopped"],
+)
+def test_the_disk_is_forecast_only_by_a_trend_that_holds(hourly, hours, free, said):
+    hourly.watch(hours * HOUR, lambda: hourly.set(disk.FREE, GB * free((hourly.now - START) / HOUR)))
+    assert coming(hourly) == said
+
+
+def test_a_leak_is_forecast_until_the_gateway_restarts(hourly):
+    hourly.set(host.MEMORY_AVAILABLE, 1.2 * GB)
+    hourly.watch(30 * HOUR, lambda: hourly.add(gateway.MEMORY, 0.01 * GB))
+    assert coming(hourly) == "Coming: the gateway runs out of memory in about 5 days"
+    hourly.watch(HOUR, lambda: hourly.set(gateway.MEMORY, 0.01 * GB))
+    assert coming(hourly) is None
+
+
+@pytest.mark.parametrize(
+    ("budget", "hours", "said"),
+    [(101, 48, "Coming: budget spent about Mar 12"), (101, 20, None), (305, 48, None), (10, 48, None)],
+    ids=["this month", "under a day", "next month", "spent already"],
+)
+def test_the_budget_is_forecast_within_its_month(hourly, budget, hours, said):
+    hourly.set(BUDGET, budget, period="month")
+    hourly.watch(hours * HOUR, lambda: hourly.add(usage.PERIOD_COST, 10 / 24, period="month"))
+    assert coming(hourly) == said
