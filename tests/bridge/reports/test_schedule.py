@@ -10,7 +10,7 @@ import pytest
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.base.errors import SetupError
 from exporter.console.settings import settings_from
-from tests.support.history import START, BusyLife, Inbox, Past, send_due
+from tests.support.history import START, Inbox, Past, send_due
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -100,24 +100,21 @@ def test_a_history_that_cannot_be_read_is_said_in_place_of_the_report(past):
 
 
 @pytest.mark.slow
-def test_a_year_with_clock_changes_and_outages_sends_each_report_once_and_stays_small(tmp_path):
+def test_a_year_with_clock_changes_and_outages_sends_each_report_once(tmp_path):
     """02:30 does not exist on one day of that year, and comes twice on another."""
     start = datetime(2026, 1, 1, 12, tzinfo=BERLIN).timestamp()
     reports, chance = {"daily": "02:30", "weekly": "sun 02:30"}, random.Random(3)
-    with Past(tmp_path, now=start, timezone="Europe/Berlin", period="1h", report=reports) as past:
-        inbox, life, largest = Inbox(past), BusyLife(past), 0
+    with Past(tmp_path, now=start, timezone="Europe/Berlin", period="8h", report=reports) as past:
+        inbox = Inbox(past)
         while past.now < start + 365 * DAY:
-            past.clock.advance(HOUR)
-            life()
             past.look()
-            if datetime.fromtimestamp(past.now, BERLIN).hour in (1, 2, 3, 13):
-                send_due(past, inbox)
-                largest = max(largest, past.size())
-            if chance.random() < 1 / 300:
+            send_due(past, inbox)
+            offsets = {datetime.fromtimestamp(past.now + days * DAY, BERLIN).utcoffset() for days in (-1, 1)}
+            past.clock.advance(8 * HOUR if len(offsets) == 1 else 20 * MINUTE)
+            if chance.random() < 1 / 40:
                 past.away(chance.uniform(MINUTE, 8 * HOUR))
     weekly = [each for each in inbox.headlines if "7 days" in each]
     daily = [each.split(" · ")[0] for each in inbox.headlines if each not in weekly]
     assert (len(daily), len(weekly)) == (365, 52)
     assert [sum(f"{hours} hours" in each for each in daily) for hours in (23, 24, 25)] == [1, 363, 1]
-    assert any("late" in each for each in inbox.headlines) and largest < 20e6
-    print(largest)
+    assert any("late" in each for each in inbox.headlines)

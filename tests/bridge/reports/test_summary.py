@@ -43,6 +43,7 @@ def test_a_calm_period_is_two_lines_and_one_that_nobody_watched_is_not_calm(past
 
 def test_a_bad_night(past):
     past.set(RUNS_TOTAL, 900, status="completed")
+    past.set(RUNS_TOTAL, 7, status="failed")
     past.set(kanban.TASKS, 10, status="done")
     past.watch(3 * HOUR + 12 * MINUTE)
     past.kill_gateway()

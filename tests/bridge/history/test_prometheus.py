@@ -1,0 +1,116 @@
+"""The same day, told to the store and to a real Prometheus, gives the same report."""
+
+import time
+
+import pytest
+
+from bridge.history.reading import NoHistory
+from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model import verdicts
+from exporter.sources import disk, gateway, usage
+from exporter.sources.cron.totals import RUNS_TOTAL
+from tests.support.history import Past
+from tests.support.programs import free_port
+from tests.support.prometheus import Prometheus, promtool
+
+pytestmark = pytest.mark.slow
+
+END = (time.time() - 4 * HOUR) // HOUR * HOUR
+
+
+class Scraped(Past):
+    def __init__(self, folder):
+        super().__init__(folder, now=END - 30 * HOUR)
+        self.lines = []
+
+    def look(self, told=()):
+        super().look(told)
+        samples = [("up", {}, 0)] if self.failure else [("up", {}, 1), *self.raw_samples()]
+        for target in ('job="hermes",instance="home"', *(f'job="fleet",instance="{name}"' for name in "ab")):
+            for name, labels, value in samples:
+                pairs = "".join(f',{label}="{text}"' for label, text in labels.items())
+                self.lines.append((f"{name}{{{target}{pairs}}}", self.now, value))
+
+    def show(self, status):
+        for each in ("healthy", "critical"):
+            self.set(verdicts.HEALTH, each == status, status=each)
+
+
+@pytest.fixture(scope="module")
+def lived(tmp_path_factory):
+    with Scraped(tmp_path_factory.mktemp("store")) as past:
+
+        def work():
+            past.spend(0.002)
+            past.add(disk.FREE, -1e6)
+
+        past.set(disk.FREE, 19e9)
+        past.set(gateway.MEMORY, 3e8)
+        past.set(RUNS_TOTAL, 0, status="failed")
+        past.spend(40)
+        past.watch(10 * HOUR, work)
+        past.kill_gateway()
+        past.show("critical")
+        past.clock.advance(MINUTE)
+        past.watch(29 * MINUTE)
+        past.start_gateway()
+        past.show("healthy")
+        past.away(2 * HOUR)
+        past.spend(5, "research")
+        past.add(RUNS_TOTAL, 3, status="failed")
+        past.watch(8 * HOUR, work)
+        past.failure = "no connection"
+        past.clock.advance(MINUTE)
+        past.watch(HOUR - MINUTE)
+        past.failure = None
+        past.drop(usage.COST, usage.CALLS, usage.TOKENS, usage.JOB_COST)
+        past.set(usage.BEGAN, past.now)
+        past.clock.advance(MINUTE)
+        past.watch(END - past.now, work)
+    return past
+
+
+@pytest.fixture(scope="module")
+def prometheus(lived, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prometheus")
+    text = "".join(f"{series} {float(value)} {at}\n" for series, at, value in sorted(lived.lines))
+    (folder / "day.txt").write_text(text + "# EOF\n")
+    blocks = ("tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=72h")
+    made = promtool(*blocks, folder / "day.txt", folder / "prometheus-data")
+    assert made.returncode == 0, made.stdout
+    with Prometheus(folder, {}) as server:
+        yield server
+
+
+def asking(folder, url, job="hermes"):
+    return Past(folder, now=END, exporters=[], prometheus={"url": url, "job": job})
+
+
+def test_the_figures_are_those_of_the_store(lived, prometheus, tmp_path):
+    with asking(tmp_path, prometheus.url) as past:
+        ours, theirs = lived.json(), past.json()
+        assert theirs["cost_usd"] == pytest.approx(ours["cost_usd"]) == 5 + 0.002 * (240 + 480 + 509)
+        assert [theirs[key] for key in ("cron", "calls", "tokens")] == [ours[key] for key in ("cron", "calls", "tokens")]
+        assert theirs["gateway"] == pytest.approx(ours["gateway"], abs=3 * MINUTE)
+        assert sum(theirs["gateway"].values()) == DAY and theirs["gateway"]["unseen_seconds"] > 2.9 * HOUR
+        report = past.report(chart=True)
+        assert report.document.picture.startswith(b"\x89PNG")
+        assert past.text().splitlines()[-2:] == ["💸 ~$7.46 · most: research $5.00", "Coming: disk full in about 12 days"]
+
+
+def test_a_fleet_sums_its_spend_and_its_seconds_still_add_up(lived, prometheus, tmp_path):
+    with asking(tmp_path, prometheus.url, "fleet") as past:
+        assert past.json()["cost_usd"] == pytest.approx(2 * lived.json()["cost_usd"])
+        assert past.json()["gateway"] == pytest.approx(lived.json()["gateway"], abs=3 * MINUTE)
+        assert "most: a research" in past.text()
+
+
+def test_only_incidents_and_events_are_stored_and_a_dead_prometheus_is_named(tmp_path):
+    with asking(tmp_path, f"http://127.0.0.1:{free_port()}") as past:
+        past.raise_issue("disk_low")
+        past.watch(5 * MINUTE, lambda: past.spend(1))
+        with pytest.raises(NoHistory, match=r"Prometheus gave no series \(no connection\)"):
+            past.report()
+    with Past(tmp_path, now=past.now) as stored:
+        report = stored.json()
+        assert (len(report["incidents"]), report["cost_usd"], report["gateway"]["up_seconds"]) == (1, None, 0)
