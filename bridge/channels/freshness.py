@@ -12,6 +12,7 @@ import msgspec
 
 from bridge.channels.channel import Channel
 from bridge.channels.registry import Service, all_services
+from bridge.host.state import open_state
 from bridge.text.humanize import duration
 from exporter.base.clock import HOUR, MINUTE
 from exporter.base.state_folder import Role, StateFolder
@@ -87,6 +88,11 @@ def record_tick(
 
 def last_run(folder: Path) -> LastRun:
     return _peek(folder, LAST_RUN_FORMAT).value
+
+
+def is_bridge_running(settings: Settings) -> bool:
+    with open_state(settings, Role.DRY_RUN) as state:
+        return not state.held
 
 
 def why_unwritable(folder: Path) -> str | None:

@@ -71,9 +71,6 @@ class DeadMan:
                 record.silent_since = None
                 self._stored.save()
 
-    async def withdraw(self) -> Delivery:
-        return await self._topic.withdraw(self._stored.value.sequence_id)
-
     async def _push_back(self, now: float) -> Delivery:
         text = (
             f"💀 No word from the monitor on {self._host} since {moment(now, self._zone, with_zone=True)}.\n"

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import closing
 
-from bridge.channels.freshness import Age, current_records, judge_ticks, last_run, why_unwritable
+from bridge.channels.freshness import Age, current_records, is_bridge_running, judge_ticks, last_run, why_unwritable
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import Topic, find_dead_man_topic
 from bridge.feeds.feed import open_feed
-from bridge.host.state import bridge_folder, is_embedded, open_state
+from bridge.host.state import bridge_folder, is_embedded
 from bridge.model.finding import Finding, Level
 from bridge.screen.gaps import not_checked
 from bridge.text.humanize import duration
@@ -42,8 +42,7 @@ def check_state_folder(settings: Settings) -> Iterator[Finding]:
 def check_bridge(settings: Settings, clock: Clock) -> Iterator[Finding]:
     run = last_run(bridge_folder(settings))
     ticks = judge_ticks(run, clock.now())
-    with open_state(settings, Role.DRY_RUN) as state:
-        is_running = not state.held
+    is_running = is_bridge_running(settings)
     if is_running and run.ticked_at and ticks.age is Age.STALE and clock.now() > run.ticked_at:
         yield Finding(Level.FAILED, "Bridge", "it runs, but has stopped recording its ticks; restart it")
     elif is_running or (run.by_timer and ticks.age <= Age.LATE):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bridge.service.job import BAD_SETTINGS, Job, Printout
 
+FOLDER = "~/Library/LaunchAgents"
 # launchd has no file of variables.
 _WITH_SECRETS = ("/bin/sh", "-c", 'set -a && . "$0" && exec "$@"')
 # It tells only success from failure, so bad settings must look like the one and every other end like the other.
@@ -16,8 +17,12 @@ _UNTIL_BAD_SETTINGS = (
 )
 
 
+def label_of(name: str) -> str:
+    return f"local.{name}"
+
+
 def agent(job: Job) -> Printout:
-    label = f"local.{job.name}"
+    label = label_of(job.name)
     log = str(Path.home() / "Library" / "Logs" / f"{job.name}.log")
     loader = (*_WITH_SECRETS, str(job.secrets_file)) if job.secrets else ()
     plist = {
@@ -29,9 +34,9 @@ def agent(job: Job) -> Printout:
         "StandardOutPath": log,
         "StandardErrorPath": log,
     }
-    file = f"~/Library/LaunchAgents/{label}.plist"
+    file = f"{FOLDER}/{label}.plist"
     steps = [
-        f"Save this as {file} (mkdir -p ~/Library/LaunchAgents)",
+        f"Save this as {file} (mkdir -p {FOLDER})",
         f"launchctl bootstrap gui/$(id -u) {file}    # it runs while you are logged in",
         f"tail -f ~/Library/Logs/{job.name}.log",
     ]

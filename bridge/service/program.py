@@ -1,6 +1,8 @@
 """How to start this very installation from outside its environment."""
 
+import os
 import site
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,3 +20,9 @@ def start_of(package: str) -> tuple[list[str], dict[str, str]]:
     installed = str(root) in (*site.getsitepackages(), site.getusersitepackages())
     # -P: nor must one in the service's working folder.
     return [sys.executable, "-P", "-m", package], {"PYTHONPATH": "" if installed else str(root)}
+
+
+def run_own(package: str, *words: str) -> bool:
+    """Run one of our commands on this terminal. True if it worked."""
+    start, needed = start_of(package)
+    return subprocess.run([*start, *words], env=os.environ | needed).returncode == 0

@@ -4,7 +4,7 @@ import re
 
 from bridge.service.job import BAD_SETTINGS, Job, Printout
 
-_FOLDER = "~/.config/systemd/user"
+FOLDER = "~/.config/systemd/user"
 _BARE = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 
 
@@ -38,7 +38,7 @@ def timer(job: Job) -> Printout:
 
 
 def _steps(job: Job, printed: str) -> list[str]:
-    steps = [f"Save this as {_FOLDER}/{job.name}.{printed} (mkdir -p {_FOLDER})"]
+    steps = [f"Save this as {FOLDER}/{job.name}.{printed} (mkdir -p {FOLDER})"]
     if job.every:
         other, choice = ("timer", "watchdog-timer") if printed == "service" else ("service", "watchdog")
         steps.append(f"Save what the same command prints with `--for {choice}` beside it, as {job.name}.{other}")

@@ -8,23 +8,16 @@ from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.cli.flags import bridge_flags, duration_of
 from bridge.host.state import bridge_folder
 from bridge.service import launchd, systemd
-from bridge.service.invocation import current_invocation
-from bridge.service.job import Job
-from bridge.service.program import start_of
+from bridge.service.build import DESCRIPTIONS, build_job
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import current_settings, given_flags, setting_flag
-from exporter.console.settings import default_file, nearest
+from exporter.console.settings import nearest
 from exporter.hermes.home import find_home
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 
-_DESCRIPTIONS = {
-    "bridge": "Hermes status message and alerts",
-    "exporter": "Hermes metrics for Prometheus",
-    "watchdog": "Hermes watchdog",
-}
 _USED_BY = {
     "--period": ("bridge",),
     "--listen": ("exporter",),
@@ -38,7 +31,7 @@ _USED_BY = {
 @click.option(
     "--for",
     "target",
-    type=click.Choice([*_DESCRIPTIONS, "watchdog-timer"]),
+    type=click.Choice([*DESCRIPTIONS, "watchdog-timer"]),
     default="bridge",
     show_default=True,
     help="What to run. Under systemd the watchdog needs two files: its own and its timer's.",
@@ -58,7 +51,8 @@ def command(manager: str, target: str, source: str | None, every: str | None) ->
         if program not in _USED_BY.get(flag, (program,)):
             raise SetupError(f"the {program} takes no {flag}; leave it out, or use --for {_USED_BY[flag][0]}")
     _check_it_would_start(program, settings, source)
-    job = _job(program, settings, source, every or "5m")
+    seconds = round(duration_of("--every", every or "5m", least=10)) if program == "watchdog" else None
+    job = build_job(program, given_flags(), settings, source, seconds)
     render = launchd.agent if manager == "launchd" else systemd.service if program == target else systemd.timer
     file, steps = render(job)
     if job.secrets:
@@ -82,23 +76,3 @@ def _check_it_would_start(program: str, settings: Settings, source: str | None) 
     if program == "bridge":
         find_dead_man_topic(settings)
     bridge_folder(settings)
-
-
-def _job(program: str, settings: Settings, source: str | None, every: str) -> Job:
-    invocation = current_invocation(given_flags(), os.environ, settings, bridge=program != "exporter")
-    start, needed = start_of("exporter" if program == "exporter" else "bridge")
-    watchdog = ["watchdog", "--send", *(("--source", source) if source else ())]
-    words = (*start, *{"bridge": ["run"], "exporter": [], "watchdog": watchdog}[program], *invocation.arguments)
-    environment = invocation.environment | needed | {"HERMES_SUPERVISED": "1"}
-    for what, text in (*(("a flag or path", word) for word in words), *environment.items()):
-        if not text.isprintable():
-            raise SetupError(f"{what} holds a line break or other unprintable character; remove it")
-    return Job(
-        f"hermes-{program}",
-        _DESCRIPTIONS[program],
-        words,
-        environment,
-        tuple(dict.fromkeys(invocation.secrets)),
-        default_file().with_name("secrets.env"),
-        round(duration_of("--every", every, least=10)) if program == "watchdog" else None,
-    )

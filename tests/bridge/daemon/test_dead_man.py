@@ -58,7 +58,7 @@ def test_a_living_bridge_holds_the_message_back_and_after_kill_9_ntfy_delivers_i
 
 
 @pytest.mark.slow
-def test_one_message_waits_across_restarts_and_a_lost_state_until_it_is_withdrawn(ntfy, tmp_path):
+def test_one_message_waits_across_restarts_and_a_lost_state(ntfy, tmp_path):
     settings, clock = settings_for(tmp_path, ntfy.apprise_url), SetClock(time.time())
     seen = []
     for pause in (0, 599, 1):
@@ -68,10 +68,8 @@ def test_one_message_waits_across_restarts_and_a_lost_state_until_it_is_withdraw
     assert len(seen) == 3 and seen[0] == seen[1] != seen[2]
     assert ntfy.topic not in (tmp_path / "state/dead-man.json").read_text()
     (tmp_path / "state/dead-man.json").unlink()
-    dead_man = beat(settings, tmp_path, clock)
+    beat(settings, tmp_path, clock)
     assert (len(ntfy.waiting()), ntfy.messages()) == (1, [])
-    asyncio.run(dead_man.withdraw())
-    assert ntfy.waiting() == []
 
 
 @pytest.mark.slow

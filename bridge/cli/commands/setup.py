@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bridge.setup.guide import set_up
+from bridge.setup.questions import Questions
+from exporter.base.logs import start_logging
+
+
+@click.command("setup")
+@click.option("--config", metavar="FILE", help="The settings file to write [default: the usual one].")
+@click.option("--home", metavar="DIR", help="The Hermes home [default: HERMES_HOME, ~/.hermes].")
+@click.option("--own-bot/--use-hermes-bot", default=None, help="Post as a bot of its own, or as the agent's.")
+@click.option("--token-file", metavar="FILE", help="Its own bot's token; or set HERMES_BRIDGE_TELEGRAM_TOKEN.")
+@click.option("--chat-id", metavar="ID", help="Post in this chat, and skip the pairing.")
+@click.option("--commands/--no-commands", default=None, help="Answer commands and show buttons.")
+@click.option("--restart-action/--no-restart-action", default=None, help="Add a button that restarts the gateway.")
+@click.option("--plugin/--no-plugin", default=None, help="Install the plugin in Hermes.")
+@click.option("--daily-report", metavar="HH:MM|off", help="When to send the daily report.")
+@click.option("--ntfy/--no-ntfy", default=None, help="Make an ntfy topic, as a fallback and a dead-man.")
+@click.option("--ntfy-server", metavar="URL", help="The server for that topic [default: https://ntfy.sh].")
+@click.option("--daily-budget", metavar="USD|off", help="The budget for a day.")
+@click.option("--service/--no-service", default=None, help="Install and start the service.")
+@click.option("--replace-service/--keep-service", default=None, help="What to do with a service file that differs.")
+@click.option("--test-alert/--no-test-alert", default=None, help="End with a test alert [default: yes].")
+@click.option("--yes", is_flag=True, help="Ask nothing: take the suggested answer wherever no flag gives one.")
+def command(config: str | None, token_file: str | None, yes: bool, **answers: Any) -> int:
+    """Set everything up by answering a few questions. Run it again to change an answer."""
+
+    start_logging("warning")
+    given = {name.replace("_", "-"): value for name, value in answers.items()} | {"token-file": None}
+    if token_file and given["own-bot"] is False:
+        raise click.UsageError("--token-file is for a bot of its own; leave out --use-hermes-bot.")
+    files = (Path(name).expanduser() if name else None for name in (config, token_file))
+    try:
+        return int(not set_up(Questions(given, yes), *files))
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("\nStopped. Nothing is half written; run `hermes-bridge setup` again to go on.", err=True)
+        raise click.Abort from None

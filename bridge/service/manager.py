@@ -1,0 +1,183 @@
+"""The user's own service manager, for installing a job and removing it again."""
+
+import os
+import plistlib
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from xml.parsers.expat import ExpatError
+
+from bridge.service import launchd, systemd
+from bridge.service.job import Job
+from exporter.base.errors import SetupError
+
+_DEADLINE = 120
+
+
+def succeeds(*command: str) -> bool:
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DEADLINE)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0
+
+
+def _must(*command: str) -> None:
+    if not succeeds(*command):
+        raise SetupError(f"`{shlex.join(command)}` failed; run it yourself to see why")
+
+
+class Manager(ABC):
+    @abstractmethod
+    def is_running(self) -> bool: ...
+
+    @abstractmethod
+    def files(self, name: str) -> list[Path]:
+        """Where a job of this name has its files. The first says what runs."""
+
+    @abstractmethod
+    def render(self, job: Job) -> str: ...
+
+    @abstractmethod
+    def words(self, file: Path) -> list[str]:
+        """Its command, and its variables as `NAME=value`. Nothing for a file that is missing or makes no sense."""
+
+    @abstractmethod
+    def restart(self, name: str) -> None:
+        """From now on it also starts by itself."""
+
+    @abstractmethod
+    def has_given_up(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def remove(self, name: str) -> None: ...
+
+    @abstractmethod
+    def log_command(self, name: str) -> str: ...
+
+    @abstractmethod
+    def gateway_restart(self, home: Path) -> list[str] | None:
+        """The command, if `hermes gateway install` made a job for this home."""
+
+    def outlive_login(self) -> str | None:
+        """What stands in the way, if anything."""
+        return "It runs only while you are logged in."
+
+    def _of_home(self, files: Iterable[Path], home: Path) -> Path | None:
+        marks = {f"HERMES_HOME={each}" for each in (home, home.resolve())}
+        return next((file for file in sorted(files) if marks.intersection(self.words(file))), None)
+
+
+class Systemd(Manager):
+    def __init__(self) -> None:
+        self._folder = Path(systemd.FOLDER).expanduser()
+
+    def is_running(self) -> bool:
+        return succeeds("systemctl", "--user", "show-environment")
+
+    def files(self, name: str) -> list[Path]:
+        return [self._folder / f"{name}.{kind}" for kind in ("service", "timer")]
+
+    def render(self, job: Job) -> str:
+        return systemd.service(job).file + "\n"
+
+    def words(self, file: Path) -> list[str]:
+        try:
+            rows = [row.partition("=") for row in file.read_text("utf-8").replace("%%", "%").splitlines()]
+            commands = [value.replace("$$", "$") for key, _, value in rows if key == "ExecStart"]
+            return shlex.split(" ".join(commands + [value for key, _, value in rows if key == "Environment"]))
+        except (OSError, ValueError):
+            return []
+
+    def restart(self, name: str) -> None:
+        _must("systemctl", "--user", "daemon-reload")
+        _must("systemctl", "--user", "enable", f"{name}.service")
+        _must("systemctl", "--user", "restart", f"{name}.service")
+
+    def has_given_up(self, name: str) -> bool:
+        return succeeds("systemctl", "--user", "is-failed", f"{name}.service")
+
+    def remove(self, name: str) -> None:
+        files, is_running = [file for file in self.files(name) if file.exists()], self.is_running()
+        if is_running:
+            _must("systemctl", "--user", "disable", "--now", *(file.name for file in reversed(files)))
+        for file in files:
+            file.unlink(missing_ok=True)
+        if is_running:
+            _must("systemctl", "--user", "daemon-reload")
+
+    def log_command(self, name: str) -> str:
+        return f"journalctl --user -u {name}"
+
+    def gateway_restart(self, home: Path) -> list[str] | None:
+        unit = self._of_home(self._folder.glob("hermes-gateway*.service"), home)
+        return [shutil.which("systemctl") or "systemctl", "--user", "restart", unit.stem] if unit else None
+
+    def outlive_login(self) -> str | None:
+        if succeeds("loginctl", "--no-ask-password", "enable-linger"):
+            return None
+        return "It stops when you log out, until you run: sudo loginctl enable-linger $USER"
+
+
+class Launchd(Manager):
+    def __init__(self) -> None:
+        self._folder = Path(launchd.FOLDER).expanduser()
+        self._domain = f"gui/{os.getuid()}"
+
+    def is_running(self) -> bool:
+        return succeeds("launchctl", "print", self._domain)
+
+    def files(self, name: str) -> list[Path]:
+        return [self._folder / f"{launchd.label_of(name)}.plist"]
+
+    def render(self, job: Job) -> str:
+        return launchd.agent(job).file + "\n"
+
+    def words(self, file: Path) -> list[str]:
+        try:
+            plist = plistlib.loads(file.read_bytes())
+            variables = plist.get("EnvironmentVariables", {})
+            return [*plist["ProgramArguments"], *(f"{name}={value}" for name, value in variables.items())]
+        except (OSError, ValueError, KeyError, ExpatError):
+            return []
+
+    def restart(self, name: str) -> None:
+        self._unload(name)
+        _must("launchctl", "bootstrap", self._domain, str(self.files(name)[0]))
+
+    def has_given_up(self, name: str) -> bool:
+        return False  # it tells that only in text that Apple says not to parse
+
+    def remove(self, name: str) -> None:
+        self._unload(name)
+        self.files(name)[0].unlink()
+
+    def log_command(self, name: str) -> str:
+        return f"tail ~/Library/Logs/{name}.log"
+
+    def gateway_restart(self, home: Path) -> list[str] | None:
+        agent = self._of_home(self._folder.glob("ai.hermes.gateway*.plist"), home)
+        return ["/bin/launchctl", "kickstart", "-k", f"{self._domain}/{agent.stem}"] if agent else None
+
+    def _unload(self, name: str) -> None:
+        target = f"{self._domain}/{launchd.label_of(name)}"
+        succeeds("launchctl", "bootout", target)
+        # It returns before the job has ended, and until then refuses to load it again.
+        wait_until(lambda: not succeeds("launchctl", "print", target), 30)
+
+
+def machines_manager() -> Manager:
+    """The one that this kind of machine has. It may not be running."""
+    return Launchd() if sys.platform == "darwin" else Systemd()
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    ends_at = time.monotonic() + seconds
+    while not (met := condition()) and time.monotonic() < ends_at:
+        time.sleep(0.3)
+    return bool(met)

@@ -1,0 +1,86 @@
+"""From an installed package to a running service and a test alert. Nothing is written until all is answered."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from bridge.channels.telegram.account import TOKEN_VARIABLE
+from bridge.host.state import is_embedded
+from bridge.service.manager import machines_manager
+from bridge.service.program import run_own
+from bridge.setup.bot import choose_bot
+from bridge.setup.draft import Draft
+from bridge.setup.offers import Offers
+from bridge.setup.questions import Questions
+from bridge.setup.start import start_service, tell_how_to_run
+from exporter.base.errors import SetupError
+from exporter.console.settings import default_file, load_settings
+from exporter.hermes.home import Home, find_home
+from exporter.settings import values
+from exporter.settings.schema import Settings
+from exporter.settings.typed import variable_names
+
+
+def set_up(questions: Questions, config: Path | None, token_file: Path | None) -> bool:
+    """True if every step worked."""
+    settings = load_settings(Path(os.devnull) if config and not config.exists() else config, os.environ, {})
+    draft, manager = Draft(config or default_file()), machines_manager()
+    has_manager = manager.is_running()
+    home = _choose_home(questions, draft, settings) if is_embedded(settings) or questions.given["home"] else None
+    if home:
+        settings = replace(settings, exporter=replace(settings.exporter, home=home.given.path))
+    is_first_run = not (draft.get("bridge.telegram.token_file") or draft.get("bridge.telegram.use_hermes_bot"))
+    offers = Offers(questions, draft, settings, is_first_run)
+
+    has_commands = choose_bot(questions, draft, settings, token_file) and offers.commands()
+    for flag in ("commands", "restart-action"):
+        if questions.given[flag] and not has_commands:
+            raise SetupError(f"--{flag} needs a bot of its own with commands on; add --own-bot --commands")
+    if home and has_commands:
+        offers.restart_action(manager, home)
+    wants_plugin = home is not None and offers.plugin(home)
+    offers.daily_report()
+    topic = offers.ntfy()
+    if home:
+        offers.budget()
+    reason = "A service keeps the bridge running, and starts it with the machine."
+    suggested = is_first_run or manager.files("hermes-bridge")[0].exists()
+    wants_service = has_manager and questions.confirm("service", reason, "Start the service?", suggested=suggested)
+
+    click.echo(f"\n✓ Saved the settings in {draft.path}." if draft.write() else "\n✓ The settings stay as they were.")
+    # From here on the file speaks, as it will for the service.
+    for name in (TOKEN_VARIABLE, *(name for key in draft.answered for name in variable_names(key))):
+        os.environ.pop(name, None)
+    flags = ("--config", str(draft.path)) if config else ()
+    if topic:
+        click.echo(f"In the ntfy app, subscribe to this topic, and keep it secret: {topic}")
+    worked = [run_own("exporter", "plugin", "install", *flags)] if wants_plugin else []
+    if wants_service:
+        worked.append(start_service(questions, manager, draft.path if config else None))
+    if questions.given["test-alert"] is not False:
+        worked.append(run_own("bridge", "test-alert", *flags))
+    if not wants_service and not (has_manager and manager.files("hermes-bridge")[0].exists()):
+        tell_how_to_run(flags, has_manager=has_manager)
+        worked.append(not questions.given["service"])
+    return all(worked)
+
+
+def _choose_home(questions: Questions, draft: Draft, settings: Settings) -> Home:
+    def take(typed: str | None) -> Home:
+        home = find_home(values.path(typed) if typed else settings.exporter.home, os.environ)
+        if problem := home.given.problem():
+            raise SetupError(f"{home.given.path} is no Hermes home ({problem}); name the folder with its config.yaml")
+        return home
+
+    home, reason = None, ""
+    try:
+        home = None if questions.given["home"] else take(None)
+    except SetupError as error:
+        reason = f"Hermes was not found: {str(error).partition(';')[0]}."
+    if home is None:
+        home = questions.ask("home", reason, "The folder with Hermes' config.yaml", take, None)
+        draft.set("exporter.home", str(home.given.path))
+    click.echo(f"✓ Hermes is in {home.given.path}.")
+    return home

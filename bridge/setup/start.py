@@ -1,0 +1,79 @@
+"""Installing the bridge's service, and seeing that it works."""
+
+import os
+import shlex
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+from dotenv import dotenv_values
+
+from bridge.channels.freshness import is_bridge_running, last_run
+from bridge.host.state import bridge_folder
+from bridge.service.build import build_job
+from bridge.service.job import Job
+from bridge.service.manager import Manager, wait_until
+from bridge.service.program import start_of
+from bridge.setup.draft import replace_file, uninterrupted
+from bridge.setup.questions import Questions
+from exporter.console.settings import load_settings
+from exporter.settings.schema import Settings
+from exporter.settings.typed import Typed
+
+_TO_START = 90
+
+
+def start_service(questions: Questions, manager: Manager, config: Path | None) -> bool:
+    settings = load_settings(config, os.environ, {})
+    job = build_job("bridge", {"config": Typed(str(config), "--config")} if config else {}, settings)
+    file = manager.files(job.name)[0]
+    runs_by_hand = is_bridge_running(settings) and not file.exists()
+    if _may_write(questions, manager, job, settings):
+        with uninterrupted():
+            _add_secrets(job)
+            replace_file(file, manager.render(job), 0o644)
+    manager.restart(job.name)
+    started_at, folder = time.time(), bridge_folder(settings)
+    if runs_by_hand:
+        click.echo("! Another bridge is running. Stop it, and the service takes over within seconds.")
+    else:
+        wait_until(lambda: last_run(folder).ticked_at > started_at or manager.has_given_up(job.name), _TO_START)
+        if last_run(folder).ticked_at <= started_at:
+            click.echo(f"✗ The service {file} is not at work. This shows why: {manager.log_command(job.name)}")
+            return False
+        click.echo(f"✓ The service is running, from {file}.")
+    if obstacle := manager.outlive_login():
+        click.echo(f"! {obstacle}")
+    return True
+
+
+def tell_how_to_run(flags: Sequence[str], *, has_manager: bool) -> None:
+    program = start_of("bridge")[0]
+    why = "You chose no service" if has_manager else "No service manager answers for this user"
+    click.echo(f"\n! {why}, so nothing watches the agent yet. Keep this running, as you do the gateway:")
+    click.echo(f"    {shlex.join((*program, 'run', *flags))}")
+    click.echo("Or add this line with `crontab -e`. It gives you the message and alerts, but no commands:")
+    click.echo(f"    * * * * * {shlex.join((*program, 'once', *flags))}".replace("%", r"\%"))
+
+
+def _may_write(questions: Questions, manager: Manager, job: Job, settings: Settings) -> bool:
+    """A service file may hold flags and variables that are written down nowhere else."""
+    file = manager.files(job.name)[0]
+    if not file.exists():
+        return True
+    if file.read_bytes() == manager.render(job).encode():
+        return False
+    would_overrule = "--use-hermes-bot" in manager.words(file) and not settings.bridge.telegram.use_hermes_bot
+    reason = f"{file} differs from the service file that would be written now. Replacing it drops its own flags."
+    return questions.confirm("replace-service", reason, "Replace it?", suggested=would_overrule)
+
+
+def _add_secrets(job: Job) -> None:
+    file = job.secrets_file
+    text, saved = (file.read_text("utf-8"), dotenv_values(file, interpolate=False)) if file.exists() else ("", {})
+    # Of two lines with one name, the last counts.
+    if added := [
+        f"{name}={shlex.quote(os.environ[name])}" for name in job.secrets if saved.get(name) != os.environ[name]
+    ]:
+        replace_file(file, "\n".join((*text.splitlines(), *added, "")))
