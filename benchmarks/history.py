@@ -56,14 +56,25 @@ def main() -> None:
         ):
             looks, largest, sent = _live(past, days)
             idle = _idle_look(past)
-        report = [sys.executable, "-m", "bridge", "report", "--since", "30d", "--exporter", "http://127.0.0.1:1/metrics"]
+        report = [
+            sys.executable,
+            "-m",
+            "bridge",
+            "report",
+            "--since",
+            "30d",
+            "--exporter",
+            "http://127.0.0.1:1/metrics",
+        ]
         env = plain_env(Path(folder)) | {"HERMES_BRIDGE_STATE_DIR": folder, "PYTHONPATH": str(Path.cwd())}
         text, chart = (
             median(cost_of_command(command, env) for _ in range(5)).seconds
             for command in (report, [*report, "--chart", f"{folder}/chart.png"])
         )
     typical, slow, slowest = statistics.median(looks), statistics.quantiles(looks, n=100)[-1], max(looks)
-    print(f"{days:g} days, {sent} scheduled reports, load {os.getloadavg()[0]:.1f}\n\n| Measurement | Figure |\n|---|---|")
+    print(
+        f"{days:g} days, {sent} scheduled reports, load {os.getloadavg()[0]:.1f}\n\n| Measurement | Figure |\n|---|---|"
+    )
     print(f"| The store at its largest | {largest / 1e6:.1f} MB |")
     print(f"| A look that brings nothing new | {idle * 1000:.2f} ms |")
     print(f"| A look that writes: median, 99th percentile | {typical * 1000:.1f} ms, {slow * 1000:.1f} ms |")

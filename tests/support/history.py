@@ -106,7 +106,9 @@ class Past:
         self.set(verdicts.SOURCE_STATE, 1, source=source, state=state)
 
     def raw_samples(self):
-        found = [(name, {"profile": "default", **dict(labels)}, value) for (name, labels), value in self.samples.items()]
+        found = [
+            (name, {"profile": "default", **dict(labels)}, value) for (name, labels), value in self.samples.items()
+        ]
         return [*found, (verdicts.SCRAPE_TIME.name, {}, self.now)]
 
     def snapshot(self):

@@ -90,7 +90,11 @@ def test_a_newer_file_is_left_alone(past):
 
 @pytest.mark.parametrize(
     "spoil",
-    [lambda data: b"not a database" * 99, lambda data: data[:9000], lambda data: data[:8192] + b"\xff" * 4096 + data[12288:]],
+    [
+        lambda data: b"not a database" * 99,
+        lambda data: data[:9000],
+        lambda data: data[:8192] + b"\xff" * 4096 + data[12288:],
+    ],
     ids=["replaced", "cut short", "one page"],
 )
 def test_a_damaged_file_is_set_aside_and_a_new_history_begins(past, spoil):
@@ -127,7 +131,10 @@ def test_a_deleted_file_is_made_again_and_all_its_parts_are_private(past):
 def test_a_locked_file_holds_up_no_look_and_is_reported(past):
     past.look()
     past.away(MINUTE)
-    with StateFolder(past.path.parent, "bridge", Role.DAEMON) as state, closing(History(past.settings, state, past.clock)) as history:
+    with (
+        StateFolder(past.path.parent, "bridge", Role.DAEMON) as state,
+        closing(History(past.settings, state, past.clock)) as history,
+    ):
         with closing(sqlite3.connect(past.path)) as other:
             other.execute("BEGIN IMMEDIATE")
             for _ in range(1000):  # each would wait two seconds for the lock

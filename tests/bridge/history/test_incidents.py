@@ -18,7 +18,9 @@ def past(tmp_path):
 
 
 def times(past):
-    return [(each.issue.kind, each.began_at - START, each.ended_at and each.ended_at - START) for each in past.incidents()]
+    return [
+        (each.issue.kind, each.began_at - START, each.ended_at and each.ended_at - START) for each in past.incidents()
+    ]
 
 
 def lines(past):

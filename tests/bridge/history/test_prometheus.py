@@ -90,12 +90,17 @@ def test_the_figures_are_those_of_the_store(lived, prometheus, tmp_path):
     with asking(tmp_path, prometheus.url) as past:
         ours, theirs = lived.json(), past.json()
         assert theirs["cost_usd"] == pytest.approx(ours["cost_usd"]) == 5 + 0.002 * (240 + 480 + 509)
-        assert [theirs[key] for key in ("cron", "calls", "tokens")] == [ours[key] for key in ("cron", "calls", "tokens")]
+        assert [theirs[key] for key in ("cron", "calls", "tokens")] == [
+            ours[key] for key in ("cron", "calls", "tokens")
+        ]
         assert theirs["gateway"] == pytest.approx(ours["gateway"], abs=3 * MINUTE)
         assert sum(theirs["gateway"].values()) == DAY and theirs["gateway"]["unseen_seconds"] > 2.9 * HOUR
         report = past.report(chart=True)
         assert report.document.picture.startswith(b"\x89PNG")
-        assert past.text().splitlines()[-2:] == ["💸 ~$7.46 · most: research $5.00", "Coming: disk full in about 12 days"]
+        assert past.text().splitlines()[-2:] == [
+            "💸 ~$7.46 · most: research $5.00",
+            "Coming: disk full in about 12 days",
+        ]
 
 
 def test_a_fleet_sums_its_spend_and_its_seconds_still_add_up(lived, prometheus, tmp_path):
