@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import click
 
+from bridge.cli.commands.report import chart_option, save_chart
 from bridge.cli.flags import bridge_flags
 from bridge.demo.scenes import all_scenes
 from bridge.demo.show import demo_snapshot
+from bridge.demo.week import REPORT, demo_report
 from bridge.screen.compose import compose
 from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock
@@ -15,13 +19,20 @@ from exporter.console.settings import nearest
 @click.argument("name", required=False)
 @bridge_flags
 @click.option("--html", is_flag=True, help="Print it as Telegram gets it.")
-def command(name: str | None, html: bool) -> None:
-    """List the sample screens, or print the one called NAME."""
-    settings, scenes = current_settings(), all_scenes()
+@chart_option
+def command(name: str | None, html: bool, chart: Path | None) -> None:
+    """List the samples, or print the one called NAME: a screen, or the `report` of a made-up week."""
+    settings, names, now = current_settings(), [*all_scenes(), REPORT], Clock().now()
+    if name is not None and name not in names:
+        raise SetupError(f"there is no demo `{name}`; {nearest(name, names)}")
+    if chart and name != REPORT:
+        raise SetupError(f"only `demo {REPORT}` has a chart")
     if name is None:
-        click.echo("\n".join(scenes))
+        click.echo("\n".join(names))
         return
-    if name not in scenes:
-        raise SetupError(f"there is no demo `{name}`; {nearest(name, scenes)}")
-    screen = compose(demo_snapshot(name, Clock().now()), settings)
-    click.echo(as_html(screen) if html else as_text(screen))
+    if name == REPORT:
+        document = demo_report(now, settings.timezone, chart=bool(chart))
+    else:
+        document = compose(demo_snapshot(name, now), settings)
+    click.echo(as_html(document) if html else as_text(document))
+    save_chart(document, chart)

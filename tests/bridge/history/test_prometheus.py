@@ -16,6 +16,8 @@ from tests.support.prometheus import Prometheus, promtool
 pytestmark = pytest.mark.slow
 
 END = (time.time() - 4 * HOUR) // HOUR * HOUR
+BLUR = 4 * MINUTE
+"""A sample counts for two periods after it, and for the step of the query before it."""
 
 
 class Scraped(Past):
@@ -93,7 +95,7 @@ def test_the_figures_are_those_of_the_store(lived, prometheus, tmp_path):
         assert [theirs[key] for key in ("cron", "calls", "tokens")] == [
             ours[key] for key in ("cron", "calls", "tokens")
         ]
-        assert theirs["gateway"] == pytest.approx(ours["gateway"], abs=3 * MINUTE)
+        assert theirs["gateway"] == pytest.approx(ours["gateway"], abs=BLUR)
         assert sum(theirs["gateway"].values()) == DAY and theirs["gateway"]["unseen_seconds"] > 2.9 * HOUR
         report = past.report(chart=True)
         assert report.document.picture.startswith(b"\x89PNG")
@@ -106,7 +108,7 @@ def test_the_figures_are_those_of_the_store(lived, prometheus, tmp_path):
 def test_a_fleet_sums_its_spend_and_its_seconds_still_add_up(lived, prometheus, tmp_path):
     with asking(tmp_path, prometheus.url, "fleet") as past:
         assert past.json()["cost_usd"] == pytest.approx(2 * lived.json()["cost_usd"])
-        assert past.json()["gateway"] == pytest.approx(lived.json()["gateway"], abs=3 * MINUTE)
+        assert past.json()["gateway"] == pytest.approx(lived.json()["gateway"], abs=BLUR)
         assert "most: a research" in past.text()
 
 

@@ -30,7 +30,12 @@ def coming(past):
 def test_a_calm_period_is_two_lines_and_one_that_nobody_watched_is_not_calm(past):
     assert past.text() == "🌅 Last 24 hours · not watched, now not known"
     assert past.json() | {"from": "", "to": ""} == {
-        "from": "", "to": "", "cost_usd": None, "tokens": None, "calls": None, "incidents": [],
+        "from": "",
+        "to": "",
+        "cost_usd": None,
+        "tokens": None,
+        "calls": None,
+        "incidents": [],
         "gateway": {"up_seconds": 0, "down_seconds": 0, "unseen_seconds": DAY},
         "cron": {"runs": None, "failed": None},
     }
