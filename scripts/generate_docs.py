@@ -56,7 +56,7 @@ def _issues() -> Iterator[str]:
             subject = f", one per {kind.subject}" if kind.subject else ""
             yield f"### {kind.name}\n"
             yield f"**{wording.title}** ({kind.severity}{subject}). {wording.meaning}\n"
-            yield f"- Raised when: {kind.rule}\n- Try first: {general_hint(kind.name)}\n"
+            yield f"- Try first: {general_hint(kind.name)}\n- Raised when: {kind.rule}\n"
 
 
 def _settings() -> Iterator[str]:

@@ -16,10 +16,32 @@ def test_a_generated_page_is_up_to_date(name, text):
     assert (DOCS / name).read_text("utf-8") == text, "run `make docs`"
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def leads_somewhere(page, link):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.+)", prose(target), re.MULTILINE)
+    return anchor in {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_between_pages_leads_somewhere(page):
-    targets = re.findall(r'(?:\]\(|src=")(?!https?:|#)([^)#"]+)', page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_every_link_leads_to_a_page_and_its_heading(page):
+    links = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', prose(page))
+    assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+def test_every_page_that_the_code_or_the_stack_names_exists():
+    root = DOCS.parent
+    files = [root / "docker-compose.yml", *root.glob("deploy/**/*.y*ml"), *root.glob("deploy/*.sh")]
+    files += [file for folder in ("exporter", "bridge", "grafana") for file in (root / folder).rglob("*.py")]
+    named = {name for file in files for name in re.findall(r"\bdocs/[\w-]+\.md[#\w-]*", file.read_text("utf-8"))}
+    assert named
+    assert [name for name in named if not leads_somewhere(root / "README.md", name)] == []
 
 
 def test_the_readme_lists_every_page():
