@@ -40,7 +40,7 @@ def draw(alert: Document) -> str:
     height = bottom + len(alert.buttons) * (_BUTTON_HEIGHT + _GAP) + 46
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height:g}" viewBox="0 0 {_WIDTH} {height:g}"
- font-family="Roboto, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif" font-size="14" fill="#111">
+ font-family="Roboto, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif" font-size="13" fill="#111">
 <title>An alert with its buttons, rendered from demo data</title>
 <rect width="{_WIDTH}" height="{height:g}" rx="10" fill="#d5e3ee"/>
 <rect x="{_MARGIN}" y="{_MARGIN}" width="{_WIDTH - 2 * _MARGIN}" height="{bottom:g}" rx="12" fill="#fff"/>
@@ -56,7 +56,7 @@ def picture() -> str:
     snapshot = replace(demo_snapshot("gateway_down", _NOW), demo=False)  # the caption says so
     issues = firing(snapshot)
     news = [Notification(Change.BEGAN, Entry(issue, began_at=issue.since or _NOW)) for issue in issues]
-    alert = alert_message(news, Observation(snapshot), _NOW, settings, None)
+    alert = alert_message(news, Observation(snapshot), _NOW + settings.bridge.alerts.after, settings, None)
     keyboards = Keyboards(Stored(None, CONTROL_FORMAT, writable=False))
     return draw(keyboards.on_alert(alert, issues, settings.bridge.actions))
 

@@ -12,11 +12,12 @@ from bridge.text.document import Document, Line, Style, text_of
 from exporter.console.settings import settings_from
 
 _NOW = 1798191600
-_WIDTH, _COLUMNS, _LINE_HEIGHT, _MARGIN = 400, 52, 20, 14
+_WIDTH, _LINE_HEIGHT, _MARGIN = 400, 19, 14
+_COLUMNS = 52  # so that a line fits even in a font as wide as DejaVu Sans
 _FOLD_PREVIEW = 3
 _STYLES = {
     Style.BOLD: ' font-weight="bold"',
-    Style.CODE: ' font-family="monospace" font-size="13" fill="#2a6fa8"',
+    Style.CODE: ' font-family="monospace" font-size="12" fill="#2a6fa8"',
     Style.TIME: ' fill="#2a7fc9"',
 }
 
@@ -52,7 +53,7 @@ def draw(screen: Document, fold_rows: int | None) -> str:
     height = bottom + 52
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{height:g}" viewBox="0 0 {_WIDTH} {height:g}"
- font-family="Roboto, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif" font-size="14" fill="#111">
+ font-family="Roboto, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif" font-size="13" fill="#111">
 <title>The pinned message, rendered from demo data</title>
 <rect width="{_WIDTH}" height="{height:g}" rx="10" fill="#d5e3ee"/>
 <path d="M0 50V10Q0 0 10 0H{_WIDTH - 10}Q{_WIDTH} 0 {_WIDTH} 10V50Z" fill="#fff"/>
@@ -63,7 +64,9 @@ def draw(screen: Document, fold_rows: int | None) -> str:
 {main}
 <rect x="{left}" y="{fold_top + 14:g}" width="{inner}" height="{bottom - fold_top - 5:g}" rx="4" fill="#e9f2fa"/>
 <rect x="{left}" y="{fold_top + 14:g}" width="3" height="{bottom - fold_top - 5:g}" fill="#2a7fc9"/>
+<g font-size="12">
 {fold}
+</g>
 <path d="M{left + inner - 18} {bottom - 4:g}l5 5l5 -5" fill="none" stroke="#2a7fc9" stroke-width="2"/>
 <text x="{_WIDTH // 2}" y="{height - 12:g}" font-size="11" text-anchor="middle">A rendering of demo data</text>
 </svg>

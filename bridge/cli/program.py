@@ -12,5 +12,5 @@ from exporter.console.lazy_group import LazyGroup
 def program() -> None:
     """Keep one pinned message that says whether your Hermes agent is well, and send alerts.
 
-    Most people need only: hermes-bridge run --use-hermes-bot
+    To begin, run: hermes-bridge setup
     """

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bridge.text.document import BLANK, Document, Span, Style, line
 
 MENU = {
-    "status": "The status screen, read now",
+    "status": "The status, read now",
     "why": "What is wrong, and what to try",
     "ack": "No more reminders for what fires now",
     "mute": "Mute alerts: /mute, or /mute all 2h",

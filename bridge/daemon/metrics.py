@@ -10,11 +10,11 @@ LAST_CONFIRMED = Metric(
     (),
 )
 START_TIME = Metric("hermes_bridge_start_time_seconds", "gauge", "When the bridge started.", ())
-PERIOD = Metric("hermes_bridge_period_seconds", "gauge", "Time between ticks.", ())
+PERIOD = Metric("hermes_bridge_period_seconds", "gauge", "Time between edits while nothing changes.", ())
 FAILURES = Metric(
     "hermes_bridge_failures_total",
     "counter",
-    "Screens, alerts and heartbeats that were not confirmed.",
+    "Edits, alerts and heartbeats that were not confirmed.",
     ("destination", "cause"),
 )
 ALERTS_WAITING = Metric(

@@ -44,7 +44,7 @@ def check_bridge(settings: Settings, clock: Clock) -> Iterator[Finding]:
     ticks = judge_ticks(run, clock.now())
     is_running = is_bridge_running(settings)
     if is_running and run.ticked_at and ticks.age is Age.STALE and clock.now() > run.ticked_at:
-        yield Finding(Level.FAILED, "Bridge", "it runs, but has stopped recording its ticks; restart it")
+        yield Finding(Level.FAILED, "Bridge", "it runs, but has stopped recording its updates; restart it")
     elif is_running or (run.by_timer and ticks.age <= Age.LATE):
         yield Finding(Level.PASSED, "Bridge", "it is running" if is_running else "`once` runs on time")
         yield from (Finding(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())

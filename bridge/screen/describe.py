@@ -27,10 +27,10 @@ _OF_NO_SOURCE = {
         recovery="Reachable again",
     ),
     SOURCE_CRASHED.name: Wording(
-        "A check crashed",
-        "This is a bug in the exporter, not a fault of Hermes. That source is blind; the others still work.",
+        "A part of the monitor crashed",
+        "This is a bug in the exporter, not a fault of Hermes. That source is not checked, but the others still are.",
         "Hermes needs nothing. Run `hermes-exporter --once --log-level debug` and report the traceback.",
-        recovery="The check runs again",
+        recovery="That part of the monitor works again",
     ),
     SOURCE_UNKNOWN: Wording(
         "Not checked",

@@ -122,7 +122,8 @@ def _coverage(views: Sequence[View]) -> Iterator[Line]:
         if source.missing or source.state not in (SourceState.UNSUPPORTED, SourceState.OFF)
     ]
     answered = sum(source.state is SourceState.OK for source in expected)
-    yield line(f"Profiles {sum(readable):.0f}/{len(readable)} · sources {answered}/{len(expected)}")
+    profiles = f"{sum(readable):.0f} of {len(readable)} profiles and " if len(readable) > 1 else ""
+    yield line(f"Could read {profiles}{answered} of {humanize.plural(len(expected), 'source')}")
 
 
 def _exporter(view: View) -> Iterator[Line]:

@@ -20,12 +20,12 @@ class ExporterSettings(WithSourceSettings):
     profiles: tuple[str, ...] | None = optional(v.list_of(v.lower), "Profiles to watch; by default all.")
     log_timezone: ZoneInfo | None = optional(v.zone, "Zone of the times in Hermes' logs; by default found from them.")
     listen: Address = setting("127.0.0.1:19119", v.address, "Where the exporter serves.")
-    state_dir: Path | None = optional(v.path, "Its state; by default in your state folder, one per home.")
+    state_dir: Path | None = optional(v.path, "The exporter's state folder; by default one for each home.")
     token_file: Path | None = optional(v.path, "File with the bearer token for `/metrics` and `/status`.")
     offline: bool = setting("false", v.flag, "Ask no provider and no GitHub; local limit sources still work.")
     disabled: tuple[str, ...] = setting("", v.list_of(v.lower), "Sources to switch off.")
     required: tuple[str, ...] = setting("", v.list_of(v.lower), "Sources whose absence makes the status unknown.")
     severity: dict[str, str] = pairs(
         v.map_of(v.choice("ignore", "info", "warning", "critical"), _kind_and_subject),
-        "By `KIND`, `KIND:ID` or `KIND:NAME`: `ignore`, `info`, `warning` or `critical`.",
+        "Sets `KIND`, `KIND:ID` or `KIND:NAME` to `ignore`, `info`, `warning` or `critical`.",
     )

@@ -14,6 +14,8 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class Settings:
     version: int = setting(str(FORMAT_VERSION), v.positive_integer, "The format of this file.")
-    timezone: ZoneInfo | None = optional(v.zone, "For the screen, quiet hours and budgets; by default the machine's.")
+    timezone: ZoneInfo | None = optional(
+        v.zone, "The zone of the message, quiet hours and budgets; by default the machine's."
+    )
     exporter: ExporterSettings = section(ExporterSettings)
     bridge: BridgeSettings = section(BridgeSettings)

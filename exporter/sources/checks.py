@@ -44,8 +44,8 @@ TRY = Slow("owner-check", Result, deadline=5.0)
 """Its deadline comes on top of each check's own timeout."""
 
 UP = gauge("check_up", "1 if the check passed its last try.", "check")
-DURATION = gauge("check_duration_seconds", "How long that try took.", "check")
-TRIED = gauge("check_timestamp_seconds", "When that try ended.", "check", detail=True)
+DURATION = gauge("check_duration_seconds", "How long the check's last try took.", "check")
+TRIED = gauge("check_timestamp_seconds", "When the check's last try ended.", "check", detail=True)
 
 CHECK_FAILED = warning(
     "checks", "check_failed", "One of `exporter.checks` failed twice in a row. The reason says how.", subject="name"

@@ -19,9 +19,9 @@ _MEASURE_EVERY, _WALK_EVERY = 10.0, MINUTE
 MEMORY_TOTAL = gauge(
     "host_memory_total_bytes", "The machine's memory, or the gateway's cgroup limit if that is tighter."
 )
-MEMORY_AVAILABLE = gauge("host_memory_available_bytes", "How much of that memory is still available, cache included.")
+MEMORY_AVAILABLE = gauge("host_memory_available_bytes", "Memory that is still available, cache included.")
 CHILDREN = gauge("gateway_children", "Processes that descend from the gateway.")
-OLD_CHILDREN = gauge("gateway_old_children", "Those of them that are older than 10 minutes.")
+OLD_CHILDREN = gauge("gateway_old_children", "The gateway's descendants that are older than 10 minutes.")
 CHILDREN_MEMORY = gauge("gateway_children_resident_memory_bytes", "Resident memory of the gateway's descendants.")
 
 MEMORY_LOW = warning(

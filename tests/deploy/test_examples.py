@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 
+import yaml
+
 from tests.support.dashboards import DASHBOARDS, RULES
 from tests.support.prometheus import promtool
 from tests.support.stack import Checkout
@@ -37,7 +39,19 @@ def test_the_override_shows_more_and_keeps_the_home(tmp_path):
     (checkout.path / "docker-compose.override.yml").write_text(example("compose.md", "pid: host"))
     exporter = checkout.config()["services"]["exporter"]
     assert exporter["pid"] == "host"
+    assert set(exporter["security_opt"]) == {"no-new-privileges:true", "apparmor=unconfined"}
     assert {"/hermes", "/claude"} <= {volume["target"] for volume in exporter["volumes"] if volume.get("read_only")}
+
+
+def test_the_lines_for_a_channel_and_the_dead_man_reach_the_bridge(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.setup(tmp_path, "--use-hermes-bot")
+    page = (ROOT / "docs" / "compose.md").read_text()
+    for line, key in re.findall(r"^((HERMES_BRIDGE_\w+=).*/run/channels/.*)", page, re.MULTILINE):
+        checkout.edit(".env", key, line)
+    passed = checkout.config()["services"]["bridge"]["environment"]
+    assert yaml.safe_load(passed["HERMES_BRIDGE_CHANNELS"])[0]["url_file"] == "/run/channels/phone"
+    assert passed["HERMES_BRIDGE_DEAD_MAN_NTFY_URL_FILE"] == "/run/channels/dead-man"
 
 
 def test_every_rule_and_dashboard_is_documented():

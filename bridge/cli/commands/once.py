@@ -21,9 +21,9 @@ from exporter.console.settings_watch import SettingsWatch
 
 @click.command("once")
 @bridge_flags
-@click.option("--dry-run", is_flag=True, help="Print the screen; send and store nothing.")
+@click.option("--dry-run", is_flag=True, help="Print the message; send and store nothing.")
 def command(dry_run: bool) -> int:
-    """Do one tick, for cron. Exit 0 if the message was confirmed, else 1."""
+    """Look and update once, for cron. Exit 0 if the message was confirmed, else 1."""
     settings, clock = current_settings(), Clock()
     role = Role.DRY_RUN if dry_run else Role.ONE_SHOT
     if not dry_run:

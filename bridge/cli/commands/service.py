@@ -37,7 +37,7 @@ _USED_BY = {
     help="What to run. Under systemd the watchdog needs two files: its own and its timer's.",
 )
 @bridge_flags
-@setting_flag("--period", "bridge.period", metavar="TIME", help="Bridge: time between ticks [default: 60s].")
+@setting_flag("--period", "bridge.period", metavar="TIME", help="Bridge: time between edits [default: 60s].")
 @setting_flag("--listen", "exporter.listen", metavar="HOST:PORT", help="Exporter: where to serve.")
 @click.option("--source", metavar="NAME", help="Watchdog: report this source alone.")
 @click.option("--every", metavar="TIME", help="Watchdog: time between runs [default: 5m].")

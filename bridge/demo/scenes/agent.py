@@ -2,7 +2,7 @@ from dataclasses import asdict
 
 from bridge.demo.scenes.gateway import PID, START_TICKS, UPTIME
 from bridge.demo.stage import Stage
-from exporter.base.clock import HOUR, MINUTE
+from exporter.base.clock import MINUTE
 from exporter.plugin import record
 from exporter.plugin.record import Adapter, ProcessFile, Totals, Turn, Writer
 from exporter.sources import agent
@@ -18,7 +18,7 @@ def populate(stage: Stage) -> None:
         totals.observe(record.MODEL_CALLS, ("anthropic", "claude-sonnet-4-5", "ok"), seconds / 2)
         totals.observe(record.TOOL_CALLS, ("web_search", "ok"), seconds / 4)
     writer = Writer(PID, START_TICKS, None, "python", is_gateway=True, hermes_version="0.22.2")
-    telegram = Adapter(None, stage.now - UPTIME, stage.now - 6, stage.now - HOUR, 1, 0, 0)
+    telegram = Adapter(None, stage.now - UPTIME, stage.now - 6, stage.now - 12 * MINUTE, 1, 0, 0)
     stage.write(FILE, asdict(ProcessFile(record.VERSION, stage.now - 2, writer, (), None, telegram, totals.series)))
 
 

@@ -40,8 +40,8 @@ def _details(view: View) -> Iterator[Line]:
             (
                 last_good,
                 humanize.size(size) if size else None,
-                "integrity ok" if facts.value(backup.VERIFIED) else None,
-                f"warns after {humanize.duration(max_age)}" if max_age else None,
+                "passed its integrity check" if facts.value(backup.VERIFIED) else None,
+                f"warns when {humanize.duration(max_age)} old" if max_age else None,
             ),
         )
 
@@ -62,7 +62,7 @@ WORDING = {
     ),
     backup.UNREADABLE: Wording(
         "Backup status is unreadable",
-        "There may be no backup at all: nothing can be told.",
+        "The monitor cannot tell whether there is any backup.",
         "Ask the agent what your backup job last wrote. Then check `backup.status_file` or `backup.directory`.",
         recovery="Backup status can be read again",
     ),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Case, Check, Topic, View, Wording
+from bridge.text import humanize
 from bridge.text.document import Line, Span, bracketed, joined, line, name
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
@@ -59,7 +60,7 @@ def _details(view: View) -> Iterator[Line]:
     if not counts:
         return
     beat = facts.value(ticker.HEARTBEAT)
-    states = [line(f"{count:.0f} ", name(state)) for state in JobState if (count := counts.get(state))]
+    states = [line(humanize.plural(count, f"{state} job")) for state in JobState if (count := counts.get(state))]
     yield joined(" · ", (*(states or [line("no jobs")]), f"schedule checked {view.ago(beat)}" if beat else None))
     failing = {issue.subject for issue in view.profile.issues if issue.kind in (cron.FAILED.name, cron.BLOCKED.name)}
     recovered, last_runs = facts.by(RECOVERED, "job_id"), facts.by(cron.LAST_RUN, "job_id")

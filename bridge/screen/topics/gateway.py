@@ -63,7 +63,7 @@ WORDING = {
     gateway.FROZEN: Wording(
         "Gateway is frozen",
         "The process exists, so a service manager sees nothing wrong, but it does no work.",
-        "It reads no chat now. Run `hermes gateway restart`, and check that the machine has memory left.",
+        "It cannot read your chat now. Run `hermes gateway restart`, and check that the machine has memory left.",
         lambda view, issue: f"last seen alive {view.ago(issue.since)}" if issue.since else None,
         recovery="Gateway is no longer frozen",
     ),

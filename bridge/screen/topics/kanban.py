@@ -51,7 +51,7 @@ def _checks(view: View) -> Iterator[Check]:
 def _details(view: View) -> Iterator[Line]:
     facts = view.facts
     boards = list(facts.by(kanban.TASKS, "board"))
-    lines = [line(name(board), ": ", summary) for board in boards if (summary := _summary(view, board))]
+    lines = [line("board ", name(board), " has ", summary) for board in boards if (summary := _summary(view, board))]
     yield from lines[:_BOARDS_SHOWN]
     if len(lines) > _BOARDS_SHOWN:
         yield line(f"… {humanize.plural(len(lines) - _BOARDS_SHOWN, 'more board')}")
@@ -111,7 +111,7 @@ WORDING = {
     ),
     kinds.HEARTBEAT_STALE: Wording(
         "Kanban worker is silent",
-        "An active worker beats every minute. This one hangs or is gone.",
+        "An active worker reports every minute. This one hangs or is gone.",
         "Send `/kanban --board {board} log {task}`. If it is stuck, send `/kanban --board {board} reclaim {task}`.",
         _age("for {}"),
         recovery="Kanban card no longer has a silent worker",
@@ -151,7 +151,7 @@ WORDING = {
     ),
     kinds.GATE_STALE: Wording(
         "Kanban card waits for you",
-        "It is blocked or in review, and stays so until somebody acts; a transient block too.",
+        "It is blocked or in review, and stays so until somebody acts, even if the cause has passed.",
         "Send `/kanban --board {board} show {task}` to see what it needs, then unblock, complete or archive it.",
         _age("for {}"),
         recovery="Kanban card no longer waits for you",

@@ -76,11 +76,12 @@ def _details(view: View) -> Iterator[Line]:
         fetched = view.facts.value(account.FETCHED, provider=provider.label("provider"))
         expiry = view.facts.value(account.LOGIN_EXPIRY, provider=provider.label("provider"))
         windows = _windows(view, provider)
+        labels = joined(", ", (name(window.label("window")) for window in windows))
         yield joined(
             " · ",
             (
                 line(name(provider.label("name")), bracketed(name(provider.label("plan")))),
-                joined(", ", (name(window.label("window")) for window in windows)),
+                line("figures for ", labels) if windows else None,
                 _balance(view, provider) if windows else None,
                 f"login until {view.at(expiry)}" if expiry else None,
                 f"read {view.ago(fetched)}" if fetched else None,

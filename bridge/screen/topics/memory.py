@@ -63,20 +63,20 @@ def _would_fit(view: View) -> str | None:
 WORDING = {
     memory.OVER_LIMIT: Wording(
         "Memory is over its limit",
-        "The notebook still loads whole, but the agent can add nothing to it.",
+        "The file still loads whole, but the agent can add nothing to it.",
         "Ask the agent to condense its memory, or raise the limit under `memory` in `config.yaml`.",
         lambda view, issue: _fill(view, issue.subject),
         recovery="Memory is no longer over its limit",
     ),
     memory.NOT_UTF8: Wording(
         "Memory file is not UTF-8",
-        "Hermes cannot read the notebook, so the agent goes without it.",
+        "Hermes cannot read the file, so the agent goes without it.",
         "Ask the agent to convert `memories/{id}` to UTF-8, or save the file that way yourself.",
         recovery="Memory file is no longer unreadable",
     ),
     memory.BAD_LIMIT: Wording(
-        "Memory limit is no positive number",
-        "Every write to that notebook fails.",
+        "Memory limit is not a positive number",
+        "Every write to that memory file fails.",
         "Ask the agent to set `memory_char_limit` and `user_char_limit` in `config.yaml` to numbers, or do it there.",
         recovery="Memory limit is no longer invalid",
     ),

@@ -15,8 +15,8 @@ def _details(view: View) -> Iterator[Line]:
         yield joined(
             " · ",
             (
-                line(name(latest), f" of {view.at(published)}" if published else None),
-                f"{humanize.plural(behind, 'release')} behind" if behind else None,
+                line(name(latest), f", published {view.at(published)}" if published else None),
+                f"you are {humanize.plural(behind, 'release')} behind" if behind else None,
                 f"checked {view.ago(facts.value(release.CHECKED))}",
             ),
         )

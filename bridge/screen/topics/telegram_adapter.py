@@ -27,8 +27,8 @@ ADAPTER_WORDING = {
 def adapter_details(view: View) -> Iterator[Line]:
     polled, updated = map(view.facts.value, (adapter.POLL_PROGRESS, adapter.LAST_UPDATE))
     parts = (
-        f"asked for messages {view.ago(polled)}" if polled else None,
-        f"got one {view.ago(updated)}" if updated else None,
+        f"Hermes checked for new ones {view.ago(polled)}" if polled else None,
+        f"last got one {view.ago(updated)}" if updated else None,
         "sends blocked" if view.facts.value(adapter.SEND_GATE_OPEN) == 0 else None,
     )
     if any(parts):

@@ -30,7 +30,7 @@ LAST_FAILURE = gauge("provider_last_failure_timestamp_seconds", "The newest fail
 FAILING = warning(
     "providers",
     "provider_failing",
-    "5 failed calls in the last 15 minutes with no success since. Critical when no other provider has answered.",
+    "5 calls failed in the last 15 minutes, and none worked since. It is critical if no other provider has answered.",
     subject="provider",
 )
 

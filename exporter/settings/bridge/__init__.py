@@ -19,7 +19,7 @@ _NOTIFY_STATES = ("idle", "busy", "attention", "degraded", "offline", "error")
 @dataclass(frozen=True)
 class ExporterTarget:
     url: str = required(v.url, "The exporter's `/metrics`.")
-    name: str | None = optional(v.text, "Its name on the screen; by default its host and port.")
+    name: str | None = optional(v.text, "Its name in the message; by default its host and port.")
     token_file: Path | None = optional(v.path, "File with its bearer token.")
 
 
@@ -34,7 +34,7 @@ class PrometheusSettings:
 
 @dataclass(frozen=True)
 class ScreenSettings:
-    jobs: bool = setting("false", v.flag, "Add a second fold that lists every cron job.")
+    jobs: bool = setting("false", v.flag, "Add a second quoted block, which lists every cron job.")
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ class BridgeSettings:
         "5s", v.duration(0.2), "Time between looks; a change is shown at once. With Prometheus it is the period."
     )
     listen: Address = setting("127.0.0.1:19120", v.address, "Where the bridge serves its own routes.")
-    state_dir: Path | None = optional(v.path, "Its record; by default in your state folder, one per thing watched.")
-    heartbeat_url: str | None = optional(v.url, "Gets a GET after each confirmed edit.", secret=True)
+    state_dir: Path | None = optional(v.path, "The bridge's state folder; by default one for each thing watched.")
+    heartbeat_url: str | None = optional(v.url, "A URL that gets a GET after each confirmed edit.", secret=True)
     telegram: TelegramSettings = section(TelegramSettings)
     channels: tuple[ChannelSettings, ...] = entries(
         ChannelSettings, "Other services that get alerts, through Apprise.", most=10

@@ -31,7 +31,7 @@ def _name(value: object) -> str:
 @dataclass(frozen=True)
 class ChannelSettings:
     url_file: Path = required(file_of_url, "File with one Apprise URL.")
-    name: str = required(_name, "Its name on the screen, in the log and in metrics.")
+    name: str = required(_name, "Its name in the message, in the log and in metrics.")
     when: str = setting(
         "always",
         v.choice("always", "critical", "fallback"),

@@ -24,7 +24,7 @@ class CardSettings:
 
 @dataclass(frozen=True)
 class DiscordSettings:
-    webhook_url_file: Path | None = optional(file_of_url, "File with a webhook URL, for the screen and alerts.")
+    webhook_url_file: Path | None = optional(file_of_url, "File with a webhook URL, for the status message and alerts.")
     turn_cards: bool = setting("false", v.flag, "Keep a live card for each turn in its thread.")
     use_hermes_bot: bool = setting(
         "false", v.flag, "For cards, take the token from the Hermes `.env`, not `HERMES_BRIDGE_DISCORD_TOKEN`."

@@ -17,7 +17,7 @@ MODEL_CALLS = counter(
     "agent_model_calls_total", "Attempts at a turn's model calls: ok or error.", "provider", "model", "outcome"
 )
 MODEL_CALL_DURATION = histogram(
-    "agent_model_call_duration_seconds", "How long those attempts took.", "provider", "model", "outcome"
+    "agent_model_call_duration_seconds", "How long attempts at model calls took.", "provider", "model", "outcome"
 )
 TOOL_CALLS = counter("agent_tool_calls_total", "Tool calls: ok, error, blocked or cancelled.", "tool", "outcome")
 TOOL_CALL_DURATION = histogram(

@@ -22,7 +22,7 @@ from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
 
 @source_settings("database")
 class DatabaseSettings:
-    wal_large_mb: float = setting("512", v.number(1), "Size in MB from which the WAL counts as large.")
+    wal_large_mb: float = setting("512", v.number(1), "Size in MB from which `state.db-wal` counts as large.")
 
 
 WAL = f"{state_db.FILE}-wal"
@@ -36,16 +36,18 @@ LOCK_ERRORS = gauge("database_recent_lock_errors", "Lock errors that Hermes logg
 CORRUPT = critical(
     "database",
     "database_corrupt",
-    "Our own read of `state.db` met damage, or this gateway logged damage and no repair.",
+    "The exporter's own read of `state.db` met damage, or this gateway logged damage and no repair.",
 )
-WAL_DELETED = critical("database", "database_wal_deleted", "The gateway holds a write-ahead log that was unlinked.")
+WAL_DELETED = critical(
+    "database", "database_wal_deleted", "The gateway still writes to a `state.db-wal` that was deleted."
+)
 LOCKED = warning("database", "database_locked", "Hermes logged 3 lock errors within 10 minutes.")
 UNWRITABLE = warning(
     "database",
     "database_unwritable",
     "This gateway could not open `state.db`, or failed twice to save a message, and none was saved since.",
 )
-WAL_LARGE = warning("database", "database_wal_large", "The write-ahead log has reached `database.wal_large_mb`.")
+WAL_LARGE = warning("database", "database_wal_large", "`state.db-wal` has reached `database.wal_large_mb`.")
 
 
 def read(context: Context) -> Iterator[Finding]:

@@ -14,8 +14,8 @@ from exporter.sources.disk.largest import Largest, find_largest
 
 @source_settings("disk")
 class DiskSettings:
-    low_percent: float = setting("10", v.number(0, 100), "Floor for free space in percent; 0 turns it off.")
-    low_gb: float = setting("2", v.number(), "Floor for free space in GB; 0 turns it off.")
+    low_percent: float = setting("10", v.number(0, 100), "Warn under this percentage of free space; 0 turns it off.")
+    low_gb: float = setting("2", v.number(), "Warn under this many GB of free space; 0 turns it off.")
 
 
 GB = 10**9
@@ -25,7 +25,7 @@ _MEASURE_EVERY = 15 * MINUTE
 MEASURE = Slow("disk-largest", Largest, 20.0)
 
 FREE = gauge("disk_free_bytes", "Bytes that the user may still write on the home's partition.")
-SIZE = gauge("disk_size_bytes", "Size of that partition.")
+SIZE = gauge("disk_size_bytes", "Size of the home's partition.")
 LARGEST = gauge("disk_largest_bytes", "The largest folder or log of the home, while space is low.", "path", detail=True)
 
 DISK_LOW = warning(

@@ -22,10 +22,15 @@ _MOST_REMEMBERED = 100
 _MOST_SERVED = 10
 
 RECENT = gauge("errors_recent", "Errors of the last 15 minutes that no other issue explains.", detail=True)
-RECENT_BY_LOGGER = gauge("errors_recent_by_logger", "The same, for the ten most frequent.", "logger", "exception")
+RECENT_BY_LOGGER = gauge(
+    "errors_recent_by_logger",
+    "Unexplained errors of the last 15 minutes, for the ten most frequent.",
+    "logger",
+    "exception",
+)
 STEADY = gauge(
     "errors_steady",
-    "1 for an error that has repeated so for a week.",
+    "1 for an error that has repeated at a steady rate for a week.",
     "logger",
     "exception",
     detail=True,

@@ -43,7 +43,7 @@ FROZEN = critical(
     by_age=True,
 )
 RESTART_LOOP = critical(
-    "gateway", "gateway_restart_loop", "5 starts in 10 minutes, not counting those after a clean exit or code 75."
+    "gateway", "gateway_restart_loop", "It started 5 times in 10 minutes, not counting planned restarts."
 )
 DESCRIPTORS_LOW = warning("gateway", "gateway_descriptors_low", "85% of the file descriptor limit is in use.")
 HALTED = warning("gateway", "dispatch_halted", "An `ESTOP` file halts cron and Kanban dispatch.")

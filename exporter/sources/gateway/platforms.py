@@ -18,14 +18,15 @@ PLATFORM_INFO = gauge("platform_info", "The platform's state in Hermes' own word
 PLATFORM_DOWN = warning(
     "gateway",
     "platform_down",
-    "Not connected for `gateway.platform_grace`. Critical, and at once, when fatal; critical when no platform is left.",
+    "It has been disconnected for `gateway.platform_grace`. A fatal error is critical at once. "
+    "It is also critical if no platform is left.",
     subject="platform",
     by_age=True,
 )
 PLATFORM_MISSING = warning(
     "gateway",
     "platform_missing",
-    "Enabled, or in use in the last 7 days, but absent from this gateway. Critical when no platform is left.",
+    "It is enabled or was in use in the last 7 days, but this gateway lacks it. It is critical if no platform is left.",
     subject="platform",
     by_age=True,
 )

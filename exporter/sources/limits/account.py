@@ -11,7 +11,7 @@ from exporter.sources.limits.quota import Quota
 _WINDOW = ("provider", "window", "scope")
 
 USED = gauge("limit_used_ratio", "The share of a limit that is spent, by the provider's own figure.", *_WINDOW)
-RESET = gauge("limit_reset_timestamp_seconds", "When that limit starts afresh.", *_WINDOW)
+RESET = gauge("limit_reset_timestamp_seconds", "When the limit starts afresh.", *_WINDOW)
 WINDOW = gauge(
     "limit_window_info",
     "A window's place in its line, and the provider's severity.",

@@ -24,21 +24,27 @@ class MemorySettings:
     stuck_after: float = setting("3d", v.duration(60), "How long a write may wait for approval.")
 
 
-USED = gauge("memory_used_characters", "Characters in the notebook, as the engine counts them.", "file")
-LIMIT = gauge("memory_limit_characters", "The notebook's limit.", "file")
-ENTRIES = gauge("memory_entries", "Entries in the notebook.", "file")
-LARGEST_ENTRY = gauge("memory_largest_entry_characters", "Characters in its largest entry.", "file")
-LAST_WRITE = gauge("memory_last_write_timestamp_seconds", "When the notebook was last written.", "file")
-PROJECTED = gauge("memory_projected_characters", "Its characters if every waiting addition were approved.", "file")
+USED = gauge("memory_used_characters", "Characters in the memory file, as Hermes counts them.", "file")
+LIMIT = gauge("memory_limit_characters", "The memory file's limit.", "file")
+ENTRIES = gauge("memory_entries", "Entries in the memory file.", "file")
+LARGEST_ENTRY = gauge("memory_largest_entry_characters", "Characters in the memory file's largest entry.", "file")
+LAST_WRITE = gauge("memory_last_write_timestamp_seconds", "When the memory file was last written.", "file")
+PROJECTED = gauge(
+    "memory_projected_characters", "The memory file's characters if every waiting addition were approved.", "file"
+)
 PENDING = gauge("memory_pending_writes", "Writes that wait for approval.", "queue")
-OLDEST_PENDING = gauge("memory_oldest_pending_write_timestamp_seconds", "When the oldest of them was made.", "queue")
+OLDEST_PENDING = gauge(
+    "memory_oldest_pending_write_timestamp_seconds", "When the oldest waiting write was made.", "queue"
+)
 APPROVAL = gauge("memory_write_approval", "1 if writes need the owner's approval.", "queue")
 
 OVER_LIMIT = warning(
-    "memory", "memory_over_limit", "A notebook is over its limit. Nearly full is normal.", subject="file"
+    "memory", "memory_over_limit", "`MEMORY.md` or `USER.md` is over its limit. Nearly full is normal.", subject="file"
 )
-NOT_UTF8 = warning("memory", "memory_not_utf8", "A notebook is not UTF-8.", subject="file")
-BAD_LIMIT = warning("memory", "memory_bad_limit", "A notebook's limit is no positive number.", subject="file")
+NOT_UTF8 = warning("memory", "memory_not_utf8", "`MEMORY.md` or `USER.md` is not UTF-8.", subject="file")
+BAD_LIMIT = warning(
+    "memory", "memory_bad_limit", "The limit of `MEMORY.md` or `USER.md` is not a positive number.", subject="file"
+)
 WRITES_STUCK = warning(
     "memory",
     "memory_writes_stuck",

@@ -28,7 +28,7 @@ ERRORS = counter(
 RECENT_SEND_ERRORS = gauge("telegram_recent_send_errors", "Sends that failed in the last hour.")
 LAST_SEND_ERROR = gauge("telegram_last_send_error_timestamp_seconds", "The newest failed send in the log.", "reason")
 
-CONFLICT = warning("telegram", "telegram_conflict", "Another poller had the bot's token twice in 10 minutes.")
+CONFLICT = warning("telegram", "telegram_conflict", "Telegram reported another program on the bot twice in 10 minutes.")
 SEND_ERRORS = warning("telegram", "telegram_send_errors", "3 sends failed in an hour; the retries of one count once.")
 
 ERRORS_FORMAT = Format("telegram-errors", 1, Tally)

@@ -24,8 +24,8 @@ QUIET_AFTER = gauge("telegram_quiet_threshold_seconds", "The silence from which 
 QUIET = warning(
     "telegram",
     "telegram_quiet",
-    "No inbound message for twice the longest gap of the last 7 days, kept between `telegram.quiet_min` and "
-    "`telegram.quiet_max`. Never before a first message.",
+    "No message has come for twice the longest gap of the last 7 days. That time is kept between "
+    "`telegram.quiet_min` and `telegram.quiet_max`, and nothing is raised before a first message.",
     by_age=True,
 )
 

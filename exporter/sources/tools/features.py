@@ -15,7 +15,7 @@ _IN_A_ROW, _OFTEN = (2, DAY), (3, HOUR)
 
 LAST_FAILURE = gauge(
     "feature_last_failure_timestamp_seconds",
-    "When it last failed, if it has not worked since.",
+    "When the feature last failed, if it has not worked since.",
     "feature",
     detail=True,
 )

@@ -21,7 +21,9 @@ class BudgetSettings:
     daily_usd: float | None = optional(v.number(0.0001), "Budget for a day.")
     monthly_usd: float | None = optional(v.number(0.0001), "Budget for a calendar month.")
     near_percent: float = setting("80", v.number(1, 100), "Share of a budget that raises `budget_near`.")
-    scope: str = setting("profile", v.choice("profile", "total"), "For each `profile`, or for the `total` of all.")
+    scope: str = setting(
+        "profile", v.choice("profile", "total"), "Whether a budget holds for each `profile`, or for the `total` of all."
+    )
 
 
 PERIODS = {"daily": "today", "monthly": "month"}

@@ -120,7 +120,7 @@ def test_an_event_names_its_profile_when_there_are_several(tmp_path):
     stage.write("profiles/studio/memories/USER.md", "four")
     screen = screen_of(stage)
     assert events(screen) == ["- [studio] Memory is over its limit: USER.md (4 of 3 characters)"]
-    assert "Profiles 2/2" in as_text(screen)
+    assert "Could read 2 of 2 profiles and " in as_text(screen)
 
 
 def test_the_jobs_fold_goes_by_frequency_then_paused(tmp_path):
