@@ -14,7 +14,7 @@ from exporter.settings.schema import Settings
 
 
 async def _tick_on_request(settings: Settings) -> None:
-    async with open_daemon(settings, file=Path(), demo_if_no_home=False) as daemon:
+    async with open_daemon(settings, file=Path(), demo_if_no_home=False, contested_bots=set()) as daemon:
         for request in sys.stdin:
             confirmed = 0
             for _ in range(int(request)):

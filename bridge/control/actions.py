@@ -13,7 +13,7 @@ from bridge.control.request import Answer, Monitoring, Request, who
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Absence, Observation
 from bridge.model.snapshot import OpenIssue, Snapshot
-from bridge.screen.describe import describe
+from bridge.screen.describe import describe, good_news, with_subject
 from bridge.text import humanize
 from bridge.text.document import Document, Line, line, name
 from exporter.base.clock import MINUTE, Clock
@@ -52,6 +52,10 @@ class Actions:
         for run in self._runs:
             if run.ended_at is None:
                 self._end(run, _UNKNOWN, "❔")
+
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None and not self._running.done()
 
     async def ask(self, request: Request) -> Answer:
         if not self._actions:
@@ -150,4 +154,8 @@ def _effect(run: Run, snapshot: Snapshot) -> list[Line] | None:
     verdicts = [(verdict(issue), issue) for issue in run.issues]
     if abs(waited) < _TO_TAKE_EFFECT and (waited < 0 or any(words != _ENDED for words, _ in verdicts)):
         return None
-    return [line(words, describe(issue)) for words, issue in verdicts]
+    return [line(words, _relief(issue) if words == _ENDED else describe(issue)) for words, issue in verdicts]
+
+
+def _relief(issue: OpenIssue) -> Line:
+    return with_subject(news, issue) if (news := good_news(issue.kind)) else describe(issue)

@@ -41,8 +41,10 @@ _MOST_AT_ONCE = 16
 
 
 class Control:
-    def __init__(self, settings: Settings, state: StateFolder, clock: Clock, monitoring: Monitoring) -> None:
-        """Raises `SetupError` unless the bot is the bridge's own. Makes no call."""
+    def __init__(
+        self, settings: Settings, state: StateFolder, clock: Clock, monitoring: Monitoring, contested: set[int]
+    ) -> None:
+        """Raises `SetupError` unless the bot is the bridge's own. Makes no call. `contested` is as for `Poller`."""
         account, self._is_surely_own = own_account(settings, os.environ)
         self._stored = stored = state.stored(CONTROL_FORMAT)
         if stored.value.bot_id != account.bot_id:
@@ -51,7 +53,7 @@ class Control:
         self._bot = OwnBot(account)
         self._chat = chat = Chat(self._bot, account, state, clock)
         self._keyboards = keyboards = Keyboards(stored)
-        self._actions = actions = Actions(settings, monitoring, keyboards, chat, stored, clock)
+        self.actions = actions = Actions(settings, monitoring, keyboards, chat, stored, clock)
         reading = Reading(settings, monitoring, keyboards, chat, clock)
         silencing = Silencing(settings, state.path or bridge_folder(settings), monitoring, keyboards, clock)
         handlers: dict[str, Handler] = {
@@ -71,8 +73,10 @@ class Control:
             "refresh": reading.refresh,
         }
         self._responder = Responder(handlers, settings.bridge.actions, monitoring, keyboards, chat, clock)
-        allowed_users = settings.bridge.telegram.allowed_users
-        self._poller = Poller(self._bot, stored, lambda each: is_allowed(each, chat.configured, allowed_users), clock)
+        users = settings.bridge.telegram.allowed_users
+        self._poller = Poller(
+            self._bot, stored, lambda each: is_allowed(each, chat.configured, users), clock, contested
+        )
         self._looked = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_stopped = False
@@ -88,7 +92,7 @@ class Control:
             for task in (listening, *self._tasks):
                 task.cancel()
             await asyncio.wait([listening, *self._tasks])
-            await self._actions.close()
+            await self.actions.close()
             await self._bot.close()
 
     def observe(self, snapshot: Snapshot) -> None:
@@ -151,7 +155,7 @@ class Control:
         await self._start(self._chat.offer_menu(MENU))
 
     async def _refuse(self, place: Place, count: int) -> None:
-        text = f"Not carried out: {humanize.plural(count, 'command')} from more than 5 minutes ago. Send it again."
+        text = f"Not carried out: {humanize.plural(count, 'command')} from more than 5 minutes ago. Ask again."
         await self._chat.say(place, Document((line(text),)))
 
     async def _start(self, work: Coroutine[None, None, None]) -> None:
@@ -166,7 +170,7 @@ class Control:
         if record.alerts or any(choice.issues or choice.question for choice in record.choices.values()):
             self._keyboards.forget_what_is_over(self._monitoring.firing(), self._clock.now())
         if self._monitoring.latest:
-            await self._actions.follow_up(self._monitoring.latest)
+            await self.actions.follow_up(self._monitoring.latest)
         for message_id in [each for each, data in record.alerts.items() if not self._keyboards.look_up(data)]:
             if await self._chat.remove_alert_buttons(message_id) in WORTH_ANOTHER_TRY:
                 return

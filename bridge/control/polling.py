@@ -19,17 +19,24 @@ _FAILURES_TO_TELL = 5
 
 class Poller:
     def __init__(
-        self, bot: OwnBot, stored: Stored[ControlRecord], is_allowed: Callable[[Sender], bool], clock: Clock
+        self,
+        bot: OwnBot,
+        stored: Stored[ControlRecord],
+        is_allowed: Callable[[Sender], bool],
+        clock: Clock,
+        contested: set[int],
     ) -> None:
+        """`contested` holds the ids of the bots that another program polls. It outlasts a change of settings."""
         self.ignored = 0
         self.has_more = False
         """The last batch was full."""
-        self.failure: Cause | None = None
+        self.failure: Cause | None = Cause.CONFLICT if stored.value.bot_id in contested else None
         """Why no command gets through. After a `CONFLICT` none will, until a restart."""
         self._bot = bot
         self._stored = stored
         self._is_allowed = is_allowed
         self._clock = clock
+        self._contested = contested
 
     async def poll(self, wait: int = LONGEST_POLL) -> list[Said | Tap] | None:
         """The next updates that are allowed, once some fetch has succeeded. `None` after a conflict."""
@@ -45,7 +52,7 @@ class Poller:
 
     async def _fetch(self, wait: int) -> Batch | None:
         failures = 0
-        while True:
+        while self.failure is not Cause.CONFLICT:
             began = self._clock.monotonic()
             try:
                 batch = await self._bot.fetch(self._stored.value.offset, wait)
@@ -55,10 +62,12 @@ class Poller:
                     self.failure = refused.cause
                     log.warning("commands do not reach the bridge: %s", ADVICE.get(refused.cause))
                 if refused.cause is Cause.CONFLICT:
-                    return None
+                    self._contested.add(self._stored.value.bot_id)
+                    break
                 await asyncio.sleep(max(refused.wait, min(2 ** min(failures - 1, 8), _LONGEST_PAUSE)))
                 continue
             self.failure = None
             if wait and not batch.updates:  # a server that does not hold a poll open must not make us spin
                 await asyncio.sleep(began + 1 - self._clock.monotonic())
             return batch
+        return None

@@ -73,6 +73,11 @@ class Monitor:
         self._started_at = clock.now()
         self._latest: Snapshot | None = None
 
+    @property
+    def is_acting(self) -> bool:
+        """One of the owner's actions is running, and closing would kill it."""
+        return self.control is not None and self.control.actions.is_running
+
     async def tick(self) -> list[Delivery]:
         """One tick, to its end. The outcome of the screen at each channel."""
 

@@ -9,7 +9,7 @@ from bridge.daemon.loop import Daemon
 from exporter.base.state_folder import StateFolder
 
 
-def connect_phone(daemon: Daemon, state: StateFolder) -> None:
+def connect_phone(daemon: Daemon, state: StateFolder, contested: set[int]) -> None:
     """Raises `SetupError` unless the bridge has a bot of its own."""
     monitor = daemon.monitor
     telegram = [outbox for outbox in monitor.outboxes if outbox.channel.name == SERVICE.name]
@@ -21,6 +21,6 @@ def connect_phone(daemon: Daemon, state: StateFolder) -> None:
         history_of=monitor.history.lines,
         record_action=partial(monitor.history.record, "action"),
     )
-    control = Control(monitor.settings, state, monitor.clock, monitoring)
+    control = Control(monitor.settings, state, monitor.clock, monitoring, contested)
     monitor.control = telegram[0].buttons = control
     daemon.start_beside("commands", control.run())

@@ -48,7 +48,7 @@ class Reloader:
             await asyncio.wait([running, stopping], timeout=POLL_EVERY, return_when=asyncio.FIRST_COMPLETED)
             if self._watch.is_terminal_closed:
                 self._stop.set()
-            elif loaded := self._watch.poll():
+            elif not daemon.monitor.is_acting and (loaded := self._watch.poll()):
                 new, self._need_a_restart = _as_far_as_possible(settings, loaded)
                 log.info("the settings were read again")
             daemon.monitor.notices = self._notices()

@@ -57,7 +57,7 @@ class Phone:
         with StateFolder(self.settings.bridge.state_dir, "bridge", Role.DAEMON) as state:
             monitor = Monitor(self.settings, self, state, open_channels(self.settings, state, self.clock), self.clock)
             self._daemon = Daemon(monitor)
-            connect_phone(self._daemon, state)
+            connect_phone(self._daemon, state, set())
             self.monitor = monitor
             await self._daemon.run()
             await self._daemon.close()

@@ -43,12 +43,14 @@ def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
     watch = SettingsWatch()
     all_topics()  # a stray topic ends the start, and not every screen
-    opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home)
+    opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
     asyncio.run(Reloader(watch, opener).run(current_settings("info")))
 
 
 @asynccontextmanager
-async def open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) -> AsyncIterator[Daemon]:
+async def open_daemon(
+    settings: Settings, *, file: Path, demo_if_no_home: bool, contested_bots: set[int]
+) -> AsyncIterator[Daemon]:
     clock = Clock()
     feed: Feed
     async with AsyncExitStack() as resources:
@@ -85,6 +87,6 @@ async def open_daemon(settings: Settings, *, file: Path, demo_if_no_home: bool) 
         if settings.bridge.telegram.commands and state.path:  # a demo has no state, and sends nothing
             from bridge.daemon.phone import connect_phone
 
-            connect_phone(daemon, state)
+            connect_phone(daemon, state, contested_bots)
         daemon.start_beside("the scheduled reports", daemon.monitor.reporter.run())
         yield daemon

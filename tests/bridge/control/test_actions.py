@@ -1,10 +1,12 @@
 import asyncio
 import json
+import subprocess
 import sys
 
 import psutil
 import pytest
 
+from bridge.control.backstop import end_when_late
 from bridge.control.execute import execute
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
@@ -42,7 +44,7 @@ def test_a_confirmed_action_runs_once_and_says_how_it_went(phone, runs):
     result = told(phone, "exit code 0 after")
     assert result.reply_to == question.id and "PRIVATE" not in result.text
     phone.installations = (home(),)
-    told(phone, "The issue has ended: Gateway is down")
+    told(phone, "The issue has ended: Gateway is back")
     assert "over" in phone.updates.answers[taps[1]] and not question.buttons
     phone.restart()
     assert "over" in phone.tap(question, data=confirm)
@@ -136,6 +138,28 @@ def test_after_a_kill_in_mid_action_the_result_is_unknown_and_nothing_is_done_tw
         assert len(runs.read_text().split()) == len(messages("slow?")) == len(messages("result is unknown")) == 1
     finally:
         runs.unlink()
+
+
+def test_the_timeout_holds_after_the_bridge_is_killed(telegram, tmp_path, runs):
+    hang = {"command": ["sh", "-c", f"sleep 120 & echo $! > {runs}; wait"], "timeout": 5}
+    env = telegram.own_env | {"HERMES_BRIDGE_ACTIONS": json.dumps({"hang": hang})}
+    with start_bridge("run", "--home", copy_home("gateway-0.19.0", tmp_path), env=env) as bridge:
+        telegram.updates.say("/do hang")
+        [question] = bridge.wait_for(lambda: [each for each in telegram.chat.messages if "Confirm" in each.buttons])
+        telegram.updates.tap(question, "Confirm")
+        bridge.wait_for(lambda: runs.read_text() and "It is running" in question.text)
+        bridge.wait_for(lambda: len(psutil.Process(bridge.pid).children()) == 2, "the backstop")
+        bridge.kill()
+    wait_for(lambda: is_gone(int(runs.read_text())))
+
+
+def test_the_backstop_spares_what_a_command_that_ended_in_time_has_started(runs):
+    with subprocess.Popen(["sh", "-c", f"sleep 120 & echo $! > {runs}"], start_new_session=True) as command:
+        pass
+    end_when_late(command.pid, 0)
+    psutil.Process(pid := int(runs.read_text())).suspend()
+    assert not is_gone(pid)
+    psutil.Process(pid).kill()
 
 
 def run(*command, timeout=60):

@@ -79,6 +79,37 @@ def test_sighup_reads_the_settings_again(telegram, configure):
         assert bridge.stop() == 0
 
 
+def test_new_settings_wait_for_a_running_action(telegram, configure, tmp_path):
+    chat, hold = telegram.chat, tmp_path / "hold"
+    actions = {"slow": {"command": ["sh", "-c", f"touch {hold}; while [ -e {hold} ]; do sleep 0.1; done"]}}
+    configure(actions=actions, period="1s")
+    with start_bridge("run", env=telegram.own_env) as bridge:
+        telegram.updates.say("/do slow")
+        [question] = bridge.wait_for(lambda: [each for each in chat.messages if "Confirm" in each.buttons])
+        telegram.updates.tap(question, "Confirm")
+        bridge.wait_for(hold.exists)
+        configure(actions=actions, period="2s")
+        edits = telegram.methods.count("editMessageText")
+        bridge.wait_for(lambda: telegram.methods.count("editMessageText") > edits + 5, "several polls of the file")
+        hold.unlink()
+        shows(bridge, chat, "Updated every 2s")
+        assert "exit code 0" in bridge.wait_for(lambda: [m for m in chat.messages if m.reply_to == question.id])[0].text
+
+
+def test_new_settings_do_not_start_polling_again_after_a_conflict(telegram, configure):
+    chat = telegram.chat
+    with start_bridge("run", env=telegram.own_env) as bridge:
+        bridge.wait_for(lambda: telegram.updates.is_polled)
+        telegram.updates.interrupt()
+        shows(bridge, chat, "Commands do not reach the bridge")
+        polls = telegram.methods.count("getUpdates")
+        configure(period="2m")
+        shows(bridge, chat, "Updated every 2m")
+        assert "Commands do not reach the bridge" in chat.pinned.text
+        bridge.wait_for(lambda: not chat.pinned.buttons, "the end of the buttons")
+        assert telegram.methods.count("getUpdates") == polls and not telegram.updates.is_polled
+
+
 def test_a_closed_terminal_ends_a_foreground_run(telegram, configure):
     ports = {name: f"127.0.0.1:{free_port()}" for name in ("HERMES_EXPORTER_LISTEN", "HERMES_BRIDGE_LISTEN")}
     with pexpect.spawn(sys.executable, ["-m", "bridge", "run"], env=clean_env(telegram.env | ports)) as bridge:
