@@ -16,6 +16,7 @@ from bridge.text import humanize
 from bridge.text.document import BLANK, Document, Line, joined, line, name
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN, Health
+from exporter.model.verdicts import LISTED_PER_KIND
 from exporter.settings.schema import Settings
 
 History = Callable[[OpenIssue, float], Iterable[Line]]
@@ -36,6 +37,9 @@ _PREFIXES = {
     Change.UNWATCHED: "⚪ No longer watched: ",
 }
 _FLAPPING = f"It keeps coming back. It counts as resolved after {humanize.duration(FLAPPING_ENDS_AFTER)} without it."
+_UNNAMED = (
+    f"Start with the {LISTED_PER_KIND} that are named: so many often share a cause. As one ends, the next is named."
+)
 
 
 def alert_message(
@@ -47,8 +51,7 @@ def alert_message(
 ) -> Document:
     groups: defaultdict[tuple[object, ...], list[Notification]] = defaultdict(list)
     for each in sorted(due, key=_order):
-        # Unlisted issues also "end" by moving up into the list, so they are not counted among recoveries.
-        apart = bool(each.entry.unlisted) if each.change.is_an_end else case_of(each.entry.issue)
+        apart = _may_have_moved_up(each.entry, observation) if each.change.is_an_end else case_of(each.entry.issue)
         groups[each.change, each.entry.issue.kind, apart].append(each)
     writer = _Writer(observation, now, settings, history)
     lines: list[Line] = []
@@ -63,6 +66,12 @@ def alert_message(
             lines += filter(None, writer.advice(change, entries))
         in_paragraphs = in_full
     return Document(tuple(lines), health=_health(due))
+
+
+def _may_have_moved_up(entry: Entry, observation: Observation) -> bool:
+    """Unlisted issues also "end" by moving up into the list, and then they are no recoveries."""
+    found = observation.profile_of(entry.issue) if entry.unlisted else None
+    return found is not None and any(issue.kind == entry.issue.kind for issue in found[1].issues)
 
 
 def _order(notification: Notification) -> tuple[object, ...]:
@@ -97,6 +106,9 @@ class _Writer:
         relief = good_news(first.issue.kind) if change is Change.RECOVERED and not first.unlisted else BLANK
         if len(entries) <= _ONE_BY_ONE:
             for entry in entries:
+                if entry.unlisted and change is Change.RECOVERED:
+                    yield line("✅ ", self._place(entry.issue), "None is left unnamed: ", title(entry.issue.kind))
+                    continue
                 what = with_subject(relief, entry.issue) if relief else self._describe(change, entry)
                 lasted = self._lasted(change, [entry], relief)
                 yield line(_prefix(change, entry, relief), self._place(entry.issue), what, lasted)
@@ -119,7 +131,7 @@ class _Writer:
         if change is Change.NEW_CAUSE:
             began_at = min(entry.cause.since if entry.cause else began_at for entry in entries)
         yield line(f"Since {self._moment(began_at)} ({humanize.duration(self._now - began_at)})")
-        if self._history and len(entries) == 1 and change is not Change.REMINDER:
+        if self._history and len(entries) == 1 and change is not Change.REMINDER and not entries[0].is_planned:
             yield from guarded(self._history, issue, began_at)
         caused = sum((Counter(entry.consequences) for entry in entries if entry.consequences), Counter[str]())
         if caused:
@@ -142,7 +154,7 @@ class _Writer:
         return describe(entry.issue, None if change.is_an_end else self._view(entry.issue))
 
     def _hint(self, entry: Entry) -> Line:
-        return advice(replace(entry.issue, subject="") if entry.unlisted else entry.issue, self._view(entry.issue))
+        return line(_UNNAMED) if entry.unlisted else advice(entry.issue, self._view(entry.issue))
 
     def _view(self, issue: OpenIssue) -> View | None:
         found = self._observation.profile_of(issue)

@@ -1,5 +1,6 @@
 """`all`, `KIND` or `KIND:SUBJECT`: how the owner names issues."""
 
+import difflib
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
@@ -7,11 +8,11 @@ from bridge.model.observation import Observation
 from bridge.model.snapshot import LOCAL, SOURCE_UNKNOWN, OpenIssue, Snapshot
 from bridge.screen.describe import all_wording
 from exporter.base.errors import SetupError
-from exporter.console.settings import nearest
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import KINDS, Severity, is_called, nearest_name
 
 ALL = "all"
+_HOW_TO_NAME = "put the kind before a name, as in `cron_failed:JOB`. `mute` alone lists what fires now"
 _SUBJECT_LABELS = ("job_id", "name", "platform", "provider", "board", "file", "queue", "server", "tool", "check")
 
 
@@ -49,7 +50,9 @@ def parse_target(text: str) -> Target:
     word, _, subject = text.partition(":")
     kind, kinds = word.strip().lower().replace("-", "_"), [*all_wording(), ALL]
     if kind not in kinds:
-        raise SetupError(f"there is no issue kind `{kind[:80]}`; {nearest(kind, kinds)}")
+        close = difflib.get_close_matches(kind[:100], kinds, n=1)
+        offer = f"did you mean `{close[0]}`?" if close else _HOW_TO_NAME
+        raise SetupError(f"there is no issue kind `{kind[:80]}`; {offer}")
     if kind == ALL and subject.strip():
         raise SetupError("`all` takes no subject; name a kind, such as `cron_failed:JOB`")
     if not subject.replace("\u200c", "").replace("\u200d", "").isprintable() or len(subject) > 200:

@@ -18,6 +18,7 @@ from bridge.alerts.routing import routed
 from bridge.alerts.step import step, with_acknowledgements
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
+from bridge.channels.terminal import Terminal
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Observation
 from bridge.screen.topic import guarded
@@ -161,7 +162,7 @@ class Outbox:
 
     async def _alert(self, message: Document, ring: bool, reply_to: str | None) -> Delivery:
         outcome = await self.channel.alert(message, ring=ring, reply_to=reply_to)
-        if isinstance(outcome, Confirmed):
+        if isinstance(outcome, Confirmed) and not isinstance(self.channel.receiver, Terminal):  # it is the log
             for heading in (text for text in map(text_of, message.lines) if text.startswith(_LOGGED)):
                 log.info("sent to %s: %s", self.channel.name, heading)
         return outcome

@@ -15,7 +15,9 @@ from exporter.sources import gateway
 
 def _if_gone(_: View, issue: OpenIssue) -> str | None:
     what = "{profile}" if issue.reason == "folder is gone" else "{id}"
-    hint = f"Put it back. If it is gone on purpose, run `hermes-exporter forget {what}`."
+    hint = (
+        f"Ask the agent where it went, and put it back. If it is gone on purpose, run `hermes-exporter forget {what}`."
+    )
     return hint if issue.reason.endswith(" is gone") else None
 
 

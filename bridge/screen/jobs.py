@@ -27,7 +27,8 @@ def jobs_fold(views: Sequence[View]) -> Fold:
             place, heading = _RESTING.get(job.label("state"), (0, job.label("frequency")))
             interval = math.inf if place else intervals.get(job_id, math.inf)
             next_run = next_runs.get(job_id)
-            text = line("⚠️ " if job_id in troubled else "- ", view.tag, name(job.label("name")), _due(view, next_run))
+            called = name(job.label("name") or job_id)
+            text = line("⚠️ " if job_id in troubled else "- ", view.tag, called, _due(view, next_run))
             groups[place, interval, heading].append((next_run or math.inf, text))
     return tuple(
         (line(bold(heading)), *(text for _, text in sorted(jobs, key=lambda job: job[0])))

@@ -41,8 +41,8 @@ def remember_jobs(context: Context, jobs: Iterable[Job], history: History | None
 
 
 def job_name(context: Context, job_id: str) -> str:
-    """The owner's label, else the job's name, else its id."""
-    return context.shared(_names).get(job_id) or job_id
+    """The owner's label, else the job's name, else its id. An id that would be masked as a name gives none."""
+    return context.shared(_names).get(job_id) or ("" if job_id.isdecimal() and clean(job_id) != job_id else job_id)
 
 
 def _names(context: Context) -> dict[str, str | None]:

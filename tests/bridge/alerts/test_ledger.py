@@ -8,12 +8,14 @@ import pytest
 
 from bridge.alerts.mutes import mute
 from bridge.alerts.targets import parse_target
+from bridge.channels.channel import Channel
+from bridge.channels.terminal import Terminal
 from bridge.daemon.loop import Daemon
 from bridge.model.causes import events_of
 from bridge.model.snapshot import PROMETHEUS, Installation
 from bridge.screen.describe import advice, title
 from bridge.screen.notes import Notes
-from bridge.text.document import text_of
+from bridge.text.document import line, text_of
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, SetClock
 from exporter.model.issues import KINDS, Severity
@@ -252,8 +254,29 @@ def test_issues_beyond_the_exporters_list_are_announced_by_their_number():
         ["🟡 Cron run failed: 70 more than can be listed"],
         [],
         ["🟡 Cron run failed: 31 more than can be listed"],
-        ["✅ Resolved: Cron run failed: those that could not be listed · lasted 12m"],
+        ["✅ None is left unnamed: Cron run failed"],
     ]
+    assert "→ Start with the 50 that are named" in told[1][0].text
+    bench.ticks(3, failing(70))
+    [recovery] = bench.ticks(3)
+    assert recovery.text.startswith("✅ Cron job no longer fails ×120: j00, ") and "\n" not in recovery.text
+
+
+def test_a_stop_on_purpose_is_told_without_its_history():
+    bench = Bench()
+    bench.monitor.outboxes[0].history = lambda *_: [line("3rd time in 7 days")]
+    stop, _, crash = bench.ticks(3, home(STOPPED)) + bench.ticks(3) + bench.ticks(3, home(DOWN))
+    assert "3rd time" in crash.text and "3rd time" not in stop.text
+
+
+def test_with_no_channel_an_alert_is_logged_once_with_its_hint(caplog):
+    bench, terminal = Bench(), Terminal("")
+    bench.destinations = [Channel("terminal", terminal, terminal, bench.clock, 60)]
+    bench.restart()
+    with caplog.at_level("INFO"):
+        bench.ticks(3, home(FAILED))
+    [logged] = [text for text in caplog.messages if "stock-sync" in text]
+    assert "→" in logged
 
 
 def test_every_kind_at_once_still_gives_each_cause_its_line():

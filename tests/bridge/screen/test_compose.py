@@ -123,6 +123,14 @@ def test_an_event_names_its_profile_when_there_are_several(tmp_path):
     assert "Could read 2 of 2 profiles and " in as_text(screen)
 
 
+@pytest.mark.parametrize("job_id", ["e8b2f6409c1e", "482910375561"])
+def test_a_job_with_an_invisible_name_shows_its_id_even_one_that_looks_like_a_chats(tmp_path, job_id):
+    stage = set_stage(tmp_path, NOW, "cron_failed")
+    change_job(stage, id=job_id, name="\u200b\u3164")
+    screen = screen_of(stage)
+    assert events(screen)[0].startswith(f"- Cron run failed: {job_id} (") and f"⚠️ {job_id} · in 9m" in as_text(screen)
+
+
 def test_the_jobs_fold_goes_by_frequency_then_paused(tmp_path):
     stage = set_stage(tmp_path, NOW, "cron_failed")
     change_job(stage, "e8b2f6409c1d", enabled=False)
