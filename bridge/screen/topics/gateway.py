@@ -94,7 +94,8 @@ WORDING = {
     PLATFORM_MISSING: Wording(
         "Platform is missing",
         "The gateway started without it, for want of its token or library, and does not try to connect.",
-        "Put its token back, then send /restart from another platform or run `hermes gateway restart`. "
+        "Ask the agent on another platform why it is missing, and send /restart there after the fix. Or put its token "
+        "back into `.env` and run `hermes gateway restart`. "
         "If you dropped it on purpose, run `hermes config set platforms.{id}.enabled false`.",
         recovery="Platform is no longer missing",
     ),

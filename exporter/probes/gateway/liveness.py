@@ -63,6 +63,9 @@ class Gateway:
     def _wrote(self, entry: Platform) -> bool:
         if entry.writer_pid is not None:
             return self.identity.matches(entry.writer_pid, entry.writer_ticks)
+        if entry.state == "disconnected" and entry.updated_at and self.heartbeat and self.heartbeat.started_at:
+            # The last gateway writes this as it stops: a moment before our process began, or with `--replace` after.
+            return entry.updated_at >= self.heartbeat.started_at
         # A process's start moves when the clock is set; the one in its heartbeat does not.
         starts = [start for start in (self.started_at, self.heartbeat and self.heartbeat.started_at) if start]
         if not starts:

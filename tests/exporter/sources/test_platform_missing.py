@@ -120,3 +120,15 @@ def test_one_that_was_connected_with_no_chats_is_missed_until_it_is_switched_off
     set_platform(stage, "slack", None)
     stage.config["platforms"] = {"slack": {"enabled": False}}
     assert issues(stage) == set()
+
+
+@pytest.mark.parametrize(
+    ("after_start", "kind"), [(-0.5, "platform_missing"), (7.5, "platform_missing"), (9, "platform_down")]
+)
+def test_the_last_gateways_farewell_is_not_taken_for_this_ones_word(stage, after_start, kind):
+    """On 0.19 an entry names no writer, and a restart can follow a stop within the second."""
+    stage.config["platforms"] = {"slack": {"enabled": True}}
+    with stage.edit("gateway_state.json") as file, stage.edit("state/gateway.heartbeat") as beat:
+        beat["start_time"] += 8
+        file["platforms"]["slack"] = {"state": "disconnected", "updated_at": stage.iso(UPTIME - after_start)}
+    assert issues(stage) == {(kind, "slack")}
