@@ -41,6 +41,8 @@ class Job:
     """False for a job that is only a script."""
     empty_schedule: bool
     """Its schedule has nothing to work out a next run from. A tick turns one that is absent into such a one."""
+    once_at: float | None
+    """The time of a job that runs only once."""
     lacks_origin: bool
     """Its result is for the chat that made it, and no chat did."""
     created_at: float | None
@@ -105,6 +107,7 @@ def _job(job: Fields) -> Job:
         or (bool(times) and (times or 0) - (repeat.integer("completed") or 0) <= 1),
         runs_agent=not job.raw("no_agent"),
         empty_schedule="schedule" in job and not schedule.raw(_SCHEDULE_FIELDS.get(schedule.text("kind") or "", "")),
+        once_at=to_time(schedule.raw("run_at")) if how_often == ONCE else None,
         lacks_origin=job.raw("deliver") == "origin" and not (origin.raw("platform") and origin.raw("chat_id")),
         created_at=to_time(job.raw("created_at")),
         caught_up_at=to_time(dispatch.raw("dispatched_at")) if dispatch.raw("kind") == "catch_up" else None,

@@ -33,5 +33,6 @@ def read_unscheduled(
             continue
         issue = UNSCHEDULED(job.id, name=job_name(context, job.id), reason="no schedule" if job.empty_schedule else "")
         # The next tick mends a job whose schedule is sound, so a few ticks tell which it is.
-        passed_over = punctual and context.now - memory.since[job.id] > STALE_AFTER
+        since = min(memory.since[job.id], job.once_at or context.now)
+        passed_over = punctual and context.now - since > STALE_AFTER
         yield issue if passed_over or job.error == "schedule" or job.empty_schedule else Linger(issue)
