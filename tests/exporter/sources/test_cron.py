@@ -198,6 +198,16 @@ def test_a_run_whose_process_is_gone_is_stuck_at_once(stage):
     assert scrape_stage(stage).issue("cron_stuck").reason == "process gone"
 
 
+@pytest.mark.parametrize(("recorded_later", "gone"), [(45, False), (-60, True)])
+def test_on_macos_a_run_recorded_after_sleep_still_has_its_process(stage, recorded_later, gone):
+    add_run(stage, STOCK_SYNC, "running", 60)
+    stage.processes.add(9, int(NOW - 600) * 100, NOW - 600)
+    with stage.database("cron/executions.db") as database:
+        start = int(NOW - 600 + recorded_later) * 100
+        database.execute("UPDATE executions SET pid = 9, process_started_at = ? WHERE status = 'running'", (start,))
+    assert scrape_stage(stage).issues() == ({("cron_stuck", STOCK_SYNC)} if gone else set())
+
+
 @pytest.mark.parametrize(("recovered_ago", "shown"), [(300, True), (1000, False)])
 def test_an_erased_failure_stays_in_the_details_for_a_while(stage, recovered_ago, shown):
     add_run(stage, BRIEFING, "failed", 2000)

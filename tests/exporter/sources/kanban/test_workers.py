@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from bridge.demo.scenes import gateway as gateway_scene
-from bridge.demo.scenes.kanban import WORKER, populate
+from bridge.demo.scenes.kanban import ORCHARD, WORKER, populate
 from bridge.demo.stage import Stage
 from exporter.hermes.processes import SystemProcesses
 from tests.support.gateway_engine import both_engines
@@ -125,4 +125,17 @@ def test_a_process_with_no_marker_in_its_arguments(tmp_path, arguments, environm
     populate(stage)
     process = stage.processes.add(WORKER, 5, stage.now - started_ago)
     process.arguments, process.environment = arguments, environment
+    assert bool(scrape_stage(stage).issues("kanban")) == dead
+
+
+@pytest.mark.parametrize(("recorded_later", "dead"), [(45, False), (-60, True)])
+def test_on_macos_a_worker_recorded_after_sleep_is_alive(tmp_path, recorded_later, dead):
+    stage = Stage(tmp_path, 1798200000)
+    gateway_scene.populate(stage)
+    populate(stage)
+    started_at = stage.now - 7200
+    stage.processes.add(WORKER, started_at * 100, started_at)
+    with stage.database(ORCHARD) as database:
+        database.execute("ALTER TABLE tasks ADD COLUMN worker_started_at")
+        database.execute("UPDATE tasks SET worker_started_at = ?", (str((started_at + recorded_later) * 100),))
     assert bool(scrape_stage(stage).issues("kanban")) == dead
