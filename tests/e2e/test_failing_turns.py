@@ -40,7 +40,8 @@ def gateway(make_gateway):
     approvals = {"timeout": 2, "destructive_slash_confirm": False}
     compression = {"protect_last_n": 2, "protect_first_n": 1}
     gateway = make_gateway(
-        config={"approvals": approvals, "compression": compression, "plugins": {"enabled": ["breaker"]}}
+        config={"approvals": approvals, "compression": compression, "plugins": {"enabled": ["breaker"]}},
+        env={"TZ": "Asia/Kathmandu"},  # its log's zone, which the exporter is not told
     )
     plugin = gateway.home / "plugins" / "breaker"
     plugin.mkdir(parents=True)

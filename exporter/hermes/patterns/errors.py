@@ -1,6 +1,7 @@
 """Which open issues explain which errors, so that one fault is one alert."""
 
 from exporter.hermes.patterns.pattern import FOREIGN, Pattern
+from exporter.hermes.patterns.turns import API_CRASHES
 
 _MODEL = {"provider_failing", "login_dead", "gemini_daily_limit", "fallback_in_use", "turns_failing"}
 _CHAT = {"platform_down", "platform_missing", "reply_lost"}
@@ -15,6 +16,7 @@ BY_TEXT = {
     Pattern("[{}] Error handling message: "): _MODEL,
     Pattern("Job '{}' failed: "): _MODEL,
     Pattern("No error handlers are registered", FOREIGN): {"turns_failing"},
+    **dict.fromkeys(API_CRASHES, _MODEL),
     Pattern("Fatal {} adapter error"): _CHAT,
     Pattern("✗ {} error: "): _CHAT,
     Pattern("Transcription error: "): _FEATURE,

@@ -37,6 +37,14 @@ REVIEW = Pattern("Review the conversation above and ")
 UNHANDLED = Pattern("No error handlers are registered", FOREIGN)
 """From the Telegram library, when the adapter raised before a turn could begin."""
 
+API_CRASHES = (
+    Pattern("Error running agent for "),
+    Pattern("Agent task {} failed during SSE streaming: "),
+    Pattern("[api_server] run {} failed"),
+    Pattern("[api_server] session chat stream failed"),
+)
+"""The API server runs its turns itself, past the gateway's own handler."""
+
 STEPS = {
     Pattern(r"inbound message: platform={platform:\S+} user={} chat={chat:\S+} msg="): Step.RECEIVED,
     Pattern(
@@ -56,10 +64,12 @@ STEPS = {
     Pattern("[{platform}] Sending response ("): Step.SENT,
     Pattern("Agent error in session {key}"): Step.CRASHED,
     Pattern("[{platform}] Error handling message: "): Step.CRASHED,
+    Pattern("[{platform}] response_delivery_dropped: "): Step.CRASHED,
     Pattern("[{platform}] Dropping inbound message: no gateway message handler", V22): Step.CRASHED,
     Pattern("Rejecting turn for routing key {key} ", V22): Step.CRASHED,
     Pattern("Transcript read failed for session {}; refusing", V22): Step.CRASHED,
     UNHANDLED: Step.CRASHED,
+    **dict.fromkeys(API_CRASHES, Step.CRASHED),
     Pattern("Invalidated run generation for {key} "): Step.CANCELLED,
 }
 

@@ -75,7 +75,7 @@ def read_fallback(context: Context) -> Iterator[Finding]:
         return  # the owner has made it the configured model
     yield FALLBACK_TURNS(len(streak), model=last.model)
     if len(streak) >= _ENOUGH:
-        failures = context.log(FAILURES).recent
+        failures = context.log(FAILURES).recent if last.failed else ()  # without a login no call was made
         just_failed = (each.provider for each in failures if 0 <= last.time - each.time < _FAILED_WITHIN)
         provider = next(just_failed, provider or "unknown")
         yield IN_USE(provider, name=provider, since=streak[_ENOUGH - 1].time)

@@ -48,4 +48,6 @@ def parse(record: LogRecord) -> Event | None:
         if record.exception.startswith("telegram.error."):
             return None  # the network, or a stale button
         event = event._replace(platform="telegram")
+    elif any(pattern.match(record.text) is not None for pattern in patterns.API_CRASHES):
+        event = event._replace(platform="api_server")
     return None if event.session.startswith("cron_") else event

@@ -77,6 +77,10 @@ FAILING = {
     "waiting for the provider": ((BEGUN + WAITING) * 2, "provider"),
     "crashes": (GOOD + CRASH * 2, "crash"),
     "a crash after each answer, before it left": ((BEGUN + end() + ready() + CRASH + SENT) * 2, "crash"),
+    "answers of which nothing was sent": (
+        (BEGUN + end() + ready() + said("[Telegram] response_delivery_dropped: non-empty response", "ERROR")) * 2,
+        "crash",
+    ),
     "a bug in the loop": ((BEGUN + end("local_processing_error(a\nPRIVATE)") + ready()) * 2, "crash"),
     "a bug in the adapter": (unhandled("NameError") * 2, "crash"),
     "a bug in the handler": (said("[Discord] Error handling message: PRIVATE", "ERROR") * 2, "crash"),
@@ -286,3 +290,17 @@ def test_three_turns_on_the_fallback_are_a_warning_until_it_is_the_configured_mo
     assert scrape(stage, records).issues("providers") == ({("fallback_in_use", "custom")} if in_use else set())
     stage.write("config.yaml", {"model": {"provider": "custom", "default": "small-1"}})
     assert scrape(stage).issues("providers") == set() or "Falling back" in records[0][0]
+
+
+def test_a_fallback_for_want_of_a_login_is_not_blamed_on_another_providers_failed_call(stage):
+    failed = said("API call failed (attempt 1/1) error_type=X provider=other summary=HTTP 500", session="cron_1")
+    records = failed + (said("Fallback provider resolved: other model=small-1", "INFO") + SMALL) * 3
+    assert scrape(stage, records).issues("providers") == {("fallback_in_use", "custom")}
+
+
+def test_crashes_of_the_api_server_are_its_own_failed_turns(stage):
+    crashes = said("Error running agent for responses: PRIVATE", "ERROR") + said("[api_server] run r1 failed", "ERROR")
+    seen = scrape(stage, GOOD + crashes)
+    assert seen.issue("turns_failing").reason == "crash"
+    assert seen.value("hermes_turns_total", platform="api_server", outcome="crash") == 2
+    assert scrape(stage, start("a", "api_server") + end(session="a"), ago=1).issues() == set()
