@@ -143,6 +143,7 @@ def test_all_that_a_start_leaves_out_is_one_alert(gateway, engine):
             "mcp_servers": {"notes": {"command": CANARY}, "off": {"command": CANARY, "enabled": False}},
             "hooks": {"pre_tool_call": [{"command": f"echo {CANARY}"}]},
             "terminal": {"backend": "ssh"},
+            "model": {"context_length": f"128{CANARY}"},
         }
     )
     restart(gateway)
@@ -152,6 +153,7 @@ def test_all_that_a_start_leaves_out_is_one_alert(gateway, engine):
         ("mcp_down", "notes"): "mcp package missing",
         ("feature_failing", "hooks"): "left out",
         ("feature_failing", "terminal"): "left out",
+        ("feature_failing", "some settings"): "left out",
     }
     with contextlib.closing(Owner(gateway)) as owner:
         assert "Plugin did not load" in owner.is_alerted(*reasons)
@@ -160,6 +162,7 @@ def test_all_that_a_start_leaves_out_is_one_alert(gateway, engine):
             add_plugin(gateway, name, f"name: {name}", _LOADS)
         shutil.rmtree(gateway.home / "plugins/garden")
         gateway.configure({"mcp_servers": None, "hooks": None, "terminal": {"backend": "local"}})
+        gateway.configure({"model": {"context_length": 128000}})
         restart(gateway)
         gateway.ask("RUN true")
         owner.is_relieved()

@@ -15,6 +15,7 @@ _FEATURE_HINTS = {
     **dict.fromkeys((each.WEB_SEARCH, each.X_SEARCH, each.IMAGES, each.VIDEOS, each.SPEECH, each.VISION), _SERVICE),
     each.VOICE: f"{_LOOK}, and type meanwhile. Its settings are under `stt` in `config.yaml`.",
     each.TERMINAL: "Send `/restart`. If it stays, check its backend, such as Docker, with `hermes doctor`.",
+    each.SETTINGS: "Ask the agent which setting `logs/errors.log` calls invalid. Mend it, then send `/restart`.",
     each.HOOKS: f"{_LOOK}, or run `hermes hooks doctor`. After the fix, send `/restart`.",
 }
 

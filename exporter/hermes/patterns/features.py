@@ -50,7 +50,12 @@ SPEECH = _tool(
 VISION = _tool(
     "seeing images",
     "vision_analyze",
-    failed=(Pattern("Vision auto-analysis error: "), Pattern("Error analyzing {:image}: ")),
+    failed=(
+        Pattern("Vision auto-analysis error: "),
+        Pattern("Error analyzing {:image}: "),
+        Pattern("Native image attachment: skipped "),
+        Pattern("image_routing: {} could not be transcoded to PNG"),
+    ),
     worked=(Pattern("{:Image} analysis completed ("),),
 )
 WEB_SEARCH = _tool("web search", "web_search")
@@ -76,6 +81,8 @@ FILES = Feature(
         Pattern("[{}] Failed to send {:media|local file} ("),
         Pattern("[{}] Error sending media: "),
         Pattern("[{}] Error sending local file "),
+        Pattern("[{}] {} fallback: native {} send unavailable for "),
+        Pattern("Signal: rate-limit retries exhausted on batch "),
     ),
 )
 BACKGROUND = Feature(
@@ -85,6 +92,10 @@ BACKGROUND = Feature(
         Pattern("Async delegation{}; result lost: "),
         Pattern("Async delegation injection error: "),
         Pattern("Async delegation {} exhausted its {} delivery attempts", V22),
+        Pattern("Async delegation {} force-finalized as stalled after ", V22),
+        Pattern("Async delegation {}; terminally dropping the replay", V22),
+        Pattern("Background task {} failed"),
+        Pattern("Dropping watch notification with no routing metadata"),
         Pattern("Watch notification injection error"),
         Pattern("Watcher delivery error: ", V19),
     ),
@@ -99,10 +110,12 @@ HOOKS = Feature(
         Pattern("Hook '{}' callback {} timed out after ", V22),
         Pattern("outbound webhook delivery failed after ", V22),
         Pattern("outbound webhook rejected (event=", V22),
+        Pattern("outbound webhook queue full (", V22),
     ),
     off=(
         Pattern("shell hook for {} not allowlisted"),
         Pattern("unknown hook event {} in hooks: config"),
+        Pattern("hook event {} is Python-plugin-only", V22),
         Pattern("Hook '{}' callback {} abandoned worker(s) still running", V22),
     ),
 )
@@ -112,6 +125,7 @@ WEBHOOKS = Feature(
         Pattern("[webhook] direct-deliver failed route="),
         Pattern("[webhook] cron-trigger failed job=", V22),
         Pattern("[webhook] gh pr comment failed: "),
+        Pattern("[webhook] Failed to {:reload|read} dynamic routes: "),
     ),
     off=(
         Pattern("[webhook] Dynamic route '{}' skipped: "),
@@ -137,10 +151,64 @@ BLOCKLIST = Feature(
 )
 ROUTES = Feature(
     "profile routes",
+    failed=(Pattern("Dropping inbound message because its explicit profile route", V22),),
     off=(Pattern("Skipping profile route "), Pattern("Profile {} does not exist for source ")),
 )
 CHECKPOINTS = Feature(
     "checkpoints", failed=(Pattern("Git command failed"),), off=(Pattern("Git executable not found: "),)
+)
+PROFILES = Feature(
+    "other profiles",
+    off=(
+        Pattern("Failed to start adapters for profile '"),
+        Pattern("Skipping secondary profile '{}' due to port-binding", V19),
+        # 0.22 words it otherwise, and marks the platform as down.
+        Pattern("Profile '{} refusing to start the duplicate (a single bot token", V19),
+    ),
+)
+RECEIVING = Feature(
+    "receiving messages",  # while the platform says that it is connected
+    failed=(Pattern("[{}] Session expired; pausing for "), Pattern("Dropping busy-mode follow-up for session ")),
+    off=(Pattern("[whatsapp_cloud] WHATSAPP_CLOUD_APP_SECRET is not set"),),
+)
+CARD_NOTICES = Feature(
+    "Kanban notices",
+    failed=(Pattern("kanban notifier: dropping subscription "),),
+    off=(
+        Pattern("kanban notifier: kanban_db not importable"),
+        Pattern("kanban notifier: {:config loader unavailable|cannot load config .*}; disabled", V19),
+        Pattern("kanban notifier: subscription for {} has no parent_chat_id anchor", V22),
+    ),
+)
+SANDBOX = Feature(
+    "terminal folders",
+    failed=(Pattern("sync_back: remote tar is "),),
+    off=(
+        Pattern("Configured terminal cwd {} exists but is not accessible"),
+        Pattern("Docker volume '{}' missing colon"),
+        Pattern("Docker: skipping {:credential} mount"),
+    ),
+)
+SCANNING = Feature(
+    "command scanning",
+    # The first is also said wherever the scanner was never downloaded, so once is only a detail.
+    failed=(Pattern("tirith circuit breaker opened after ", V19),),
+    off=(Pattern("Configured tirith path {} not found", V19),),
+)
+SECRETS = Feature(
+    "secret managers",
+    off=(Pattern("Ignoring secret source "), Pattern("Secret source '{}' is_enabled() raised")),
+)
+SETTINGS = Feature(
+    "some settings",
+    off=(
+        Pattern("Invalid model.{:context_length|max_tokens} in config.yaml: ", V19),
+        Pattern("Invalid context_length for model {} in custom_providers: ", V19),
+        Pattern("Invalid {:(?:model.)?context_length.*?(?=. Falling)}. Falling back to ", V22),
+        Pattern("Tool loop guardrail config ignored: "),
+        Pattern("Ignoring invalid quick_commands in config.yaml"),
+        Pattern("Ignoring malformed command_allowlist", V22),
+    ),
 )
 
 FEATURES = tuple(value for value in tuple(globals().values()) if isinstance(value, Feature))

@@ -16,6 +16,7 @@ FAILED = {
     Pattern("Plugin '{name}' tried to register {} that does not inherit from "): _PARTLY,
     Pattern("Plugin '{name}' tried to register command '/{}' which conflicts"): _PARTLY,
     Pattern("Plugin '{name}' tried to register a context engine, but one is already"): _PARTLY,
+    Pattern("[{}] Plugin '{name}' handler factory raised: ", V22): _PARTLY,
     Pattern("Agent Plugin '{name}' {} skipped: ", V22): _PARTLY,
 }
 FAILED_UNLISTED = {

@@ -39,8 +39,10 @@ def _issues(context: Context, run: Run) -> Iterator[Issue]:
         if not any(stat_file(folder / file) for file in _MANIFESTS) and stat_file(folder / "__init__.py"):
             yield FAILED(name, name=name, reason="no plugin.yaml")
     for name, trail in run.of(PLUGIN).items():
-        names = _names_of(context, name)
-        if (enabled is None or names & enabled) and not names & disabled:
+        installed_as = _names_of(context, name)
+        names = installed_as or {name}
+        # One that ships with Hermes, such as a platform or a search backend, is loaded without being listed.
+        if (enabled is None or names & enabled or not installed_as) and not names & disabled:
             yield FAILED(name, name=name, reason=trail.reason, since=trail.off_at)
     for name, trail in run.of(UNLISTED_PLUGIN).items():
         yield FAILED(name, name=name, reason=trail.reason, since=trail.off_at)
@@ -55,11 +57,14 @@ def _listed(context: Context, key: str) -> set[str] | None:
 
 
 def _names_of(context: Context, name: str) -> set[str]:
-    """The config may call a plugin by its folder and the log by its manifest, or the other way round."""
+    """The config may call a plugin by its folder and the log by its manifest, or the other way round.
+
+    Empty for one that is not in the home.
+    """
     folders = [folder for folder in list_folder(context.path / "plugins") if folder.is_dir()]
     folders += [inner for folder in folders if not stat_file(folder / "__init__.py") for inner in list_folder(folder)]
     pairs = ({folder.name, _own_name(context, folder)} for folder in folders if folder.is_dir())
-    return {name}.union(*(pair for pair in pairs if name in pair))
+    return set().union(*(pair for pair in pairs if name in pair))
 
 
 def _own_name(context: Context, folder: Path) -> str:

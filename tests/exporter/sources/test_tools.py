@@ -133,8 +133,36 @@ def test_a_plugin_fails_only_in_the_gateway_that_says_so(stage, said, reason):
 @pytest.mark.parametrize("plugins", [{"enabled": ["removed"]}, {"enabled": ["weather"], "disabled": ["weather"]}])
 def test_a_plugin_that_the_owner_does_not_want_is_no_loss(stage, plugins):
     stage.config["plugins"] = plugins
+    stage.write("plugins/weather/plugin.yaml", "name: weather")
     stage.log(HOUR, "Failed to load plugin 'weather': no")
     assert issues(stage) == set()
+
+
+def test_a_plugin_that_ships_with_hermes_is_wanted_until_it_is_disabled(stage):
+    stage.config["plugins"] = {"enabled": ["another"]}
+    stage.log(HOUR, "Failed to load plugin 'web-exa': no")
+    assert issues(stage) == {("plugin_failed", "web-exa")}
+    stage.config["plugins"]["disabled"] = ["web/exa"]
+    assert issues(stage) == set()
+
+
+@pytest.mark.parametrize(
+    ("said", "feature"),
+    [
+        ("Invalid model.context_length in config.yaml: '256K' — must be a plain integer", "some settings"),
+        ("Invalid model.context_length in config.yaml: '2K' — must be. Falling back to auto.", "some settings"),
+        ("Invalid context_length for model 'a.b' in custom_providers: 'x' — no. Falling back to a", "some settings"),
+        ("Skipping secondary profile 'work' due to port-binding config error: no", "other profiles"),
+        ("[whatsapp_cloud] WHATSAPP_CLOUD_APP_SECRET is not set — incoming webhook POSTs", "receiving messages"),
+        ("kanban notifier: cannot load config (no); disabled", "Kanban notices"),
+        ("Docker: skipping credential mount — source not found: /a", "terminal folders"),
+        ("Configured tirith path '/a' not found; scanning disabled", "command scanning"),
+        ("Ignoring secret source 'vault': built against secret-source API v2", "secret managers"),
+    ],
+)
+def test_what_is_said_once_and_stays_lost_is_an_issue_at_once(stage, said, feature):
+    stage.log(HOUR, said)
+    assert issues(stage) == {("feature_failing", feature)}
 
 
 def test_in_another_container_plugins_fail_before_the_start_that_the_heartbeat_names(stage):
@@ -186,6 +214,7 @@ def test_where_no_success_is_logged_it_takes_three_failures_in_an_hour(stage, sa
         "Supervised task hosted_room_worker died 5 times in rapid succession (each within 300s of restart)",
         "Plugin 'probe' registered unknown hook 'no_such_hook' (valid: a, b)",
         "Failed to parse /srv/hermes/config.yaml: bad",
+        "Docker: skipping cache mount — source is not a directory: /a",
     ],
 )
 def test_what_a_healthy_gateway_warns_of_raises_nothing(stage, said):
