@@ -56,6 +56,7 @@ class Ours:
             "offline": True,
             "backup": {"directory": str(home / "backups")},
             "budget": {"daily_usd": 100, "monthly_usd": 2000},
+            "checks": {"model-server": {"command": ["true"]}},
         }
         bridge = {"state_dir": str(folder / "bridge-state"), "listen": free_address()}
         self.config.write_text(json.dumps({"exporter": exporter, "bridge": bridge}), encoding="utf-8")

@@ -2,11 +2,10 @@
 
 from datetime import datetime
 
-from exporter.hermes.logformat import HEADER, NEXT_RECORD, records_with
-from exporter.hermes.patterns.pattern import needles
+from exporter.hermes.logformat import HEADER, NEXT_RECORD, Search
 from exporter.hermes.patterns.quoting import LONGEST_QUOTE, QUOTING
 
-_NEEDLES = [needle.encode() for needle in needles(QUOTING)]
+_QUOTING = Search({pattern: [pattern.needle] for pattern in QUOTING})
 _OUT_OF_ORDER = 2.0  # records of several threads are written a little out of order
 _LATEST_ZONE = 15 * 3600
 
@@ -14,10 +13,10 @@ _LATEST_ZONE = 15 * 3600
 def without_quoted_headers(chunk: bytes, now: float) -> bytes:
     """Hermes does not escape line ends, so only its time gives a quoted line away: the past, or the far future."""
     text = bytearray(chunk)
-    for start, end in sorted(span for needle in _NEEDLES for span in records_with(chunk, needle)):
+    for start, end, patterns in _QUOTING.records(chunk):
         header = HEADER.match(text, start)
         opening = chunk[header.end() : end].decode(errors="replace") if header else ""
-        if header is None or all(pattern.match(opening) is None for pattern in QUOTING):
+        if header is None or all(pattern.match(opening) is None for pattern in patterns):
             continue
         for line_end in NEXT_RECORD.finditer(chunk, end, header.end() + LONGEST_QUOTE):
             if _can_follow(chunk, start, line_end.end(), now):

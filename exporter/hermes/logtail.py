@@ -2,16 +2,17 @@
 
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from exporter.base.errors import Unknown
 from exporter.base.files import unreadable
 from exporter.hermes.logfile import LogFile
-from exporter.hermes.logformat import HEADER, records_with
+from exporter.hermes.logformat import HEADER, Search
 from exporter.hermes.logquotes import without_quoted_headers
 from exporter.hermes.logzone import LogZone
 
@@ -28,8 +29,7 @@ _LONGEST_TEXT = 16 * 1024
 _RAISED = re.compile(r'^  File ".*\n(?:[ \t].*\n)*([A-Za-z_][\w.]{0,99})(?::|$)', re.MULTILINE | re.ASCII)
 
 
-@dataclass(frozen=True)
-class LogRecord:
+class LogRecord(NamedTuple):
     time: float
     level: str
     logger: str
@@ -86,6 +86,9 @@ class LogTail:
     def __init__(self, path: Path, zone: tzinfo | None, watches: Iterable[Watch[Any]]) -> None:
         self._events: dict[Watch[Any], Events[Any]] = {watch: Events() for watch in watches}
         self._logs = {name: LogFile(path.with_name(name)) for name in sorted({watch.log for watch in self._events})}
+        self._searches = {
+            name: Search({watch: watch.needles for watch in self._events if watch.log == name}) for name in self._logs
+        }
         self._problems: dict[str, str] = {}
         self._zone = LogZone(zone)
         self._lock = threading.Lock()
@@ -113,13 +116,15 @@ class LogTail:
                     self._problems[name] = str(unreadable(name, error) if isinstance(error, OSError) else error)
 
     def _scan(self, log: str, chunk: bytes, now: float) -> None:
-        for watch, events in self._events.items():
-            if watch.log != log:
-                continue
-            spans = sorted({span for needle in watch.needles for span in records_with(chunk, needle.encode())})
-            records = filter(None, (self._record(chunk[start:end], now) for start, end in spans))
-            if new := [event for event in map(watch.parse, records) if event is not None]:
-                self._events[watch] = Events((*events.recent, *new)[-watch.keep :], events.total + len(new))
+        found = defaultdict(list)
+        for start, end, watches in self._searches[log].records(chunk):
+            if record := self._record(chunk[start:end], now):
+                for watch in watches:
+                    if (event := watch.parse(record)) is not None:
+                        found[watch].append(event)
+        for watch, new in found.items():
+            events = self._events[watch]
+            self._events[watch] = Events((*events.recent, *new)[-watch.keep :], events.total + len(new))
 
     def _record(self, data: bytes, now: float) -> LogRecord | None:
         header = HEADER.match(data)
@@ -128,5 +133,6 @@ class LogTail:
         body = data[header.end() :]
         if len(body) > _LONGEST_TEXT:  # a traceback names its exception last
             body = body[: _LONGEST_TEXT // 2] + b"\n" + body[-_LONGEST_TEXT // 2 :]
-        parts = (header["level"], header["logger"], body.replace(b"\r\n", b"\n").rstrip(), header["session"] or b"")
-        return LogRecord(time, *(part.decode(errors="replace") for part in parts))
+        level, logger = header["level"].decode(), header["logger"].decode(errors="replace")
+        text = body.replace(b"\r\n", b"\n").rstrip().decode(errors="replace")
+        return LogRecord(time, level, logger, text, (header["session"] or b"").decode(errors="replace"))
