@@ -36,7 +36,7 @@ def _use(gateway: Any, seconds: float) -> Iterator[str]:
         yield "starts"
         until = time.monotonic() + seconds / (_RESTARTS + 1)
         while time.monotonic() < until:
-            gateway.ask(next(chats))
+            gateway.ask(next(chats), until_idle=False)
             yield "chats"
             for _ in range(_LOOKS_PER_CHAT):
                 time.sleep(_LOOK_EVERY)

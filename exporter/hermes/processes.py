@@ -162,11 +162,13 @@ class SystemProcesses(ProcessTable):
         )
 
     def usage(self, pid: int) -> Usage:
-        limit = _ask(pid, lambda p: p.rlimit(psutil.RLIMIT_NOFILE)[0]) if _LINUX else None
+        if (process := _ask(pid, lambda p: p)) is None:
+            return Usage(None, None, None, None)
+        limit = _ask(process, lambda p: p.rlimit(psutil.RLIMIT_NOFILE)[0]) if _LINUX else None
         return Usage(
-            _ask(pid, lambda p: p.memory_info().rss),
-            _ask(pid, lambda p: sum(p.cpu_times()[:2])),
-            _ask(pid, lambda p: p.num_fds()) if psutil.POSIX else None,
+            _ask(process, lambda p: p.memory_info().rss),
+            _ask(process, lambda p: sum(p.cpu_times()[:2])),
+            _ask(process, lambda p: p.num_fds()) if psutil.POSIX else None,
             limit if limit and limit > 0 else None,
         )
 
@@ -182,9 +184,9 @@ class SystemProcesses(ProcessTable):
     def open_files(self, pid: int) -> list[str] | None:
         targets = []
         try:
-            for link in Path(f"/proc/{pid}/fd").iterdir():
+            for link in list(os.scandir(f"/proc/{pid}/fd")):
                 with contextlib.suppress(FileNotFoundError):  # closed meanwhile
-                    targets.append(str(link.readlink()))
+                    targets.append(os.readlink(link))  # noqa: PTH115 - a Path for each would cost most of the time
         except PermissionError as error:  # AppArmor lets the list through, and refuses each link
             raise unreadable("the gateway's descriptors", error) from None
         except OSError:
@@ -220,8 +222,8 @@ def _proc(name: str) -> str | None:
         return None
 
 
-def _ask(pid: int, question: Callable[[psutil.Process], T]) -> T | None:
+def _ask(process: int | psutil.Process, question: Callable[[psutil.Process], T]) -> T | None:
     try:
-        return question(psutil.Process(pid))
+        return question(psutil.Process(process) if isinstance(process, int) else process)
     except (psutil.Error, OSError, ValueError, OverflowError):
         return None

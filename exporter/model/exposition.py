@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 from exporter.base.clean import clean, clean_id
 from exporter.model.metrics import Distribution, Metric, Sample
@@ -28,11 +30,8 @@ class Exposition:
         """Metrics come in the order of their first samples."""
         grouped: defaultdict[Metric, _Series] = defaultdict(dict)
         for profile, samples in by_profile.items():
-            by_metric = defaultdict(list)
-            for sample in samples:
-                by_metric[sample.metric].append(sample)
-            for metric, own in by_metric.items():
-                grouped[metric][profile] = own
+            for metric, run in groupby(samples, attrgetter("metric")):
+                grouped[metric].setdefault(profile, []).extend(run)
         before = self._written
         self._written = {
             metric: before[metric]

@@ -43,6 +43,11 @@ class Metric:
             yield self(choice == current, **labels, **{self.labels[-1]: choice})
 
 
+def by_metric(samples: Iterable[Sample]) -> list[Sample]:
+    """For many samples that are served again and again: those of one metric cost less in a row."""
+    return sorted(samples, key=lambda sample: sample.metric.name)
+
+
 METRICS: dict[str, Metric] = {}
 """Every metric that the exporter serves, complete once `exporter.sources` has loaded the sources."""
 

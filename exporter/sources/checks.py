@@ -92,19 +92,29 @@ def _answer(context: Context, name: str, check: Check) -> Answer[Result]:
 
 
 def _why_failing(context: Context, check: Check) -> str | None:
+    try:
+        return _fetch(check.url, check.timeout) if check.url else _run(context, check)
+    except Unknown as error:
+        return str(error)
+
+
+def _fetch(url: str, timeout: float) -> str | None:
     import asyncio
 
-    from exporter.base.command import command_environment, run_command
     from exporter.base.http_client import FetchFailed, fetch
 
     try:
-        if check.url:
-            status = asyncio.run(fetch(check.url, deadline=check.timeout)).status
-            return None if 200 <= status < 300 else f"HTTP {status}"
-        environment = command_environment(context.environment, context.path)
-        code = run_command(check.command or (), environment, check.timeout, keep_output=False).exit_code
-    except (FetchFailed, Unknown) as error:
+        status = asyncio.run(fetch(url, deadline=timeout)).status
+    except FetchFailed as error:
         return str(error)
+    return None if 200 <= status < 300 else f"HTTP {status}"
+
+
+def _run(context: Context, check: Check) -> str | None:
+    from exporter.base.command import command_environment, run_command
+
+    environment = command_environment(context.environment, context.path)
+    code = run_command(check.command or (), environment, check.timeout, keep_output=False).exit_code
     return None if code == 0 else f"exit code {code}" if code > 0 else f"signal {-code}"
 
 

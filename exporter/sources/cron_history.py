@@ -1,13 +1,13 @@
 """What only the history of cron runs shows: runs that are stuck, and runs that were cut short."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.model.issues import warning
-from exporter.model.metrics import gauge
-from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, JobState, read_jobs
+from exporter.model.metrics import Sample, by_metric, gauge
+from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import job_name
-from exporter.probes.cron.runs import STATUSES, JobRuns, Run, read_history
+from exporter.probes.cron.runs import STATUSES, History, JobRuns, Run, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Keep, Source
@@ -36,27 +36,28 @@ def read(context: Context) -> Iterator[Finding]:
     if history is None:
         raise Unsupported("no run recorded yet")
     yield from (RUNS(history.by_status.get(status, 0), status=status) for status in STATUSES)
-    states = _job_states(context)
-    if states is None:
+    try:
+        jobs = read_jobs(context) or ()
+    except Unknown:
         yield Keep("")  # a run's job may be paused or deleted; `cron` says why that cannot be told
         return
-    present = {job_id: runs for job_id, runs in history.by_job.items() if job_id in states}
-    yield from context.files.remember(
-        (context.path, _facts), present, lambda: [fact for each in present.items() for fact in _facts(*each)]
-    )
-    for job_id, runs in present.items():
-        if states[job_id] is not JobState.PAUSED:
-            yield from _issues(context, job_id, runs, states[job_id])
+    facts, unfinished = context.files.remember((context.path, _digest), (jobs, history), lambda: _digest(jobs, history))
+    yield from facts
+    for job, runs in unfinished:
+        yield from _issues(context, job.id, runs, job.state)
 
 
-def _job_states(context: Context) -> dict[str, JobState] | None:
-    try:
-        return {job.id: job.state for job in read_jobs(context) or ()}
-    except Unknown:
-        return None
+def _digest(jobs: Iterable[Job], history: History) -> tuple[list[Sample], list[tuple[Job, JobRuns]]]:
+    """What does not depend on the time: the samples, and the jobs whose newest run has not ended properly."""
+    present = [(job, history.by_job[job.id]) for job in jobs if job.id in history.by_job]
+    unfinished = [
+        (job, runs) for job, runs in present if runs.open or (runs.newest and runs.newest.status == "unknown")
+    ]
+    facts = by_metric(fact for job, runs in present for fact in _facts(job.id, runs))
+    return facts, [(job, runs) for job, runs in unfinished if job.state is not JobState.PAUSED]
 
 
-def _facts(job_id: str, runs: JobRuns) -> Iterator[Finding]:
+def _facts(job_id: str, runs: JobRuns) -> Iterator[Sample]:
     last = runs.last_finished
     if last and last.finished_at:
         yield LAST_DURATION(round(max(0, last.finished_at - (last.started_at or last.claimed_at)), 3), job_id=job_id)

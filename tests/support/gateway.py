@@ -121,11 +121,12 @@ class Gateway:
         """Deliver a message from the allowed user, and do not wait."""
         self.telegram.receive(text)
 
-    def ask(self, text, expect=REPLY):
+    def ask(self, text, expect=REPLY, until_idle=True):
+        """A gateway never says that it is idle if a cron job was running when the turn ended."""
         seen = len(self.telegram.sent)
         self.say(text)
         reply = self.wait_for(lambda: next((t for t in self.telegram.sent[seen:] if expect in t), None), "a reply")
-        self.wait_for(lambda: self.state().get("active_agents") == 0, "the end of the turn")
+        self.wait_for(lambda: not until_idle or self.state().get("active_agents") == 0, "the end of the turn")
         return reply
 
     def cli(self, *args):

@@ -12,6 +12,7 @@ from exporter.plugin import record
 from exporter.probes.cron.jobs import read_jobs
 from exporter.probes.cron.runs import read_history
 from exporter.probes.cron.settings import CronSettings
+from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.liveness import Gateway, serving_gateway
 from exporter.probes.gateway.settings import GatewaySettings
 from exporter.probes.plugin.reports import SILENT, Life, Report, Reports, plugin_reports
@@ -35,7 +36,7 @@ def profile_status(context: Context) -> Status:
         state, since = AgentState.ATTENTION, attention.since
     elif running:
         state, since = AgentState.BUSY, running[0].started_at
-    elif gateway and not (gateway.guest and reports.gateway) and _has_chat_turn(gateway):
+    elif gateway and not (gateway.guest and reports.gateway) and _has_chat_turn(context, gateway):
         state = AgentState.BUSY  # also with the plugin: setting a turn up takes seconds before its first hook
     elif gateway and not reports.gateway and (since := _cron_turn_start(context, gateway)):
         state = AgentState.BUSY
@@ -73,10 +74,9 @@ def _gateway(context: Context, reports: Reports) -> tuple[Gateway | None, str | 
     return gateway, reports.problem
 
 
-def _has_chat_turn(gateway: Gateway) -> bool:
+def _has_chat_turn(context: Context, gateway: Gateway) -> bool:
     """A gateway that serves several profiles has one count for all of them."""
-    state = gateway.own_state
-    return bool(gateway.up and state and state.phase != "starting" and state.active_agents)
+    return bool(gateway.up and chat_turns(context, gateway))
 
 
 def _cron_turn_start(context: Context, gateway: Gateway) -> float | None:

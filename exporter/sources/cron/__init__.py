@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.model.issues import warning
-from exporter.model.metrics import gauge
+from exporter.model.metrics import Sample, by_metric, gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
@@ -51,7 +51,9 @@ def read(context: Context) -> Iterator[Finding]:
     stored_jobs = read_jobs(context)
     jobs = stored_jobs or ()
     history = _history(context)
-    known = remember_jobs(context, jobs, history)
+    known = context.files.remember(
+        (context.path, remember_jobs), (jobs, history), lambda: remember_jobs(context, jobs, history)
+    )
     if stored_jobs is None and known:
         raise Unknown("jobs.json is missing")  # Hermes empties the list, but never deletes the file
     counts = Counter(job.state for job in jobs)
@@ -64,7 +66,7 @@ def read(context: Context) -> Iterator[Finding]:
     yield from context.files.remember(
         (context.path, _facts),
         (jobs, history, known),
-        lambda: [fact for job in jobs for fact in _facts(context, job, _runs_of(job, history))],
+        lambda: by_metric(fact for job in jobs for fact in _facts(context, job, _runs_of(job, history))),
     )
     if history:
         yield from context.files.remember((context.path, count_runs), history, lambda: count_runs(context, history))
@@ -100,7 +102,7 @@ def _just_started(context: Context) -> bool:
     return gateway.started_at is None or 0 <= context.now - gateway.started_at + 1 < ticker.STALE_AFTER
 
 
-def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Finding]:
+def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Sample]:
     yield JOB_INFO(1, job_id=job.id, name=job_name(context, job.id), state=job.state, frequency=job.frequency.words)
     yield INTERVAL(job.frequency.seconds, job_id=job.id)
     yield LAST_RUN(job.last_run_at, job_id=job.id)

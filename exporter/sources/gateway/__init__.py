@@ -8,6 +8,7 @@ from exporter.hermes.processes import Usage
 from exporter.model.issues import critical, warning
 from exporter.model.metrics import counter, gauge
 from exporter.model.verdicts import SourceState
+from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
 from exporter.probes.gateway.platforms import LEFT_OUT
@@ -107,8 +108,7 @@ def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
     if state and phase != "starting" and not state.saves_sessions:
         yield Gap(SourceState.UNKNOWN, "it cannot open state.db")
     yield START_TIME(gateway.started_at)
-    # A new process inherits the count of one that was killed in mid-turn.
-    yield ACTIVE_AGENTS(state.active_agents if state and phase != "starting" else None)
+    yield ACTIVE_AGENTS(chat_turns(context, gateway))
     usage = context.processes.usage(gateway.process.pid) if gateway.process else Usage()
     yield MEMORY(usage.resident_bytes or (gateway.heartbeat.resident_bytes if gateway.heartbeat else None))
     yield CPU(usage.cpu_seconds)
