@@ -69,6 +69,7 @@ def test_a_tick_reads_writes_runs_and_sends_only_what_the_page_lists(tmp_path, t
     with Canned(Response(503)) as outside:
         urls = dict.fromkeys(("anthropic", "openai-codex", "openrouter"), outside.url)
         stand_ins = {"home": home, "release": {"api_url": outside.url}, "limits": {"api_urls": urls}}
+        stand_ins["checks"] = {"ollama": {"url": outside.url}}
         seen = audit(tmp_path, telegram, {"exporter": chosen | stand_ins})
 
     state = user / ".local/state/hermes-exporter"

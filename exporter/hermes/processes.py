@@ -184,9 +184,9 @@ class SystemProcesses(ProcessTable):
     def open_files(self, pid: int) -> list[str] | None:
         targets = []
         try:
-            for link in list(os.scandir(f"/proc/{pid}/fd")):
+            for link in Path(f"/proc/{pid}/fd").iterdir():
                 with contextlib.suppress(FileNotFoundError):  # closed meanwhile
-                    targets.append(os.readlink(link))  # noqa: PTH115 - a Path for each would cost most of the time
+                    targets.append(str(link.readlink()))
         except PermissionError as error:  # AppArmor lets the list through, and refuses each link
             raise unreadable("the gateway's descriptors", error) from None
         except OSError:

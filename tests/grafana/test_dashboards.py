@@ -8,7 +8,6 @@ from exporter.model.metrics import METRICS
 from exporter.model.verdicts import HEALTH, SourceState
 from exporter.sources import all_sources
 from grafana import looks
-from grafana.detail import SCREEN_DETAIL
 from grafana.generate import JSON_FOLDER, write_all
 from grafana.query import of
 from tests.support.dashboards import DASHBOARDS, RULES, panels
@@ -38,8 +37,9 @@ def test_no_panel_or_rule_names_a_metric_that_is_not_served():
     assert used() - served() == set()
 
 
-def test_every_other_metric_is_listed_as_detail_for_the_screen():
-    assert served() - used() == {metric.name for metric in SCREEN_DETAIL}, "add a panel, or edit grafana/detail.py"
+def test_every_other_metric_is_declared_a_detail_for_the_screen():
+    unused = served() - used()
+    assert unused == {name for name in METRICS if METRICS[name].detail}, "add a panel, or declare `detail=True`"
 
 
 def test_a_label_that_a_metric_lacks_is_refused():

@@ -24,8 +24,10 @@ FAILED_CALLS = counter(
     "Failed model calls, one per attempt. The status is an HTTP code, timeout, network or other.",
     *("provider", "status"),
 )
-RECENT = gauge("provider_recent_failures", "Failed model calls in the last 15 minutes.", "provider")
-LAST_FAILURE = gauge("provider_last_failure_timestamp_seconds", "The newest failed call in the log.", "provider")
+RECENT = gauge("provider_recent_failures", "Failed model calls in the last 15 minutes.", "provider", detail=True)
+LAST_FAILURE = gauge(
+    "provider_last_failure_timestamp_seconds", "The newest failed call in the log.", "provider", detail=True
+)
 
 FAILING = warning(
     "providers",

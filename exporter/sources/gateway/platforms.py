@@ -13,7 +13,9 @@ from exporter.probes.gateway.settings import GatewaySettings
 from exporter.sdk.source import Context, Finding, Keep, Linger
 
 PLATFORM_UP = gauge("platform_up", "1 while the platform is connected and its gateway is up.", "platform")
-PLATFORM_INFO = gauge("platform_info", "The platform's state in Hermes' own word, or `missing`.", "platform", "state")
+PLATFORM_INFO = gauge(
+    "platform_info", "The platform's state in Hermes' own word, or `missing`.", "platform", "state", detail=True
+)
 
 PLATFORM_DOWN = warning(
     "gateway",

@@ -26,17 +26,22 @@ class MemorySettings:
 
 USED = gauge("memory_used_characters", "Characters in the memory file, as Hermes counts them.", "file")
 LIMIT = gauge("memory_limit_characters", "The memory file's limit.", "file")
-ENTRIES = gauge("memory_entries", "Entries in the memory file.", "file")
-LARGEST_ENTRY = gauge("memory_largest_entry_characters", "Characters in the memory file's largest entry.", "file")
-LAST_WRITE = gauge("memory_last_write_timestamp_seconds", "When the memory file was last written.", "file")
+ENTRIES = gauge("memory_entries", "Entries in the memory file.", "file", detail=True)
+LARGEST_ENTRY = gauge(
+    "memory_largest_entry_characters", "Characters in the memory file's largest entry.", "file", detail=True
+)
+LAST_WRITE = gauge("memory_last_write_timestamp_seconds", "When the memory file was last written.", "file", detail=True)
 PROJECTED = gauge(
-    "memory_projected_characters", "The memory file's characters if every waiting addition were approved.", "file"
+    "memory_projected_characters",
+    "The memory file's characters if every waiting addition were approved.",
+    "file",
+    detail=True,
 )
 PENDING = gauge("memory_pending_writes", "Writes that wait for approval.", "queue")
 OLDEST_PENDING = gauge(
-    "memory_oldest_pending_write_timestamp_seconds", "When the oldest waiting write was made.", "queue"
+    "memory_oldest_pending_write_timestamp_seconds", "When the oldest waiting write was made.", "queue", detail=True
 )
-APPROVAL = gauge("memory_write_approval", "1 if writes need the owner's approval.", "queue")
+APPROVAL = gauge("memory_write_approval", "1 if writes need the owner's approval.", "queue", detail=True)
 
 OVER_LIMIT = warning(
     "memory", "memory_over_limit", "`MEMORY.md` or `USER.md` is over its limit. Nearly full is normal.", subject="file"

@@ -19,7 +19,10 @@ _BUILT_IN = ("", "default", "builtin", "built-in", "none")
 _MEANS_UNAVAILABLE = dict.fromkeys(said.UNAVAILABLE, True) | dict.fromkeys(said.FAILED, False)
 
 PROVIDER_ERRORS = gauge(
-    "memory_provider_recent_errors", "Errors that the configured provider logged in the last 24 hours.", "provider"
+    "memory_provider_recent_errors",
+    "Errors that the configured provider logged in the last 24 hours.",
+    "provider",
+    detail=True,
 )
 
 UNAVAILABLE = warning(

@@ -28,9 +28,14 @@ LAST_REFUSAL = gauge(
     "gemini_last_refusal_timestamp_seconds",
     "Gemini's last refusal. The quota is minute, day, or unknown when it named no retry time.",
     *("model", "quota"),
+    detail=True,
 )
-MARKED = gauge("gemini_refused_recently", "1 for an hour after a refusal that was not for the daily quota.")
-PAUSED_UNTIL = gauge("gemini_paused_until_timestamp_seconds", "When the used-up daily quota returns.", "model")
+MARKED = gauge(
+    "gemini_refused_recently", "1 for an hour after a refusal that was not for the daily quota.", detail=True
+)
+PAUSED_UNTIL = gauge(
+    "gemini_paused_until_timestamp_seconds", "When the used-up daily quota returns.", "model", detail=True
+)
 
 DAILY_LIMIT = warning(
     "providers",

@@ -15,9 +15,13 @@ _STALLED_AFTER = 5 * MINUTE
 SEND_GATE_OPEN = gauge("agent_telegram_send_gate_open", "0 while the Telegram adapter refuses to send.")
 POLL_PROGRESS = gauge("agent_telegram_last_poll_timestamp_seconds", "When `getUpdates` last answered (Hermes 0.22).")
 LAST_UPDATE = gauge(
-    "agent_telegram_last_update_timestamp_seconds", "When `getUpdates` last brought an update (Hermes 0.22)."
+    "agent_telegram_last_update_timestamp_seconds",
+    "When `getUpdates` last brought an update (Hermes 0.22).",
+    detail=True,
 )
-GENERATION = gauge("agent_telegram_polling_generation", "How often the present adapter has started to poll.")
+GENERATION = gauge(
+    "agent_telegram_polling_generation", "How often the present adapter has started to poll.", detail=True
+)
 CONFLICTS = gauge("agent_telegram_polling_conflicts", "Polling conflicts since the last good poll.")
 NETWORK_ERRORS = gauge("agent_telegram_polling_network_errors", "Network errors since the last good poll.")
 

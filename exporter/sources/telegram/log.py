@@ -25,8 +25,10 @@ ERRORS = counter(
     "Logged Telegram errors by type: send (the retries of one send count once), conflict, network and connect.",
     "type",
 )
-RECENT_SEND_ERRORS = gauge("telegram_recent_send_errors", "Sends that failed in the last hour.")
-LAST_SEND_ERROR = gauge("telegram_last_send_error_timestamp_seconds", "The newest failed send in the log.", "reason")
+RECENT_SEND_ERRORS = gauge("telegram_recent_send_errors", "Sends that failed in the last hour.", detail=True)
+LAST_SEND_ERROR = gauge(
+    "telegram_last_send_error_timestamp_seconds", "The newest failed send in the log.", "reason", detail=True
+)
 
 CONFLICT = warning("telegram", "telegram_conflict", "Telegram reported another program on the bot twice in 10 minutes.")
 SEND_ERRORS = warning("telegram", "telegram_send_errors", "3 sends failed in an hour; the retries of one count once.")

@@ -7,6 +7,7 @@ import pytest
 
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.agent import FILE
+from bridge.demo.scenes.cron import STOCK_SYNC, add_run
 from bridge.demo.scenes.gateway import PID
 from bridge.screen.topics.agent import overall_state
 from exporter.collect.live_status import live_status
@@ -60,6 +61,16 @@ def test_without_the_plugin_the_gateways_files_give_the_state(tmp_path, active, 
     seen = scrape_stage(stage)
     assert (state_metric(seen), seen.health, seen.value("hermes_agent_plugin_up")) == (state, "healthy", None)
     assert (status_of(stage).state, status_of(stage).plugin) == (state, False)
+
+
+@pytest.mark.parametrize(("counted", "run_began", "turns"), [(1, 64, 0), (2, 64, 1), (1, 80, 1), (1, 50, 1)])
+def test_a_cron_run_that_the_gateway_counted_and_forgot_is_no_turn(tmp_path, counted, run_began, turns):
+    stage = set_stage(tmp_path, NOW)
+    add_run(stage, STOCK_SYNC, "completed", run_began)  # of eight seconds
+    with stage.edit("gateway_state.json") as file:
+        file |= {"active_agents": counted, "updated_at": stage.iso(60)}
+    seen = scrape_stage(stage)
+    assert (seen.value("hermes_gateway_active_agents"), state_metric(seen)) == (turns, "busy" if turns else "idle")
 
 
 @pytest.mark.parametrize(
