@@ -52,7 +52,7 @@ def parse_target(text: str) -> Target:
     if kind not in kinds:
         close = difflib.get_close_matches(kind[:100], kinds, n=1)
         offer = f"did you mean `{close[0]}`?" if close else _HOW_TO_NAME
-        raise SetupError(f"there is no issue kind `{kind[:80]}`; {offer}")
+        raise SetupError(f"there is no issue kind `{word.strip()[:80]}`; {offer}")
     if kind == ALL and subject.strip():
         raise SetupError("`all` takes no subject; name a kind, such as `cron_failed:JOB`")
     if not subject.replace("\u200c", "").replace("\u200d", "").isprintable() or len(subject) > 200:

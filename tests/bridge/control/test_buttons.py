@@ -61,7 +61,7 @@ def test_mute_is_read_as_people_type_it(phone):
         assert "Unmuted" in phone.ask("/unmute").text and not mutes(phone)
     for text, words in {
         "/mute gateway_dwn": "did you mean gateway_down?",
-        "/mute stock-sync": "put the kind before a name",
+        "/mute stock-sync": "no issue kind stock-sync; put the kind before a name",
         "/mute all 2": "no length of time",
         "/mute all 99999999d": "no length of time",
         "/mute <b>&": "no issue kind <b>&",
