@@ -12,7 +12,7 @@ import msgspec
 
 from bridge.channels.channel import Channel
 from bridge.channels.registry import Service, all_services
-from bridge.host.state import open_state
+from bridge.host.state import bridge_folder, open_state
 from bridge.text.humanize import duration
 from exporter.base.clock import HOUR, MINUTE
 from exporter.base.state_folder import Role, StateFolder
@@ -93,6 +93,12 @@ def last_run(folder: Path) -> LastRun:
 def is_bridge_running(settings: Settings) -> bool:
     with open_state(settings, Role.DRY_RUN) as state:
         return not state.held
+
+
+def is_watched(settings: Settings, now: float) -> bool:
+    """By a running bridge, or by a `once` that runs on time."""
+    run = last_run(bridge_folder(settings))
+    return is_bridge_running(settings) or (run.by_timer and judge_ticks(run, now).age <= Age.LATE)
 
 
 def why_unwritable(folder: Path) -> str | None:

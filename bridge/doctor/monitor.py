@@ -4,7 +4,15 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import closing
 
-from bridge.channels.freshness import Age, current_records, is_bridge_running, judge_ticks, last_run, why_unwritable
+from bridge.channels.freshness import (
+    Age,
+    current_records,
+    is_bridge_running,
+    is_watched,
+    judge_ticks,
+    last_run,
+    why_unwritable,
+)
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import Topic, find_dead_man_topic
 from bridge.feeds.feed import open_feed
@@ -45,7 +53,7 @@ def check_bridge(settings: Settings, clock: Clock) -> Iterator[Finding]:
     is_running = is_bridge_running(settings)
     if is_running and run.ticked_at and ticks.age is Age.STALE and clock.now() > run.ticked_at:
         yield Finding(Level.FAILED, "Bridge", "it runs, but has stopped recording its updates; restart it")
-    elif is_running or (run.by_timer and ticks.age <= Age.LATE):
+    elif is_watched(settings, clock.now()):
         yield Finding(Level.PASSED, "Bridge", "it is running" if is_running else "`once` runs on time")
         yield from (Finding(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())
     else:

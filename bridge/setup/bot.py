@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import secrets
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from pathlib import Path
 import click
 
 from bridge.channels.hermes_bot import find_hermes_bot
-from bridge.channels.telegram.account import TOKEN_VARIABLE, Bot, find_account, find_proxy
+from bridge.channels.telegram.account import TOKEN_SHAPE, TOKEN_VARIABLE, Bot, find_account, find_proxy
 from bridge.channels.telegram.causes import ADVICE, Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.pairing import pair
@@ -36,7 +35,6 @@ _AT_BOTFATHER = (
     "2. Give the bot a name, and a user name that ends in `bot`.\n"
     "3. Copy the token from the answer, and paste it here. It is not shown."
 )
-_TOKEN = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]+")
 
 
 class _BadToken(SetupError):
@@ -109,17 +107,20 @@ def _saved_bot(token: str, settings: Settings) -> Bot | None:
     """`None` also for a token that was revoked, so that a new one is asked for."""
     try:
         return _checked_bot(token, settings) if token else None
-    except _BadToken:
-        click.echo("Telegram refuses the saved token.")
+    except _BadToken as error:
+        click.echo(f"! The saved token: {error}.")
         return None
 
 
 def _checked_bot(token: str, settings: Settings) -> Bot:
     keep_secret(token)
-    if not _TOKEN.fullmatch(token):
+    if not TOKEN_SHAPE.fullmatch(token):
         raise _BadToken("that is no bot token; copy the whole of it from BotFather: digits, `:`, letters")
     bot = Bot(token, settings.bridge.telegram.api_url)
-    refuse_hermes_bot(bot, settings, os.environ)
+    try:
+        refuse_hermes_bot(bot, settings, os.environ)
+    except SetupError:
+        raise _BadToken("that is the agent's own bot; make a new one at BotFather, or use --use-hermes-bot") from None
     bot = replace(bot, proxy=find_proxy(bot, settings, os.environ))
     asyncio.run(_greet(bot))
     return bot

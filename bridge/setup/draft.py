@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap, CommentedSeq, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
 from exporter.base.errors import SetupError
@@ -17,6 +19,9 @@ from exporter.base.store import write_atomically
 from exporter.console.settings import settings_from
 from exporter.settings.typed import from_text
 
+_HEAD = re.compile(r"\A(?:(?:---)?[ \t]*(?:#.*)?\n)*")
+"""What stands above the first key. The library would drop it in a file with `---`, or with no key at all."""
+
 
 class Draft:
     def __init__(self, path: Path) -> None:
@@ -24,13 +29,15 @@ class Draft:
         self.path = path.absolute()
         self.answered: list[str] = []
         self._secrets: dict[Path, str] = {}
-        typed = decode_typed(path.read_bytes(), str(path)) if path.exists() else ""
-        self._line_end = "\r\n" if "\r\n" in typed else "\n"
-        self._before = typed.replace("\r\n", "\n").replace("\u00a0", " ")
+        saved = path.read_bytes() if path.exists() else b""
+        self._line_end = "\r\n" if b"\r" in saved else "\n"
+        self._before = re.sub(r"(?<=[^\n])\Z", "\n", decode_typed(saved, str(path))).replace("\u00a0", " ")
+        body = _HEAD.sub("", self._before)
+        self._head = self._before.removesuffix(body)
         self._yaml = YAML()
         self._yaml.preserve_quotes, self._yaml.width = True, 4096
         try:
-            tree, indent, dash = load_yaml_guess_indent(self._before, yaml=self._yaml)
+            tree, indent, dash = load_yaml_guess_indent(body, yaml=self._yaml)
         except (YAMLError, ValueError):
             raise self._cannot_edit() from None
         nested = re.search(r"^( +)[^\s#-]", self._before, re.MULTILINE)
@@ -86,8 +93,8 @@ class Draft:
             return None
         settings_from(self._expected)
         self._yaml.dump(self._tree, dumped := io.StringIO())
-        text = dumped.getvalue()
-        # The library drops the comments of a file that has nothing else, and those above `---`.
+        text = self._head + dumped.getvalue()
+        # The library drops some comments, such as those inside brackets.
         comments = re.findall(r"(?:^|(?<=\s))#.*", self._before, re.MULTILINE)
         text = "".join(f"{each}\n" for each in comments if each.rstrip() not in text) + text
         if self._as_read(text) != self._expected:

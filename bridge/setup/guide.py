@@ -1,11 +1,13 @@
 """From an installed package to a running service and a test alert. Nothing is written until all is answered."""
 
 import os
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from bridge.channels.freshness import is_watched
 from bridge.channels.telegram.account import TOKEN_VARIABLE
 from bridge.host.state import is_embedded
 from bridge.service.manager import machines_manager
@@ -15,6 +17,7 @@ from bridge.setup.draft import Draft
 from bridge.setup.offers import Offers
 from bridge.setup.questions import Questions
 from bridge.setup.start import start_service, tell_how_to_run
+from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.settings import default_file, load_settings
 from exporter.hermes.home import Home, find_home
@@ -22,16 +25,18 @@ from exporter.settings import values
 from exporter.settings.schema import Settings
 from exporter.settings.typed import variable_names
 
+_BOT_KEYS = {"bridge.telegram.token_file", "bridge.telegram.use_hermes_bot"}
+
 
 def set_up(questions: Questions, config: Path | None, token_file: Path | None) -> bool:
     """True if every step worked."""
-    settings = load_settings(Path(os.devnull) if config and not config.exists() else config, os.environ, {})
+    settings = _settings_so_far(config)
     draft, manager = Draft(config or default_file()), machines_manager()
     has_manager = manager.is_running()
     home = _choose_home(questions, draft, settings) if is_embedded(settings) or questions.given["home"] else None
     if home:
         settings = replace(settings, exporter=replace(settings.exporter, home=home.given.path))
-    is_first_run = not (draft.get("bridge.telegram.token_file") or draft.get("bridge.telegram.use_hermes_bot"))
+    is_first_run = not any(map(draft.get, _BOT_KEYS))
     offers = Offers(questions, draft, settings, is_first_run)
 
     has_commands = choose_bot(questions, draft, settings, token_file) and offers.commands()
@@ -46,25 +51,39 @@ def set_up(questions: Questions, config: Path | None, token_file: Path | None) -
     if home:
         offers.budget()
     reason = "A service keeps the bridge running, and starts it with the machine."
-    suggested = is_first_run or manager.files("hermes-bridge")[0].exists()
+    has_service = has_manager and manager.files("hermes-bridge")[0].exists()
+    runs_by_hand = not has_service and is_watched(settings, Clock().now())
+    # A script's second run changes only what it names. A person's may follow a first that was cut short.
+    suggested = is_first_run or has_service or not (runs_by_hand or questions.take_suggested)
     wants_service = has_manager and questions.confirm("service", reason, "Start the service?", suggested=suggested)
 
     click.echo(f"\n✓ Saved the settings in {draft.path}." if draft.write() else "\n✓ The settings stay as they were.")
     # From here on the file speaks, as it will for the service.
-    for name in (TOKEN_VARIABLE, *(name for key in draft.answered for name in variable_names(key))):
+    overruled = {name for key in draft.answered for name in variable_names(key)}
+    if _BOT_KEYS.intersection(draft.answered):
+        overruled.add(TOKEN_VARIABLE)
+    for name in (TOKEN_VARIABLE, *overruled):
         os.environ.pop(name, None)
     flags = ("--config", str(draft.path)) if config else ()
     if topic:
         click.echo(f"In the ntfy app, subscribe to this topic, and keep it secret: {topic}")
     worked = [run_own("exporter", "plugin", "install", *flags)] if wants_plugin else []
     if wants_service:
-        worked.append(start_service(questions, manager, draft.path if config else None))
+        worked.append(start_service(questions, manager, draft.path if config else None, overruled))
     if questions.given["test-alert"] is not False:
         worked.append(run_own("bridge", "test-alert", *flags))
-    if not wants_service and not (has_manager and manager.files("hermes-bridge")[0].exists()):
+    if not (wants_service or has_service) and (questions.given["service"] or not runs_by_hand):
         tell_how_to_run(flags, has_manager=has_manager)
         worked.append(not questions.given["service"])
     return all(worked)
+
+
+def _settings_so_far(config: Path | None) -> Settings:
+    """Other commands refuse a named file that does not exist, but this one makes it."""
+    if config is None or config.exists():
+        return load_settings(config, os.environ, {})
+    with tempfile.NamedTemporaryFile() as empty:
+        return load_settings(Path(empty.name), os.environ, {})
 
 
 def _choose_home(questions: Questions, draft: Draft, settings: Settings) -> Home:

@@ -71,9 +71,10 @@ class Offers:
         """What to subscribe to, if a topic was made."""
         bridge, questions = self.settings.bridge, self.questions
         if bridge.dead_man.ntfy_url_file:
+            click.echo(f"✓ The ntfy topic stays the one in {bridge.dead_man.ntfy_url_file}.")
             return None
         reason = "The free ntfy app reaches you when Telegram cannot, and tells you when this machine dies."
-        if not questions.confirm("ntfy", reason, "Make an ntfy topic?", suggested=bool(questions.given["ntfy-server"])):
+        if not questions.confirm("ntfy", reason, "Make an ntfy topic?", suggested=False):
             return None
         reason = "The server sees the alerts. The public one needs no account."
         url, shown = questions.ask("ntfy-server", reason, "ntfy server", _new_topic, f"https://{PUBLIC_HOST}")
@@ -92,7 +93,7 @@ class Offers:
         def take(typed: str) -> str | None:
             if typed.lower() in _OFF:
                 return None
-            parse(typed)
+            values.in_unit_of(key, parse)(typed)
             return typed
 
         before = self.draft.get(key) or None

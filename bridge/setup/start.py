@@ -24,14 +24,16 @@ from exporter.settings.typed import Typed
 _TO_START = 90
 
 
-def start_service(questions: Questions, manager: Manager, config: Path | None) -> bool:
+def start_service(questions: Questions, manager: Manager, config: Path | None, overruled: set[str]) -> bool:
+    """`overruled` are the variables that would beat what was just answered."""
     settings = load_settings(config, os.environ, {})
     job = build_job("bridge", {"config": Typed(str(config), "--config")} if config else {}, settings)
     file = manager.files(job.name)[0]
     runs_by_hand = is_bridge_running(settings) and not file.exists()
-    if _may_write(questions, manager, job, settings):
-        with uninterrupted():
-            _add_secrets(job)
+    may_write = _may_write(questions, manager, job, settings, overruled)
+    with uninterrupted():
+        _update_secrets(job, overruled)
+        if may_write:
             replace_file(file, manager.render(job), 0o644)
     manager.restart(job.name)
     started_at, folder = time.time(), bridge_folder(settings)
@@ -57,23 +59,26 @@ def tell_how_to_run(flags: Sequence[str], *, has_manager: bool) -> None:
     click.echo(f"    * * * * * {shlex.join((*program, 'once', *flags))}".replace("%", r"\%"))
 
 
-def _may_write(questions: Questions, manager: Manager, job: Job, settings: Settings) -> bool:
+def _may_write(questions: Questions, manager: Manager, job: Job, settings: Settings, overruled: set[str]) -> bool:
     """A service file may hold flags and variables that are written down nowhere else."""
     file = manager.files(job.name)[0]
     if not file.exists():
         return True
     if file.read_bytes() == manager.render(job).encode():
         return False
-    would_overrule = "--use-hermes-bot" in manager.words(file) and not settings.bridge.telegram.use_hermes_bot
+    names = {word.partition("=")[0] for word in manager.words(file)}
+    forces_other_bot = "--use-hermes-bot" in names and not settings.bridge.telegram.use_hermes_bot
     reason = f"{file} differs from the service file that would be written now. Replacing it drops its own flags."
-    return questions.confirm("replace-service", reason, "Replace it?", suggested=would_overrule)
+    return questions.confirm(
+        "replace-service", reason, "Replace it?", suggested=forces_other_bot or bool(names & overruled)
+    )
 
 
-def _add_secrets(job: Job) -> None:
+def _update_secrets(job: Job, overruled: set[str]) -> None:
+    """An overruled line is commented out, so that no secret is lost. Of two lines with one name, the last counts."""
     file = job.secrets_file
     text, saved = (file.read_text("utf-8"), dotenv_values(file, interpolate=False)) if file.exists() else ("", {})
-    # Of two lines with one name, the last counts.
-    if added := [
-        f"{name}={shlex.quote(os.environ[name])}" for name in job.secrets if saved.get(name) != os.environ[name]
-    ]:
-        replace_file(file, "\n".join((*text.splitlines(), *added, "")))
+    rows = [f"# {row}" if row.partition("=")[0].strip() in overruled else row for row in text.splitlines()]
+    rows += (f"{name}={shlex.quote(os.environ[name])}" for name in job.secrets if saved.get(name) != os.environ[name])
+    if rows != text.splitlines():
+        replace_file(file, "\n".join((*rows, "")))

@@ -26,7 +26,7 @@ from bridge.service.program import run_own
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.local import exporter_folder
-from exporter.console.settings import default_file
+from exporter.console.settings import default_file, load_settings
 from exporter.hermes.home import Home, find_home
 from exporter.probes.plugin.files import plugin_folder
 from exporter.settings.schema import Settings
@@ -34,9 +34,10 @@ from exporter.settings.secrets import read_secret
 
 _OUR_NAMES = re.compile(
     r"(bridge|exporter|mutes|watchdog)(-daemon)?\.lock | history\.db(-wal|-shm|-journal|\.damaged)?"
-    r"| \.[\w.-]+\.(reserve|json\.tmp) | [\w.-]+\.json\.damaged",
+    r"| \.[\w.-]+\.(reserve|json\.\w+\.tmp) | [\w.-]+\.json\.damaged",
     re.VERBOSE,
 )
+_OUR_COMMANDS = re.compile(r"(/hermes-|-m )(bridge run|bridge watchdog|exporter)( |$)")
 _STORED = re.compile(rb'\{"version":\d+,"data":')
 
 
@@ -79,19 +80,19 @@ def _runs_this_monitor(words: list[str], settings: Settings, config: Path | None
         values += [word.partition("=")[2] for name in variables for word in words if word.startswith(f"{name}=")]
         return Path(values[0]).resolve() if values else None
 
-    # Every service file of ours sets PYTHONPATH.
-    if not (
-        re.search(r"/hermes-(bridge|exporter) |-m (bridge|exporter) ", " ".join(words))
-        and any(word.startswith("PYTHONPATH=") for word in words)
-    ):
+    if not _OUR_COMMANDS.search(" ".join(words)):
         return False
     if (named("--config") or default_file().resolve()) != (config or default_file()).resolve():
         return False
     if not is_embedded(settings):
         return True
-    home = named("--home", "HERMES_EXPORTER_HOME")
+    in_the_file = load_settings(config, {}, {}).exporter.home
+    its = named("--home", "HERMES_EXPORTER_HOME") or in_the_file or named("", "HERMES_HOME")
     ours = find_home(settings.exporter.home, os.environ).given.path.resolve()
-    return home in (None, ours)
+    try:
+        return find_home(its, {}).given.path.resolve() == ours
+    except SetupError:
+        return False
 
 
 def _unpin(settings: Settings) -> None:

@@ -18,7 +18,7 @@ from exporter.settings.schema import Settings
 from exporter.settings.secrets import read_secret
 
 TOKEN_VARIABLE = "HERMES_BRIDGE_TELEGRAM_TOKEN"
-_TOKEN = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]+")
+TOKEN_SHAPE = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]+")
 _GENERAL_TOPIC = 1
 _HOW_TO_GET_A_CHAT = "send /sethome to the agent or set `bridge.telegram.chat_id`, and press Start on a new bot"
 
@@ -107,7 +107,7 @@ def _find_token(settings: Settings, environment: Mapping[str, str]) -> str | Non
 
 def _checked(token: str, origin: str) -> str:
     keep_secret(token)
-    if not _TOKEN.fullmatch(token):
+    if not TOKEN_SHAPE.fullmatch(token):
         raise SetupError(
             f"{origin} does not hold a bot token; copy the whole of it from BotFather: digits, `:`, letters"
         )

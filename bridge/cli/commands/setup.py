@@ -27,11 +27,16 @@ from exporter.base.logs import start_logging
 @click.option("--yes", is_flag=True, help="Ask nothing: take the suggested answer wherever no flag gives one.")
 def command(config: str | None, token_file: str | None, yes: bool, **answers: Any) -> int:
     """Set everything up by answering a few questions. Run it again to change an answer."""
-
     start_logging("warning")
     given = {name.replace("_", "-"): value for name, value in answers.items()} | {"token-file": None}
-    if token_file and given["own-bot"] is False:
-        raise click.UsageError("--token-file is for a bot of its own; leave out --use-hermes-bot.")
+    for flag, value, implied, opposite in (
+        ("--token-file", token_file, "own-bot", "--use-hermes-bot"),
+        ("--ntfy-server", given["ntfy-server"], "ntfy", "--no-ntfy"),
+    ):
+        if value and given[implied] is False:
+            raise click.UsageError(f"{flag} and {opposite} exclude each other; leave one out.")
+        if value:
+            given[implied] = True
     files = (Path(name).expanduser() if name else None for name in (config, token_file))
     try:
         return int(not set_up(Questions(given, yes), *files))

@@ -7,9 +7,10 @@ from bridge.channels.freshness import is_bridge_running
 from bridge.cli.flags import bridge_flags
 from bridge.service.manager import machines_manager, wait_until
 from bridge.setup.uninstall import Step, other_steps, service_steps
-from exporter.base.errors import SetupError
+from exporter.base.errors import NotReady, SetupError
 from exporter.console.commandline import current_settings, given_flags
 from exporter.console.settings import default_file
+from exporter.hermes.home import NoHome
 
 _TO_STOP = 10
 
@@ -21,7 +22,10 @@ def command(yes: bool) -> int:
     """Unpin the message, and remove the service, the plugin and the state. It shows the list first, and asks."""
     settings, named = current_settings(), given_flags().get("config")
     config = Path(str(named.value)).expanduser() if named else None
-    services, others = list(service_steps(settings, config, machines_manager())), list(other_steps(settings))
+    try:
+        services, others = list(service_steps(settings, config, machines_manager())), list(other_steps(settings))
+    except (NoHome, NotReady) as error:  # the state folders are named after the home
+        raise SetupError(f"{error}. If Hermes is gone already, make an empty folder there") from None
     if not services and not others:
         click.echo("Nothing is installed with these settings.")
         return 0

@@ -223,10 +223,14 @@ def test_bad_settings_are_refused(channels, complaint):
     assert "hush" not in str(refusal.value)
 
 
-def test_run_exits_2_for_a_missing_file(tmp_path):
-    env = {"HERMES_BRIDGE_CHANNELS": "[{name: phone, url_file: gone}]"}
+@pytest.mark.parametrize("saved", [None, b"", b"nosuch://hush", b"\xff\xd8hush\x80"])
+def test_run_exits_2_for_a_file_that_is_missing_empty_unknown_or_no_text(user_home, saved):
+    if saved is not None:
+        (user_home / "url").write_bytes(saved)
+    env = {"HERMES_BRIDGE_CHANNELS": "[{name: phone, url_file: url}]"}
     done = run_bridge("run", "--exporter", "http://127.0.0.1:1", env=env)
     assert (done.returncode, done.stderr.count("\n"), "`phone`" in done.stderr) == (2, 1, True)
+    assert "hush" not in done.stderr
 
 
 def test_with_no_channel_set_apprise_is_not_imported(telegram, tmp_path):
