@@ -273,7 +273,7 @@ def test_with_no_channel_an_alert_is_logged_once_with_its_hint(caplog):
     bench, terminal = Bench(), Terminal("")
     bench.destinations = [Channel("terminal", terminal, terminal, bench.clock, 60)]
     bench.restart()
-    with caplog.at_level("INFO"):
+    with caplog.at_level("INFO", "bridge"):
         bench.ticks(3, home(FAILED))
     [logged] = [text for text in caplog.messages if "stock-sync" in text]
     assert "→" in logged

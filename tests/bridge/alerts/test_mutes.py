@@ -106,7 +106,7 @@ def test_the_log_has_one_line_for_each_alert_recovery_mute_and_change_of_status(
     bench, broken = Bench(folder=tmp_path), home(FAILED)
     broken = replace(broken, profiles=(replace(broken.profiles[0], health=type(broken.health).WARNING),))
     bench.ticks(1)
-    with caplog.at_level(logging.INFO):
+    with caplog.at_level(logging.INFO, "bridge"):
         bench.ticks(3, broken)
         acknowledge(tmp_path, broken.issues, bench.clock.now())
         mute(tmp_path, [parse_target("disk_low")], 180, bench.clock.now())
