@@ -35,7 +35,11 @@ class Track(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def follow(
-    tracks: list[Track], snapshot: Snapshot, after: float, last_absent: Callable[[IssueKey], float]
+    tracks: list[Track],
+    snapshot: Snapshot,
+    after: float,
+    last_absent: Callable[[IssueKey], float],
+    gateway_seen_at: Callable[[IssueKey], float],
 ) -> tuple[list[Track], list[Incident]]:
     """The tracks after this look, and the incidents that it changed."""
     issues = {issue.key: issue for issue in snapshot.issues if issue.severity is not Severity.INFO}
@@ -43,14 +47,16 @@ def follow(
         return [], []
     observation, now = Observation(snapshot), snapshot.taken_at
     before = {track.issue.key: track for track in tracks}
-    stepped = [_absent(track, observation, after) for key, track in before.items() if key not in issues]
+    stepped = [
+        _absent(track, observation, after, gateway_seen_at(key)) for key, track in before.items() if key not in issues
+    ]
     for key, issue in issues.items():
         folded = observation.present[key].folded
         track = before.get(key) or Track(issue, min(max(issue.since or now, last_absent(key)), now), now, folded=folded)
         stepped.append(_present(track, issue, now, after, folded=folded))
     incidents = [track.incident for track in stepped if track.has_stood and track != before.get(track.issue.key)]
     # One that returns within `after` is the same incident, as it is the same alert.
-    kept = [each for each in stepped if each.ended_at is None or (each.has_stood and now - each.ended_at < after)]
+    kept = [each for each in stepped if each.ended_at is None or (each.has_stood and 0 <= now - each.ended_at < after)]
     return kept, incidents
 
 
@@ -70,7 +76,7 @@ def _present(track: Track, issue: OpenIssue, now: float, after: float, *, folded
     )
 
 
-def _absent(track: Track, observation: Observation, after: float) -> Track:
+def _absent(track: Track, observation: Observation, after: float, gateway_seen_at: float) -> Track:
     now, absence = observation.snapshot.taken_at, observation.absence(track.issue)
     if track.ended_at is not None or absence is Absence.UNKNOWN:
         return replace(track, unwatched_since=None)
@@ -81,6 +87,7 @@ def _absent(track: Track, observation: Observation, after: float) -> Track:
     found = observation.profile_of(track.issue) if track.issue.kind == gateway.DOWN.name else None
     started_at = found[1].facts.value(gateway.START_TIME) if found else None
     if started_at and track.began_at < started_at <= now:
-        # The gateway itself says when it came back, also if nobody watched.
-        return replace(track, ended_at=started_at, has_stood=track.has_stood or started_at - track.first_seen >= after)
+        # The gateway itself says when it came back, also if nobody watched. It takes a while to come up, though.
+        back_at = min(max(started_at, gateway_seen_at), now)
+        return replace(track, ended_at=back_at, has_stood=track.has_stood or back_at - track.first_seen >= after)
     return replace(track, ended_at=max(now, track.began_at))

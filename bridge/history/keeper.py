@@ -18,6 +18,7 @@ from exporter.base.store import Problem
 from exporter.settings.schema import Settings
 
 _LOOKS_WAITING = 4
+_TO_LEARN_OF_AN_ISSUE = 0.25
 
 
 class Told(Protocol):
@@ -44,6 +45,7 @@ class History:
         self._clock = clock
         self._work: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._writer: Writer | None = None
+        self._caught_up = True
         if bridge.history.enabled and state.path and state.held and state.role is not Role.DRY_RUN:
             interval = bridge.period if is_once or bridge.prometheus.url else min(bridge.look_every, bridge.period)
             self._writer = Writer(state.path / FILE, bridge, interval, resumes=is_once)
@@ -54,13 +56,17 @@ class History:
         if self._writer and not snapshot.demo and self._work.qsize() < _LOOKS_WAITING:
             events = [Event(each.at, each.kind, each.text, each.instance, each.profile) for each in told]
             self._work.put(partial(self._writer.observe, snapshot, events))
+            self._caught_up = False
 
     def record(self, kind: str, text: str) -> None:
         if self._writer:
             self._work.put(partial(self._writer.add, Event(self._clock.now(), kind, printable(text))))
 
     def lines(self, issue: OpenIssue) -> tuple[Line, ...]:
-        """What history knows of an issue that stands."""
+        """What history knows of an issue that stands. The look that found it may still be on its way to the file."""
+        if self._writer and not self._caught_up:
+            self._caught_up = True  # once a look, so that a hung disk costs a storm of alerts one wait
+            self.catch_up(_TO_LEARN_OF_AN_ISSUE)
         return self._writer.hindsight.get(issue.key, ()) if self._writer else ()
 
     def problems(self) -> dict[str, Problem]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bridge.model.snapshot import Facts, Installation, Row
+from bridge.model.snapshot import Facts, Installation, Profile, Row
 from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.model import verdicts
 from exporter.model.metrics import Metric
 from exporter.sources import cron, disk, gateway, host, kanban, usage
 from exporter.sources.cron.totals import RUNS_TOTAL
@@ -50,13 +51,14 @@ class Measure:
         return Tally(values, epoch) if values or epoch else None
 
     def increase(self, before: Tally, after: Tally) -> dict[str, float]:
-        """A count that fell has started again from zero if it is a true counter; otherwise rows were deleted."""
+        """A true counter that fell has started again from zero, unless its epoch says that it has not."""
         earlier = before.values if before.epoch == after.epoch else {}
+        may_restart = self.metric.type == "counter" and after.epoch is None
         grown = {} if self.by else {"": 0.0}
         for key, value in after.values.items():
             more = value - earlier.get(key, 0)
             # Sums of floats in another order differ in their last digits, which is no reset.
-            grown[key] = value if more < -1e-6 and self.metric.type == "counter" else max(0, more)
+            grown[key] = value if more < -1e-6 and may_restart else max(0, more)
         return {key: more for key, more in grown.items() if more or not self.by}
 
     def label(self, place: str, key: str, infos: Iterable[Row]) -> str:
@@ -71,13 +73,20 @@ def place_of(instance: str, profile: str, *, is_fleet: bool) -> str:
 
 
 def gateway_is_up(installation: Installation) -> bool | None:
-    """A frozen gateway is down, and one gateway that is down speaks for the installation."""
+    """A frozen gateway is down, and one gateway that is down or out of sight speaks for the installation."""
     ups = [
         up == 1 and not profile.issues_of(gateway.FROZEN)
         for profile in installation.profiles
         if (up := profile.facts.value(gateway.UP)) is not None
     ]
-    return all(ups) if ups else None
+    if not all(ups):
+        return False
+    return True if ups and not any(map(_hides_its_gateway, installation.profiles)) else None
+
+
+def _hides_its_gateway(profile: Profile) -> bool:
+    source = profile.sources.get("gateway")
+    return profile.is_unreadable or bool(source and source.is_dark and profile.facts.value(gateway.UP) is None)
 
 
 COST = Measure("cost", usage.COST, is_counter=True, epoch=usage.BEGAN)
@@ -94,9 +103,10 @@ CARDS_WAITING = Measure("cards_waiting", kanban.TASKS, {"status": ("blocked", "r
 LIMIT_USED = Measure("limit_used", account.USED, by=("provider", "scope", "window"), named_in=account.PROVIDER)
 MONTH_COST = Measure("month_cost", usage.PERIOD_COST, {"period": ("month",)})
 MONTH_BUDGET = Measure("month_budget", BUDGET, {"period": ("month",)})
+SPEND_HIDDEN = Measure("spend_hidden", verdicts.SOURCE_STATE, {"source": ("usage",), "state": ("unknown", "stale")})
 GATEWAY_MEMORY = Measure("gateway_memory", gateway.MEMORY)
 FREE_MEMORY = Measure("free_memory", host.MEMORY_AVAILABLE)
 FREE_DISK = Measure("free_disk", disk.FREE)
 
 COUNTERS = (COST, TOKENS, CALLS, UNPRICED_CALLS, JOB_COST, CRON_RUNS, CRON_FAILURES, CARDS_DONE)
-GAUGES = (CARDS_WAITING, LIMIT_USED, MONTH_COST, MONTH_BUDGET, GATEWAY_MEMORY, FREE_MEMORY, FREE_DISK)
+GAUGES = (CARDS_WAITING, LIMIT_USED, MONTH_COST, MONTH_BUDGET, SPEND_HIDDEN, GATEWAY_MEMORY, FREE_MEMORY, FREE_DISK)

@@ -39,8 +39,10 @@ class PrometheusSeries:
         fresh = f"({target} and time() - timestamp({target}) < {self._fresh_for})"
         frozen = self._select(verdicts.ISSUE, f'kind="{gateway.FROZEN.name}"')
         up = f"min by (instance) (0 * {frozen} or {self._select(gateway.UP)}) and on (instance) {fresh} == 1"
+        dark = self._select(verdicts.SOURCE_STATE, 'source="gateway"', 'state="unknown"')
+        hidden = f"({dark} == 1 unless on (instance, profile) {self._select(gateway.UP)})"
         parts = {
-            "up": f"count(({up}) == 1) / count({fresh})",
+            "up": f"count(({up}) == 1 unless on (instance) {hidden}) / count({fresh})",
             "down": f"count(({up}) == 0) / count({fresh})",
             "unreachable": f"count({fresh} == 0)",
         }

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
+import msgspec
+
 from bridge.history import database
 from bridge.history.measures import Measure
 from bridge.history.records import Points, Span
@@ -42,5 +44,5 @@ def read_store(path: Path) -> Iterator[Store]:
     try:
         with contextlib.closing(database.open_to_read(path)) as connection:
             yield Store(connection)
-    except (sqlite3.Error, PermissionError, database.Unusable) as error:
+    except (sqlite3.Error, PermissionError, msgspec.DecodeError, database.Unusable) as error:
         raise NoHistory(database.ADVICE[database.problem_of(error, Problem.UNREADABLE)], path) from None

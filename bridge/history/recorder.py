@@ -29,6 +29,7 @@ class _Known(msgspec.Struct):
 class Progress(msgspec.Struct):
     """Where recording stands. It is saved in one transaction with the rows, so nothing is lost or counted twice."""
 
+    first_seen_at: float | None = None
     seen_at: float | None = None
     span: Span | None = None
     saved_at: float = 0
@@ -38,10 +39,14 @@ class Progress(msgspec.Struct):
     profiles: dict[str, _Known] = {}
 
 
+def progress_of(store: Store) -> Progress:
+    return msgspec.json.decode(store.progress(), type=Progress)
+
+
 class Recorder:
     def __init__(self, store: Store, settings: BridgeSettings, interval: float, *, resumes: bool) -> None:
         """`interval` is the time between looks. Unless it `resumes`, as `once` does, the time before it is unseen."""
-        self.progress = msgspec.json.decode(store.progress(), type=Progress)
+        self.progress = progress_of(store)
         self._store = store
         self._settings = settings
         self._interval = interval
@@ -51,8 +56,10 @@ class Recorder:
 
     def record(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> bool:
         """True if an incident may have begun or ended, or there is an event. The caller commits."""
-        progress, now = self.progress, snapshot.taken_at
-        tracks, incidents = follow(progress.tracks, snapshot, self._settings.alerts.after, self._last_absent)
+        progress, now, after = self.progress, snapshot.taken_at, self._settings.alerts.after
+        tracks, incidents = follow(
+            progress.tracks, snapshot, after, self._last_absent, lambda key: self._marks(key).gateway_seen_at or 0
+        )
         closed, unseen = self._watch(snapshot)
         sample = abs(now - progress.sampled_at) >= MINUTE - 1 or bool(unseen)
         events = [*unseen, *(each for each in told if each.at > now - self._settings.history.keep)]
@@ -81,10 +88,12 @@ class Recorder:
             self._store.put_spans([self.progress.span])
         self._store.put_progress(msgspec.json.encode(self.progress))
 
+    def _marks(self, key: IssueKey) -> Marks:
+        return self.progress.profiles.get(f"{key.instance}\n{key.profile}", _Known()).marks
+
     def _last_absent(self, key: IssueKey) -> float:
         """An issue's own `since` can be earlier: that of a dead gateway is its last heartbeat."""
-        known = self.progress.profiles.get(f"{key.instance}\n{key.profile}")
-        up_at = known.marks.gateway_up_at if known and key.kind == gateway.DOWN.name else 0
+        up_at = self._marks(key).gateway_up_at if key.kind == gateway.DOWN.name else 0
         return max(up_at, self._store.last_end(key))
 
     def _watch(self, snapshot: Snapshot) -> tuple[list[Span], list[Event]]:
@@ -103,10 +112,13 @@ class Recorder:
             progress.span = span if span[2:] == new[2:] else new
             return [] if progress.span is span else [span], []
         progress.span, unseen = new, []
+        if last_seen is None:
+            progress.first_seen_at = now
         if last_seen and now > last_seen:
             instance = "" if snapshot.is_fleet else installations[0].name
-            text = f"Nobody watched for {humanize.duration(now - last_seen)}"
-            unseen.append(Event(last_seen, EventKind.UNSEEN, text, instance))
+            # Dated at its end, so that it shows in every period that reaches into it.
+            text = f"Watching again after {humanize.duration(now - last_seen)} unseen"
+            unseen.append(Event(now, EventKind.UNSEEN, text, instance))
         return [span] if span else [], unseen
 
     def _tidy(self, now: float, installations: int) -> None:

@@ -1,7 +1,8 @@
 """The history's tables, read and written as records."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from bridge.history.measures import Measure
 from bridge.history.records import Event, Incident, Points, Span
@@ -41,13 +42,16 @@ class Store:
         return [Event(*row) for row in rows]
 
     def spans(self, start: float, end: float) -> list[Span]:
-        """Cut to the period, and to each other: a clock that was set back makes them overlap."""
-        spans = []
-        query = "SELECT * FROM spans WHERE ended_at >= ? AND began_at <= ? ORDER BY began_at"
-        for began_at, ended_at, health, up, down in self._run(query, (start, end)):
-            if ended_at >= start:
-                spans.append(Span(max(began_at, start), min(ended_at, end), Health(health), up, down))
-                start = spans[-1].ended_at
+        """Cut to the period. A clock that was set back makes them overlap, and the worse one then counts."""
+        query = "SELECT max(began_at, ?1), min(ended_at, ?2), health, up, down FROM spans"
+        rows = self._run(f"{query} WHERE ended_at >= ?1 AND began_at <= ?2 ORDER BY began_at", (start, end))
+        spans: list[Span] = []
+        for began_at, ended_at, health, up, down in rows:
+            new = Span(began_at, ended_at, Health(health), up, down)
+            overlapped = []
+            while spans and spans[-1].ended_at > began_at:
+                overlapped.append(spans.pop())
+            spans += _worst_of([*overlapped, new]) if overlapped else [new]
         return spans
 
     def points(self, measure: Measure, start: float, end: float) -> Points:
@@ -114,3 +118,10 @@ class Store:
 
     def forget_unused_series(self) -> None:
         self._run("DELETE FROM series WHERE id NOT IN (SELECT DISTINCT series FROM points)")
+
+
+def _worst_of(spans: list[Span]) -> Iterator[Span]:
+    for since, until in pairwise(sorted({time for span in spans for time in span[:2]})):
+        covering = (span for span in spans if span.began_at <= since and until <= span.ended_at)
+        worst = min(covering, key=lambda span: (-span.down, list(Health).index(span.health)))
+        yield worst._replace(began_at=since, ended_at=until)

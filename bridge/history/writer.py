@@ -36,6 +36,11 @@ class Writer:
 
     def observe(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> None:
         """`told` are events that are kept elsewhere too, and so may be passed again and again."""
+        self._enter(snapshot, told)
+        if self.problem is Problem.DAMAGED and self._connection is None:
+            self._enter(snapshot, told)  # in the new file
+
+    def _enter(self, snapshot: Snapshot, told: Sequence[Event]) -> None:
         with self._guarded():
             connection, now = self._connect(), snapshot.taken_at
             is_first = self._recorder is None

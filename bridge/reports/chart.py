@@ -4,7 +4,7 @@ import importlib.util
 import os
 import subprocess
 import sys
-from itertools import accumulate
+from itertools import accumulate, groupby
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -14,9 +14,11 @@ from bridge.history.reading import Series
 from bridge.history.records import CHANGES, EventKind, Points
 from bridge.reports.period import Period
 from bridge.reports.picture import Chart, Panel
+from exporter.base.clock import DAY, HOUR
 
 _MOST_LINES = 4
 _DEADLINE = 60.0
+_PEAKS = ((70 * DAY, 7 * DAY, "weekly peak"), (10 * DAY, DAY, "daily peak"), (4 * DAY, 6 * HOUR, "6-hour peak"))
 
 
 class NoChart(Exception):
@@ -29,8 +31,8 @@ def chart_of(period: Period, series: Series, zone: ZoneInfo | None) -> Chart:
     spend = _running_total(series.points(measures.COST if has_price else measures.TOKENS, start, end), start)
     limits, memory = (series.points(each, start, end) for each in (measures.LIMIT_USED, measures.GATEWAY_MEMORY))
     panels = (
-        Panel("Spend so far", "${x:,.2f}", spend) if has_price else Panel("Tokens so far", "{x:,.0f}", spend),
-        Panel("Limits used", "{x:.0%}", _highest(limits), top=1),
+        _spend_panel(spend) if has_price else _token_panel(spend),
+        _limits_panel(_highest(limits), end - start),
         Panel("Gateway memory", "{x:,.0f} MB", _highest(memory), unit=1e6),
     )
     marks: dict[str, list[float]] = {}
@@ -45,7 +47,7 @@ def chart_of(period: Period, series: Series, zone: ZoneInfo | None) -> Chart:
 def draw(chart: Chart) -> bytes:
     """A PNG."""
     if importlib.util.find_spec("matplotlib") is None:
-        raise NoChart("it needs the extra `charts`; run `pip install 'hermes-exporter[charts]'`")
+        raise NoChart("it needs the extra `charts`; in the checkout, run `pipx install --force '.[charts]'`")
     command = [sys.executable, "-P", "-m", "bridge.reports.drawing"]
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"}
     try:
@@ -59,6 +61,31 @@ def draw(chart: Chart) -> bytes:
         ).stdout
     except (OSError, subprocess.SubprocessError):
         raise NoChart("matplotlib failed; check that memory and disk have room, or install `charts` again") from None
+
+
+def _spend_panel(total: Points) -> Panel:
+    is_large = any(each[-1][1] >= 10 for each in total.values())
+    return Panel("Spend so far", "${x:,.0f}" if is_large else "${x:,.2f}", total)
+
+
+def _token_panel(total: Points) -> Panel:
+    if any(each[-1][1] >= 1e6 for each in total.values()):
+        return Panel("Tokens so far", "{x:,g}M", total, unit=1e6)
+    return Panel("Tokens so far", "{x:,.0f}", total)
+
+
+def _limits_panel(limits: Points, length: float) -> Panel:
+    """Over many days, a window that fills and empties every few hours would be one blot."""
+    for longer_than, step, title in _PEAKS:
+        if length > longer_than:
+            peaks = {label: _peaks(points, step) for label, points in limits.items()}
+            return Panel(f"Limits used, {title}", "{x:.0%}", peaks, top=1)
+    return Panel("Limits used", "{x:.0%}", limits, top=1)
+
+
+def _peaks(points: list[tuple[float, float]], step: float) -> list[tuple[float, float]]:
+    groups = (list(group) for _, group in groupby(points, lambda point: (points[-1][0] - point[0]) // step))
+    return [(group[-1][0], max(value for _, value in group)) for group in groups]
 
 
 def _running_total(points: Points, start: float) -> Points:

@@ -1,5 +1,6 @@
 """The report and the history, for a chat and as JSON, whose field names are public. These calls block."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,15 +8,17 @@ from typing import NamedTuple
 from bridge.feeds.prometheus_api import NoAnswer
 from bridge.history.prometheus import PrometheusSeries
 from bridge.history.reading import NoHistory, Series, history_file, read_store
-from bridge.history.records import Event, Incident
+from bridge.history.recorder import progress_of
+from bridge.history.records import Event, EventKind, Incident
 from bridge.history.store import Store
 from bridge.reports.chart import NoChart, chart_of, draw
-from bridge.reports.period import Period, sum_up
+from bridge.reports.period import Period, grace_of, sum_up
 from bridge.reports.status import iso_time
 from bridge.reports.summary import length, summary
 from bridge.reports.timeline import Wording, timeline
 from bridge.screen.describe import describe
-from bridge.text.document import Document, bold, line, text_of
+from bridge.text import humanize
+from bridge.text.document import Document, bold, joined, line, text_of
 from exporter.base.clock import DAY
 from exporter.settings.schema import Settings
 
@@ -63,24 +66,36 @@ def no_history(error: NoHistory) -> Document:
 
 
 def history_text(store: Store, settings: Settings, now: float, seconds: float) -> Document:
-    incidents, events = store.incidents(now - seconds, now), store.events(now - seconds, now)
-    lines = timeline(incidents, events, _wording(settings, now, incidents, events))
-    nothing = None if lines else " · no incident or event was recorded"
-    return Document((line("📜 ", bold(f"Last {length(seconds)}"), nothing), *lines))
+    incidents, events = _recent(store, settings, now, seconds)
+    lines, progress = timeline(incidents, events, _wording(settings, now, incidents, events)), progress_of(store)
+    watched = None if progress.seen_at else "not watched"
+    if (first := progress.first_seen_at) and first > now - seconds:
+        watched = f"watched only since {humanize.moment(first, settings.timezone)}"
+    nothing = "no incident or event" if progress.seen_at and not lines else None
+    return Document((joined(" · ", (line("📜 ", bold(f"Last {length(seconds)}")), nothing, watched)), *lines))
 
 
-def history_json(store: Store, now: float, seconds: float) -> dict[str, object]:
+def history_json(store: Store, settings: Settings, now: float, seconds: float) -> dict[str, object]:
+    incidents, events = _recent(store, settings, now, seconds)
     return {
-        "incidents": list(map(_incident_json, store.incidents(now - seconds, now))),
-        "events": [event._asdict() | {"at": iso_time(event.at)} for event in store.events(now - seconds, now)],
+        "incidents": list(map(_incident_json, incidents)),
+        "events": [event._asdict() | {"at": iso_time(event.at)} for event in events],
     }
+
+
+def _recent(store: Store, settings: Settings, now: float, seconds: float) -> tuple[list[Incident], list[Event]]:
+    """With what lies ahead of a clock that was set back, and the unseen stretch that has not ended yet."""
+    events, seen_at = store.events(now - seconds, math.inf), progress_of(store).seen_at
+    if seen_at and now - seen_at > grace_of(settings.bridge.period):
+        events.append(Event(now, EventKind.UNSEEN, f"Nobody has watched for {humanize.duration(now - seen_at)}"))
+    return store.incidents(now - seconds, math.inf), sorted(events, key=lambda event: -event.at)
 
 
 def report_json(period: Period) -> dict[str, object]:
     def whole(count: float | None) -> int | None:
         return None if count is None else round(count)
 
-    usd = period.spend.usd if period.spend else None
+    spend = period.spend if period.spend and period.spend.usd is not None else None
     return {
         "from": iso_time(period.start),
         "to": iso_time(period.end),
@@ -89,7 +104,10 @@ def report_json(period: Period) -> dict[str, object]:
             "down_seconds": period.down_seconds,
             "unseen_seconds": period.unseen_seconds,
         },
-        "cost_usd": None if usd is None else round(usd, 9),
+        "cost_usd": spend and round(spend.usd or 0, 9),
+        "cost_from": spend and iso_time(spend.readings[0]),
+        "cost_to": spend and iso_time(spend.readings[1]),
+        "cost_is_partial": spend and spend.is_partial,
         "tokens": whole(period.tokens),
         "calls": whole(period.calls),
         "cron": {"runs": whole(period.cron_runs), "failed": whole(period.cron_failures)},

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import textwrap
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from itertools import cycle, pairwise
@@ -16,11 +15,12 @@ from matplotlib import dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation
 
 from bridge.reports.picture import Chart, Panel
 
 _DAY = 86400
-_STYLE: Any = {
+STYLE: Any = {
     "font.size": 10.5,
     "figure.constrained_layout.w_pad": 0.08,
     "figure.constrained_layout.h_pad": 0.06,
@@ -38,18 +38,20 @@ _STYLE: Any = {
     "legend.columnspacing": 0.9,
     "legend.handletextpad": 0.4,
 }
-# The worse, the taller: the strip reads without its colours too.
+# Colour, height, and the least width in `_THINNEST`. The worse, the taller: the strip reads without its colours too.
 _HEALTH = {
-    "healthy": ("#56b4e9", 0.25),
-    "unknown": ("#8c8c8c", 0.45),
-    "warning": ("#e69f00", 0.7),
-    "critical": ("#a50f15", 1),
+    "healthy": ("#56b4e9", 0.25, 0),
+    "unknown": ("#8c8c8c", 0.45, 0.4),
+    "warning": ("#e69f00", 0.7, 0.4),
+    "critical": ("#a50f15", 1, 1),
 }
 _LINES = (("#0060a0", "-"), ("#d55e00", "--"), ("#222222", ":"), ("#b05c9c", "-."))
 _MARKERS = {"Start": "^", "Change": "D", "You": "o"}
 _UNSEEN: Any = {"facecolor": "white", "hatch": "////", "linewidth": 0}
 _THINNEST = 1 / 200
 """Of the period: a short outage must still be seen, and a shorter gap is the writer's delay."""
+_TIME_LABELS = 0.24
+"""Their height, in inches."""
 
 
 def figure_of(chart: Chart) -> Figure:
@@ -61,26 +63,42 @@ def figure_of(chart: Chart) -> Figure:
     figure.suptitle(_title(chart, zone), fontsize=10.5)
     watched = [chart.start, *(time for span in chart.health for time in span[:2]), chart.end]
     thinnest = (chart.end - chart.start) * _THINNEST
-    gaps = zip(watched[::2], watched[1::2], strict=True)
-    unseen = [(since / _DAY, (until - since) / _DAY) for since, until in gaps if until - since > thinnest]
+    gaps = [gap for gap in zip(watched[::2], watched[1::2], strict=True) if gap[1] > gap[0]]
+    unseen, unread = (_bars(each, thinnest) for each in (_merged(gaps), gaps))
     _strip(strip, chart, unseen, thinnest)
     for axes, panel in zip(others, chart.panels, strict=True):
-        _panel(axes, panel)
-        axes.broken_barh(unseen, (0, 1), transform=axes.get_xaxis_transform(), zorder=2.2, **_UNSEEN)
+        _panel(axes, panel, is_last=axes is others[-1])
+        for bars, layer in ((unseen, 1.8), (unread, 2.2)):  # under the lines, and over them
+            axes.broken_barh(bars, (0, 1), transform=axes.get_xaxis_transform(), zorder=layer, **_UNSEEN)
     _time_axis(strip, chart, zone)
     return figure
 
 
+def _merged(gaps: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Short gaps with still shorter looks between them are one long one."""
+    merged = list(gaps[:1])
+    for before, (since, until) in pairwise(gaps):
+        is_joined = since - before[1] < min(before[1] - before[0], until - since) / 10
+        merged.append((merged.pop()[0] if is_joined else since, until))
+    return merged
+
+
+def _bars(gaps: Sequence[tuple[float, float]], thinnest: float) -> list[tuple[float, float]]:
+    return [(since / _DAY, (until - since) / _DAY) for since, until in gaps if until - since > thinnest]
+
+
 def _title(chart: Chart, zone: tzinfo) -> str:
     start, end = (datetime.fromtimestamp(time, UTC).astimezone(zone) for time in (chart.start, chart.end))
+    if chart.end - chart.start > 90 * _DAY:
+        return f"{start:%b} {start.day}, {start:%Y} to {end:%b} {end.day}, {end:%Y}"
     return f"{start:%b} {start.day} {start:%H:%M} to {end:%b} {end.day} {end:%H:%M %Z}"
 
 
 def _strip(axes: Axes, chart: Chart, unseen: Sequence[tuple[float, float]], thinnest: float) -> None:
     axes.broken_barh(unseen, (0, 1), **_UNSEEN)
     keys = []
-    for health, (colour, height) in _HEALTH.items():
-        spans = [(since, max(until - since, thinnest)) for since, until, each in chart.health if each == health]
+    for health, (colour, height, least) in _HEALTH.items():
+        spans = [(since, max(until - since, least * thinnest)) for since, until, each in chart.health if each == health]
         if bars := [(min(since, chart.end - width) / _DAY, width / _DAY) for since, width in spans]:
             axes.broken_barh(bars, (0, height), facecolor=colour, linewidth=0)
             keys.append(Patch(facecolor=colour, label=health))
@@ -97,7 +115,7 @@ def _strip(axes: Axes, chart: Chart, unseen: Sequence[tuple[float, float]], thin
     axes.legend(handles=keys, ncols=columns, loc="lower right", bbox_to_anchor=(1, 1), handlelength=0.9)
 
 
-def _panel(axes: Axes, panel: Panel) -> None:
+def _panel(axes: Axes, panel: Panel, *, is_last: bool) -> None:
     for (label, points), (colour, dashes) in zip(panel.lines.items(), cycle(_LINES)):
         times, values = zip(*_broken_at_gaps(points), strict=True)
         axes.plot(
@@ -106,17 +124,19 @@ def _panel(axes: Axes, panel: Panel) -> None:
             linestyle=dashes,
             color=colour,
             linewidth=1.6,
-            marker="o" if len(points) < 3 else "",
-            label=" " + textwrap.shorten(label or "default", 34, placeholder="…"),
+            label=" " + (label or "default")[:29] + "…" * (len(label) > 29),
         )
+        # The last reading shows even if it is the only one.
+        axes.plot(times[-1] / _DAY, values[-1] / panel.unit, "o", color=colour, markersize=4, zorder=3, clip_on=False)
     peak = max(value for points in panel.lines.values() for _, value in points) / panel.unit
     axes.set_ylim(0, 1.08 * max(peak, panel.top or 0.04))
     axes.set_title(panel.title)
-    axes.yaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(panel.tick)
     axes.grid(color="#e4e4e4")
     if any(panel.lines):
-        axes.legend(loc="upper left", bbox_to_anchor=(0, 0), handlelength=1.9, labelspacing=0.2)
+        below = axes.transAxes + ScaledTranslation(0, -_TIME_LABELS * is_last, axes.figure.dpi_scale_trans)
+        axes.legend(loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=below, handlelength=1.9, labelspacing=0.2)
 
 
 def _broken_at_gaps(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
@@ -133,7 +153,9 @@ def _broken_at_gaps(points: Sequence[tuple[float, float]]) -> list[tuple[float, 
 def _time_axis(axes: Axes, chart: Chart, zone: tzinfo) -> None:
     """Times are in days since 1970, which is how matplotlib counts."""
     length = chart.end - chart.start
-    locator = dates.AutoDateLocator(zone, minticks=2, maxticks=5, interval_multiples=length < 3 * _DAY)  # type: ignore[no-untyped-call]
+    locator: ticker.Locator = dates.AutoDateLocator(zone, minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
+    if 3 * _DAY <= length <= 120 * _DAY:
+        locator = dates.DayLocator(interval=math.ceil(length / _DAY / 4.5), tz=zone)  # type: ignore[no-untyped-call]
 
     def label(days: float, _: float) -> str:
         time = datetime.fromtimestamp(round(days * _DAY), zone)
@@ -148,7 +170,7 @@ def _time_axis(axes: Axes, chart: Chart, zone: tzinfo) -> None:
 
 if __name__ == "__main__":
     matplotlib.rcdefaults()  # whatever the user's own matplotlibrc says
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(STYLE):
         figure_of(msgspec.json.decode(sys.stdin.buffer.read(), type=Chart)).savefig(
             sys.stdout.buffer, format="png", dpi=270
         )

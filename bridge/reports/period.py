@@ -8,11 +8,12 @@ from typing import NamedTuple
 from bridge.history import measures
 from bridge.history.measures import Measure
 from bridge.history.reading import Series
+from bridge.history.recorder import progress_of
 from bridge.history.records import Event, Incident, Points, Span
 from bridge.history.store import Store
 from bridge.reports.forecast import Forecast, forecasts
 from exporter.base.clock import DAY, MINUTE
-from exporter.model.issues import Health
+from exporter.model.issues import EXPORTER_DOWN, Health
 
 _LIKE_PERIODS, _LEAST_LIKE_PERIODS = 7, 3
 
@@ -21,10 +22,12 @@ class Spend(NamedTuple):
     usd: float | None
     """`None` if no call had a price."""
     is_partial: bool
-    """Some calls had no price."""
+    """Some calls had no price, or some profile could not be read up to the end."""
     began_at: float | None
     """Set where the counter's readings begin or end well off the period's own ends."""
     ended_at: float | None
+    readings: tuple[float, float]
+    """The times of the first and the last, between which the sum is exact."""
 
 
 @dataclass(frozen=True)
@@ -66,36 +69,64 @@ class Period:
         """More than up and down together where the gateway alone was out of sight, or there is none."""
         return sum(span.ended_at - span.began_at for span in self.spans)
 
+    @property
+    def unknown_seconds(self) -> float:
+        """Watched, but with a source that could not be read."""
+        return sum(span.ended_at - span.began_at for span in self.spans if span.health is Health.UNKNOWN)
+
+
+def grace_of(period: float) -> float:
+    """How old the last reading of a running bridge may be."""
+    return 2 * period + 15
+
 
 def sum_up(store: Store, series: Series, start: int, end: int, now: float, period: float) -> Period:
-    """`period` is the bridge's, which says how old the last reading may be."""
-    grace = 2 * period + 15
+    """`period` is the bridge's."""
+    grace, spans = grace_of(period), series.spans(start, end)
+    is_watched = any(span.ended_at > span.began_at for span in spans)
 
     def total(measure: Measure) -> float | None:
-        return _total(series.points(measure, start, end), start)
+        points = series.points(measure, start, end)
+        # One look alone tells nothing of growth.
+        is_known = is_watched or any(len(each) > 1 or each[0][1] for each in points.values())
+        return _total(points, start) if is_known else None
 
-    spend = _spend(series, start, end, grace)
-    is_whole = spend and spend.usd is not None and not (spend.began_at or spend.ended_at)
-    waiting = series.points(measures.CARDS_WAITING, end - grace - 5 * MINUTE, end)
-    spans, latest = series.spans(start, end), series.spans(now - grace, now)
+    def at_the_end(measure: Measure) -> float:
+        return sum(each[-1][1] for each in series.points(measure, end - grace - 5 * MINUTE, end).values())
+
+    # One that stands, and began "later", did so before the clock was set back.
+    incidents = [
+        each
+        for each in store.incidents(start, math.inf)
+        if each.began_at <= end + 1 or (each.ended_at is None and each.began_at > now)
+    ]
+    spend = _spend(series, start, end, grace) if total(measures.COST) is not None else None
+    # What was hidden only for a while is in the sum, since the counters catch up.
+    unreachable = [each for each in incidents if each.issue.kind == EXPORTER_DOWN.name]
+    is_hidden = at_the_end(measures.SPEND_HIDDEN) or any((each.ended_at or math.inf) > end for each in unreachable)
+    if spend and not spend.ended_at and is_hidden:
+        spend = spend._replace(is_partial=True)
+    job_costs = {job: sum(usd for _, usd in each) for job, each in series.points(measures.JOB_COST, start, end).items()}
+    is_whole = spend and spend.usd is not None and not (spend.began_at or spend.ended_at or is_hidden)
+    latest = progress_of(store).span if series is store else next(reversed(series.spans(now - grace, now)), None)
     delay = end - spans[-1].ended_at if spans else 0
     return Period(
         start,
         end,
-        store.incidents(start, end + 1),
+        incidents,
         store.events(start, end + 1),
         spans,
-        latest[-1].health if latest else Health.UNKNOWN,
+        latest.health if latest and abs(now - latest.ended_at) <= grace else Health.UNKNOWN,
         max(2, (end - start) / 1000) + (delay if delay <= grace else 0),
         spend,
         _usual(series, start, end, grace) if is_whole else None,
-        {job: sum(usd for _, usd in each) for job, each in series.points(measures.JOB_COST, start, end).items()},
+        {job: usd for job, usd in job_costs.items() if usd},
         tokens=total(measures.TOKENS),
         calls=total(measures.CALLS),
         cron_runs=total(measures.CRON_RUNS),
         cron_failures=total(measures.CRON_FAILURES),
         cards_done=total(measures.CARDS_DONE),
-        cards_waiting=sum(each[-1][1] for each in waiting.values()),
+        cards_waiting=at_the_end(measures.CARDS_WAITING),
         forecasts=forecasts(series, end),
     )
 
@@ -118,6 +149,7 @@ def _spend(series: Series, start: int, end: int, grace: float) -> Spend | None:
         is_partial,
         first if abs(first - start) > slack else None,
         last if end - last > slack else None,
+        (first, last),
     )
 
 

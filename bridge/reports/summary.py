@@ -48,11 +48,13 @@ def _headline(period: Period, words: Wording) -> Line:
     title = f"Last {length(seconds)}"
     if late > _LATE:
         title = f"The {length(seconds)} to {humanize.moment(period.end, words.zone)}"
-    count, unseen = sum(not each.folded for each in period.incidents), seconds - period.watched_seconds
+    count, unseen = sum(not each.folded for each in period.incidents), round(seconds - period.watched_seconds)
     incidents = humanize.plural(count, "incident") if count else "no incidents" if period.spans else None
     gap = f"{humanize.duration(unseen)} unseen" if unseen > period.negligible else None
     now = "now not known" if period.health_now is Health.UNKNOWN else f"now {period.health_now}"
-    verdict = joined(", ", (incidents, gap if period.spans else "not watched", now))
+    dark = period.unknown_seconds
+    unread = f"{humanize.duration(dark)} partly unreadable" if dark > max(period.negligible, MINUTE) else None
+    verdict = joined(", ", (incidents, gap if period.spans else "not watched", unread, now))
     return line("🌅 ", bold(title), " · ", verdict, f" · sent {humanize.duration(late)} late" if late > _LATE else None)
 
 
@@ -99,7 +101,7 @@ def _kanban(period: Period) -> Line:
 
 
 def _spend(period: Period, words: Wording) -> Line:
-    if (spend := period.spend) is None or not (spend.usd or period.calls or period.usual_usd):
+    if (spend := period.spend) is None or not (spend.usd or spend.is_partial or period.calls or period.usual_usd):
         return BLANK
     costliest = max(period.job_costs.items(), key=lambda job: job[1], default=None)
     return line(

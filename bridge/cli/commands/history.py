@@ -27,7 +27,7 @@ def command(since: str, form: str) -> None:
     seconds, settings, now = seconds_of(since), current_settings(), Clock().now()
     with read_store(checked_file(settings)) as store:
         if form == "json":
-            click.echo(json.dumps(history_json(store, now, seconds)))
+            click.echo(json.dumps(history_json(store, settings, now, seconds)))
         else:
             click.echo(as_text(history_text(store, settings, now, seconds)))
 

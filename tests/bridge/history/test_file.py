@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from bridge.history import database, recorder
+from bridge.history import database, keeper, recorder
 from bridge.history.keeper import History
 from bridge.history.reading import NoHistory
 from bridge.history.store import Store
 from bridge.reports.documents import report_document
+from bridge.text.document import text_of
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.base.state_folder import Role, StateFolder
@@ -105,7 +106,7 @@ def test_a_damaged_file_is_set_aside_and_a_new_history_begins(past, spoil):
         past.report()
     past.watch(3 * MINUTE)
     assert past.writer.problem == "damaged" and past.path.with_name("history.db.damaged").read_bytes() == damaged
-    assert past.json()["gateway"]["up_seconds"] == 2 * MINUTE
+    assert past.json()["gateway"]["up_seconds"] == 3 * MINUTE
 
 
 def test_a_full_disk_leaves_unseen_time_and_loses_no_spend(past):
@@ -142,7 +143,7 @@ def test_a_locked_file_holds_up_no_look_and_is_reported(past):
             assert history.problems() == {"history.db": "unsaved"}
         history.record("action", "Ann restarted the gateway")
         history.catch_up(60)
-        assert history.problems() == {} and past.events()[-1].text == "Ann restarted the gateway"
+        assert history.problems() == {} and "Ann restarted the gateway" in [each.text for each in past.events()]
 
 
 def test_a_look_that_brings_nothing_new_writes_nothing(past):
@@ -174,3 +175,19 @@ def test_past_its_size_the_oldest_goes_first(tmp_path, monkeypatch):
         past.watch(10 * DAY, BusyLife(past))
     assert past.size() <= 120_000
     assert past.json()["gateway"]["unseen_seconds"] == 0 and past.json(10 * DAY)["gateway"]["unseen_seconds"] > DAY
+
+
+def test_an_alert_that_is_due_at_the_first_look_has_its_lines_from_history(tmp_path, monkeypatch):
+    monkeypatch.setattr(keeper, "_TO_LEARN_OF_AN_ISSUE", 60)
+    with Past(tmp_path, alerts={"after": "0"}) as past:
+        past.kill_gateway()
+        past.watch(2 * MINUTE)
+        past.start_gateway()
+        past.watch(MINUTE)
+    past.kill_gateway()
+    with (
+        StateFolder(tmp_path, "bridge", Role.DAEMON) as state,
+        closing(History(past.settings, state, past.clock)) as history,
+    ):
+        history.observe(snapshot := past.snapshot())
+        assert [text_of(each)[:18] for each in history.lines(snapshot.issues[0])] == ["2nd time in 7 days"]

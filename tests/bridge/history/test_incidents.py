@@ -127,8 +127,8 @@ def test_changes_are_events_once_and_what_is_seen_first_or_not_at_all_is_none(pa
         ("gateway_start", "The gateway started"),
         ("mute", "all is muted"),
         ("model", "The model was changed to big"),
-        ("unseen", "Nobody watched for 1h"),
         ("version", "Hermes was updated to 0.23.0"),
+        ("unseen", "Watching again after 1h unseen"),
     ]
 
 
@@ -156,3 +156,12 @@ def test_an_alert_names_a_change_that_is_known_to_have_come_just_before(past, un
     past.watch(later)
     fail_for(past, MINUTE)
     assert lines(past) == told
+
+
+def test_an_outage_lasts_while_the_new_gateway_is_seen_to_be_still_starting(past):
+    past.kill_gateway()
+    past.watch(2 * MINUTE)
+    past.clock.advance(15)
+    past.start_gateway(past.now - MINUTE)
+    past.look()
+    assert times(past) == [("gateway_down", 60, 180)]

@@ -99,10 +99,9 @@ def test_the_figures_are_those_of_the_store(lived, prometheus, tmp_path):
         assert sum(theirs["gateway"].values()) == DAY and theirs["gateway"]["unseen_seconds"] > 2.9 * HOUR
         report = past.report(chart=True)
         assert report.document.picture.startswith(b"\x89PNG")
-        assert past.text().splitlines()[-2:] == [
-            "💸 ~$7.46 · most: research $5.00",
-            "Coming: disk full in about 12 days",
-        ]
+        assert "\n💸 ~$7.46 · most: research $5.00\nComing: disk full in about " in past.text()
+        [forecast], [from_the_store] = report.period.forecasts, lived.report().period.forecasts
+        assert forecast.at == pytest.approx(from_the_store.at, abs=DAY)
 
 
 def test_a_fleet_sums_its_spend_and_its_seconds_still_add_up(lived, prometheus, tmp_path):

@@ -54,7 +54,7 @@ def test_it_comes_at_its_time_and_without_the_extra_it_is_text_that_names_it(pas
         "🌅 Last 24 hours · no incidents, 16h unseen, now healthy",
         "🌅 Last 24 hours · no incidents, now healthy",
     ]
-    assert inbox.messages[0].picture is None and "hermes-exporter[charts]" in str(inbox.messages[0].lines[-1])
+    assert inbox.messages[0].picture is None and "'.[charts]'" in str(inbox.messages[0].lines[-1])
 
 
 def test_a_channel_that_is_down_gets_it_late_and_several_missed_make_one(past):

@@ -2,7 +2,10 @@
 
 import pytest
 
+from bridge.reports.documents import history_document
+from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model import verdicts
 from exporter.sources import disk, gateway, host, kanban, usage
 from exporter.sources.cron.totals import RUNS_TOTAL
 from exporter.sources.usage.budget import BUDGET
@@ -36,6 +39,9 @@ def test_a_calm_period_is_two_lines_and_one_that_nobody_watched_is_not_calm(past
         "tokens": None,
         "calls": None,
         "incidents": [],
+        "cost_from": None,
+        "cost_to": None,
+        "cost_is_partial": None,
         "gateway": {"up_seconds": 0, "down_seconds": 0, "unseen_seconds": DAY},
         "cron": {"runs": None, "failed": None},
     }
@@ -127,6 +133,7 @@ def test_spend_says_when_it_covers_another_time_than_the_period(past):
     past.watch(HOUR)
     past.away(5 * HOUR)
     assert "💸 ~$9.00 from Mar 2 00:01 until 01:01" in past.text()
+    assert [past.json()[key][:16] for key in ("cost_from", "cost_to")] == ["2026-03-02T00:01", "2026-03-05T01:01"]
 
 
 def test_calls_with_no_price_are_never_zero_dollars(past):
@@ -183,3 +190,76 @@ def test_the_budget_is_forecast_within_its_month(hourly, budget, hours, said):
     hourly.set(BUDGET, budget, period="month")
     hourly.watch(hours * HOUR, lambda: hourly.add(usage.PERIOD_COST, 10 / 24, period="month"))
     assert coming(hourly) == said
+
+
+def test_one_look_is_no_zero_spend_and_two_far_apart_tell_the_growth(past):
+    past.spend(50)
+    past.look()
+    assert (past.json()["cost_usd"], past.json()["calls"]) == (None, None)
+    past.away(HOUR)
+    past.look()
+    assert past.json()["cost_usd"] == 0
+
+
+def test_a_total_that_falls_while_counting_goes_on_is_not_counted_again(past):
+    past.spend(500)
+    past.watch(MINUTE)
+    past.add(usage.COST, -2)  # the exporter's state came back from a backup
+    past.watch(MINUTE)
+    past.watch(MINUTE, lambda: past.spend(1))
+    assert past.json()["cost_usd"] == 1
+
+
+def test_a_job_that_cost_nothing_in_the_period_is_not_named(past):
+    past.watch(MINUTE, lambda: past.spend(1, "digest"))
+    past.watch(2 * HOUR, lambda: past.spend(0.01))
+    assert past.text(HOUR).endswith("💸 ~$0.60")
+
+
+def test_a_second_profile_that_is_out_of_sight_is_neither_up_nor_free(past):
+    def show_work(state):
+        past.drop(verdicts.SOURCE_STATE, gateway.UP, usage.BEGAN, usage.COST, profile="work")
+        for source in ("gateway", "usage"):
+            past.set(verdicts.SOURCE_STATE, 1, profile="work", source=source, state=state)
+        past.drop(verdicts.HEALTH, profile="work")
+        past.set(verdicts.HEALTH, 1, profile="work", status="healthy" if state == "ok" else state)
+        if state == "ok":
+            for metric, value in ((gateway.UP, 1), (usage.BEGAN, START), (usage.COST, (past.now - START) / HOUR)):
+                past.set(metric, value, profile="work")
+
+    show_work("ok")
+    past.watch(HOUR, lambda: show_work("ok"))
+    show_work("unknown")
+    past.watch(HOUR)
+    assert past.json(2 * HOUR)["gateway"] == {"up_seconds": HOUR, "down_seconds": 0, "unseen_seconds": HOUR}
+    assert past.text(2 * HOUR).startswith("🌅 Last 2 hours · no incidents, 1h partly unreadable, now not known")
+    assert "💸 ~$1.00+" in past.text(2 * HOUR) and past.json()["cost_is_partial"]
+    past.watch(10 * MINUTE, lambda: show_work("ok"))
+    assert past.text(130 * MINUTE).endswith("💸 ~$2.17")
+
+
+def test_a_clock_that_is_set_back_hides_no_outage_behind_the_calm_that_was_there(past):
+    past.watch(HOUR)
+    past.raise_issue("disk_low")
+    past.watch(2 * MINUTE)
+    past.clock.jump(-32 * MINUTE)
+    past.kill_gateway()
+    past.watch(10 * MINUTE)
+    assert past.text(40 * MINUTE).startswith("🌅 Last 40m · 2 incidents, now critical\n\nGateway up 75% · down 10m")
+    assert "Disk is nearly full" in as_text(history_document(past.settings, past.now))
+    past.start_gateway()
+    past.watch(HOUR)
+    assert past.json(2 * HOUR)["gateway"] == {"up_seconds": 5400, "down_seconds": 600, "unseen_seconds": 1200}
+
+
+def test_a_history_with_nothing_in_it_says_what_was_not_watched(past):
+    def listed():
+        return as_text(history_document(past.settings, past.now)).splitlines()
+
+    assert listed() == ["📜 Last 7 days · not watched"]
+    past.watch(HOUR)
+    assert listed() == ["📜 Last 7 days · no incident or event · watched only since Mar 2 00:00"]
+    past.away(10 * DAY)
+    assert listed() == ["📜 Last 7 days", "", "Mar 12", "⚪ 01:00 Nobody has watched for 10d"]
+    past.watch(HOUR)
+    assert listed() == ["📜 Last 7 days", "", "Mar 12", "⚪ 01:00 Watching again after 10d unseen"]
