@@ -10,8 +10,10 @@ from bridge.history.incidents import Track
 from bridge.history.records import CHANGES, Event, EventKind, Incident
 from bridge.history.store import Store
 from bridge.model.snapshot import IssueKey
+from bridge.screen.describe import case_of
 from bridge.text import humanize
-from bridge.text.document import Line, line, name
+from bridge.text.document import Line, Span, Style, line
+from exporter.base.clean import printable
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
 
@@ -25,7 +27,8 @@ def hindsight(store: Store, tracks: Sequence[Track], now: float) -> dict[IssueKe
         return {}
     past: defaultdict[IssueKey, list[Incident]] = defaultdict(list)
     for incident in store.incidents(now - _WEEK, now):
-        past[incident.key].append(incident)
+        if not case_of(incident.issue).planned:
+            past[incident.key].append(incident)
     changes = [
         event
         for event in store.events(min(track.began_at for track in tracks) - _SOON_AFTER, now)
@@ -54,4 +57,4 @@ def _change(track: Track, changes: Sequence[Event]) -> Iterator[Line]:
     # A new model is also a changed config, and says more.
     if event := min(suspects, key=lambda each: CHANGES.index(EventKind(each.kind)), default=None):
         what = re.sub("^The ", "the ", event.text)
-        yield line(f"Began {humanize.duration(track.began_at - event.at)} after ", name(what))
+        yield line(f"Began {humanize.duration(track.began_at - event.at)} after ", Span(printable(what), Style.NAME))

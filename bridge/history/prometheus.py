@@ -17,6 +17,7 @@ from exporter.sources import gateway
 
 _LOOK_BACK = 7 * DAY
 _LARGE_FLEET = 20
+_MOST_BEGINNINGS = 3
 
 _Readings = dict[tuple[str, str], dict[float, Tally]]
 """By instance and profile, then by time."""
@@ -65,6 +66,13 @@ class PrometheusSeries:
         if measure.is_counter:
             for who, earlier in self._readings(measure, start - _LOOK_BACK, start, self._steps // 5).items():
                 readings.setdefault(who, {})[max(earlier)] = earlier[max(earlier)]
+            # A series that began within the period has grown during its first step too.
+            step = int((end - start) / self._steps)
+            for first in sorted({min(each) for each in readings.values() if min(each) > start})[:_MOST_BEGINNINGS]:
+                closer = self._readings(measure, first - step, first, min(step, self._steps)) if step else {}
+                for who, tallies in closer.items():
+                    if min(readings.get(who, (0,))) == first:
+                        readings[who][min(tallies)] = tallies[min(tallies)]
         infos: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
         if measure.named_in:
             for labels, _ in self._latest(measure.named_in, (measure.by[0], "name"), start, end, 1):

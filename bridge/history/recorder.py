@@ -114,7 +114,7 @@ class Recorder:
         progress.span, unseen = new, []
         if last_seen is None:
             progress.first_seen_at = now
-        if last_seen and now > last_seen:
+        if last_seen and now - last_seen > self._interval + 1:  # a reload misses no look
             instance = "" if snapshot.is_fleet else installations[0].name
             # Dated at its end, so that it shows in every period that reaches into it.
             text = f"Watching again after {humanize.duration(now - last_seen)} unseen"

@@ -1,6 +1,7 @@
 """History and reports through the real programs."""
 
 import json
+import shutil
 import time
 from datetime import UTC, datetime
 
@@ -90,6 +91,24 @@ def test_spend_is_the_growth_of_the_database_across_restarts_and_pruned_sessions
             with start_bridge("run", "--period", "0.3", env=env) as second:
                 second.wait_for(lambda: counted(7), "what the bridge missed")
                 assert answer("report", env=env)["cost_usd"] == 7
+
+
+def test_once_is_a_writer_and_an_exporter_that_lost_its_state_counts_nothing_again(tmp_path, telegram):
+    books, folder = Books(tmp_path), tmp_path / "exporter"
+    env = telegram.env | {"HERMES_HOME": books.home, "HERMES_EXPORTER_STATE_DIR": folder}
+
+    def spend(usd):
+        books.spend("chat", at=time.time(), usd=usd)
+        assert run_bridge("once", env=env).returncode == 0
+
+    spend(100)
+    assert answer("report", env=env)["cost_usd"] is None
+    spend(1)
+    shutil.rmtree(folder)
+    assert run_bridge("once", env=env).returncode == 0
+    spend(2)
+    report = answer("report", env=env)
+    assert report["cost_usd"] == 3 and report["gateway"]["down_seconds"] > 0
 
 
 def test_a_report_that_was_missed_comes_once_silently_with_its_chart_from_a_bridge_that_stays_small(tmp_path, telegram):

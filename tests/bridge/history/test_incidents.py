@@ -165,3 +165,27 @@ def test_an_outage_lasts_while_the_new_gateway_is_seen_to_be_still_starting(past
     past.start_gateway(past.now - MINUTE)
     past.look()
     assert times(past) == [("gateway_down", 60, 180)]
+
+
+def test_a_stop_that_was_meant_is_not_an_earlier_time(past):
+    for reason in ("stopped", "stopped", "killed"):
+        past.clear_issue("gateway_down")
+        past.watch(MINUTE)
+        past.raise_issue("gateway_down", "critical", reason=reason)
+        past.watch(MINUTE)
+    assert len(past.incidents()) == 3 and lines(past) == []
+
+
+def test_an_alert_names_every_section_of_a_large_change(past):
+    sections = ("agent", "approvals", "memory", "model", "platform_toolsets", "security", "terminal")
+    for section in sections:
+        past.set(SECTION_CHANGED, past.now, section=section)
+    past.watch(2 * MINUTE)
+    fail_for(past, MINUTE)
+    assert lines(past) == [f"Began 2m after the config was changed ({', '.join(sections)})"]
+
+
+def test_a_restart_that_misses_no_look_is_no_event(past):
+    past.away(10)
+    past.look()
+    assert past.events() == []

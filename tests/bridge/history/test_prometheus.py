@@ -120,3 +120,8 @@ def test_only_incidents_and_events_are_stored_and_a_dead_prometheus_is_named(tmp
     with Past(tmp_path, now=past.now) as stored:
         report = stored.json()
         assert (len(report["incidents"]), report["cost_usd"], report["gateway"]["up_seconds"]) == (1, None, 0)
+
+
+def test_a_period_that_is_longer_than_the_series_loses_none_of_their_first_hours(lived, prometheus, tmp_path):
+    with asking(tmp_path, prometheus.url) as past:
+        assert past.json(30 * DAY)["cost_usd"] == pytest.approx(lived.json(30 * DAY)["cost_usd"], abs=0.003)
