@@ -17,16 +17,16 @@ WORDING = {
     CONFIG_INVALID: Wording(
         "Hermes cannot use its config",
         "It ignores the file, or the bad part, and from its next start runs on defaults without a word.",
-        "Ask Hermes to mend its `config.yaml` (often a tab in the indentation), or run `hermes config edit`. "
+        "Ask the agent to mend its `config.yaml` (often a tab in the indentation), or run `hermes config edit`. "
         "Mend it before you send /restart.",
         recovery="Hermes can use its config again",
         by_reason={
             REPEATED_KEY: Case(
-                hint="Ask Hermes to remove the key that `config.yaml` has twice, or run `hermes config edit`. "
+                hint="Ask the agent to remove the key that `config.yaml` has twice, or run `hermes config edit`. "
                 "Mend it before you send /restart."
             ),
             TIMEZONE: Case(
-                hint="Jobs run by the server's clock. Ask Hermes to set a real time zone, or run "
+                hint="Jobs run by the server's clock. Ask the agent to set a real time zone, or run "
                 "`hermes config set timezone Europe/Berlin`. Then send /restart.",
             ),
         },
@@ -34,7 +34,8 @@ WORDING = {
     FILE_UNREADABLE: Wording(
         "Hermes cannot open its file",
         "Another user owns it, as after `sudo hermes`. What needs it, such as cron or a login, fails quietly.",
-        "In the profile's folder, run `sudo chown -R USER {id}` with the user that runs Hermes. Then send /restart.",
+        "Ask the agent, if it may use sudo, to run `sudo chown -R USER {id}` in the profile's folder, with the user "
+        "that runs Hermes; or run it yourself. Then send /restart.",
         recovery="Hermes can open its file again",
     ),
 }

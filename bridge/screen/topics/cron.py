@@ -101,52 +101,53 @@ WORDING = {
     cron.FAILED: Wording(
         "Cron run failed",
         "The job's work was not done. The issue ends with its next good run, or when you pause it.",
-        "Ask Hermes why job {id} failed, or read `hermes cron list`. To try again, run `hermes cron run {id}`.",
+        "Ask the agent why job {id} failed, or read `hermes cron list`. To try again, run `hermes cron run {id}`.",
         _in_a_row(cron.STREAK),
         recovery="Cron job no longer fails",
     ),
     cron.UNDELIVERED: Wording(
         "Cron result not delivered",
         "The job ran, but nobody got its result. It is kept in `cron/output`.",
-        "Ask Hermes to deliver job {id} to this chat, or run `hermes cron edit {id} --deliver telegram`.",
+        "Ask the agent to deliver job {id} to this chat, or run `hermes cron edit {id} --deliver telegram`.",
         _in_a_row(cron.DELIVERY_STREAK),
         recovery="Cron delivery no longer fails",
     ),
     cron.BLOCKED: Wording(
         "Cron job is blocked",
         "Hermes checked the job's set-up and will not start it, for example for want of a login.",
-        "Ask Hermes what job {id} lacks, or read `hermes cron list`, and set that up.",
+        "Ask the agent what job {id} lacks, or read `hermes cron list`, and set that up.",
         recovery="Cron job is no longer blocked",
     ),
     cron.OVERDUE: Wording(
         "Cron job is overdue",
         "Its time has passed, and it has not started.",
-        "Ask Hermes to run job {id} now, or run `hermes cron run {id}`. If nothing starts, send /restart.",
+        "Ask the agent to run job {id} now, or run `hermes cron run {id}`. If nothing starts, send /restart.",
         lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
         recovery="Cron job is no longer overdue",
     ),
     hollow.HOLLOW: Wording(
         "Cron job ran incomplete",
         "Hermes calls the run good, but the model had to answer without the job's data or instructions.",
-        "Ask Hermes to check the script and skills of job {id}. To try again, run `hermes cron run {id}`.",
+        "Ask the agent to check the script and skills of job {id}. To try again, run `hermes cron run {id}`.",
         recovery="Cron job no longer runs incomplete",
         by_reason={
-            hollow.SCRIPT: Case(hint="Ask Hermes to mend the script of job {id}, or read `cron/output/{id}`."),
+            hollow.SCRIPT: Case(hint="Ask the agent to mend the script of job {id}, or read `cron/output/{id}`."),
             hollow.SKILL: Case(
-                hint="Ask Hermes which skill job {id} lacks, or compare `hermes cron list` with `hermes skills list`."
+                hint="Ask the agent which skill job {id} lacks, or read `hermes cron list` and `hermes skills list`."
             ),
         },
     ),
     unscheduled.UNSCHEDULED: Wording(
         "Cron job will never run",
         "It is enabled, but its schedule is missing, wrong or past, so Hermes passes over it without a word.",
-        "Ask Hermes to give job {id} a new schedule, or run `hermes cron edit {id} --schedule 'every 1h'`.",
+        "Ask the agent to give job {id} a new schedule, or run `hermes cron edit {id} --schedule 'every 1h'`.",
         recovery="Cron job no longer lacks a schedule",
     ),
     expected.MISSED: Wording(
         "Cron job missed your deadline",
         "It has gone longer without a good run than `exporter.cron.expect` allows.",
-        "Ask Hermes about job {id}, or read `hermes cron list --all`. If you retired it, take it out of `cron.expect`.",
+        "Ask the agent about job {id}, or read `hermes cron list --all`. "
+        "If you retired it, take it out of `cron.expect`.",
         _last_good_run,
         recovery="Cron job is no longer past your deadline",
     ),

@@ -33,7 +33,7 @@ WORDING = {
     database.WAL_DELETED: Wording(
         "Database log was deleted while in use",
         "The gateway writes to a file that nothing else can see, so new sessions may be lost when it stops.",
-        "Stop every other Hermes process, then send /restart or run `hermes gateway restart`. Find what deleted it.",
+        "Ask the agent to end every other Hermes process, then send /restart. Find what deleted the log.",
         recovery="Deleted database log is no longer in use",
     ),
     database.LOCKED: Wording(

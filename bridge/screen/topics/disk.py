@@ -26,7 +26,7 @@ WORDING = {
     disk.DISK_LOW: Wording(
         "Disk is nearly full",
         "On a full disk Hermes saves no session, job or memory, and its database can be damaged.",
-        "Ask Hermes what fills the disk, or look with `du`. Logs, backups and `cron/output` are the usual causes.",
+        "Ask the agent what fills the disk, or look with `du`. Logs, backups and `cron/output` are the usual causes.",
         lambda view, _: _space(view),
         recovery="Disk has room again",
     )

@@ -69,8 +69,8 @@ WORDING = {
     log.CONFLICT: Wording(
         "Another program polls the Telegram bot",
         "Each message goes to only one of the two, and after five conflicts Hermes gives up on Telegram.",
-        "Stop the other gateway or script that has this bot's token, or give it a bot of its own. Then send "
-        "`/restart`.",
+        "Ask the agent to look for another gateway or script that has this bot's token. Stop that one, or give it a "
+        "bot of its own. Then send `/restart`.",
         recovery="No other program polls the Telegram bot",
     ),
 }
