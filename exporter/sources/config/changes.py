@@ -44,11 +44,14 @@ def read_changes(context: Context) -> list[Sample]:
 def _facts(context: Context, config: HermesConfig) -> Iterator[Sample]:
     stored, file = context.stored(SECTIONS_FORMAT), stat_file(context.path / CONFIG_FILE)
     earlier = stored.value
+    if file is None:  # nor does one that is moved away for a moment
+        yield from _changes(earlier)
+        return
     salt = earlier.salt or os.urandom(16).hex()
     sections = [(clean(str(name)), value) for name, value in config.tree.items() if name not in WRITTEN_BY_HERMES]
     digests = {name: digest(salt, value) for name, value in sections[:_MOST_SECTIONS]}
     changed = dict(digests.items() ^ earlier.digests.items()) if earlier.salt else {}
-    when = min(file.st_mtime, context.now) if file else context.now
+    when = min(file.st_mtime, context.now)
     stored.value = _Sections(salt, digests, earlier.changed_at | dict.fromkeys(changed, when))
     stored.save()
     yield from _changes(stored.value)

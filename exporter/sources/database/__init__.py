@@ -119,11 +119,13 @@ def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequen
 
 def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterator[Finding]:
     failures = [each for each in complaints if each.trouble in (Trouble.WRITE_FAILED, Trouble.NOT_OPENED)]
-    saved_at = 0.0
+    if not failures:
+        return
+    saved_at: float | None = None
     with suppress(Unknown, Unsupported):
         # Not the file's time: other tables are still written while messages are refused.
-        saved_at = (failures and context.files.query(context.path / state_db.FILE, _last_saved)) or 0.0
-    troubles = [trouble for time, trouble in failures if time > saved_at]
+        saved_at = context.files.query(context.path / state_db.FILE, _last_saved)
+    troubles = [trouble for time, trouble in failures if time > (saved_at or 0)]
     if len(troubles) > 1 or Trouble.NOT_OPENED in troubles:
         yield UNWRITABLE()
 

@@ -13,7 +13,7 @@ from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
 from exporter.probes.gateway.platforms import LEFT_OUT
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, Gap, Linger, Source, Store
+from exporter.sdk.source import Context, Finding, Gap, Linger, Source, Store, unjudged
 from exporter.sources.gateway.exits import planned_exits
 from exporter.sources.gateway.platforms import read_platforms
 
@@ -122,10 +122,12 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
     beat_at = gateway.beat_at
     yield HEARTBEAT(beat_at)
     limit = context.settings.of(GatewaySettings).frozen_after
-    if gateway.process is None or context.now - gateway.process.started_at <= limit:
+    if context.now - (gateway.started_at or context.now) <= limit:
         return
     if gateway.state is None:
-        yield Gap(SourceState.UNKNOWN, "gateway_state.json is missing")
+        yield from unjudged("gateway_state.json is missing")
+    if gateway.process is None:
+        return
     if beat_at is None and stat_file(context.path / HEARTBEAT_FILE) is None:
         yield Gap(SourceState.UNKNOWN, "heartbeat is missing")
     elif beat_at is None or context.now - beat_at > limit:

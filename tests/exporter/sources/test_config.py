@@ -149,3 +149,12 @@ def test_the_engine_cannot_read_the_jobs_that_it_made_under_sudo_until_they_are_
         assert scrape_home(home).issues("config") == {("file_unreadable", "cron/jobs.json")}
         os.chown(home / "cron/jobs.json", OWNER, -1)
         assert (scrape_home(home).issues("config"), engine.run_python(as_owner, home)) == (set(), "1")
+
+
+def test_a_config_that_is_moved_away_and_back_has_not_changed(tmp_path):
+    file = copy_home("gateway-0.19.0", tmp_path) / "config.yaml"
+    watch = Watch(file.parent)
+    for move in (lambda: None, lambda: file.rename(tmp_path / "away"), lambda: (tmp_path / "away").rename(file)):
+        move()
+        assert watch.scrape().rows("hermes_config_section_changed_timestamp_seconds") == []
+    watch.close()

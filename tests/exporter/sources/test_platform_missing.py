@@ -1,9 +1,11 @@
+from contextlib import closing
+
 import pytest
 
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.gateway import PID, START_TICKS, UPTIME
 from tests.support.homes import STORES_NOW as NOW
-from tests.support.scraping import scrape_stage
+from tests.support.scraping import Watch, scrape_stage
 
 DAY = 86400
 MISSING = ("platform_missing", "slack")
@@ -132,3 +134,13 @@ def test_the_last_gateways_farewell_is_not_taken_for_this_ones_word(stage, after
         beat["start_time"] += 8
         file["platforms"]["slack"] = {"state": "disconnected", "updated_at": stage.iso(UPTIME - after_start)}
     assert issues(stage) == {(kind, "slack")}
+
+
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_a_state_file_that_is_moved_away_brings_no_platform_back(stage, is_hidden):
+    stage.write("config.yaml", {"platforms": {"slack": {"enabled": True}}})
+    with closing(Watch(stage.home, now=NOW, processes=None if is_hidden else stage.processes)) as watch:
+        assert watch.scrape().issues("gateway") == {MISSING}
+        (stage.home / "gateway_state.json").unlink()
+        seen = watch.scrape()
+    assert (seen.issues("gateway"), seen.source("gateway").state) == ({MISSING}, "unknown")
