@@ -33,7 +33,7 @@ from exporter.settings.schema import Settings
 from exporter.settings.secrets import read_secret
 
 _OUR_NAMES = re.compile(
-    r"(bridge|exporter|mutes|watchdog)(-daemon)?\.lock | history\.db(-wal|-shm|-journal|\.damaged)?"
+    r"(bridge|exporter|mutes|watchdog)(-daemon)?\.lock | history\.db(\.damaged)?(-wal|-shm|-journal)?"
     r"| \.[\w.-]+\.(reserve|json\.\w+\.tmp) | [\w.-]+\.json\.damaged",
     re.VERBOSE,
 )

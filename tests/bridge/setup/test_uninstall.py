@@ -25,7 +25,8 @@ def test_it_shows_and_asks_first_and_then_removes_all_that_is_ours_and_nothing_e
     wait_for(lambda: len(telegram.chat.pins) == 2 and ntfy.waiting(), "the pin and the dead-man")
     [state], settings = machine.state.glob("bridge-*"), fingerprint(machine.config.parent)
     foreign = {machine.write(state / name, "{}") for name in ("notes.json", "my.lock", "old/telegram.json")}
-    machine.write(state / ".mutes.json.k1ll_ed9.tmp", "")
+    for left_over in (".mutes.json.k1ll_ed9.tmp", "history.db.damaged-wal", "mutes.json.damaged"):
+        machine.write(state / left_over, "")
     other_unit = machine.write(machine.unit.with_name("hermes-exporter.service"), "[Service]\nExecStart=/bin/true\n")
 
     assert "add --yes" in machine.run("uninstall", exits=2)
