@@ -76,7 +76,8 @@ def _secret_variables(settings: Settings, bridge: bool) -> Iterator[str]:
 
 
 def _is_path(key: str) -> bool:
-    return key == "config" or any(name == key and about.parse is values.path for name, about in every_setting())
+    about = dict(every_setting()).get(key)
+    return key == "config" or key.endswith("_file") or bool(about and about.parse is values.path)
 
 
 def _is_secret(key: str, value: str) -> bool:
