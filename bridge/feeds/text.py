@@ -1,5 +1,8 @@
 """Reading an exporter's answer."""
 
+import io
+import sys
+from collections.abc import Mapping
 from functools import lru_cache
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,31 +14,31 @@ _LONGEST_REMEMBERED = 1000
 
 
 def parse_scrape(name: str, body: bytes, now: float) -> Installation:
-    if not body.strip():
+    if not body or body.isspace():
         return Installation(name, failure="the answer is empty")
     if body.lstrip().startswith(b"<"):
         return Installation(name, failure="the answer is a web page, not metrics")
-    # A body that was cut in mid-number would parse, with a wrong value.
-    whole_lines = body[: body.rfind(b"\n") + 1]
+    # A last line that was cut in mid-number would parse, with a wrong value.
+    lines = (line[:-1].decode() for line in io.BytesIO(body) if line.endswith(b"\n") and not line.startswith(b"#"))
     try:
-        lines = (line for line in whole_lines.decode().split("\n") if not line.startswith("#"))
-        samples = [sample for line in lines for sample in _parse_line(line)]
+        return assemble(name, (sample for line in lines for sample in _parse_line(line)), now)
     except (ValueError, LookupError, OverflowError):
         return Installation(name, failure=NOT_OURS)
-    return assemble(name, samples, now)
 
 
 def _parse_line(line: str) -> list[RawSample]:
     series, brace, value = line.rpartition("} ")
-    if brace and " " not in value and len(series) < _LONGEST_REMEMBERED:
-        return [(name, labels, float(value)) for name, labels, _ in _parse_series(series)]
+    name, _, labels = series.partition("{")
+    if brace and " " not in value and name.isidentifier() and len(labels) < _LONGEST_REMEMBERED:
+        return [(name, _parse_labels(labels), float(value))]
     return _parse(line)
 
 
-@lru_cache(maxsize=8192)
-def _parse_series(series: str) -> list[RawSample]:
-    """Parsing labels is most of a tick's work, and they are the same from one scrape to the next."""
-    return _parse(series + "} 0")
+@lru_cache(maxsize=4096)
+def _parse_labels(text: str) -> Mapping[str, str]:
+    """Parsing labels is most of a tick's work, and they are the same in many series and in every scrape."""
+    [(_, labels, _)] = _parse(f"series{{{text}}} 0")
+    return {sys.intern(name): value for name, value in labels.items()}
 
 
 def _parse(text: str) -> list[RawSample]:

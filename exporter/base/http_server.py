@@ -1,12 +1,10 @@
 """A small HTTP server with connection, size and time limits, for both programs."""
 
 import contextlib
-import ctypes
 import errno
 import hmac
 import logging
 import math
-import platform
 import socket
 import threading
 import time
@@ -16,13 +14,13 @@ from http import HTTPStatus
 from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+from exporter.base import heap
 from exporter.base.addresses import Address
 from exporter.base.errors import NotReady
 
 log = logging.getLogger(__name__)
 
 PLAIN_TEXT = "text/plain; charset=utf-8"
-_M_ARENA_MAX = -8
 _CONNECTIONS = 200
 _DEADLINE = 15.0
 _DEADLINE_IN_A_CROWD = 1.0
@@ -50,12 +48,6 @@ def refusal(status: HTTPStatus, advice: str = "") -> Response:
 HEALTHY = Route(lambda _: Response(b"OK\n"))
 
 
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap that never shrinks, which under the GIL buys nothing and costs megabytes."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
 class Server:
     """Binds at once, and serves in the background until it is closed."""
 
@@ -63,7 +55,7 @@ class Server:
         self, listen: Address, key: str, routes: Mapping[str, Route], max_body: int = 1024, threads: int = 4
     ) -> None:
         """`key` is the setting behind `listen`, for error messages."""
-        _share_one_heap()
+        heap.keep_small()
         from waitress.channel import HTTPChannel
         from waitress.server import create_server
 

@@ -78,7 +78,8 @@ class Stored(Generic[T]):
         self._writable = writable
         self._saving = threading.Lock()
         self.value: T = self._load(path) if path else stored_format.type()
-        self._saved = self._encode()
+        self._saved: int | None = hash(self._encode())
+        """Not the bytes themselves, which can run to megabytes."""
         self._unsaved: bytes | None = None
 
     def save(self) -> bool:
@@ -90,12 +91,12 @@ class Stored(Generic[T]):
         """Try again what could not be saved, or, if the folder was `deleted`, what had been."""
         with self._saving:
             if deleted and self._writable:
-                self._saved, self._unsaved = b"", self._unsaved or self._saved
+                self._saved, self._unsaved = None, self._encode()
             if self._unsaved is not None:
                 self._write(self._unsaved)
 
     def _write(self, data: bytes) -> bool:
-        if data != self._saved:
+        if hash(data) != self._saved:
             if self.path is None or not self._writable:
                 return False
             try:
@@ -105,7 +106,7 @@ class Stored(Generic[T]):
                 self._unsaved = data
                 self._report(Problem.UNSAVED, f"cannot be saved ({error.strerror}); carrying on from memory")
                 return False
-        self._saved, self._unsaved = data, None
+        self._saved, self._unsaved = hash(data), None
         if self.problem is Problem.UNSAVED:
             self.problem = None
         return True

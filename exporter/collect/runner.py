@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain
 
 from exporter import __version__
+from exporter.base import heap
 from exporter.base.clean import clean
 from exporter.base.clock import Clock
 from exporter.base.errors import Unknown
@@ -43,6 +44,7 @@ log = logging.getLogger(__name__)
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
+_TRIM_EVERY = 10
 _UNLISTED = "_others"  # stands for whatever an unreadable profiles/ holds; no real profile can have this name
 
 
@@ -96,6 +98,8 @@ class Runner:
                 self._collections += 1
                 self._latest = b""
                 self._latest = self._collect()
+                if self._state.role is Role.DAEMON and self._collections % _TRIM_EVERY == 1:
+                    heap.give_back()
             return self._latest
 
     def scrape_completely(self) -> bytes:

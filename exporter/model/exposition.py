@@ -24,7 +24,7 @@ class Exposition:
     def __init__(self) -> None:
         self._written: dict[Metric, tuple[_Series, bytes]] = {}
         self._namesakes: dict[tuple[str, str, str], list[str]] = {}
-        self._labels = lru_cache(maxsize=2048)(self._write_labels)
+        self._labels = lru_cache(maxsize=256)(self._write_labels)
 
     def render(self, by_profile: Mapping[str, Iterable[Sample]]) -> bytes:
         """Metrics come in the order of their first samples."""

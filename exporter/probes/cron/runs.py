@@ -1,8 +1,9 @@
 """`cron/executions.db` as one summary per job."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice, takewhile
 
@@ -61,8 +62,8 @@ class JobRuns:
 class History:
     by_job: Mapping[str, JobRuns]
     by_status: Mapping[str, int]
-    endings: tuple[tuple[float, str], ...] = ()
-    """When each run ended, and whether it `completed` or `failed`."""
+    endings: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """When each run ended, under `completed` or `failed`."""
 
 
 def read_history(context: Context) -> History | None:
@@ -106,8 +107,9 @@ def _summarise(database: Database) -> History:
     for brief in _briefs(database, "delivery_outcome" if records_delivery else "NULL"):
         runs[brief.job_id].append(brief)
     statuses = Counter("failed" if run.failed else run.status for own in runs.values() for run in own)
-    ended = (run for own in runs.values() for run in own if run.status not in _OPEN)
-    endings = tuple((run.ended_at, "completed" if run.status == "completed" else "failed") for run in ended)
+    endings = {"completed": array("d"), "failed": array("d")}
+    for run in (run for own in runs.values() for run in own if run.status not in _OPEN):
+        endings["completed" if run.status == "completed" else "failed"].append(run.ended_at)
     return History({job_id: _job_runs(own, whole, records_delivery) for job_id, own in runs.items()}, statuses, endings)
 
 

@@ -16,6 +16,6 @@ RUNS_FORMAT = Format("cron-runs", 1, Tally)
 def count_runs(context: Context, history: History) -> list[Sample]:
     stored = context.stored(RUNS_FORMAT)
     stored.value.until = stored.value.until or context.now
-    stored.value.add(history.endings, context.now)
+    stored.value.add(((time, status) for status, times in history.endings.items() for time in times), context.now)
     stored.save()
     return [RUNS_TOTAL(stored.value.counts.get(status, 0), status=status) for status in ("completed", "failed")]

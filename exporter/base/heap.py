@@ -1,0 +1,22 @@
+"""glibc keeps megabytes that a program which runs for months has freed. These do nothing with another C library."""
+
+import sys
+
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
+
+def keep_small() -> None:
+    """One heap for all threads, which costs nothing under the GIL, and large buffers outside it."""
+    _call("mallopt", _M_ARENA_MAX, 1)
+    _call("mallopt", _M_MMAP_THRESHOLD, 128 * 1024)
+
+
+def give_back() -> None:
+    _call("malloc_trim", 0)
+
+
+def _call(function: str, *arguments: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        getattr(ctypes.CDLL(None), function, lambda *_: None)(*arguments)
