@@ -6,7 +6,7 @@ _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def keep_small() -> None:
-    """One heap for all threads, which costs nothing under the GIL, and large buffers outside it."""
+    """One heap for all threads, which costs nothing under the GIL, and large buffers outside it. Call it first."""
     _call("mallopt", _M_ARENA_MAX, 1)
     _call("mallopt", _M_MMAP_THRESHOLD, 128 * 1024)
 

@@ -14,7 +14,6 @@ from http import HTTPStatus
 from typing import Any, Self
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from exporter.base import heap
 from exporter.base.addresses import Address
 from exporter.base.errors import NotReady
 
@@ -55,7 +54,6 @@ class Server:
         self, listen: Address, key: str, routes: Mapping[str, Route], max_body: int = 1024, threads: int = 4
     ) -> None:
         """`key` is the setting behind `listen`, for error messages."""
-        heap.keep_small()
         from waitress.channel import HTTPChannel
         from waitress.server import create_server
 

@@ -123,6 +123,7 @@ def _run(path: Path, option: str, reader: Callable[[Database], T]) -> T:
             connection.text_factory = lambda data: data.decode(errors="replace")
             connection.execute("PRAGMA query_only = ON")
             connection.execute("PRAGMA temp_store = MEMORY")
+            connection.execute("PRAGMA cache_size = -256")  # few pages are read twice
             return reader(Database(connection, path.name))
     except sqlite3.Error as error:
         raise _translate(error, path.name) from None

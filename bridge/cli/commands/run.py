@@ -21,6 +21,7 @@ from bridge.host.state import open_state
 from bridge.live.answer import answer_status
 from bridge.live.follow import follow_agent
 from bridge.screen.topics import all_topics
+from exporter.base import heap
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import current_settings, setting_flag
@@ -51,6 +52,7 @@ def command(demo_if_no_home: bool) -> None:
 async def open_daemon(
     settings: Settings, *, file: Path, demo_if_no_home: bool, contested_bots: set[int]
 ) -> AsyncIterator[Daemon]:
+    heap.keep_small()
     clock = Clock()
     feed: Feed
     async with AsyncExitStack() as resources:
