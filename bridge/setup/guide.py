@@ -1,6 +1,7 @@
 """From an installed package to a running service and a test alert. Nothing is written until all is answered."""
 
 import os
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -90,13 +91,15 @@ def _choose_home(questions: Questions, draft: Draft, settings: Settings) -> Home
     def take(typed: str | None) -> Home:
         home = find_home(values.path(typed) if typed else settings.exporter.home, os.environ)
         if problem := home.given.problem():
-            raise SetupError(f"{home.given.path} is no Hermes home ({problem}); name the folder with its config.yaml")
+            raise SetupError(f"{home.given.path} is no Hermes home ({problem}); name the right one by --home DIR")
         return home
 
     home, reason = None, ""
     try:
         home = None if questions.given["home"] else take(None)
     except SetupError as error:
+        if questions.take_suggested or not sys.stdin.isatty():
+            raise
         reason = f"Hermes was not found: {str(error).partition(';')[0]}."
     if home is None:
         home = questions.ask("home", reason, "The folder with Hermes' config.yaml", take, None)

@@ -178,6 +178,7 @@ def test_a_bad_answer_is_one_line_and_nothing_is_written(machine, user_home, fla
 
 def test_a_home_that_is_not_found_is_asked_for(machine, user_home):
     home = machine.home.rename(user_home / "agent")
+    assert all("no Hermes home at" in machine.run("setup", *flags, exits=2) for flags in ((), ("--yes",)))
     answers = ("--use-hermes-bot", "--no-plugin", "--daily-report=off", "--no-ntfy", "--daily-budget=off")
     with machine.terminal("setup", *answers, "--no-service") as terminal:
         terminal.answer("The folder with", "~/elsewhere")
