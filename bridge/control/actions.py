@@ -19,7 +19,7 @@ from bridge.text.document import Document, Line, line, name
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.store import Stored
-from exporter.console.settings import nearest
+from exporter.settings.parsing import nearest
 from exporter.settings.schema import Settings
 from exporter.sources import agent, cron_history, gateway
 

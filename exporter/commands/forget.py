@@ -8,7 +8,7 @@ from exporter.collect.active_issues import ActiveIssues
 from exporter.collect.forgetting import ask_to_forget
 from exporter.collect.local import exporter_folder, watched_home
 from exporter.console.commandline import common_flags, current_settings
-from exporter.console.settings import nearest
+from exporter.settings.parsing import nearest
 from exporter.sources import all_sources
 
 

@@ -66,12 +66,21 @@ def given_flags() -> Mapping[str, Typed]:
     return _given()
 
 
+def overriding_flags() -> dict[str, Typed]:
+    return {key: typed for key, typed in _given().items() if key not in ("log_level", "config")}
+
+
+def named_file() -> Path | None:
+    """The settings file that `--config` names."""
+    config = _given().get("config")
+    return Path(str(config.value)).expanduser() if config else None
+
+
 def current_settings(log_level: str = "warning") -> Settings:
     """Start logging, and load the settings with this call's flags on top."""
-    flags = dict(_given())
-    chosen, config = flags.pop("log_level", None), flags.pop("config", None)
+    chosen = _given().get("log_level")
     start_logging(str(chosen.value) if chosen else log_level)
-    return load_settings(Path(str(config.value)).expanduser() if config else None, os.environ, flags)
+    return load_settings(named_file(), os.environ, overriding_flags())
 
 
 def run_program(command: click.Command, name: str) -> NoReturn:

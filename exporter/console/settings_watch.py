@@ -3,10 +3,9 @@
 import logging
 import os
 import re
-from pathlib import Path
 
 from exporter.base.errors import SetupError
-from exporter.console.commandline import given_flags
+from exporter.console.commandline import named_file, overriding_flags
 from exporter.console.settings import default_file, load_settings
 from exporter.settings.schema import Settings
 
@@ -20,9 +19,8 @@ class SettingsWatch:
     """Make it inside the command, and poll it about once a second."""
 
     def __init__(self) -> None:
-        self._flags = {key: typed for key, typed in given_flags().items() if key not in ("log_level", "config")}
-        named = given_flags().get("config")
-        self.file = (Path(str(named.value)).expanduser() if named else default_file()).absolute()
+        self._flags = overriding_flags()
+        self.file = (named_file() or default_file()).absolute()
         self.problem: str | None = None
         """Where the refused file is wrong: its line and key, and nothing of what was typed."""
         self._taken = self._seen = self._stamp()

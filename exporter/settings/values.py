@@ -3,19 +3,19 @@
 import re
 import shlex
 from collections.abc import Callable
-from datetime import time
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
-from exporter.base.addresses import Address, is_loopback
+from exporter.base.addresses import Address
 
 T = TypeVar("T")
 Parser = Callable[[object], T]
 
+_YES, _NO = ("true", "yes", "y", "on", "1"), ("false", "no", "n", "off", "0")
 _UNIT_SECONDS = {
-    **dict.fromkeys(("ms",), 0.001),
+    "ms": 0.001,
     **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
@@ -27,17 +27,6 @@ _DURATION_PART = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]*)\s*")
 _NUMBER = re.compile(r"\+?\s*(\d[\d_]*(?:\.\d*)?|\.\d+)(e[-+]?\d+)?")
 _SIGNS_OF_UNITS = {"percent": "%", "usd": "$"}
 _UNITS_OF_KEYS = {*_SIGNS_OF_UNITS, "gb", "mb", "kb", "bytes", "tokens"}
-_TIME_OF_DAY = r"(\d{1,2})(?:[:.](\d\d))?\s*([ap]m)?"
-
-
-class DailyWindow(NamedTuple):
-    start: time
-    end: time
-
-    def covers(self, moment: time) -> bool:
-        if self.start <= self.end:
-            return self.start <= moment < self.end
-        return moment >= self.start or moment < self.end
 
 
 def text(value: object) -> str:
@@ -46,16 +35,26 @@ def text(value: object) -> str:
     return value.strip()
 
 
+def lower(value: object) -> str:
+    return text(value).lower()
+
+
+def word(value: object) -> str:
+    """Fit for a part of a file's name, a label or a button's data."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name := lower(value)):
+        raise ValueError("a word of up to 32 letters from a to z, digits, `-` and `_`")
+    return name
+
+
 def flag(value: object) -> bool:
-    word = text(value).lower()
-    if word not in ("true", "yes", "y", "on", "1", "false", "no", "n", "off", "0"):
+    if (typed := lower(value)) not in (*_YES, *_NO):
         raise ValueError("yes or no")
-    return word in ("true", "yes", "y", "on", "1")
+    return typed in _YES
 
 
 def number(least: float = 0, most: float = 1e15) -> Parser[float]:
     def parse(value: object) -> float:
-        match = _NUMBER.fullmatch(text(value).lower())
+        match = _NUMBER.fullmatch(lower(value))
         if not match or not least <= (result := float(match[1] + (match[2] or ""))) <= most:
             span = f"from {least:g} to {most:g}" if most < 1e15 else f"of at least {least:g}"
             raise ValueError(f"a number {span}, with a point for decimals and no thousands separator")
@@ -86,7 +85,7 @@ def positive_integer(value: object) -> int:
 
 def duration(least: float = 0, most: float = _LONGEST_DURATION) -> Parser[float]:
     def parse(value: object) -> float:
-        typed = text(value).lower()
+        typed = lower(value)
         parts = _DURATION_PART.findall(typed[:100])
         may_be_months = re.search(r"M\b|M\d", text(value)) and not re.search(r"\d\s*[hs]", typed)
         unclear = may_be_months or (len(parts) > 1 and not all(unit for _, unit in parts))
@@ -138,20 +137,6 @@ def url(value: object) -> str:
     return typed
 
 
-def loopback_url(value: object) -> str:
-    parts = urlsplit(typed := url(value))
-    if parts.scheme != "http" or not is_loopback(parts.hostname or "") or "@" in parts.netloc:
-        raise ValueError("an http:// URL on loopback (127.0.0.1, ::1 or localhost) with no credentials in it")
-    return typed
-
-
-def key_variable(value: object) -> str:
-    name = text(value)
-    if not re.fullmatch(r"[A-Za-z_]\w*", name) or name.upper().endswith(("_BOT_TOKEN", "_TELEGRAM_TOKEN")):
-        raise ValueError("the name of an environment variable that holds no bot token (none ending in _BOT_TOKEN)")
-    return name
-
-
 def chat(value: object) -> str:
     typed = text(value).replace("−", "-").replace("–", "-")
     if not re.fullmatch(r"-?[1-9][0-9]{0,18}|@\w{4,}", typed):
@@ -159,56 +144,23 @@ def chat(value: object) -> str:
     return typed
 
 
-def colour(value: object) -> int:
-    if not (match := re.fullmatch(r"(?:#|0x)?([0-9a-f]{6})", text(value).lower())):
-        raise ValueError('a colour in quotes, such as "#2ecc71"')
-    return int(match[1], 16)
-
-
-def daily_window(value: object) -> DailyWindow:
-    match = re.fullmatch(rf"{_TIME_OF_DAY}\s*(?:-|–|—|to)\s*{_TIME_OF_DAY}", text(value).lower())
-    times = [_time_of_day(*match.groups()[at : at + 3]) for at in (0, 3)] if match else [None, None]
-    start, end = times
-    if start is None or end is None or start == end:
-        raise ValueError("two different times of day, such as 22:00-07:00")
-    return DailyWindow(start, end)
-
-
-def time_of_day(value: object) -> time:
-    match = re.fullmatch(_TIME_OF_DAY, text(value).lower())
-    if (moment := _time_of_day(*match.groups()) if match else None) is None:
-        raise ValueError("a time of day such as 08:00 or 8am")
-    return moment
-
-
-def _time_of_day(hours: str, minutes: str | None, half: str | None) -> time | None:
-    hour, minute = int(hours), int(minutes or 0)
-    if hour > (12 if half else 24) or minute > 59:
-        return None
-    return time(hour % 12 + 12 * (half == "pm") if half else hour % 24, minute)
-
-
 def command(value: object) -> tuple[str, ...]:
     try:
         words = value if isinstance(value, list) else shlex.split(text(value))
     except ValueError:
         words = []
-    if not words or not all(isinstance(word, str) and "\0" not in word for word in words):
+    if not words or not all(isinstance(each, str) and "\0" not in each for each in words):
         raise ValueError("a list of arguments, such as [python3, check.py]")
     return (str(path(words[0])) if words[0].startswith("~") else words[0], *words[1:])
 
 
 def choice(*words: str) -> Parser[str]:
     def parse(value: object) -> str:
-        if (word := text(value).lower()) not in words:
+        if (typed := lower(value)) not in words:
             raise ValueError(f"one of {', '.join(words)}")
-        return word
+        return typed
 
     return parse
-
-
-def lower(value: object) -> str:
-    return text(value).lower()
 
 
 def as_list(value: object) -> list[object]:

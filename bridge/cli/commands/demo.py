@@ -12,7 +12,7 @@ from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.commandline import current_settings
-from exporter.console.settings import nearest
+from exporter.settings.parsing import nearest
 
 
 @click.command("demo")

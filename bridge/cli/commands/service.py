@@ -13,8 +13,8 @@ from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import current_settings, given_flags, setting_flag
-from exporter.console.settings import nearest
 from exporter.hermes.home import find_home
+from exporter.settings.parsing import nearest
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 

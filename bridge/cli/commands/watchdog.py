@@ -28,7 +28,7 @@ from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Stored
 from exporter.console.commandline import current_settings
-from exporter.console.settings import nearest
+from exporter.settings.parsing import nearest
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 

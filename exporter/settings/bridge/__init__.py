@@ -5,7 +5,7 @@ from pathlib import Path
 
 from exporter.base.addresses import Address
 from exporter.settings import values as v
-from exporter.settings.bridge.actions import Action, action_name
+from exporter.settings.bridge.actions import Action
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.bridge.channels import ChannelSettings, DeadManSettings
 from exporter.settings.bridge.discord import DiscordSettings
@@ -69,7 +69,7 @@ class BridgeSettings:
         ChannelSettings, "Other services that get alerts, through Apprise.", most=10
     )
     dead_man: DeadManSettings = section(DeadManSettings)
-    actions: dict[str, Action] = named(Action, "Commands that you can confirm from the phone, by name.", action_name)
+    actions: dict[str, Action] = named(Action, "Commands that you can confirm from the phone, by name.", v.word)
     screen: ScreenSettings = section(ScreenSettings)
     alerts: AlertSettings = section(AlertSettings)
     history: HistorySettings = section(HistorySettings)

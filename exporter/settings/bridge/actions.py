@@ -1,17 +1,10 @@
 """The `bridge.actions` settings: commands that the owner wrote, and can confirm from the phone."""
 
-import re
 from dataclasses import dataclass
 
 from exporter.base.clock import HOUR
 from exporter.settings import values as v
 from exporter.settings.fields import optional, required, setting
-
-
-def action_name(value: object) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name := v.lower(value)):
-        raise ValueError("a word of up to 32 letters from a to z, digits, `-` and `_`, such as `restart`")
-    return name
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The `bridge.channels` and `bridge.dead_man` settings."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,11 +18,7 @@ def file_of_url(value: object) -> Path:
 
 
 def _name(value: object) -> str:
-    """It becomes a part of a file's name, and a metric's label."""
-    name = v.lower(value)
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name):
-        raise ValueError("a word of up to 32 letters from a to z, digits, `-` and `_`")
-    if name in _TAKEN:
+    if (name := v.word(value)) in _TAKEN:
         raise ValueError(f"a name other than the bridge's own ({', '.join(_TAKEN)})")
     return name
 

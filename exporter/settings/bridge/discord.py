@@ -1,5 +1,6 @@
 """The `bridge.discord` settings."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,12 @@ from exporter.settings.fields import optional, pairs, section, setting
 _CARD_FIELDS = ("status", "step", "tools", "elapsed", "model", "tokens")
 
 
+def _colour(value: object) -> int:
+    if not (match := re.fullmatch(r"(?:#|0x)?([0-9a-f]{6})", v.lower(value))):
+        raise ValueError('a colour in quotes, such as "#2ecc71"')
+    return int(match[1], 16)
+
+
 @dataclass(frozen=True)
 class CardSettings:
     title: str = setting("Hermes", v.text, "A turn card's title.")
@@ -17,7 +24,7 @@ class CardSettings:
         "status, step, tools, elapsed", v.list_of(v.choice(*_CARD_FIELDS)), "Its fields; also `model` and `tokens`."
     )
     colours: dict[str, int] = pairs(
-        v.map_of(v.colour, v.choice("busy", "attention", "done", "failed")),
+        v.map_of(_colour, v.choice("busy", "attention", "done", "failed")),
         'Its colour when `busy`, `attention`, `done` or `failed`, such as `"#2ecc71"`.',
     )
 
