@@ -17,6 +17,8 @@ from exporter.sources import gateway
 
 MOST_BYTES = 16e6
 """For each installation. It leaves room for the write-ahead log and an hour's growth under 20 MB."""
+_LEAP = 7 * DAY
+"""A clock that moves this far at once may be wrong, and is believed only after as long again."""
 _SLOW_LOOK, _LOOK_THAT_TIMES_OUT = 5.0, 20.0
 
 
@@ -35,6 +37,7 @@ class Progress(msgspec.Struct):
     saved_at: float = 0
     sampled_at: float = 0
     tidied_at: float = 0
+    leapt_at: float | None = None
     tracks: list[Track] = []
     profiles: dict[str, _Known] = {}
 
@@ -123,9 +126,12 @@ class Recorder:
 
     def _tidy(self, now: float, installations: int) -> None:
         progress, keep = self.progress, self._settings.history.keep
-        if abs(now - progress.tidied_at) >= HOUR:
+        if (moved := abs(now - progress.tidied_at)) >= HOUR:
+            if progress.tidied_at and moved > min(keep, _LEAP):
+                progress.leapt_at = now
+            is_believed = progress.leapt_at is None or now - progress.leapt_at >= _LEAP
             self._store.thin(progress.tidied_at, now)
-            self._store.forget(now, keep, MOST_BYTES * installations)
+            self._store.forget(now, keep if is_believed else now, MOST_BYTES * installations)
             if now // DAY != progress.tidied_at // DAY:
                 self._store.forget_unused_series()
             progress.profiles = {key: each for key, each in progress.profiles.items() if now - each.seen_at < keep}

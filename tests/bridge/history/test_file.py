@@ -191,3 +191,18 @@ def test_an_alert_that_is_due_at_the_first_look_has_its_lines_from_history(tmp_p
     ):
         history.observe(snapshot := past.snapshot())
         assert [text_of(each)[:18] for each in history.lines(snapshot.issues[0])] == ["2nd time in 7 days"]
+
+
+def test_a_clock_that_is_far_ahead_erases_nothing_unless_it_stays_so_for_a_week(tmp_path):
+    with Past(tmp_path, period="1h") as past:
+        past.kill_gateway()
+        past.watch(HOUR)
+        past.start_gateway()
+        past.watch(HOUR)
+        for jump, watched in ((3000 * DAY, 6 * DAY), (-3006 * DAY, DAY)):
+            past.clock.jump(jump)
+            past.watch(watched)
+            assert len(past.incidents()) == 1
+        past.away(500 * DAY)
+        past.watch(7 * DAY)
+        assert past.incidents() == []
