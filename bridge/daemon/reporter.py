@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 
+from bridge.alerts.routing import ALWAYS, FALLBACK, primary_of
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed
 from bridge.history.reading import NoHistory
@@ -27,9 +28,9 @@ _HISTORY_AWAITED = HOUR
 
 
 def taking_reports(channels: Sequence[Channel]) -> list[Channel]:
-    """Those that get every alert. With no Telegram or Discord, a fallback has nothing to stand in for."""
-    wanted = ("always",) if any(each.keeps_screen for each in channels) else ("always", "fallback")
-    return [each for each in channels if each.when in wanted]
+    """Those that get every alert. A fallback does so when it has nothing to stand in for."""
+    wanted = ALWAYS if primary_of(channels) else FALLBACK
+    return [each for each in channels if each.when == wanted]
 
 
 class Reporter:

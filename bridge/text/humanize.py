@@ -41,4 +41,4 @@ def size(count: float) -> str:
 
 
 def plural(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"

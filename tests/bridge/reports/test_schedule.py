@@ -118,3 +118,13 @@ def test_a_year_with_clock_changes_and_outages_sends_each_report_once(tmp_path):
     assert (len(daily), len(weekly)) == (365, 52)
     assert [sum(f"{hours} hours" in each for each in daily) for hours in (23, 24, 25)] == [1, 363, 1]
     assert any("late" in each for each in inbox.headlines)
+
+
+@pytest.mark.parametrize(("first", "reports"), [("always", 0), ("critical", 1)])
+def test_a_fallback_gets_the_report_only_where_it_stands_in_for_nobody(tmp_path, first, reports):
+    with Past(tmp_path, report={"daily": "08:00"}) as past:
+        inboxes = Inbox(past, when=first), Inbox(past, "mail", "fallback")
+        for _ in range(2):
+            send_due(past, *inboxes)
+            past.away(DAY)
+        assert len(inboxes[1].messages) == reports

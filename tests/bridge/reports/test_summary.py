@@ -161,12 +161,13 @@ def test_usually_is_the_median_once_three_like_days_were_watched(hourly):
     [
         (25, lambda hour: 13 - hour / 24, "Coming: disk full in about 12 days"),
         (100, lambda hour: 14 - hour // 24, "Coming: disk full in about 10 days"),
+        (25, lambda hour: 2.3 - hour / 24, "Coming: disk full in about 1 day"),
         (23, lambda hour: 13 - hour / 24, None),
         (25, lambda hour: 33 - hour / 24, None),
         (25, lambda hour: 13 - 6 * (hour > 20) - hour / 1000, None),
         (40, lambda hour: 13 - min(hour, 30) / 24, None),
     ],
-    ids=["steady", "once a night", "under a day", "far off", "one download", "it has stopped"],
+    ids=["steady", "once a night", "one day", "under a day", "far off", "one download", "it has stopped"],
 )
 def test_the_disk_is_forecast_only_by_a_trend_that_holds(hourly, hours, free, said):
     hourly.watch(hours * HOUR, lambda: hourly.set(disk.FREE, GB * free((hourly.now - START) / HOUR)))
