@@ -19,8 +19,8 @@ from exporter.model.issues import EXPORTER_DOWN, Health
 from exporter.model.verdicts import LISTED_PER_KIND
 from exporter.settings.schema import Settings
 
-History = Callable[[OpenIssue, float], Iterable[Line]]
-"""What is known of earlier issues like this one, which began at that time."""
+History = Callable[[OpenIssue], Iterable[Line]]
+"""What is known of earlier issues like this one."""
 
 _ONE_BY_ONE = 3
 """More issues of one kind than this share a line."""
@@ -49,11 +49,11 @@ def alert_message(
     settings: Settings,
     history: History | None = None,
 ) -> Document:
+    writer = _Writer(observation, now, settings, history)
     groups: defaultdict[tuple[object, ...], list[Notification]] = defaultdict(list)
     for each in sorted(due, key=_order):
         apart = _may_have_moved_up(each.entry, observation) if each.change.is_an_end else case_of(each.entry.issue)
-        groups[each.change, each.entry.issue.kind, apart].append(each)
-    writer = _Writer(observation, now, settings, history)
+        groups[each.change, each.entry.issue.kind, apart, writer.relief(*each)].append(each)
     lines: list[Line] = []
     in_paragraphs = False
     for index, group in enumerate(groups.values()):
@@ -101,9 +101,13 @@ class _Writer:
         self._history = history
         self._is_fleet = observation.snapshot.is_fleet or settings.bridge.prometheus.url is not None
 
+    def relief(self, change: Change, entry: Entry) -> Line:
+        view = None if entry.unlisted else self._view(entry.issue)
+        return good_news(entry.issue, view) if change is Change.RECOVERED else BLANK
+
     def headings(self, change: Change, entries: Sequence[Entry]) -> Iterator[Line]:
         first = entries[0]
-        relief = good_news(first.issue.kind) if change is Change.RECOVERED and not first.unlisted else BLANK
+        relief = BLANK if first.unlisted else self.relief(change, first)
         if len(entries) <= _ONE_BY_ONE:
             for entry in entries:
                 if entry.unlisted and change is Change.RECOVERED:
@@ -132,7 +136,7 @@ class _Writer:
             began_at = min(entry.cause.since if entry.cause else began_at for entry in entries)
         yield line(f"Since {self._moment(began_at)} ({humanize.duration(self._now - began_at)})")
         if self._history and len(entries) == 1 and change is not Change.REMINDER and not entries[0].is_planned:
-            yield from guarded(self._history, issue, began_at)
+            yield from guarded(self._history, issue)
         caused = sum((Counter(entry.consequences) for entry in entries if entry.consequences), Counter[str]())
         if caused:
             kinds = (line(title(kind), f" ×{n}" if n > 1 else None) for kind, n in caused.most_common(_NAMED))

@@ -158,4 +158,4 @@ def _effect(run: Run, snapshot: Snapshot) -> list[Line] | None:
 
 
 def _relief(issue: OpenIssue) -> Line:
-    return with_subject(news, issue) if (news := good_news(issue.kind)) else describe(issue)
+    return with_subject(news, issue) if (news := good_news(issue)) else describe(issue)

@@ -9,7 +9,7 @@ from bridge.screen.compose import views_of
 from bridge.screen.describe import advice, all_wording, describe
 from bridge.screen.topic import View
 from bridge.screen.topics import all_topics
-from bridge.screen.topics.cron import job_name
+from bridge.screen.topics.cron import job_name, troubled_jobs
 from bridge.screen.topics.usage import estimate
 from bridge.text import humanize
 from bridge.text.document import BLANK, Line, Span, bold, bracketed, joined, line, name
@@ -82,7 +82,7 @@ def _jobs(view: View) -> Iterator[tuple[tuple[bool, float], Line]]:
     """Each after its place in the list: those in trouble, then by their next run."""
     last_runs, next_runs = view.facts.by(cron.LAST_RUN, "job_id"), view.facts.by(cron.NEXT_RUN, "job_id")
     streaks = view.facts.by(cron.STREAK, "job_id")
-    troubled = {each.subject for each in view.profile.issues if each.source.startswith("cron")}
+    troubled = troubled_jobs(view)
     for job in view.facts.rows(cron.JOB_INFO):
         job_id = job.label("job_id")
         last_run, next_run = last_runs.get(job_id), next_runs.get(job_id)

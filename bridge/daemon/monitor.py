@@ -19,6 +19,7 @@ from bridge.daemon.outbox import Outbox
 from bridge.daemon.reporter import Reporter
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
+from bridge.history.records import Event
 from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
@@ -66,7 +67,7 @@ class Monitor:
         self.reporter = Reporter(settings, state, channels, clock)
         self.history = History(settings, state, clock)
         for outbox in self.outboxes:
-            outbox.history = lambda issue, _: self.history.lines(issue)
+            outbox.history, outbox.incident_of = self.history.lines, self.history.incident
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
@@ -114,7 +115,8 @@ class Monitor:
         except Exception as error:
             log.exception("the alerts crashed")
             self.dispatcher.observe(snapshot := self._crashed(error))
-        self.history.observe(snapshot, self.dispatcher.mutes().changes)
+        changes = self.dispatcher.mutes().changes
+        self.history.observe(snapshot, [Event(it.at, it.kind, it.text, it.instance, it.profile) for it in changes])
         self._latest = snapshot
         if self.control:
             try:

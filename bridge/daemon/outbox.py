@@ -19,8 +19,10 @@ from bridge.alerts.step import step, with_acknowledgements
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.channels.terminal import Terminal
+from bridge.history.records import Incident
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Observation
+from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import guarded
 from bridge.text.document import Document, text_of
 from exporter.base.clock import MINUTE, Clock
@@ -58,6 +60,7 @@ class Outbox:
         """The one that this is a fallback for."""
         self.buttons: AlertButtons | None = None
         self.history: History | None = None
+        self.incident_of: Callable[[OpenIssue], Incident | None] = lambda _: None
         self.failures: Counter[str] = Counter()
         self.alert_failure: Failed | None = None
         self.closing = False
@@ -129,7 +132,8 @@ class Outbox:
         if not (due := self._due) or self._observation is None:
             return _NOTHING
         now = self._clock.now()
-        message = alert_message(due, self._observation, now, self._settings, self.history)
+        dated = [Notification(change, self._as_recorded(entry)) for change, entry in due]
+        message = alert_message(dated, self._observation, now, self._settings, self.history)
         ring = rings(due, now, self._settings)
         if self.buttons:
             firing, attach = [entry for change, entry in due if not change.is_an_end], self.buttons.attach
@@ -140,6 +144,13 @@ class Outbox:
             if self.buttons:
                 self.buttons.sent(message, outcome.message_id)
         return outcome
+
+    def _as_recorded(self, entry: Entry) -> Entry:
+        """With the history's times, which are the more exact, if it has this as one incident."""
+        incident = self.incident_of(entry.issue)
+        if incident is None or entry.flapping or not (entry.began_at or 0) <= incident.began_at <= entry.changed_at:
+            return entry
+        return replace(entry, began_at=incident.began_at, ended_at=incident.ended_at or entry.ended_at)
 
     async def _send_batch(self) -> Delivery:
         if (batch := self._inbox.next_batch(self.channel.name)) is None:

@@ -2,12 +2,11 @@
 
 import queue
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol
 
 from bridge.history.database import FILE
-from bridge.history.records import Event
+from bridge.history.records import Event, Incident
 from bridge.history.writer import Writer
 from bridge.model.snapshot import OpenIssue, Snapshot
 from bridge.text.document import Line
@@ -19,21 +18,6 @@ from exporter.settings.schema import Settings
 
 _LOOKS_WAITING = 4
 _TO_LEARN_OF_AN_ISSUE = 0.25
-
-
-class Told(Protocol):
-    """A mute or an acknowledgement, as the alerts keep it."""
-
-    @property
-    def at(self) -> float: ...
-    @property
-    def kind(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def instance(self) -> str: ...
-    @property
-    def profile(self) -> str: ...
 
 
 class History:
@@ -51,11 +35,10 @@ class History:
             self._writer = Writer(state.path / FILE, bridge, interval, resumes=is_once)
             threading.Thread(target=self._serve, name="history", daemon=True).start()
 
-    def observe(self, snapshot: Snapshot, told: Iterable[Told] = ()) -> None:
+    def observe(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> None:
         """While the writer hangs, looks are dropped, and that time is unseen."""
         if self._writer and not snapshot.demo and self._work.qsize() < _LOOKS_WAITING:
-            events = [Event(each.at, each.kind, each.text, each.instance, each.profile) for each in told]
-            self._work.put(partial(self._writer.observe, snapshot, events))
+            self._work.put(partial(self._writer.observe, snapshot, told))
             self._caught_up = False
 
     def record(self, kind: str, text: str) -> None:
@@ -63,11 +46,13 @@ class History:
             self._work.put(partial(self._writer.add, Event(self._clock.now(), kind, printable(text))))
 
     def lines(self, issue: OpenIssue) -> tuple[Line, ...]:
-        """What history knows of an issue that stands. The look that found it may still be on its way to the file."""
-        if self._writer and not self._caught_up:
-            self._caught_up = True  # once a look, so that a hung disk costs a storm of alerts one wait
-            self.catch_up(_TO_LEARN_OF_AN_ISSUE)
+        """What history knows of an issue that stands."""
+        self._learn_of_last_look()
         return self._writer.hindsight.get(issue.key, ()) if self._writer else ()
+
+    def incident(self, issue: OpenIssue) -> Incident | None:
+        self._learn_of_last_look()
+        return self._writer.latest.get(issue.key) if self._writer else None
 
     def problems(self) -> dict[str, Problem]:
         """Like `StateFolder.problems`."""
@@ -87,6 +72,11 @@ class History:
             self.catch_up(self._time_to_close)
             self._work.put(None)
             self._writer = None
+
+    def _learn_of_last_look(self) -> None:
+        if not self._caught_up:
+            self._caught_up = True  # once a look, so that a hung disk costs a storm of alerts one wait
+            self.catch_up(_TO_LEARN_OF_AN_ISSUE)
 
     def _serve(self) -> None:
         while work := self._work.get():

@@ -9,11 +9,11 @@ from pathlib import Path
 from bridge.history import database
 from bridge.history.hindsight import hindsight
 from bridge.history.recorder import Recorder
-from bridge.history.records import Event
+from bridge.history.records import Event, Incident
 from bridge.history.store import Store
 from bridge.model.snapshot import IssueKey, Snapshot
 from bridge.text.document import Line
-from exporter.base.clock import DAY
+from exporter.base.clock import DAY, HOUR
 from exporter.base.store import Problem
 from exporter.settings.bridge import BridgeSettings
 
@@ -21,11 +21,13 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    """For one thread; others may read `problem` and `hindsight`."""
+    """For one thread; others may read `problem`, `hindsight` and `latest`."""
 
     def __init__(self, path: Path, settings: BridgeSettings, interval: float, *, resumes: bool = False) -> None:
         self.problem: Problem | None = None
         self.hindsight: dict[IssueKey, tuple[Line, ...]] = {}
+        self.latest: dict[IssueKey, Incident] = {}
+        """Of each issue that stands, or has just ended."""
         self._path = path
         self._settings = settings
         self._interval = interval
@@ -57,6 +59,8 @@ class Writer:
                 self.problem = None
             if is_news or is_first:
                 self.hindsight = hindsight(store, progress.tracks, now)
+                recent = (*reversed(store.incidents(now - HOUR, now)), *(each.incident for each in progress.tracks))
+                self.latest = {incident.key: incident for incident in recent}
 
     def add(self, event: Event) -> None:
         with self._guarded(), self._connect() as connection:

@@ -63,9 +63,11 @@ def title(kind: str) -> Line:
     return line(wording.title) if wording else line("Issue ", name(kind.replace("_", " ")))
 
 
-def good_news(kind: str) -> Line:
+def good_news(issue: OpenIssue, view: View | None = None) -> Line:
     """Empty where the topic has none."""
-    return line(_wording(kind).recovery)
+    topic = all_topics().get(issue.source)
+    by_facts = guarded(topic.recovery, view, issue) if topic and view else ()
+    return by_facts or line(_wording(issue.kind).recovery)
 
 
 def describe(issue: OpenIssue, view: View | None = None) -> Line:

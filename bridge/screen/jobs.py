@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bridge.screen.topic import View
+from bridge.screen.topics.cron import troubled_jobs
 from bridge.text import humanize
 from bridge.text.document import Fold, Line, bold, line, name
-from exporter.model.issues import Severity
 from exporter.sources.cron import INTERVAL, JOB_INFO, NEXT_RUN
 
 _RESTING = {"paused": (1, "Paused"), "completed": (2, "Done")}
@@ -17,11 +17,7 @@ def jobs_fold(views: Sequence[View]) -> Fold:
     groups: defaultdict[tuple[int, float, str], list[tuple[float, Line]]] = defaultdict(list)
     for view in views:
         intervals, next_runs = view.facts.by(INTERVAL, "job_id"), view.facts.by(NEXT_RUN, "job_id")
-        troubled = {
-            issue.subject
-            for issue in view.profile.issues
-            if issue.source.startswith("cron") and issue.severity is not Severity.INFO
-        }
+        troubled = troubled_jobs(view)
         for job in view.facts.rows(JOB_INFO):
             job_id = job.label("job_id")
             place, heading = _RESTING.get(job.label("state"), (0, job.label("frequency")))

@@ -97,7 +97,7 @@ def guarded(words: Callable[..., Iterable[T]], *about: object, instead: Iterable
         return tuple(instead)
 
 
-def _nothing(_: object) -> tuple[()]:
+def _nothing(*_: object) -> tuple[()]:
     return ()
 
 
@@ -118,3 +118,5 @@ class Topic:
     """One event in place of several of a profile's issues: its text, and the issues that it stands for."""
     section: Section | None = None
     """Its heading in the details."""
+    recovery: Callable[[View, OpenIssue], Line] = _nothing
+    """In place of the kind's own, where the facts show that the issue has ended without being mended."""

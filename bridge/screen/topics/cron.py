@@ -22,6 +22,17 @@ def job_name(view: View, job_id: str) -> Span:
     return name(view.facts.word(cron.JOB_INFO, "name", job_id=job_id) or job_id)
 
 
+def troubled_jobs(view: View) -> set[str]:
+    issues = (each for each in view.profile.issues if each.source.startswith("cron"))
+    return {issue.subject for issue in issues if issue.subject and issue.severity is not Severity.INFO}
+
+
+def _if_gone(view: View, issue: OpenIssue) -> Line:
+    """A fleet's view has no facts, and a deadline may name a job that never was."""
+    is_known = issue.subject and issue.kind != expected.MISSED.name and view.facts.rows(cron.JOBS)
+    return line("Cron job is gone" if is_known and not view.facts.rows(cron.JOB_INFO, job_id=issue.subject) else None)
+
+
 def _in_a_row(streak: Metric) -> Callable[[View, OpenIssue], str | None]:
     def figure(view: View, issue: OpenIssue) -> str | None:
         count = view.facts.value(streak, job_id=issue.subject) or 0
@@ -32,11 +43,10 @@ def _in_a_row(streak: Metric) -> Callable[[View, OpenIssue], str | None]:
 
 def _checks(view: View) -> Iterator[Check]:
     profile = view.profile
-    issues = [issue for issue in profile.issues if issue.source.startswith("cron") and issue.severity != Severity.INFO]
     unlisted = [
         count for (kind, severity), count in profile.unlisted.items() if kind.startswith("cron") and severity != "info"
     ]
-    failing = len({issue.subject for issue in issues if issue.subject}) + max(unlisted, default=0)
+    failing = len(troubled_jobs(view)) + max(unlisted, default=0)
     active = view.facts.value(cron.JOBS, state="active") or 0
     if profile.issues_of(ticker.SILENT, ticker.FAILING):
         yield Check("Cron", "🔴 not ticking")
@@ -153,4 +163,4 @@ WORDING = {
     ),
 }
 
-TOPIC = Topic("cron", "Cron", WORDING, _details, _checks)
+TOPIC = Topic("cron", "Cron", WORDING, _details, _checks, recovery=_if_gone)

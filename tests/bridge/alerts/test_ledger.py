@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -11,6 +12,9 @@ from bridge.alerts.targets import parse_target
 from bridge.channels.channel import Channel
 from bridge.channels.terminal import Terminal
 from bridge.daemon.loop import Daemon
+from bridge.demo.scenes import set_stage
+from bridge.demo.stage import Stage
+from bridge.feeds.text import parse_scrape
 from bridge.model.causes import events_of
 from bridge.model.snapshot import PROMETHEUS, Installation
 from bridge.screen.describe import advice, title
@@ -216,6 +220,17 @@ def test_a_store_that_vanishes_resolves_nothing_and_its_alert_says_how_to_forget
     bench.ticks(2, home(FAILED))
     [alert] = bench.ticks(30, gone)
     assert alert.text.startswith("⚪ Not checked: cron (") and alert.text.endswith("hermes-exporter forget cron.")
+
+
+def test_a_job_that_was_forgotten_is_said_to_be_gone_and_not_mended(tmp_path):
+    stage, bench = set_stage(tmp_path, NOON, "cron_failed"), Bench()
+    with closing(stage.runner()) as runner:
+        bench.ticks(2, parse_scrape("local", runner.scrape(), NOON))
+    shutil.rmtree(stage.home / "cron")
+    stage.state = Stage(tmp_path, NOON).state  # which remembers nothing
+    with closing(stage.runner()) as runner:
+        [recovery] = bench.ticks(2, parse_scrape("local", runner.scrape(), NOON))
+    assert recovery.text.startswith("✅ Cron job is gone: stock-sync · ")
 
 
 def test_an_issue_that_came_and_went_during_an_outage_is_one_silent_line_afterwards():

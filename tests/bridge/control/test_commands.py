@@ -9,6 +9,7 @@ from bridge.control.commands import MENU
 from bridge.demo.scenes import set_stage
 from bridge.model.snapshot import Facts, Row
 from bridge.screen.describe import all_wording
+from exporter.model.issues import Severity
 from tests.support import telegram_faults as faults
 from tests.support.alerting import NOON, home, issue, unreachable
 from tests.support.loopback import Canned, Response
@@ -87,6 +88,14 @@ def test_jobs_and_limits_are_told_in_full(phone, tmp_path):
     assert len(jobs) == len(facts.by_name["hermes_cron_job_info"])
     assert jobs[0].startswith("⚠️") and " · failed " in jobs[0] and " · next in " in jobs[0]
     assert "Limits used" in phone.ask("/limits").text
+
+
+def test_a_job_with_only_a_note_is_not_marked_as_in_trouble(phone, tmp_path):
+    show_scenes(phone, tmp_path, "cron_failed")
+    [profile] = phone.installations[0].profiles
+    notes = tuple(replace(each, severity=Severity.INFO) for each in profile.issues)
+    phone.installations = (replace(phone.installations[0], profiles=(replace(profile, issues=notes),)),)
+    assert "⚠️" not in phone.ask("/jobs").text
 
 
 def test_spend_is_listed_by_model_and_job_with_the_costliest_first(phone):

@@ -2,11 +2,13 @@
 
 import pytest
 
+from bridge.history import keeper
 from bridge.history.records import Event
 from bridge.text.document import text_of
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.sources import gateway, version
 from exporter.sources.config.changes import MODEL, SECTION_CHANGED
+from tests.support.alerting import Bench
 from tests.support.history import START, Past
 
 
@@ -189,3 +191,22 @@ def test_a_restart_that_misses_no_look_is_no_event(past):
     past.away(10)
     past.look()
     assert past.events() == []
+
+
+def test_an_alert_and_its_recovery_give_the_times_that_the_history_gives(tmp_path, monkeypatch):
+    monkeypatch.setattr(keeper, "_TO_LEARN_OF_AN_ISSUE", 60)
+    bench, past = Bench(folder=tmp_path, bridge={"period": "5s"}, after="10s"), Past(tmp_path)
+    past.clock = bench.clock
+
+    def told(looks):
+        return [alert.text for alert in bench.ticks(looks, *past.snapshot().installations, every=5)]
+
+    told(2)
+    past.kill_gateway()  # its last heartbeat is 25 seconds old
+    [alert] = told(6)
+    past.start_gateway(past.now + 2)
+    [recovery] = told(4)
+    bench.monitor.history.close()
+    [incident] = past.incidents()
+    assert incident.ended_at - incident.began_at == 32
+    assert "(15s)" in alert and recovery.endswith(" · after 32s")
