@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+import socksio
 
 from exporter import __version__
 from exporter.base.addresses import is_loopback
@@ -53,7 +54,10 @@ async def fetch(
     **request: Any,
 ) -> Reply:
     """Follows no redirect, since that would carry a token elsewhere. `request` is for `httpx`: data, json, auth."""
-    options = client_options(url)
+    try:
+        options = client_options(url)
+    except OSError:
+        raise FetchFailed("the certificate file cannot be loaded", maybe_received=False) from None
     sent = {"User-Agent": f"hermes-exporter/{__version__}", "Accept-Encoding": "identity", **(headers or {})}
     try:
         async with (
@@ -71,6 +75,8 @@ async def fetch(
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         cause = "certificate refused" if "CERTIFICATE" in str(error) else "no connection"
         raise FetchFailed(cause, maybe_received=False) from None
+    except socksio.SOCKSError:  # httpx lets it through
+        raise FetchFailed("the proxy does not speak SOCKS5", maybe_received=False) from None
     except TimeoutError:
         raise FetchFailed("timed out", maybe_received=True) from None
     except (httpx.HTTPError, OSError):

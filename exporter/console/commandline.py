@@ -83,7 +83,15 @@ def current_settings(log_level: str = "warning") -> Settings:
     return load_settings(named_file(), os.environ, overriding_flags())
 
 
+def _spell_out_socks() -> None:
+    """GNOME, Clash and WSL write `socks://`, for which httpx refuses every request, even one for another proxy."""
+    for name, value in os.environ.items():
+        if value.startswith("socks://") and name.lower().endswith("_proxy"):
+            os.environ[name] = value.replace("socks", "socks5", 1)
+
+
 def run_program(command: click.Command, name: str) -> NoReturn:
+    _spell_out_socks()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # cron and Windows would choke on the emoji
     try:
