@@ -9,8 +9,9 @@ from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.status import KNOWN_STATES, AgentState, Turn
 from exporter.model.verdicts import SourceState
+from exporter.probes.gateway.liveness import known_gateway
 from exporter.probes.plugin.files import plugin_folder
-from exporter.probes.plugin.reports import Life, plugin_reports
+from exporter.probes.plugin.reports import Life, Reports, plugin_reports
 from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
@@ -56,9 +57,7 @@ def read(context: Context) -> Iterator[Finding]:
         return
     yield PLUGIN_UP(reports.gateway is not None and reports.gateway.life is Life.ALIVE)
     if status.plugin and not status.problem:
-        running = Counter(turn.platform for turn in status.turns)
-        for platform in sorted({*running, *(platform.name for platform in status.platforms)}):
-            yield RUNNING_TURNS(running[platform], platform=platform)
+        yield from _running_turns(context, reports)
     if status.last_error:
         yield LAST_ERROR(status.last_error.at, kind=status.last_error.kind)
     for turn in status.turns:
@@ -67,6 +66,14 @@ def read(context: Context) -> Iterator[Finding]:
         yield from read_totals(context, reports)
     except Unknown as error:
         yield Gap(SourceState.UNKNOWN, str(error))
+
+
+def _running_turns(context: Context, reports: Reports) -> Iterator[Finding]:
+    """Not from the status, in which names that are masked alike can no longer be told apart."""
+    turns = (turn for report in reports.latest if report.life is Life.ALIVE for turn in report.file.turns)
+    running, gateway = Counter(turn.platform for turn in turns if turn.outcome is None), known_gateway(context)
+    for platform in sorted({*running, *(entry.name for entry in (gateway.platforms if gateway else ()))}):
+        yield RUNNING_TURNS(running[platform], platform=platform)
 
 
 def _judge(context: Context, turn: Turn) -> Iterator[Finding]:

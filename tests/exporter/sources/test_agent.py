@@ -45,6 +45,14 @@ def test_the_first_state_that_applies_wins_in_both_views(tmp_path, scenes, state
     assert (status_of(stage).state, state_metric(seen)) == (state, state)
 
 
+def test_running_turns_of_platforms_whose_names_are_masked_alike_stay_apart(tmp_path):
+    stage = set_stage(tmp_path, NOW, "busy")
+    with stage.edit(FILE) as file:
+        file["turns"] = [file["turns"][0] | {"id": each, "platform": f"relay-5550001{each}"} for each in "12"]
+    rows = scrape_stage(stage).rows("hermes_agent_running_turns")
+    assert [row.value for row in rows if row.label("platform").startswith("relay-***")] == [1, 1]
+
+
 def test_a_model_that_gives_no_answers_is_degraded(tmp_path):
     stage = set_stage(tmp_path, NOW, "provider_failing")
     with stage.database("state.db") as database:
