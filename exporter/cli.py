@@ -49,8 +49,11 @@ def _scrape_once(settings: Settings, textfile: Path | None) -> None:
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()
         return
+    target = textfile.expanduser()
+    if target.exists() and not target.is_file():  # as root, the rename would replace /dev/null itself
+        raise SetupError(f"{textfile} is not a regular file; name one, or use --once to print the scrape")
     try:
-        write_atomically(textfile.expanduser(), text, 0o644)  # node_exporter runs as another user
+        write_atomically(target, text, 0o644)  # node_exporter runs as another user
     except OSError as error:
         raise SetupError(f"cannot write {textfile} ({error.strerror}); name a file in a writable folder") from None
 

@@ -1,3 +1,4 @@
+import os
 import socket
 import stat
 
@@ -53,6 +54,12 @@ def test_the_textfile_is_whole_and_readable_by_node_exporter(tmp_path):
     done = run_exporter("--textfile", target, "--home", copy_home(HOMES[0], tmp_path))
     assert (done.returncode, done.stdout, list(target.parent.iterdir())) == (0, "", [target])
     assert states(target.read_text()) and stat.S_IMODE(target.stat().st_mode) == 0o644
+
+
+def test_the_textfile_never_takes_the_place_of_a_pipe_or_a_device(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    done = run_exporter("--textfile", pipe, "--home", copy_home(HOMES[0], tmp_path))
+    assert (done.returncode, pipe.is_fifo()) == (2, True) and "--once" in done.stderr
 
 
 def test_the_server_has_its_routes_guards_them_and_stops_cleanly(tmp_path):
