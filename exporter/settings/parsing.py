@@ -73,7 +73,8 @@ def _value(key: str, described: About, typed: Typed) -> object:
     try:
         value = values.in_unit_of(key, described.parse)(typed.plain())
     except ValueError as error:
-        hidden = described.secret or "url" in key  # any URL may hold a password
+        # Any URL may hold a password, and people paste a key where the name of its variable belongs.
+        hidden = described.secret or "url" in key or key.endswith("_env")
         shown = f", not `{clean(typed.value)}`" if isinstance(typed.value, str) and not hidden else ""
         raise SetupError(f"{typed.origin}: `{key}` must be {error}{shown}") from None
     if described.secret:

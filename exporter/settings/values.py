@@ -93,10 +93,15 @@ def duration(least: float = 0, most: float = _LONGEST_DURATION) -> Parser[float]
             raise ValueError("a duration in s, m (minutes), h, d or w, such as 90s, 1.5m or 30d")
         seconds = sum(float(amount) * _UNIT_SECONDS[unit] for amount, unit in parts)
         if not least <= seconds <= most:
-            raise ValueError(f"at least {least:g}s" if seconds < least else f"at most {most:.0f}s")
+            raise ValueError(f"at least {_span(least)}" if seconds < least else f"at most {_span(most)}")
         return seconds
 
     return parse
+
+
+def _span(seconds: float) -> str:
+    unit = next((unit for unit in "dh" if seconds % _UNIT_SECONDS[unit] == 0), "s")
+    return f"{seconds / _UNIT_SECONDS[unit]:g}{unit}"
 
 
 def path(value: object) -> Path:

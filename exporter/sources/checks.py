@@ -25,7 +25,9 @@ _LATE_BY = 15 * MINUTE  # a try starts at a scrape, and scrapes may be rare
 @source_entries("checks", "Your own checks, by name.")
 class Check:
     url: str | None = optional(v.url, "A URL that must answer with a status from 200 to 299.", secret=True)
-    command: tuple[str, ...] | None = optional(v.command, "A command that must exit with 0, as a list of arguments.")
+    command: tuple[str, ...] | None = optional(
+        v.command, "A command that must exit with 0, as a list of arguments.", secret=True
+    )
     every: float = setting("1m", v.duration(1), "How often it is tried.")
     timeout: float = setting("10s", v.duration(0.1, HOUR), "How long one try may take.")
 

@@ -96,6 +96,19 @@ def test_a_secret_setting_is_kept_out_of_errors_and_the_log(load):
     assert "sesame" not in str(refusal.value) and redact("check /srv/open-sesame-please") == "check ***"
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "checks: {site: {command: curl -u 'me:open-sesame}}",
+        "limits: {sources: [{url: 'http://127.0.0.1', key_env: open-sesame}]}",
+    ],
+)
+def test_a_refused_value_that_may_hold_a_password_is_not_repeated(load, typed):
+    with pytest.raises(SetupError, match="must be") as refusal:
+        load(f"exporter: {{{typed}}}")
+    assert "sesame" not in str(refusal.value)
+
+
 @pytest.mark.parametrize("zone", ["Mars/Olympus", "europe/berlin", "Berlin", ":/no/such/file", "PST"])
 def test_a_machine_zone_that_would_silently_be_utc_is_refused(load, zone):
     with pytest.raises(SetupError, match=r"TZ is .* does not know"):
@@ -170,6 +183,7 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
         ("bridge:\n  period: 5\n  Period: 6", "line 3: `bridge.period` is repeated"),
         ("bridge:\n\tperiod: 5", "line 2"),
         ("timezone: UTC\nbridge: [\n", "starts on line 2|line 3"),
+        ("bridge: {history: {keep: 400}}", "`bridge.history.keep` must be at least 1d"),
         ("bridge: {period: 0.1}", "`bridge.period` must be at least 0.2s"),
         ("bridge: {period: '1,5m'}", "must be a duration"),
         ("bridge: {period: .nan}", "must be a duration"),
