@@ -11,6 +11,9 @@ from tests.support.homes import STORES_NOW as NOW
 from tests.support.kinds import KINDS_OF_SOURCES
 from tests.support.scraping import Seen
 
+# Their scenes are no change that a running exporter could meet: another past, file system or process table.
+NOT_A_CHANGE = {"cron_missed", "file_unreadable", "gateway_children_many"}
+
 
 def warmed(stage):
     runner = stage.runner()
@@ -20,7 +23,7 @@ def warmed(stage):
     return runner
 
 
-@pytest.mark.parametrize("kind", KINDS_OF_SOURCES)
+@pytest.mark.parametrize("kind", sorted(set(KINDS_OF_SOURCES) - NOT_A_CHANGE))
 def test_each_kind_of_change_shows_in_the_very_next_scrape(tmp_path, kind):
     folder = tmp_path / "stage"
     unwell = set_stage(folder, NOW, kind)

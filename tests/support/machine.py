@@ -13,6 +13,7 @@ import os
 import shlex
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pexpect
@@ -26,7 +27,11 @@ from tests.support.telegram_chats import USER
 
 class Terminal(pexpect.spawn):
     def __init__(self, command, env):
-        super().__init__(command[0], command[1:], env=env, cwd=env["HOME"], encoding="utf-8", timeout=60)
+        # Tests that were started in the background would pass on their deafness to Ctrl-C.
+        hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        super().__init__(
+            command[0], command[1:], env=env, cwd=env["HOME"], encoding="utf-8", timeout=60, preexec_fn=hear
+        )
         self.logfile_read = io.StringIO()
 
     @property

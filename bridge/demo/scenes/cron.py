@@ -56,6 +56,7 @@ def _failed(stage: Stage) -> None:
 def _hollow(stage: Stage) -> None:
     output = "# Cron Job: stock-sync\n\n## Prompt\n\n## Script Error\n…\n\n## Response\n\nNo figures today.\n"
     stage.write(f"cron/output/{STOCK_SYNC}/latest.md", output)
+    change_job(stage, last_run_at=stage.iso(5 * MINUTE))
 
 
 def _missed(stage: Stage) -> None:

@@ -44,7 +44,7 @@ def test_status_tells_scripts_the_state_in_json_and_by_exit_code(tmp_path, scene
 def test_a_dry_run_prints_the_screen_and_sends_and_stores_nothing(tmp_path, user_home, telegram):
     env = telegram.env | {"LANG": "C", "PYTHONIOENCODING": "ascii"}
     done = run_bridge("once", "--dry-run", "--home", copy_home("gateway-0.19.0", tmp_path, "stopped"), env=env)
-    assert done.returncode == 0 and done.stdout.startswith("🔴 Critical") and "Gateway is down (stopped)" in done.stdout
+    assert done.returncode == 0 and done.stdout.startswith("🔴 Critical") and "Gateway was stopped" in done.stdout
     assert (telegram.methods, fingerprint(user_home)) == ([], {})
 
 

@@ -41,7 +41,7 @@ def test_the_installed_version_is_the_one_that_the_engine_reports(engine, tmp_pa
         (tmp_path / str(place)).mkdir()
         seen = scrape_home(home_run_by(program, tmp_path / str(place)))
         assert version(seen) == [(reported, "installed")]
-        assert f"{reported} installed" in seen.screen
+        assert f"{reported} is installed" in seen.screen
 
 
 def test_a_checkouts_stamp_beats_its_source_and_an_update_shows_at_once(tmp_path):
