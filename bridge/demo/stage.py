@@ -14,7 +14,7 @@ from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.console.settings import settings_from
 from exporter.hermes.home import DEFAULT_PROFILE, Home, Profile
-from exporter.hermes.processes import Process, ProcessTable, Trace, Usage
+from exporter.hermes.process_table import Process, ProcessTable, Trace, Usage
 from exporter.sdk.background import Answer, Slow
 from exporter.sdk.source import Source
 from exporter.sources import all_sources

@@ -19,7 +19,7 @@ from bridge.reports.documents import make_report
 from bridge.text.document import Document, line
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.console.settings import settings_from
-from exporter.hermes.processes import Usage
+from exporter.hermes.process_table import Usage
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 from exporter.sources.limits.builtin import QUOTA

@@ -9,7 +9,7 @@ from exporter.collect.local import watched_home
 from exporter.hermes.config import read_config, read_env
 from exporter.hermes.files import Files
 from exporter.hermes.home import Profile
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 from exporter.probes.gateway.files import parse_pid_file
 from exporter.settings.schema import Settings
 

@@ -1,55 +1,38 @@
 """One scrape: every source of every profile, each under a deadline."""
 
-import logging
 import shutil
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from exporter import __version__
 from exporter.base import heap
-from exporter.base.clean import clean
 from exporter.base.clock import Clock
-from exporter.base.errors import Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.workers import Workers
 from exporter.collect.active_issues import ActiveIssues, SourceResult
 from exporter.collect.clock_jumps import JumpWatch
 from exporter.collect.forgetting import names_to_forget
+from exporter.collect.own_state import OwnState
+from exporter.collect.profiles import Profiles, known_profiles, list_profiles
 from exporter.collect.reading import Reading, dark, take_reading
 from exporter.collect.verdicts import Results, judge, missing_sources, unmatched_severities
 from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, Home
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 from exporter.model.exposition import NO_PROFILE, Exposition
-from exporter.model.metrics import Sample
-from exporter.model.verdicts import (
-    BUILD_INFO,
-    PROFILE_READABLE,
-    SCRAPE_TIME,
-    SETTINGS_PROBLEM,
-    STATE_PROBLEM,
-    SourceState,
-)
+from exporter.model.verdicts import PROFILE_READABLE, SourceState
 from exporter.sdk.background import Background
-from exporter.sdk.source import Context, DiskUsage, Source, Surroundings
+from exporter.sdk.context import Context, DiskUsage, Surroundings
+from exporter.sdk.source import Source
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 from exporter.sources.limits.settings import LimitsSettings
 
-log = logging.getLogger(__name__)
-
-
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
 _TRIM_EVERY = 10
-_UNLISTED = "_others"  # stands for whatever an unreadable profiles/ holds; no real profile can have this name
-
-
-_Profiles = dict[str, str | None]
-"""Each watched profile, with why it cannot be read."""
 
 
 class Runner:
@@ -72,6 +55,7 @@ class Runner:
             home, settings, environment, processes, disk_usage, state, Background(state, clock), watches
         )
         self.home = home
+        self.own_state = OwnState(state)
         self._settings = settings.exporter
         self._state = state
         self._clock = clock
@@ -80,11 +64,7 @@ class Runner:
         self._active = ActiveIssues(state)
         self._exposition = Exposition()
         self._readers: Workers[Reading] = Workers()
-        self._lister: Workers[_Profiles] = Workers()
-        self._logged: dict[tuple[str, str], str] = {}
-        self._unmatched: set[str] = set()
-        self.settings_problems: Sequence[tuple[str, str]] = ()
-        """Why the settings in use are not those of the file, and for which key. They are served with each scrape."""
+        self._lister: Workers[Profiles] = Workers()
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._collections = 0
@@ -145,14 +125,14 @@ class Runner:
             self._active.forget(name)
         profiles = self._lister.run({"": self._list_profiles}, self._deadline)[""]
         if profiles is None:
-            profiles = dict.fromkeys(self._known_profiles(), "folder does not answer")
+            profiles = dict.fromkeys(known_profiles(self._settings.profiles, self._active), "folder does not answer")
         results: dict[str, dict[Source, SourceResult]] = {}
         for last in (False, True):
             sources = [source for source in self._sources if source.last is last]
             for (name, source), reading in self._read(root, profiles, sources, results).items():
                 result = self._active.update(name, source.name, reading, root.now, settling=root.settling)
                 results.setdefault(name, {})[source] = result
-                self._log_change(name, source, result.reading)
+                self.own_state.log_change(name, source.name, result.reading)
         self._active.save(set(results), root.now)
         self._surroundings.files.forget_unused()
 
@@ -165,24 +145,14 @@ class Runner:
             ]
             for name, sources in results.items()
         }
-        return self._exposition.render({**samples, NO_PROFILE: self._own_samples(results, root.now)})
+        own = self.own_state.samples(list(unmatched_severities(results, self._settings.severity)), root.now)
+        return self._exposition.render({**samples, NO_PROFILE: own})
 
-    def _known_profiles(self) -> Sequence[str]:
-        return self._settings.profiles or list(dict.fromkeys((DEFAULT_PROFILE, *self._active.profiles())))
-
-    def _list_profiles(self) -> _Profiles:
-        # While the home is away, its profiles are unreadable rather than deleted.
-        names, lost = self._known_profiles(), {}
-        if self._settings.profiles is None and self.home.root.problem() is None:
-            try:
-                names = [profile.name for profile in self.home.profiles()]
-                lost = {name: "folder is gone" for name in self._active.troubled_profiles() if self.home.lacks(name)}
-            except Unknown:
-                lost = {_UNLISTED: "cannot be listed"}
-        return {name: self.home.profile(name).problem() for name in names} | lost
+    def _list_profiles(self) -> Profiles:
+        return list_profiles(self.home, self._settings.profiles, self._active)
 
     def _read(
-        self, root: Context, profiles: _Profiles, sources: list[Source], earlier: Results
+        self, root: Context, profiles: Profiles, sources: list[Source], earlier: Results
     ) -> dict[tuple[str, Source], Reading]:
         readings: dict[tuple[str, Source], Reading] = {}
         works: dict[Hashable, Callable[[], Reading]] = {}
@@ -202,23 +172,3 @@ class Runner:
                         works[name, source] = partial(take_reading, source, context)
         results = self._readers.run(works, self._deadline)
         return {key: results.get(key) or fallback for key, fallback in readings.items()}
-
-    def _own_samples(self, results: Results, now: float) -> Iterator[Sample]:
-        yield BUILD_INFO(1, version=__version__)
-        unmatched = list(unmatched_severities(results, self._settings.severity))
-        for key in set(unmatched) - self._unmatched:
-            log.warning("`exporter.severity` has a subject that matches nothing known: %s", clean(key, 200))
-        self._unmatched = set(unmatched)
-        for problem, key in (*self.settings_problems, *(("unmatched", key) for key in unmatched)):
-            yield SETTINGS_PROBLEM(1, problem=problem, key=key)
-        for file, problem in self._state.problems().items():
-            yield STATE_PROBLEM(1, file=file, problem=problem)
-        yield SCRAPE_TIME(now)  # last, so that a reader can tell a whole scrape from one that was cut off
-
-    def _log_change(self, profile: str, source: Source, reading: Reading) -> None:
-        trouble = reading.reason if reading.state is SourceState.UNKNOWN else ""
-        if reading.crash:
-            trouble = f"{reading.crash.reason}, a bug of ours; --log-level debug shows where"
-        if trouble != self._logged.get((profile, source.name), ""):
-            log.info("%s of %s: %s", source.name, profile, f"unknown ({trouble})" if trouble else reading.state)
-            self._logged[profile, source.name] = trouble

@@ -41,7 +41,7 @@ class Serving:
     def report(self, refused: str | None) -> None:
         """Let the scrape say where the settings in use are not those of the file."""
         restarts = [("restart_needed", key) for key in self._need_a_restart]
-        self._runner.settings_problems = [("invalid", refused)] if refused else restarts
+        self._runner.own_state.settings_problems = [("invalid", refused)] if refused else restarts
 
     def close(self) -> None:
         self._server.close()

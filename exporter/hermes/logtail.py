@@ -81,11 +81,11 @@ class Events(Generic[T]):
 
 
 class LogTail:
-    """The logs of one profile. `path` is any one of them."""
+    """The logs of one profile."""
 
-    def __init__(self, path: Path, zone: tzinfo | None, watches: Iterable[Watch[Any]]) -> None:
+    def __init__(self, folder: Path, zone: tzinfo | None, watches: Iterable[Watch[Any]]) -> None:
         self._events: dict[Watch[Any], Events[Any]] = {watch: Events() for watch in watches}
-        self._logs = {name: LogFile(path.with_name(name)) for name in sorted({watch.log for watch in self._events})}
+        self._logs = {name: LogFile(folder / name) for name in sorted({watch.log for watch in self._events})}
         self._searches = {
             name: Search({watch: watch.needles for watch in self._events if watch.log == name}) for name in self._logs
         }

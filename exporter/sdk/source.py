@@ -1,28 +1,17 @@
 """What a source is: one function from a context to facts and issues."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from exporter.base.errors import Unknown, Unsupported
-from exporter.base.state_folder import StateFolder
-from exporter.base.store import Format, Stored
-from exporter.hermes.config import HermesConfig, read_config, read_env
-from exporter.hermes.files import Files
-from exporter.hermes.home import Home, Profile
-from exporter.hermes.logtail import Events, LogTail, Watch
-from exporter.hermes.processes import ProcessTable
+from exporter.base.errors import SchemaMissing, Unknown
+from exporter.hermes.logtail import Watch
 from exporter.model.issues import Issue
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import SourceState
-from exporter.sdk.background import Answer, Background, Slow
-from exporter.settings.schema import Settings
+from exporter.sdk.context import Context
 
-T = TypeVar("T")
-DiskUsage = Callable[[Path], tuple[int, int, int]]
-"""Total, used and free bytes, as `shutil.disk_usage` gives them."""
+__all__ = ["Context", "Finding", "Gap", "Keep", "Linger", "Source", "Store", "each_part", "unjudged"]
 
 
 @dataclass(frozen=True)
@@ -68,12 +57,21 @@ def unjudged(reason: str, subject: str = "") -> tuple[Gap, Keep]:
     return Gap(SourceState.UNKNOWN, reason), Keep(subject)
 
 
+def each_part(context: Context, *parts: Callable[[Context], Iterable[Finding]]) -> Iterator[Finding]:
+    """A part that gives no answer leaves the source unknown, and the other parts are still read."""
+    for part in parts:
+        try:
+            yield from part(context)
+        except (Unknown, SchemaMissing) as error:
+            yield from unjudged(str(error))
+
+
 @dataclass(frozen=True)
 class Source:
     """`read` raises `Unknown` or `Unsupported` when it has no answer at all. It has no clock and no threads."""
 
     name: str
-    read: Callable[["Context"], Iterable[Finding]]
+    read: Callable[[Context], Iterable[Finding]]
     root_wide: bool = False
     """Read once, as `default`, and not for each profile."""
     advisory: bool = False
@@ -83,121 +81,3 @@ class Source:
     """Paths in the profile that Hermes never deletes. Each that exists counts as a `Store`."""
     last: bool = False
     """Read after all the others, so that `Context.open_kinds` holds their issues."""
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What lasts from scrape to scrape."""
-
-    home: Home
-    settings: Settings
-    environment: Mapping[str, str]
-    processes: ProcessTable
-    disk_usage: DiskUsage
-    state: StateFolder
-    background: Background
-    watches: tuple[Watch[Any], ...]
-    files: Files = field(default_factory=Files)
-    memory: dict[Hashable, Any] = field(default_factory=dict)
-
-
-class Context:
-    """One profile at one instant."""
-
-    def __init__(
-        self,
-        surroundings: Surroundings,
-        profile: Profile,
-        now: float,
-        *,
-        settling: bool = False,
-        shared: dict[Hashable, Any] | None = None,
-    ) -> None:
-        self._surroundings = surroundings
-        self._shared = {} if shared is None else shared
-        self.profile = profile
-        self.path = profile.path
-        self.now = now
-        self.settling = settling
-        """The clock jumped a moment ago, so ages cannot be trusted yet."""
-        self.home = surroundings.home
-        self.settings = surroundings.settings.exporter
-        self.timezone = surroundings.settings.timezone
-        self.environment = surroundings.environment
-        """Our own, not the engine's."""
-        self.processes = surroundings.processes
-        self.disk_usage = surroundings.disk_usage
-        self.files = surroundings.files
-        self.state_dir = surroundings.state.path
-        self.open_kinds: frozenset[str] = frozenset()
-        """For a source that is read last: the kinds of the issues of this profile and of the root."""
-
-    def of(self, profile: Profile) -> "Context":
-        """The same instant in another profile."""
-        return Context(self._surroundings, profile, self.now, settling=self.settling, shared=self._shared)
-
-    @property
-    def config(self) -> HermesConfig:
-        return self.shared(Context._read_config)
-
-    @property
-    def env(self) -> Mapping[str, str]:
-        """The profile's `.env`."""
-        return read_env(self.files, self.path)
-
-    @property
-    def is_root_watched(self) -> bool:
-        return self.settings.profiles is None or self.home.root.name in self.settings.profiles
-
-    def shared(self, compute: Callable[["Context"], T]) -> T:
-        """`compute(self)`, once per profile and scrape however many sources ask, so that they agree."""
-        key = (self.profile.name, compute)
-        if key not in self._shared:
-            try:
-                self._shared[key] = compute(self)
-            except (Unknown, Unsupported) as error:
-                self._shared[key] = error
-        outcome = self._shared[key]
-        if isinstance(outcome, Unknown | Unsupported):
-            raise type(outcome)(*outcome.args)
-        result: T = outcome
-        return result
-
-    def memory(self, kind: Callable[[], T]) -> T:
-        """This profile's one `kind()`, kept until the exporter stops."""
-        key = (self.profile.name, kind)
-        if key not in self._surroundings.memory:
-            self._surroundings.memory.setdefault(key, kind())
-        kept: T = self._surroundings.memory[key]
-        return kept
-
-    def stored(self, stored_format: Format[T]) -> Stored[T]:
-        """This profile's file of that format, kept across restarts. Change `.value`, then `.save()`."""
-        return self._surroundings.state.stored(stored_format, self.profile.name)
-
-    def log(self, watch: Watch[T]) -> Events[T]:
-        """What the error log held for a watch that some `Source.watches` lists."""
-        events = self.shared(Context._current_log).events(watch)
-        if events.recent and not self.profile.is_root and self.is_root_watched:
-            # A 0.19 gateway that serves several profiles can copy every record of the root's log into one of theirs.
-            with suppress(Unknown):
-                return events.without(self.of(self.home.root)._current_log().events(watch))
-        return events
-
-    def slow(self, task: Slow[T], fetch: Callable[[], T], *, every: float, key: str = "") -> Answer[T]:
-        """The last answer of something slow, at once. `fetch` runs in the background when a new one is due."""
-        return self._surroundings.background.answer(
-            task, ".".join(filter(None, (self.profile.name, key))), fetch, every
-        )
-
-    def _read_config(self) -> HermesConfig:
-        return read_config(self.files, self.path)
-
-    def _current_log(self) -> LogTail:
-        memory, key = self._surroundings.memory, (self.profile.name, LogTail)
-        if key not in memory:
-            path = self.path / "logs" / "errors.log"
-            memory.setdefault(key, LogTail(path, self.settings.log_timezone, self._surroundings.watches))
-        tail: LogTail = memory[key]
-        tail.catch_up(self.now)
-        return tail

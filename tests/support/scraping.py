@@ -21,7 +21,7 @@ from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.console.settings import settings_from
 from exporter.hermes.home import find_home
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 
 ROOMY_DISK = (100 * 10**9, 40 * 10**9, 60 * 10**9)
 

@@ -1,6 +1,6 @@
 from bridge.demo.stage import Stage
 from exporter.base.clock import DAY, MINUTE
-from exporter.hermes.processes import Usage
+from exporter.hermes.process_table import Usage
 from exporter.sources import gateway
 from exporter.sources.gateway.platforms import PLATFORM_DOWN, PLATFORM_MISSING
 

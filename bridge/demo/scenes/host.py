@@ -1,6 +1,6 @@
 from bridge.demo.stage import Stage, StagedProcesses
 from exporter.base.clock import HOUR
-from exporter.hermes.processes import Descendant
+from exporter.hermes.process_table import Descendant
 from exporter.sources.host import CHILDREN_MANY, MEMORY_LOW
 
 

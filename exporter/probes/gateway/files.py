@@ -7,7 +7,7 @@ from exporter.base.errors import Unknown
 from exporter.base.files import decode_utf8
 from exporter.hermes.fields import Fields, to_time
 from exporter.hermes.memory_room import Room
-from exporter.hermes.processes import is_same_start
+from exporter.hermes.process_table import is_same_start
 
 HEARTBEAT_FILE = "state/gateway.heartbeat"
 _WORD = re.compile(r"[a-z][a-z0-9_]{0,39}")

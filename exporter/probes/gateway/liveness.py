@@ -5,7 +5,7 @@ from functools import cached_property
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
-from exporter.hermes.processes import Process
+from exporter.hermes.process_table import Process
 from exporter.probes.gateway import files
 from exporter.probes.gateway.files import Heartbeat, Identity, Platform, StateFile
 from exporter.probes.gateway.process import Sight, find_process, look_for

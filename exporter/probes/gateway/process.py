@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from exporter.base.store import Format
-from exporter.hermes.processes import Process, Trace
+from exporter.hermes.process_table import Process, Trace
 from exporter.probes.gateway.files import Heartbeat, Identity
 from exporter.sdk.source import Context
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from exporter.base.errors import Unknown
 from exporter.base.files import list_folder, stat_file
-from exporter.hermes.processes import Trace
+from exporter.hermes.process_table import Trace
 from exporter.plugin.record import BEAT, ProcessFile, Writer
 from exporter.probes.gateway.files import Identity
 from exporter.probes.gateway.liveness import Gateway, known_gateway

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
 from exporter.base.files import MAX_TEXT_BYTES, stat_file
-from exporter.hermes.processes import Usage
+from exporter.hermes.process_table import Usage
 from exporter.model.issues import critical, warning
 from exporter.model.metrics import counter, gauge
 from exporter.model.verdicts import SourceState

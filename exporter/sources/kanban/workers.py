@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field
 
-from exporter.hermes.processes import Process
+from exporter.hermes.process_table import Process
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context
 from exporter.sources.kanban.board import Card

@@ -2,22 +2,17 @@
 
 from collections.abc import Iterator
 
-from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
 from exporter.model.verdicts import SourceState
 from exporter.probes.providers.failures import FAILURES, read_failures
 from exporter.probes.providers.logins import dead_logins
-from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Source, each_part
 from exporter.sources.providers.fallback import ANSWERS, read_fallback
 from exporter.sources.providers.gemini import REFUSALS, read_gemini
 
 
 def read(context: Context) -> Iterator[Finding]:
-    for part in (read_failures, read_fallback, read_gemini, dead_logins):
-        try:
-            yield from part(context)
-        except Unknown as error:
-            yield from unjudged(str(error))
+    yield from each_part(context, read_failures, read_fallback, read_gemini, dead_logins)
     if not any(stat_file(context.path / file) for file in ("logs/errors.log", "logs/errors.log.1", "auth.json")):
         yield Gap(SourceState.UNSUPPORTED, "no error log")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from exporter.base.errors import SchemaMissing, Unknown, Unsupported
+from exporter.base.errors import Unsupported
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.platforms import absent_platforms, chat_platforms
-from exporter.sdk.source import Context, Finding, Gap, Keep, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Keep, Source, each_part
 from exporter.sources.telegram.adapter import read_adapter
 from exporter.sources.telegram.log import EVENTS, read_log
 from exporter.sources.telegram.quiet import inbound_times, read_quiet
@@ -17,11 +17,7 @@ def read(context: Context) -> Iterator[Finding]:
             raise Unsupported("not in use")
         yield from (Gap(SourceState.UNSUPPORTED, "platform is missing"), Keep(""))  # vanishing resolves nothing
         return
-    for part in (read_adapter, read_log, read_quiet):
-        try:
-            yield from part(context)
-        except (Unknown, SchemaMissing) as error:
-            yield from unjudged(str(error))
+    yield from each_part(context, read_adapter, read_log, read_quiet)
 
 
 def _is_in_use(context: Context) -> bool:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from exporter.base.errors import Unknown
 from exporter.model.verdicts import SourceState
-from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sdk.source import Context, Finding, Gap, Source, each_part, unjudged
 from exporter.sources.turns.approvals import TIMEOUTS, read_approvals
 from exporter.sources.turns.compression import ATTEMPTS, read_compression
 from exporter.sources.turns.outcomes import COURSE, read_outcomes
@@ -13,11 +12,7 @@ from exporter.sources.turns.transcripts import read_transcripts
 
 
 def read(context: Context) -> Iterator[Finding]:
-    for part in (read_outcomes, read_refusals, read_approvals, read_compression):
-        try:
-            yield from part(context)
-        except Unknown as error:
-            yield from unjudged(str(error))
+    yield from each_part(context, read_outcomes, read_refusals, read_approvals, read_compression)
     if problem := context.shared(read_transcripts).problem:
         yield from unjudged(problem)
     if not any(context.log(watch).has_log for watch in COURSE.watches):

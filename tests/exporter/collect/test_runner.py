@@ -13,7 +13,7 @@ from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.hermes.home import find_home
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 from exporter.sdk.source import Keep, Source
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources, disk

@@ -15,7 +15,7 @@ RECORDS = Watch(("needle",), lambda record: record)
 class Log:
     def __init__(self, folder, zone=UTC):
         self.path = folder / "errors.log"
-        self.tail = LogTail(self.path, zone, [RECORDS])
+        self.tail = LogTail(self.path.parent, zone, [RECORDS])
 
     def add(self, *texts, at="2026-12-25 11:00:00", end="\n"):
         with self.path.open("a") as file:
@@ -146,7 +146,7 @@ def test_a_line_between_the_copy_and_the_truncation_does_not_repeat_the_copy(log
 
 def test_each_watch_reads_its_own_log_and_one_that_is_unreadable_blinds_no_other(tmp_path):
     info = Watch(("needle",), lambda record: (record.level, record.session), AGENT_LOG)
-    tail = LogTail(tmp_path / "errors.log", UTC, [RECORDS, info])
+    tail = LogTail(tmp_path, UTC, [RECORDS, info])
     (tmp_path / "agent.log").write_text("2026-12-25 11:00:00,000 INFO [s1] a.b: needle\n")
     (tmp_path / "errors.log").mkdir()
     tail.catch_up(NOW)
@@ -163,7 +163,7 @@ def test_an_error_has_the_class_that_ends_its_traceback_however_long_that_is(tmp
         "2026-12-25 11:00:00,000 WARNING a.b: an ERROR in words\n"
         "2026-12-25 11:00:00,000 CRITICAL a.b: no traceback\nSecret: word\n"
     )
-    tail = LogTail(tmp_path / "errors.log", UTC, [errors])
+    tail = LogTail(tmp_path, UTC, [errors])
     tail.catch_up(NOW)
     assert tail.events(errors).recent == ("a.BadError", "")
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 from exporter.plugin.folder import StatusFolder
 from exporter.plugin.record import ProcessFile, Totals, Writer
 from exporter.probes.plugin.files import plugin_folder, status_folder

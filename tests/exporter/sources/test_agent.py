@@ -11,7 +11,7 @@ from bridge.demo.scenes.cron import STOCK_SYNC, add_run
 from bridge.demo.scenes.gateway import PID
 from bridge.screen.topics.agent import overall_state
 from exporter.collect.live_status import live_status
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 from exporter.probes.plugin.files import parse_process, parse_retired, plugin_folder
 from exporter.probes.plugin.reports import running_version
 from tests.support.scraping import scrape_stage

@@ -9,7 +9,7 @@ from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.gateway import PID
 from bridge.demo.sessions import add_row
 from exporter.base.clock import DAY
-from exporter.hermes.processes import ProcessTable
+from exporter.hermes.process_table import ProcessTable
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import scrape_home, scrape_stage
