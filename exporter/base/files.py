@@ -81,6 +81,17 @@ def stat_file(path: Path) -> os.stat_result | None:
         raise unreadable(path.name, error) from None
 
 
+def stat_regular(path: Path, name: str) -> os.stat_result | None:
+    """Like `stat_file`, but also `None` for a folder or a device. `name` stands for the file in reasons."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise unreadable(name, error) from None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
 def decode_utf8(data: bytes, name: str) -> str:
     """For files that Hermes reads: in another encoding they fail there too."""
     try:

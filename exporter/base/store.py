@@ -1,4 +1,4 @@
-"""What we keep on disk: versioned files, written atomically, in a folder that one process holds."""
+"""What we keep on disk: versioned files, written atomically."""
 
 import contextlib
 import logging

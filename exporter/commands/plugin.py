@@ -1,3 +1,5 @@
+"""`hermes-exporter plugin`."""
+
 import contextlib
 import json
 import os

@@ -60,8 +60,7 @@ class Event(NamedTuple):
         return as_number(self.values.get(field))
 
     def integer(self, field: str) -> int | None:
-        number = self.number(field)
-        return None if number is None else int(number)
+        return as_integer(self.values.get(field))
 
 
 def as_name(value: object) -> str | None:
@@ -70,6 +69,11 @@ def as_name(value: object) -> str | None:
 
 def as_number(value: object) -> float | None:
     return value if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < _LARGEST else None
+
+
+def as_integer(value: object) -> int | None:
+    number = as_number(value)
+    return None if number is None else int(number)
 
 
 def capture(hook: str, arguments: Mapping[str, Any], options: Options) -> Event:

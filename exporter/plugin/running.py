@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from . import engine
-from .events import Origin, as_name, as_number
+from .events import Origin, as_integer, as_name
 from .record import KEPT, Turn
 
 _END_HOOK_GRACE = 0.3
@@ -34,8 +34,7 @@ class Running:
         turn.waiting_for, turn.waiting_since = next(iter(self.waits.values()), (None, None))
         turn.error = self.error if self.out_of_retries else None  # in case the process exits before we end the turn
         if turn.context_limit is None:
-            limit = as_number(engine.peek(agent, "context_compressor", "context_length"))
-            turn.context_limit = int(limit) if limit else None
+            turn.context_limit = as_integer(engine.peek(agent, "context_compressor", "context_length")) or None
         if turn.reasoning_effort is None and isinstance(config := engine.peek(agent, "reasoning_config"), dict):
             turn.reasoning_effort = as_name(config.get("effort"))
 

@@ -10,7 +10,7 @@ from .running import Running
 UNKNOWN = "unknown"
 _LAST_TOOLS = 5
 _TOOL_OUTCOMES = ("ok", "error", "blocked", "cancelled")
-_WAITS = {"clarify": "answer", "sudo": "password"}
+_WAITS = {"approval": "approval", "clarify": "answer", "sudo": "password"}
 # After these the engine shortens the conversation and tries again, which takes a side call that we do not see.
 _MENDED_BY_COMPRESSION = ("context_overflow", "payload_too_large", "long_context_tier")
 
@@ -90,8 +90,7 @@ def _approval_given(event: Event, running: Running) -> None:
 
 
 def _input_asked(event: Event, running: Running) -> None:
-    kind = event.key("kind")
-    running.waits[event.key("request_id")] = "approval" if kind == "approval" else _WAITS.get(kind, "answer"), event.at
+    running.waits[event.key("request_id")] = _WAITS.get(event.key("kind"), "answer"), event.at
 
 
 def _input_given(event: Event, running: Running) -> None:

@@ -3,7 +3,7 @@
 import time
 
 from .engine import peek
-from .events import as_number
+from .events import as_integer, as_number
 from .record import Adapter
 
 _PROGRESS = "_polling_last_progress_monotonic"
@@ -29,7 +29,7 @@ class AdapterWatch:
         polls = hasattr(adapter, _PROGRESS) and not peek(adapter, "_webhook_mode")
         self._polling_since = (self._polling_since or now) if polls else None
         self._progress_at = (as_number(peek(adapter, _PROGRESS)) or self._progress_at) if polls else None
-        updates = _count(adapter, "_updates_received_total") or 0
+        updates = as_integer(peek(adapter, "_updates_received_total")) or 0
         if updates and updates != self._updates:
             self._update_at = now
         self._updates = updates
@@ -41,12 +41,7 @@ class AdapterWatch:
             polling_since,
             progress_at,
             update_at,
-            _count(adapter, "_polling_generation"),
-            _count(adapter, "_polling_conflict_count"),
-            _count(adapter, "_polling_network_error_count"),
+            as_integer(peek(adapter, "_polling_generation")),
+            as_integer(peek(adapter, "_polling_conflict_count")),
+            as_integer(peek(adapter, "_polling_network_error_count")),
         )
-
-
-def _count(adapter: object, name: str) -> int | None:
-    number = as_number(peek(adapter, name))
-    return None if number is None else int(number)

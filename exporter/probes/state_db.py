@@ -1,15 +1,18 @@
-"""The one look at `state.db` that the `database` and `usage` sources share, so that they agree on damage."""
+"""A profile's `state.db`. The `database` and `usage` sources share one survey of it, so that they agree on damage."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from exporter.base.errors import SchemaMissing
 from exporter.hermes.files import database_stamp
+from exporter.hermes.inbound import Inbound
 from exporter.hermes.sqlite import Database
 from exporter.hermes.usage_sweep import Sweep, sweep
 from exporter.sdk.source import Context
+
+T = TypeVar("T")
 
 FILE = "state.db"
 
@@ -37,6 +40,16 @@ class _Latest(NamedTuple):
 
 class _Memory:
     latest: _Latest | None = None
+
+
+def query(context: Context, reader: Callable[..., T], *arguments: Hashable) -> T | None:
+    """`reader(database, *arguments)`, run again only after a change; `None` if there is no database."""
+    return context.files.query(context.path / FILE, reader, *arguments)
+
+
+def inbound_times(context: Context, platform: str) -> tuple[float, ...]:
+    """When people wrote to the agent there, as `Inbound.times` gives it."""
+    return context.memory(Inbound).times(context.files, context.path / FILE, platform, context.now)
 
 
 def survey(context: Context) -> Survey:

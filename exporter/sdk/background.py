@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -54,6 +55,11 @@ class Slow(Generic[T]):
         return Format(self.name, _FORMAT_VERSION, answer[self.type])
 
 
+def answer_key(target: object) -> str:
+    """It names the answer's file: work that is pointed elsewhere starts afresh, and no URL or command shows."""
+    return f"{zlib.crc32(ascii(target).encode()):08x}"
+
+
 @dataclass(frozen=True)
 class _Attempt:
     thread: threading.Thread
@@ -100,19 +106,16 @@ class Background:
         return now >= max(last.attempted_at + every, last.not_before or 0)
 
     def _attempt(self, task: Slow[T], stored: Stored[Answer[T]], fetch: Callable[[], T]) -> None:
-        last, not_before = stored.value, None
         try:
-            value = fetch()
+            value, now = fetch(), self._clock.now()
+            stored.value = Answer(value, now, None, now)
         except Unknown as error:
-            failure = clean(str(error))
             not_before = self._clock.now() + error.seconds if isinstance(error, Throttled) else None
+            stored.value = self._failed(stored.value, clean(str(error)), not_before)
         except Exception as error:
             log.exception("%s crashed", task.name)
-            failure = f"crashed: {type(error).__name__}"
-        else:
-            now = self._clock.now()
-            stored.value = Answer(value, now, None, now)
-            stored.save()
-            return
-        stored.value = Answer(last.value, last.answered_at, failure, self._clock.now(), not_before)
+            stored.value = self._failed(stored.value, f"crashed: {type(error).__name__}")
         stored.save()
+
+    def _failed(self, last: Answer[T], failure: str, not_before: float | None = None) -> Answer[T]:
+        return Answer(last.value, last.answered_at, failure, self._clock.now(), not_before)

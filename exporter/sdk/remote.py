@@ -1,7 +1,7 @@
 """Asking a service from a slow source's fetch. Whatever goes wrong is `Unknown`, in a few fixed words."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
@@ -17,18 +17,23 @@ NO_ANSWER_YET = "no answer yet"
 _LONGEST_PAUSE = DAY
 
 
-def ask(url: str, headers: Mapping[str, str], *, deadline: float, limit: int, now: float) -> "Reply":
-    """A 200, or a 304 to a request that allowed one."""
+def get(url: str, *, deadline: float, **options: Any) -> "Reply":
+    """With any status. `options` are those of `fetch`."""
     import asyncio
 
     from exporter.base.http_client import FetchFailed, fetch
 
-    if not all(value.isascii() and value.isprintable() for value in headers.values()):
-        raise Unknown("the token holds a character that cannot be sent")
     try:
-        reply = asyncio.run(fetch(url, deadline=deadline, headers=headers, limit=limit))
+        return asyncio.run(fetch(url, deadline=deadline, **options))
     except FetchFailed as error:
         raise Unknown(error.cause) from None
+
+
+def ask(url: str, headers: Mapping[str, str], *, deadline: float, limit: int, now: float) -> "Reply":
+    """A 200, or a 304 to a request that allowed one."""
+    if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        raise Unknown("the token holds a character that cannot be sent")
+    reply = get(url, deadline=deadline, headers=headers, limit=limit)
     if reply.status == 200 or (reply.status == NOT_MODIFIED and "If-None-Match" in headers):
         return reply
     pause = _pause(reply.headers, now)

@@ -1,7 +1,6 @@
 """The owner's own checks: a URL that must answer, or a command that must succeed. What they say is never kept."""
 
 import time
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,8 +11,8 @@ from exporter.base.errors import SetupError, Unknown, Unsupported
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
-from exporter.sdk.background import Answer, Slow
-from exporter.sdk.remote import NO_ANSWER_YET
+from exporter.sdk.background import Answer, Slow, answer_key
+from exporter.sdk.remote import NO_ANSWER_YET, get
 from exporter.sdk.source import Context, Finding, Gap, Linger, Source, unjudged
 from exporter.settings import values as v
 from exporter.settings.fields import optional, setting, source_entries
@@ -76,11 +75,6 @@ def read(context: Context) -> Iterator[Finding]:
             yield issue if result.failures_in_a_row >= _FAILURES_IN_A_ROW else Linger(issue)
 
 
-def answer_key(name: str, target: object) -> str:
-    """A check that is pointed elsewhere starts afresh."""
-    return f"{zlib.crc32(ascii((name, target)).encode()):08x}"
-
-
 def _answer(context: Context, name: str, check: Check) -> Answer[Result]:
     def attempt() -> Result:
         before = _answer(context, name, check).value  # this starts nothing: there are never two tries at once
@@ -90,7 +84,7 @@ def _answer(context: Context, name: str, check: Check) -> Answer[Result]:
         return Result(round(time.monotonic() - started, 3), failure, in_a_row)
 
     task = replace(TRY, deadline=check.timeout + TRY.deadline)
-    return context.slow(task, attempt, every=check.every, key=answer_key(name, check.url or check.command))
+    return context.slow(task, attempt, every=check.every, key=answer_key((name, check.url or check.command)))
 
 
 def _why_failing(context: Context, check: Check) -> str | None:
@@ -101,14 +95,7 @@ def _why_failing(context: Context, check: Check) -> str | None:
 
 
 def _fetch(url: str, timeout: float) -> str | None:
-    import asyncio
-
-    from exporter.base.http_client import FetchFailed, fetch
-
-    try:
-        status = asyncio.run(fetch(url, deadline=timeout)).status
-    except FetchFailed as error:
-        return str(error)
+    status = get(url, deadline=timeout).status
     return None if 200 <= status < 300 else f"HTTP {status}"
 
 

@@ -11,6 +11,7 @@ from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.hermes.sqlite import Database
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
+from exporter.probes import state_db
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Source, unjudged
 
@@ -88,7 +89,7 @@ def _served_by_root(context: Context) -> list[_Reply]:
 
 
 def _ledger(context: Context) -> tuple[_Reply, ...]:
-    ledger = context.files.query(context.path / "state.db", _read_ledger)
+    ledger = state_db.query(context, _read_ledger)
     if ledger is None:
         raise Unsupported("no state.db")
     return ledger

@@ -1,5 +1,6 @@
 from bridge.demo.stage import Stage
-from exporter.sources.checks import CHECK_FAILED, TRY, Result, answer_key
+from exporter.sdk.background import answer_key
+from exporter.sources.checks import CHECK_FAILED, TRY, Result
 
 _NAME, _URL = "ollama", "http://127.0.0.1:11434/api/tags"
 
@@ -10,7 +11,7 @@ def populate(stage: Stage) -> None:
 
 
 def _tried(stage: Stage, result: Result) -> None:
-    stage.answer(TRY, result, key=answer_key(_NAME, _URL), seconds_ago=25)
+    stage.answer(TRY, result, key=answer_key((_NAME, _URL)), seconds_ago=25)
 
 
 SCENES = {CHECK_FAILED: lambda stage: _tried(stage, Result(0.004, "HTTP 503", 3))}

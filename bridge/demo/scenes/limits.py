@@ -1,5 +1,6 @@
 from bridge.demo.stage import Stage
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.sdk.background import answer_key
 from exporter.sources.limits import contract, local
 from exporter.sources.limits.builtin import QUOTA
 from exporter.sources.limits.quota import CLAUDE, CODEX, Quota, Window
@@ -24,7 +25,7 @@ def _codex(stage: Stage, session_percent: float) -> None:
 def _local_source_says(stage: Stage, state: str, quota: Quota, expires_in: float) -> None:
     stage.settings.setdefault("limits", {})["sources"] = [_LOCAL_URL]
     answer = contract.LocalAnswer("Kimi", state, quota, stage.now + expires_in)
-    stage.answer(local.LOCAL, answer, key=local.answer_key(_LOCAL_URL))
+    stage.answer(local.LOCAL, answer, key=answer_key(_LOCAL_URL))
 
 
 SCENES = {

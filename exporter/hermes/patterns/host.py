@@ -2,33 +2,25 @@
 
 from exporter.hermes.patterns.pattern import FOREIGN, V19, V22, Pattern
 
-PLATFORM_LEFT_OUT = dict.fromkeys(
-    (
-        Pattern(r"No adapter available for {platform:\w+$}"),
-        Pattern(r"No adapter for '{platform:\w+}'"),
-        Pattern(r"{platform:\w+} is enabled but no profile (default or secondary) provided a bot credential"),
-    )
+PLATFORM_LEFT_OUT = (
+    Pattern(r"No adapter available for {platform:\w+$}"),
+    Pattern(r"No adapter for '{platform:\w+}'"),
+    Pattern(r"{platform:\w+} is enabled but no profile (default or secondary) provided a bot credential"),
 )
 
-CONFIG_REFUSED = dict.fromkeys(
-    (
-        Pattern("Failed to process config.yaml — falling back to .env"),
-        Pattern("Your settings file ({}) has a formatting error", V22),
-    )
+CONFIG_REFUSED = (
+    Pattern("Failed to process config.yaml — falling back to .env"),
+    Pattern("Your settings file ({}) has a formatting error", V22),
 )
 
-CRON_SKILL_SKIPPED = dict.fromkeys(
-    (
-        Pattern("Cron job '{job}': skill not found, skipping", V19),
-        Pattern("Cron job '{job}': skill '{}' returned invalid JSON, skipping", V19),
-        Pattern("Cron job '{job}': bundle '{}' could not load any skills", V19),
-    )
+CRON_SKILL_SKIPPED = (
+    Pattern("Cron job '{job}': skill not found, skipping", V19),
+    Pattern("Cron job '{job}': skill '{}' returned invalid JSON, skipping", V19),
+    Pattern("Cron job '{job}': bundle '{}' could not load any skills", V19),
 )
-CRON_SLOT_SKIPPED = dict.fromkeys(
-    (
-        Pattern("Job '{job}' missed its scheduled time ("),
-        Pattern("Job '{job}' already running — skipping"),
-    )
+CRON_SLOT_SKIPPED = (
+    Pattern("Job '{job}' missed its scheduled time ("),
+    Pattern("Job '{job}' already running — skipping"),
 )
 # Not logged, but written in the prompt that a run's output file quotes.
 CRON_PREAMBLE = Pattern("[IMPORTANT: You are running as a scheduled cron job.")

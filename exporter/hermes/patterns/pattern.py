@@ -58,6 +58,11 @@ def needles(patterns: Iterable[Pattern]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(pattern.needle for pattern in patterns))
 
 
+def match_any(patterns: Iterable[Pattern], text: str) -> dict[str, str] | None:
+    """The values of the first pattern that fits. Compare with `None`: they can be empty."""
+    return next((values for pattern in patterns if (values := pattern.match(text)) is not None), None)
+
+
 def first_match(meanings: Mapping[Pattern, T], text: str) -> tuple[T, dict[str, str]] | None:
     """What the first pattern that fits means, and its values."""
     for pattern, meaning in meanings.items():

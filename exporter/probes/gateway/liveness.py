@@ -8,7 +8,7 @@ from exporter.base.files import stat_file
 from exporter.hermes.process_table import Process
 from exporter.probes.gateway import files
 from exporter.probes.gateway.files import Heartbeat, Identity, Platform, StateFile
-from exporter.probes.gateway.process import Sight, find_process, look_for
+from exporter.probes.gateway.process import Presence, find_process, look_for
 from exporter.sdk.source import Context
 
 _THREE_BEATS = 90.0
@@ -43,6 +43,11 @@ class Gateway:
         return self.heartbeat.started_at if self.heartbeat else None
 
     @property
+    def earliest_start(self) -> float | None:
+        """A process's start moves when the clock is set; the one in its heartbeat does not."""
+        return min(filter(None, (self.started_at, self.heartbeat.started_at if self.heartbeat else None)), default=None)
+
+    @property
     def beat_at(self) -> float | None:
         return self.heartbeat.at if self.heartbeat else None
 
@@ -66,11 +71,9 @@ class Gateway:
         if entry.state == "disconnected" and entry.updated_at and self.heartbeat and self.heartbeat.started_at:
             # The last gateway writes this as it stops: a moment before our process began, or with `--replace` after.
             return entry.updated_at >= self.heartbeat.started_at
-        # A process's start moves when the clock is set; the one in its heartbeat does not.
-        starts = [start for start in (self.started_at, self.heartbeat and self.heartbeat.started_at) if start]
-        if not starts:
+        if (start := self.earliest_start) is None:
             return self.own_state is not None and self.own_state.phase != "starting"
-        return entry.updated_at is None or entry.updated_at >= min(starts) - 1
+        return entry.updated_at is None or entry.updated_at >= start - 1
 
 
 def serving_gateway(context: Context) -> Gateway | None:
@@ -119,9 +122,9 @@ def own_gateway(context: Context) -> Gateway | None:
     own_state = state if state and state.identity.pid == identity.pid else None
     if recorded is None and state is None:
         return Gateway(identity, None, own_beat, None, False, "terminated")
-    sight = look_for(context, identity, own_beat)
-    ended = _ending(context, sight, identity == recorded, own_state, own_beat)
-    return Gateway(identity, state, own_beat, None if ended else sight.process, sight.shares_pids, ended)
+    presence = look_for(context, identity, own_beat)
+    ended = _ending(context, presence, identity == recorded, own_state, own_beat)
+    return Gateway(identity, state, own_beat, None if ended else presence.process, presence.shares_pids, ended)
 
 
 def _root_gateway(context: Context) -> Gateway | None:
@@ -139,17 +142,17 @@ def _identity(context: Context, recorded: Identity | None, state: StateFile | No
 
 
 def _ending(
-    context: Context, sight: Sight, has_pid_file: bool, state: StateFile | None, heartbeat: Heartbeat | None
+    context: Context, presence: Presence, has_pid_file: bool, state: StateFile | None, heartbeat: Heartbeat | None
 ) -> str | None:
     phase = state.phase if state else None
     told = NOT_RESTARTED if state and state.restart_requested and phase == "stopped" else _ENDINGS.get(phase or "")
-    if sight.process:
+    if presence.process:
         return None if has_pid_file else told
     if not has_pid_file and phase != "starting":
         return told or "terminated"
-    if not sight.dead and _shows_life(context, state, heartbeat):
+    if not presence.dead and _shows_life(context, state, heartbeat):
         return None
-    return told or ("failed to start" if phase == "starting" else "killed" if sight.dead else "killed or frozen")
+    return told or ("failed to start" if phase == "starting" else "killed" if presence.dead else "killed or frozen")
 
 
 def _shows_life(context: Context, state: StateFile | None, heartbeat: Heartbeat | None) -> bool:

@@ -9,10 +9,10 @@ from exporter.base.clock import HOUR
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.store import Format
 from exporter.hermes.config import HermesConfig
-from exporter.hermes.inbound import WEEK, Inbound
+from exporter.hermes.inbound import WEEK
 from exporter.hermes.logtail import LogRecord, Watch
 from exporter.hermes.patterns.host import PLATFORM_LEFT_OUT
-from exporter.hermes.patterns.pattern import first_match, needles
+from exporter.hermes.patterns.pattern import match_any, needles
 from exporter.hermes.sqlite import Database
 from exporter.probes import state_db
 from exporter.probes.gateway.liveness import Gateway, is_parked, known_gateway
@@ -36,8 +36,8 @@ IN_USE_FORMAT = Format("platforms-in-use", 1, _InUse)
 
 
 def _left_out(record: LogRecord) -> tuple[float, str] | None:
-    found = first_match(PLATFORM_LEFT_OUT, record.first_line)
-    return (record.time, found[1]["platform"]) if found else None
+    found = match_any(PLATFORM_LEFT_OUT, record.first_line)
+    return (record.time, found["platform"]) if found else None
 
 
 LEFT_OUT = Watch(needles(PLATFORM_LEFT_OUT), _left_out)
@@ -95,10 +95,9 @@ def _signs_of_use(context: Context, gateway: Gateway, present: frozenset[str]) -
             yield from ((name, context.now) for time, name in logged if time >= gateway.started_at - 1)
     if "relay" not in present:  # it carries other platforms' chats under their own names
         with suppress(Unknown, Unsupported):
-            path = context.path / state_db.FILE
-            for name, started_at in context.files.query(path, _newest_sessions, _SHIPPED - present) or ():
+            for name, started_at in state_db.query(context, _newest_sessions, _SHIPPED - present) or ():
                 # A chat's session can be months old and still in use.
-                yield name, max((started_at, *context.memory(Inbound).times(context.files, path, name, context.now)))
+                yield name, max((started_at, *state_db.inbound_times(context, name)))
 
 
 def _newest_sessions(database: Database, platforms: frozenset[str]) -> list[tuple[str, float]]:

@@ -10,7 +10,7 @@ from exporter.probes.gateway.files import Heartbeat, Identity
 from exporter.sdk.source import Context
 
 
-class _Sighting(msgspec.Struct):
+class _Observation(msgspec.Struct):
     pid: int = 0
     start_ticks: int | None = None
     seen: bool = False
@@ -22,7 +22,7 @@ class _Sighting(msgspec.Struct):
     shares_pids: bool = False
 
 
-SIGHTING_FORMAT = Format("gateway-sighting", 1, _Sighting)
+OBSERVATION_FORMAT = Format("gateway-sighting", 1, _Observation)
 
 
 @dataclass
@@ -33,32 +33,32 @@ class _Searches:
 
 
 @dataclass(frozen=True)
-class Sight:
+class Presence:
     process: Process | None
     dead: bool
     shares_pids: bool
 
 
-def look_for(context: Context, identity: Identity, heartbeat: Heartbeat | None) -> Sight:
+def look_for(context: Context, identity: Identity, heartbeat: Heartbeat | None) -> Presence:
     """`heartbeat` is that process's own, if it wrote one."""
-    stored = context.stored(SIGHTING_FORMAT)
-    sighting = stored.value
-    if (sighting.pid, sighting.start_ticks) != (identity.pid, identity.start_ticks):
-        sighting = _Sighting(identity.pid, identity.start_ticks, False, None, sighting.hidden, sighting.shares_pids)
-        stored.value = sighting
+    stored = context.stored(OBSERVATION_FORMAT)
+    observed = stored.value
+    if (observed.pid, observed.start_ticks) != (identity.pid, identity.start_ticks):
+        observed = _Observation(identity.pid, identity.start_ticks, False, None, observed.hidden, observed.shares_pids)
+        stored.value = observed
     process = find_process(context, identity)
     if process:
-        sighting.seen, sighting.hidden, sighting.missed_at = True, False, None
-        sighting.shares_pids = process.pid == identity.pid
-    elif sighting.missed_at and heartbeat and heartbeat.at > sighting.missed_at + 1:
-        sighting.seen, sighting.hidden, sighting.missed_at, sighting.shares_pids = False, True, None, False
-    elif sighting.missed_at is None and not sighting.hidden:
+        observed.seen, observed.hidden, observed.missed_at = True, False, None
+        observed.shares_pids = process.pid == identity.pid
+    elif observed.missed_at and heartbeat and heartbeat.at > observed.missed_at + 1:
+        observed.seen, observed.hidden, observed.missed_at, observed.shares_pids = False, True, None, False
+    elif observed.missed_at is None and not observed.hidden:
         booted_at = heartbeat.booted_at if heartbeat else None
         trace = Trace(identity.pid, identity.start_ticks, identity.program, booted_at, context.path)
-        if sighting.seen or context.processes.would_show(trace):
-            sighting.missed_at = max(context.now, heartbeat.at if heartbeat else 0)
+        if observed.seen or context.processes.would_show(trace):
+            observed.missed_at = max(context.now, heartbeat.at if heartbeat else 0)
     stored.save()
-    return Sight(process, sighting.missed_at is not None, sighting.shares_pids)
+    return Presence(process, observed.missed_at is not None, observed.shares_pids)
 
 
 def find_process(context: Context, identity: Identity) -> Process | None:

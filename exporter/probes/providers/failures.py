@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from exporter.base.clock import CLOCK_SLACK, MINUTE
-from exporter.base.errors import SchemaMissing, Unknown
+from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.hermes.fields import to_time
 from exporter.hermes.logtail import LogRecord, Watch
@@ -14,6 +14,7 @@ from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
 from exporter.model.issues import Issue, warning
 from exporter.model.metrics import counter, gauge
+from exporter.probes import state_db
 from exporter.sdk.source import Context, Finding
 
 _ENOUGH, _WINDOW = 5, 15 * MINUTE
@@ -111,10 +112,7 @@ def _in_window(context: Context) -> list[_Failure]:
 
 
 def _answers(context: Context) -> Mapping[str, float]:
-    try:
-        answers = context.files.query(context.path / "state.db", _last_answers) or {}
-    except SchemaMissing as error:
-        raise Unknown(str(error)) from None
+    answers = state_db.query(context, _last_answers) or {}
     return {provider: time for provider, time in answers.items() if time <= context.now + CLOCK_SLACK}
 
 

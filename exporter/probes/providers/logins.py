@@ -29,7 +29,7 @@ class _Logins:
 
 
 @dataclass(frozen=True)
-class _Store:
+class _AuthFile:
     by_provider: Mapping[str, _Logins]
     active: str = ""
 
@@ -54,11 +54,11 @@ def dead_logins(context: Context) -> Iterator[Issue]:
             )
 
 
-def _read(context: Context, folder: Path) -> _Store:
-    return context.files.parse(folder / _FILE, _parse) or _Store({})
+def _read(context: Context, folder: Path) -> _AuthFile:
+    return context.files.parse(folder / _FILE, _parse) or _AuthFile({})
 
 
-def _parse(data: bytes) -> _Store:
+def _parse(data: bytes) -> _AuthFile:
     store = Fields.from_json(data, _FILE)
     pool, states = store.child("credential_pool"), store.child("providers")
     by_provider = {}
@@ -69,7 +69,7 @@ def _parse(data: bytes) -> _Store:
         logins = _logins([Fields(entry, _FILE) for entry in entries or ()], states.child(name))
         if logins.deaths or logins.living:
             by_provider[name.lower()] = logins
-    return _Store(by_provider, (store.text("active_provider") or "").lower())
+    return _AuthFile(by_provider, (store.text("active_provider") or "").lower())
 
 
 def _logins(entries: list[Fields], state: Fields) -> _Logins:

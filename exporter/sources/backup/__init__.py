@@ -66,7 +66,8 @@ BACKUP_FORMAT = Format("backup", 1, _Remembered)
 
 
 def read(context: Context) -> Iterator[Finding]:
-    file, folder = context.settings.of(BackupSettings).status_file, context.settings.of(BackupSettings).directory
+    settings = context.settings.of(BackupSettings)
+    file, folder = settings.status_file, settings.directory
     if file and leads(context):
         yield from _held_to_max_age(context, "status_file", _from_status(context, file))
     elif folder and leads(context):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, tzinfo
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from exporter.base.clock import HOUR
 from exporter.base.errors import Unknown
-from exporter.base.files import unreadable
+from exporter.base.files import stat_regular, unreadable
 from exporter.hermes.fields import Fields, to_time
 from exporter.sdk.source import Context
 
@@ -98,10 +97,5 @@ def _names(folder: Path, shown: str) -> list[str] | None:
 
 
 def _filled_file(path: Path) -> os.stat_result | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:  # pruned just now, or a dead link
-        return None
-    except OSError as error:
-        raise unreadable("an archive", error) from None
-    return status if stat.S_ISREG(status.st_mode) and status.st_size else None
+    status = stat_regular(path, "an archive")
+    return status if status and status.st_size else None

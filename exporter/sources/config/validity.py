@@ -11,7 +11,7 @@ from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, stat_file
 from exporter.hermes.config import CONFIG_FILE, Malformed, Unresolved
 from exporter.hermes.logtail import LogRecord, Watch
 from exporter.hermes.patterns.host import CONFIG_REFUSED
-from exporter.hermes.patterns.pattern import first_match, needles
+from exporter.hermes.patterns.pattern import match_any, needles
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.version import hermes_version
@@ -31,7 +31,7 @@ CONFIG_INVALID = warning(
 
 
 def _refusal(record: LogRecord) -> float | None:
-    return record.time if first_match(CONFIG_REFUSED, record.text) else None
+    return None if match_any(CONFIG_REFUSED, record.text) is None else record.time
 
 
 REFUSALS = Watch(needles(CONFIG_REFUSED), _refusal)

@@ -1,21 +1,21 @@
 """What Hermes logs about a job. It names the job, and a name can be prompt text, so only its hash is kept."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from exporter.base.errors import Unknown
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
 from exporter.hermes.patterns.host import CRON_SKILL_SKIPPED, CRON_SLOT_SKIPPED
-from exporter.hermes.patterns.pattern import Pattern, first_match, needles
+from exporter.hermes.patterns.pattern import Pattern, match_any, needles
 from exporter.probes.cron.jobs import hash_name
 from exporter.sdk.source import Context
 
 JobWatch = Watch[tuple[int, float]]
 
 
-def _watch(patterns: Mapping[Pattern, None], log: str) -> JobWatch:
+def _watch(patterns: Sequence[Pattern], log: str) -> JobWatch:
     def parse(record: LogRecord) -> tuple[int, float] | None:
-        found = first_match(patterns, record.text)
-        return (hash_name(found[1]["job"]), record.time) if found else None
+        found = match_any(patterns, record.text)
+        return (hash_name(found["job"]), record.time) if found else None
 
     return Watch(needles(patterns), parse, log)
 

@@ -124,7 +124,7 @@ def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterato
     saved_at: float | None = None
     with suppress(Unknown, Unsupported):
         # Not the file's time: other tables are still written while messages are refused.
-        saved_at = context.files.query(context.path / state_db.FILE, _last_saved)
+        saved_at = state_db.query(context, _last_saved)
     troubles = [trouble for time, trouble in failures if time > (saved_at or 0)]
     if len(troubles) > 1 or Trouble.NOT_OPENED in troubles:
         yield UNWRITABLE()

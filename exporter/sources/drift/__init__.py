@@ -1,6 +1,5 @@
 """Whether Hermes' config is still the accepted one: by our own baseline, or by the operator's command or report."""
 
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from exporter.base.store import Stored
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
-from exporter.sdk.background import Slow
+from exporter.sdk.background import Slow, answer_key
 from exporter.sdk.profiles import leads
 from exporter.sdk.remote import NO_ANSWER_YET
 from exporter.sdk.source import Context, Finding, Gap, Source, Store
@@ -57,7 +56,7 @@ def _from_command(context: Context, arguments: tuple[str, ...]) -> Iterator[Find
         return judge(finished.exit_code, decode_typed(finished.output, "the output", "replace"))
 
     every = context.settings.of(DriftSettings).every
-    answer = context.slow(CHECK, run, every=every, key=f"{zlib.crc32(ascii(arguments).encode()):08x}")
+    answer = context.slow(CHECK, run, every=every, key=answer_key(arguments))
     if answer.failure or answer.value is None or answer.answered_at is None:
         raise Unknown(answer.failure or NO_ANSWER_YET)
     yield from _verdict("command", answer.value)

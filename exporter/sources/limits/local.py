@@ -1,6 +1,5 @@
 """Limits that a service on this machine reports, and the logins behind them."""
 
-import zlib
 from collections.abc import Iterator
 
 import msgspec
@@ -8,7 +7,7 @@ import msgspec
 from exporter.base.clock import DAY, MINUTE
 from exporter.base.errors import Unknown
 from exporter.model.issues import warning
-from exporter.sdk.background import Answer, Slow
+from exporter.sdk.background import Answer, Slow, answer_key
 from exporter.sdk.remote import ask
 from exporter.sdk.source import Context, Finding
 from exporter.sources.limits import contract
@@ -30,10 +29,6 @@ LOGIN_EXPIRING = warning(
 LOGIN_EXPIRED = warning(
     "limits", "login_expired", "A local source says that its login has run out, or its time is up.", subject="provider"
 )
-
-
-def answer_key(url: str) -> str:
-    return f"{zlib.crc32(ascii(url).encode()):08x}"
 
 
 def local_accounts(context: Context) -> Iterator[tuple[Account, list[Finding]]]:

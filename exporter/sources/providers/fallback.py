@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
 from exporter.hermes.patterns import turns
-from exporter.hermes.patterns.pattern import first_match, needles
+from exporter.hermes.patterns.pattern import match_any, needles
 from exporter.hermes.patterns.providers import FALLBACKS, MODEL_CHOSEN
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
@@ -51,8 +51,7 @@ def _parse(record: LogRecord) -> _Fallback | _Answer | _Choice | None:
         if not model or (session and session[2]) or turns.OUTCOMES.get(ended["reason"]) is not turns.Outcome.ANSWERED:
             return None
         return _Answer(session[1] if session else record.session, _bare(model[1]))
-    if found := first_match(dict.fromkeys(FALLBACKS), line):
-        values = found[1]
+    if values := match_any(FALLBACKS, line):
         # Before a turn has begun, the thread still carries the session of its last one.
         session_id = record.session if "failed" in values else ""
         return _Fallback(

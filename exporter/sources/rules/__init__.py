@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from exporter.base.errors import Unknown, Unsupported
-from exporter.hermes.inbound import WEEK, Inbound
+from exporter.hermes.inbound import WEEK
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
+from exporter.probes import state_db
 from exporter.probes.gateway.platforms import chat_platforms
 from exporter.sdk.source import Context, Finding, Gap, Keep, Source, unjudged
 from exporter.sources.rules.compare import State, compare
@@ -48,7 +49,7 @@ class _Verdict(NamedTuple):
 
 
 def read(context: Context) -> Iterator[Finding]:
-    prompts = context.files.query(context.path / "state.db", newest_prompts, chat_platforms(context))
+    prompts = state_db.query(context, newest_prompts, chat_platforms(context))
     if prompts is None:
         raise Unsupported("no state.db")
     for prompt in prompts:
@@ -76,7 +77,7 @@ def read(context: Context) -> Iterator[Finding]:
 def _is_in_use(context: Context, prompt: Prompt) -> bool:
     if context.now - prompt.started_at <= WEEK:
         return True
-    times = context.memory(Inbound).times(context.files, context.path / "state.db", prompt.platform, context.now)
+    times = state_db.inbound_times(context, prompt.platform)
     return bool(times) and context.now - times[-1] <= WEEK
 
 

@@ -1,12 +1,11 @@
 """The rules files that the engine would load from a directory now, and the text that it would make of them."""
 
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from exporter.base.files import MAX_TEXT_BYTES, list_folder, unreadable
+from exporter.base.files import MAX_TEXT_BYTES, list_folder, stat_regular
 from exporter.hermes.files import Files
 
 _BOM = "\ufeff"
@@ -42,7 +41,7 @@ def find_rules(files: Files, directory: Path, *, reads_parents: bool) -> Rules:
 
 
 def has_text(path: Path) -> bool:
-    status = _regular(path)
+    status = stat_regular(path, _NAME_IN_REASONS)
     return status is not None and status.st_size > 0
 
 
@@ -71,7 +70,7 @@ class _Search:
 
     def _hermes(self) -> Iterator[Section]:
         paths = (folder / name for folder in self._up_to_git_root for name in (".hermes.md", "HERMES.md"))
-        path = next(filter(_regular, paths), None)
+        path = next((each for each in paths if stat_regular(each, _NAME_IN_REASONS)), None)
         if path and (section := self._read(path, path.name)):
             yield Section(section.label, _without_front_matter(section.text), section.changed_at)
 
@@ -96,7 +95,7 @@ class _Search:
         yield from filter(None, (self._read(self._directory / label, label) for label in labels))
 
     def _read(self, path: Path, label: str) -> Section | None:
-        status = _regular(path)
+        status = stat_regular(path, _NAME_IN_REASONS)
         text = self._files.parse(path, _decode, MAX_TEXT_BYTES, _NAME_IN_REASONS) if status else None
         if text and self._reads_parents:  # these engines drop a BOM before they strip, and earlier ones after
             text = text.removeprefix(_BOM).lstrip()
@@ -106,16 +105,6 @@ class _Search:
             self._undecodable.append(Section(label, "", status.st_mtime))
             return None
         return Section(label, text, status.st_mtime)
-
-
-def _regular(path: Path) -> os.stat_result | None:
-    try:
-        status = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise unreadable(_NAME_IN_REASONS, error) from None
-    return status if stat.S_ISREG(status.st_mode) else None
 
 
 def _decode(data: bytes) -> str:

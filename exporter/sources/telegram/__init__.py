@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from exporter.base.errors import Unsupported
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.platforms import absent_platforms, chat_platforms
+from exporter.probes.state_db import inbound_times
 from exporter.sdk.source import Context, Finding, Gap, Keep, Source, each_part
 from exporter.sources.telegram.adapter import read_adapter
 from exporter.sources.telegram.log import EVENTS, read_log
-from exporter.sources.telegram.quiet import inbound_times, read_quiet
+from exporter.sources.telegram.quiet import read_quiet
 
 
 def read(context: Context) -> Iterator[Finding]:
@@ -24,7 +25,7 @@ def _is_in_use(context: Context) -> bool:
     platforms = chat_platforms(context)
     if platforms is not None:
         return "telegram" in platforms
-    return context.profile.is_root and bool(context.log(EVENTS).recent or inbound_times(context))
+    return context.profile.is_root and bool(context.log(EVENTS).recent or inbound_times(context, "telegram"))
 
 
 SOURCE = Source("telegram", read, watches=(EVENTS,), stores=("logs", "state.db"))

@@ -1,9 +1,8 @@
-"""The Telegram adapter's own counters, as the plugin saw them. The `telegram` source serves these."""
+"""The Telegram adapter's own counters, as the plugin saw them."""
 
 from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
-from exporter.base.errors import Unknown
 from exporter.model.issues import critical
 from exporter.model.metrics import gauge
 from exporter.probes.plugin.reports import SILENT, Life, plugin_reports
@@ -38,11 +37,7 @@ STALLED = critical(
 
 def read_adapter(context: Context) -> Iterator[Finding]:
     """Nothing without the plugin, or while the gateway is down."""
-    try:
-        reports = plugin_reports(context)
-    except Unknown as error:
-        yield from unjudged(str(error))
-        return
+    reports = plugin_reports(context)
     report = reports.gateway
     if report is None:
         yield from unjudged(reports.problem) if reports.problem and not reports.whole else ()

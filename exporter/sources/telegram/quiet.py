@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import sub
 
-from exporter.hermes.inbound import WEEK, Inbound
+from exporter.hermes.inbound import WEEK
 from exporter.model.issues import warning
 from exporter.model.metrics import gauge
+from exporter.probes.state_db import inbound_times
 from exporter.sdk.source import Context, Finding
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
@@ -30,12 +31,8 @@ QUIET = warning(
 )
 
 
-def inbound_times(context: Context) -> Sequence[float]:
-    return context.memory(Inbound).times(context.files, context.path / "state.db", "telegram", context.now)
-
-
 def read_quiet(context: Context) -> Iterator[Finding]:
-    times = inbound_times(context)
+    times = inbound_times(context, "telegram")
     if not times:
         return
     settings = context.settings.of(TelegramSourceSettings)

@@ -70,10 +70,7 @@ RUN_FORMAT = Format("tools", 1, Run)
 
 def current_run(context: Context, gateway: Gateway) -> Run | None:
     """`None` until it is known when the gateway started."""
-    # A process's start moves when the clock is set; the one in its heartbeat does not.
-    starts = (gateway.started_at, gateway.heartbeat.started_at if gateway.heartbeat else None)
-    started_at = min(filter(None, starts), default=0)
-    if not started_at:
+    if (started_at := gateway.earliest_start) is None:
         return None
     stored, logs = context.stored(RUN_FORMAT), [context.log(watch) for watch in WATCHES]
     servers = context.config.get("mcp_servers")

@@ -55,7 +55,7 @@ _USING = {
 
 
 def _watch(signs: Mapping[Pattern, Sign], log: str) -> Watch[Sign]:
-    if log == AGENT_LOG:  # each needle is a pass over it, so only for what `errors.log` lacks
+    if log == AGENT_LOG:  # it repeats all of `errors.log`, which need not be parsed twice
         signs = {pattern: sign for pattern, sign in signs.items() if sign.says in _INFO or pattern in MERE_INFO}
 
     @cache

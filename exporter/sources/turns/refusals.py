@@ -6,7 +6,7 @@ from typing import NamedTuple
 from exporter.hermes.fields import to_time
 from exporter.hermes.inbound import WEEK
 from exporter.hermes.logtail import LogRecord
-from exporter.hermes.patterns.pattern import first_match
+from exporter.hermes.patterns.pattern import match_any
 from exporter.hermes.patterns.turns import REFUSALS
 from exporter.hermes.sqlite import Database
 from exporter.model.issues import warning
@@ -30,8 +30,8 @@ class _User(NamedTuple):
 
 
 def _parse(record: LogRecord) -> tuple[float, _User] | None:
-    found = first_match(dict.fromkeys(REFUSALS), record.first_line)
-    return (record.time, _User(found[1]["platform"].lower(), found[1]["user"])) if found else None
+    found = match_any(REFUSALS, record.first_line)
+    return (record.time, _User(found["platform"].lower(), found["user"])) if found else None
 
 
 def _by_user(refusals: Sequence[tuple[float, _User]]) -> Mapping[_User, Sequence[float]]:

@@ -8,6 +8,7 @@ from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.fields import to_time
 from exporter.hermes.patterns.turns import APPROVAL_RESULT, APPROVAL_TIMED_OUT
 from exporter.hermes.sqlite import Database
+from exporter.probes import state_db
 from exporter.sdk.source import Context
 from exporter.sources.turns.course import NOT_CHAT
 
@@ -29,7 +30,7 @@ class Transcripts(NamedTuple):
 def read_transcripts(context: Context) -> Transcripts:
     """For `context.shared`. A database that cannot be read must not hide what the logs say."""
     try:
-        return context.files.query(context.path / "state.db", _read) or Transcripts()
+        return state_db.query(context, _read) or Transcripts()
     except Unknown as error:
         return Transcripts(problem=str(error))
 
@@ -37,7 +38,7 @@ def read_transcripts(context: Context) -> Transcripts:
 def query(context: Context, reader: Callable[..., T], *arguments: Hashable) -> T | None:
     if context.shared(read_transcripts).problem:
         return None
-    return _if_recorded(context.files.query, context.path / "state.db", reader, *arguments)
+    return _if_recorded(state_db.query, context, reader, *arguments)
 
 
 def _if_recorded(read: Callable[..., T], *arguments: object) -> T | None:
