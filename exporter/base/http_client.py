@@ -51,6 +51,7 @@ async def fetch(
     method: str = "GET",
     headers: Mapping[str, str] | None = None,
     limit: int = 32 * MB,
+    read_body: bool = True,
     **request: Any,
 ) -> Reply:
     """Follows no redirect, since that would carry a token elsewhere. `request` is for `httpx`: data, json, auth."""
@@ -65,13 +66,7 @@ async def fetch(
             httpx.AsyncClient(**options, timeout=httpx.Timeout(None, connect=deadline / 2)) as client,
             client.stream(method, url, headers=sent, **request) as response,
         ):
-            body = bytearray()
-            async for chunk in response.aiter_raw():
-                body += chunk
-                if len(body) > limit:
-                    size = f"{limit // MB} MB" if limit >= MB else f"{limit // 1024} KB"
-                    raise FetchFailed(f"the answer is over the {size} limit", maybe_received=True)
-            return Reply(response.status_code, response.headers, bytes(body))
+            return Reply(response.status_code, response.headers, await _body(response, limit) if read_body else b"")
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         cause = "certificate refused" if "CERTIFICATE" in str(error) else "no connection"
         raise FetchFailed(cause, maybe_received=False) from None
@@ -83,3 +78,13 @@ async def fetch(
         raise FetchFailed("connection dropped", maybe_received=True) from None
     except (httpx.InvalidURL, ValueError, ImportError):
         raise FetchFailed("the URL, token or proxy cannot be used", maybe_received=False) from None
+
+
+async def _body(response: httpx.Response, limit: int) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > limit:
+            size = f"{limit // MB} MB" if limit >= MB else f"{limit // 1024} KB"
+            raise FetchFailed(f"the answer is over the {size} limit", maybe_received=True)
+    return bytes(body)

@@ -95,7 +95,7 @@ def _why_failing(context: Context, check: Check) -> str | None:
 
 
 def _fetch(url: str, timeout: float) -> str | None:
-    status = get(url, deadline=timeout).status
+    status = get(url, deadline=timeout, read_body=False).status  # an event stream never ends
     return None if 200 <= status < 300 else f"HTTP {status}"
 
 

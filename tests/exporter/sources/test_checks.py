@@ -7,6 +7,7 @@ from exporter.base.errors import SetupError
 from exporter.console.settings import settings_from
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.loopback import Canned, Response
+from tests.support.outside_services import Misbehaving
 from tests.support.scraping import Watch
 
 pytestmark = pytest.mark.slow
@@ -45,6 +46,13 @@ def test_a_url_fails_after_two_failures_in_a_row_and_recovers_at_once(watching):
         assert len(server.requests) == 6, "nothing is tried before it is due"
         with server.outage():
             assert [next_try(watch), next_try(watch)] == [None, "no connection"]
+
+
+@pytest.mark.parametrize("body", ["drip", "huge"])
+def test_a_url_passes_by_its_status_however_long_its_body(watching, body):
+    with Misbehaving(body) as server:
+        watch = watching(url=server.url, timeout="3s")
+        assert [next_try(watch), next_try(watch)] == [None, None]
 
 
 @pytest.mark.parametrize(
