@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from exporter.base.clean import clean_id
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.logtail import Watch
 from exporter.model.issues import Issue
@@ -29,7 +30,8 @@ class Keep:
     subject: str
 
     def covers(self, subject: str) -> bool:
-        return self.subject in ("", subject) or subject.startswith(f"{self.subject}/")
+        own = clean_id(self.subject)  # as an issue's is
+        return own in ("", subject) or subject.startswith(f"{own}/")
 
 
 @dataclass(frozen=True)

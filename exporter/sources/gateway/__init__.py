@@ -129,11 +129,11 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
     if gateway.process is None:
         return
     if beat_at is None and stat_file(context.path / HEARTBEAT_FILE) is None:
-        yield Gap(SourceState.UNKNOWN, "heartbeat is missing")
+        yield from (Gap(SourceState.UNKNOWN, "heartbeat is missing"), Linger(FROZEN()))
     elif beat_at is None or context.now - beat_at > limit:
         yield FROZEN(since=beat_at)
     elif beat_at > context.now + limit:
-        yield Gap(SourceState.UNKNOWN, "heartbeat is in the future")
+        yield from (Gap(SourceState.UNKNOWN, "heartbeat is in the future"), Linger(FROZEN()))
 
 
 SOURCE = Source("gateway", read, watches=(LEFT_OUT,))

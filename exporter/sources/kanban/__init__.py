@@ -95,7 +95,7 @@ def _open(context: Context, slug: str, path: Path) -> Board | None:
 
 
 def _unreadable(context: Context, slug: str, error: Exception) -> Iterator[Finding]:
-    yield from unjudged(str(error), clean_id(slug))
+    yield from unjudged(str(error), slug)
     busy_since = context.memory(_Past).busy_since
     if not isinstance(error, Busy) or context.now - busy_since.setdefault(slug, context.now) > _BUSY_TOO_LONG:
         yield kinds.UNREADABLE(slug, reason=str(error))

@@ -114,6 +114,20 @@ def test_a_live_process_with_an_old_heartbeat_is_frozen_but_not_when_young(tmp_p
     assert seen.issues("gateway") == ({("gateway_frozen", "")} if frozen else set())
 
 
+@pytest.mark.parametrize("heartbeat", ["deleted", "in the future"])
+def test_a_frozen_gateway_does_not_recover_by_a_heartbeat_that_cannot_be_judged(tmp_path, heartbeat):
+    home, file, _ = recorded(tmp_path, "0.22.2", None)
+    beat(home, file["pid"], NOW - 600)
+    watch = Watch(home, now=NOW, processes=table_with(file, NOW - 900))
+    watch.scrape()
+    if heartbeat == "deleted":
+        (home / "state/gateway.heartbeat").unlink()
+    else:
+        beat(home, file["pid"], NOW + 3600)
+    seen = watch.scrape()
+    assert (seen.source("gateway").state, seen.issues("gateway")) == ("unknown", {("gateway_frozen", "")})
+
+
 def test_a_platform_is_down_after_its_grace_although_each_retry_stamps_it_anew(tmp_path):
     home, file, then = recorded(tmp_path, "0.19.0", "token-rejected")
     watch = Watch(home, now=then, processes=table_with(file, then - 5))
