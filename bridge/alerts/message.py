@@ -13,13 +13,13 @@ from bridge.screen.describe import advice, case_of, describe, good_news, title, 
 from bridge.screen.topic import View, guarded
 from bridge.screen.topics import rank
 from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Line, joined, line, name
+from bridge.text.document import BLANK, Document, Line, first_of, joined, line, name, tagged
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN, Health
 from exporter.model.verdicts import LISTED_PER_KIND
 from exporter.settings.schema import Settings
 
-History = Callable[[OpenIssue], Iterable[Line]]
+Hindsight = Callable[[OpenIssue], Iterable[Line]]
 """What is known of earlier issues like this one."""
 
 _ONE_BY_ONE = 3
@@ -47,7 +47,7 @@ def alert_message(
     observation: Observation,
     now: float,
     settings: Settings,
-    history: History | None = None,
+    history: Hindsight | None = None,
 ) -> Document:
     writer = _Writer(observation, now, settings, history)
     groups: defaultdict[tuple[object, ...], list[Notification]] = defaultdict(list)
@@ -94,7 +94,7 @@ def _health(due: Sequence[Notification]) -> Health:
 
 
 class _Writer:
-    def __init__(self, observation: Observation, now: float, settings: Settings, history: History | None) -> None:
+    def __init__(self, observation: Observation, now: float, settings: Settings, history: Hindsight | None) -> None:
         self._observation = observation
         self._now = now
         self._settings = settings
@@ -139,8 +139,8 @@ class _Writer:
             yield from guarded(self._history, issue)
         caused = sum((Counter(entry.consequences) for entry in entries if entry.consequences), Counter[str]())
         if caused:
-            kinds = (line(title(kind), f" ×{n}" if n > 1 else None) for kind, n in caused.most_common(_NAMED))
-            yield line("Because of it: ", joined(", ", (*kinds, "…" if len(caused) > _NAMED else None)))
+            kinds = [line(title(kind), f" ×{n}" if n > 1 else None) for kind, n in caused.most_common()]
+            yield line("Because of it: ", first_of(kinds, _NAMED))
         if change is Change.FLAPPING:
             yield line(_FLAPPING)
         hint, *others = (self._hint(entry) for entry in entries[:_NAMED])
@@ -170,10 +170,7 @@ class _Writer:
         found = self._observation.profile_of(issue)
         names_profile = issue.profile != DEFAULT_PROFILE or (found and len(found[0].profiles) > 1)
         names_instance = self._is_fleet or issue.instance != self._observation.snapshot.installations[0].name
-        place = joined(
-            " · ", (name(issue.instance) if names_instance else None, name(issue.profile) if names_profile else None)
-        )
-        return line("[", place, "] ") if place else BLANK
+        return tagged(name(issue.instance) if names_instance else None, name(issue.profile) if names_profile else None)
 
     def _lasted(self, change: Change, entries: Sequence[Entry], relief: Line) -> str | None:
         if change not in (Change.RECOVERED, Change.MISSED):

@@ -35,7 +35,7 @@ class Mute(msgspec.Struct, frozen=True, omit_defaults=True):
         return Target(self.kind, self.subject, self.instance, self.profile, self.name)
 
 
-class Change(msgspec.Struct, frozen=True, omit_defaults=True):
+class OwnerAct(msgspec.Struct, frozen=True, omit_defaults=True):
     """What the owner did, for the log and the history."""
 
     at: float
@@ -50,7 +50,7 @@ class Mutes(msgspec.Struct, frozen=True):
     mutes: tuple[Mute, ...] = ()
     acknowledged: tuple[tuple[IssueKey, float], ...] = ()
     """Each with its time. The ledgers take them up, so they are kept for a day only."""
-    changes: tuple[Change, ...] = ()
+    changes: tuple[OwnerAct, ...] = ()
 
     def covers(self, issue: OpenIssue) -> bool:
         return any(each.target.covers(issue) for each in self.mutes)
@@ -109,7 +109,7 @@ def unmute(folder: Path, target: Target | None, now: float) -> list[Mute]:
 def acknowledge(folder: Path, issues: Iterable[OpenIssue], now: float) -> None:
     """No more reminders for these, until they end, grow worse or have a new cause."""
     by_key = {issue.key: issue for issue in issues}
-    changes = (Change(now, "ack", f"{typed(i)} was acknowledged", i.instance, i.profile) for i in by_key.values())
+    changes = (OwnerAct(now, "ack", f"{typed(i)} was acknowledged", i.instance, i.profile) for i in by_key.values())
     with _editing(folder) as stored:
         _store(stored, now, changes, stored.value.mutes, by_key)
 
@@ -126,13 +126,13 @@ def with_mutes(notes: Notes, mutes: Mutes, settings: Settings) -> Notes:
     return replace(notes, is_muted=mutes.covers, mutes=tuple(mute_line(each, settings) for each in widest_first))
 
 
-def _change(now: float, kind: str, target: Target, what: str) -> Change:
+def _change(now: float, kind: str, target: Target, what: str) -> OwnerAct:
     subject = "Everything" if target.kind == ALL else name(str(target)).text
-    return Change(now, kind, f"{subject} {what}", target.instance, target.profile)
+    return OwnerAct(now, kind, f"{subject} {what}", target.instance, target.profile)
 
 
 def _store(
-    stored: Stored[Mutes], now: float, changes: Iterable[Change], mutes: Iterable[Mute], keys: Iterable[IssueKey] = ()
+    stored: Stored[Mutes], now: float, changes: Iterable[OwnerAct], mutes: Iterable[Mute], keys: Iterable[IssueKey] = ()
 ) -> None:
     acknowledged = {key: at for key, at in stored.value.acknowledged if now - at < DAY} | dict.fromkeys(keys, now)
     in_force = tuple(each for each in mutes if each.until > now)

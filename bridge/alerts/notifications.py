@@ -1,7 +1,6 @@
 """What a channel has yet to be told, and the ledger once it has confirmed that."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from bridge.alerts.ledger import Entry, Ledger, Receipt
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.step import closed
 from bridge.alerts.targets import parse_target
+from bridge.text import humanize
 from exporter.base.clock import DAY, MINUTE
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.schema import Settings
@@ -46,7 +46,7 @@ class Notification(NamedTuple):
 
 def is_quiet(settings: Settings, now: float) -> bool:
     hours = settings.bridge.alerts.quiet_hours
-    return hours is not None and hours.covers(datetime.fromtimestamp(now, UTC).astimezone(settings.timezone).time())
+    return hours is not None and hours.covers(humanize.local(now, settings.timezone).time())
 
 
 def notifications_due(ledger: Ledger, now: float, settings: Settings, mutes: Mutes) -> list[Notification]:

@@ -42,7 +42,7 @@ def with_acknowledgements(ledger: Ledger, mutes: Mutes, now: float) -> Ledger:
 def _present(entry: Entry, present: Present, now: float) -> Entry:
     issue = present.issue
     # What is folded starts from nothing once its cause is gone: jobs are still overdue just after a restart.
-    counts = issue.severity is not Severity.INFO and (entry.is_firing or not present.folded)
+    counts = issue.is_fault and (entry.is_firing or not present.folded)
     critical = issue.severity is Severity.CRITICAL and not present.folded
     same_cause = entry.cause if (entry.issue.reason, entry.unlisted) == (issue.reason, present.unlisted) else None
     if entry.receipt and not entry.receipt.reasons:  # from before they were stored

@@ -67,7 +67,7 @@ def typed(issue: OpenIssue) -> str:
 def firing(snapshot: Snapshot) -> list[OpenIssue]:
     """Worst first, and without what is folded under a cause."""
     present = Observation(snapshot).present.values()
-    issues = (each.issue for each in present if not each.folded and each.issue.severity is not Severity.INFO)
+    issues = (each.issue for each in present if not each.folded and each.issue.is_fault)
     return sorted(issues, key=lambda issue: (issue.severity is not Severity.CRITICAL, issue.key))
 
 

@@ -1,7 +1,5 @@
 """Judging from the record alone whether the bridge is at work, and the status message up to date."""
 
-import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
@@ -12,9 +10,9 @@ import msgspec
 
 from bridge.channels.channel import Channel
 from bridge.channels.registry import Service, all_services
-from bridge.host.state import bridge_folder, open_state
+from bridge.host.state import bridge_folder, is_bridge_running
 from bridge.text.humanize import duration
-from exporter.base.clock import HOUR, MINUTE
+from exporter.base.clock import MINUTE
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format, Stored
 from exporter.settings.schema import Settings
@@ -38,19 +36,6 @@ class Age(IntEnum):
 class Freshness:
     age: Age
     text: str
-
-
-class LastNotice(msgspec.Struct):
-    """When `check --quiet` last spoke, and of which confirmation."""
-
-    at: float | None = None
-    confirmed_at: float | None = None
-
-    def is_due_again(self, confirmed_at: float | None, now: float) -> bool:
-        return self.at is None or self.confirmed_at != confirmed_at or not 0 <= now - self.at < HOUR
-
-
-LAST_NOTICE_FORMAT = Format("check", 1, LastNotice)
 
 
 class ScreenRecord(Protocol):
@@ -90,26 +75,10 @@ def last_run(folder: Path) -> LastRun:
     return _peek(folder, LAST_RUN_FORMAT).value
 
 
-def is_bridge_running(settings: Settings) -> bool:
-    with open_state(settings, Role.DRY_RUN) as state:
-        return not state.held
-
-
 def is_watched(settings: Settings, now: float) -> bool:
     """By a running bridge, or by a `once` that runs on time."""
     run = last_run(bridge_folder(settings))
     return is_bridge_running(settings) or (run.by_timer and judge_ticks(run, now).age <= Age.LATE)
-
-
-def why_unwritable(folder: Path) -> str | None:
-    """Only a write tells of a full disk or a quota."""
-    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    try:
-        with tempfile.TemporaryFile(dir=nearest) as file:
-            file.write(bytes(4096))
-    except OSError as error:
-        return error.strerror
-    return None
 
 
 def current_records(folder: Path, settings: Settings) -> list[tuple[Service, Stored[ScreenRecord]]]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,10 +42,15 @@ class HermesBot:
         users = list({_text(entry) for entry in entries} - {""})
         return (users[0], None) if len(users) == 1 and users[0].isdecimal() else None
 
+    def dotenv(self, name: str) -> str:
+        try:
+            return read_env(Files(), self.folder).get(name, "").strip()
+        except Unknown as error:
+            raise SetupError(f"in {self.folder}, {error}; run as the user that runs Hermes") from None
+
     def _variable(self, name: str) -> str:
         # The engine also exports the top-level values of config.yaml as variables.
-        with self._reading():
-            return read_env(Files(), self.folder).get(name, "").strip() or self._top_level(name)
+        return self.dotenv(name) or self._top_level(name)
 
     def _top_level(self, name: str) -> str:
         with contextlib.suppress(Unknown):  # a broken config.yaml must not stop the bridge that would report it
@@ -57,13 +62,6 @@ class HermesBot:
             config = read_config(Files(), self.folder)
             return next(filter(None, (config.get(f"{section}.{key}") for section in _SECTIONS for key in keys)), None)
         return None
-
-    @contextlib.contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except Unknown as error:
-            raise SetupError(f"in {self.folder}, {error}; run as the user that runs Hermes") from None
 
 
 def find_hermes_bot(settings: Settings, environment: Mapping[str, str]) -> HermesBot:

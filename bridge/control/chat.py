@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from bridge.channels.telegram.account import Account, Place
-from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import Text
 from bridge.channels.telegram.own_bot import OwnBot, Tap
 from bridge.channels.telegram.record import RECORD_FORMAT
@@ -74,7 +74,7 @@ class Chat:
                 return None
             except Refused as refused:
                 if refused.cause is not Cause.FLOOD:
-                    log.info("Telegram did not confirm %s: %s", what, ADVICE.get(refused.cause))
+                    log.info("Telegram did not confirm %s: %s", what, refused.cause.advice)
                     return refused.cause
                 self._stored.value.note_flood(self._clock.now(), refused.wait)
         return Cause.FLOOD

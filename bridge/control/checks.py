@@ -56,8 +56,5 @@ def _check_commands(settings: Settings) -> Finding:
 async def _has_webhook(account: Account) -> bool:
     from bridge.channels.telegram.own_bot import OwnBot
 
-    bot = OwnBot(account)
-    try:
+    async with OwnBot(account) as bot:
         return await bot.has_webhook()
-    finally:
-        await bot.close()

@@ -10,16 +10,16 @@ from functools import partial
 
 from bridge.alerts.ledger import Entry
 from bridge.channels.telegram.account import Place
-from bridge.channels.telegram.causes import ADVICE, Refused
+from bridge.channels.telegram.causes import Refused
 from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Tap
-from bridge.control import metrics, parts
+from bridge.control import answers
 from bridge.control.access import is_allowed, own_account
 from bridge.control.actions import Actions
 from bridge.control.buttons import PINNED_ROW, Keyboards
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
 from bridge.control.commands import MENU
 from bridge.control.polling import Poller
-from bridge.control.reading import Reading
+from bridge.control.queries import Queries
 from bridge.control.record import CONTROL_FORMAT, ControlRecord
 from bridge.control.request import Monitoring
 from bridge.control.responder import Handler, Responder
@@ -31,7 +31,6 @@ from bridge.text import humanize
 from bridge.text.document import Document, Line, line
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
-from exporter.model.metrics import Sample
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
@@ -54,29 +53,27 @@ class Control:
         self._chat = chat = Chat(self._bot, account, state, clock)
         self._keyboards = keyboards = Keyboards(stored)
         self.actions = actions = Actions(settings, monitoring, keyboards, chat, stored, clock)
-        reading = Reading(settings, monitoring, keyboards, chat, clock)
+        queries = Queries(settings, monitoring, keyboards, chat, clock)
         silencing = Silencing(settings, state.path or bridge_folder(settings), monitoring, keyboards, clock)
         handlers: dict[str, Handler] = {
-            "status": reading.status,
-            "why": reading.why,
+            "status": queries.status,
+            "why": queries.why,
             "ack": silencing.ack,
             "mute": silencing.mute,
             "unmute": silencing.unmute,
-            "report": reading.report,
-            "history": reading.history,
-            "jobs": partial(reading.part, parts.job_lines),
-            "spend": partial(reading.part, parts.spend_lines),
-            "limits": partial(reading.part, parts.limit_lines),
+            "report": queries.report,
+            "history": queries.history,
+            "jobs": partial(queries.part, answers.job_lines),
+            "spend": partial(queries.part, answers.spend_lines),
+            "limits": partial(queries.part, answers.limit_lines),
             "do": actions.ask,
             "confirm": actions.confirm,
             "cancel": actions.cancel,
-            "refresh": reading.refresh,
+            "refresh": queries.refresh,
         }
         self._responder = Responder(handlers, settings.bridge.actions, monitoring, keyboards, chat, clock)
         users = settings.bridge.telegram.allowed_users
-        self._poller = Poller(
-            self._bot, stored, lambda each: is_allowed(each, chat.configured, users), clock, contested
-        )
+        self.poller = Poller(self._bot, stored, lambda each: is_allowed(each, chat.configured, users), clock, contested)
         self._looked = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_stopped = False
@@ -115,14 +112,14 @@ class Control:
             save_with_spare_space(self._stored)
 
     def banner(self) -> Iterator[Line]:
-        if cause := self._poller.failure:
-            yield line("🔇 Commands do not reach the bridge: ", ADVICE.get(cause, cause))
+        if cause := self.poller.failure:
+            yield line("🔇 Commands do not reach the bridge: ", cause.advice)
         elif self._is_stopped:
             yield line("🔇 Commands have stopped by a bug in the bridge; restart it, and report its log")
 
-    def samples(self) -> Iterator[Sample]:
-        yield metrics.LISTENING(not (self._is_stopped or self._poller.failure))
-        yield metrics.IGNORED(self._poller.ignored)
+    @property
+    def is_listening(self) -> bool:
+        return not (self._is_stopped or self.poller.failure)
 
     async def _listen(self) -> None:
         await _logging_crashes(self._take_updates())
@@ -133,7 +130,7 @@ class Control:
         too_old: Counter[Place] = Counter()
         # A bot that may be Hermes' keeps its menu until a whole poll has passed without a conflict.
         wait = 0 if self._is_surely_own else LONGEST_POLL
-        while (updates := await self._poller.poll(wait)) is not None:
+        while (updates := await self.poller.poll(wait)) is not None:
             if updates or not self._responder.username:
                 await self._introduce()
             for update in updates:
@@ -145,7 +142,7 @@ class Control:
                     too_old[update.sender.place] += 1
                 else:
                     await self._start(self._responder.carry_out(update, typed))
-            wait = 0 if self._poller.has_more else LONGEST_POLL
+            wait = 0 if self.poller.has_more else LONGEST_POLL
             while too_old and wait:
                 await self._start(self._refuse(*too_old.popitem()))
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.own_bot import FULL_BATCH, LONGEST_POLL, Batch, OwnBot, Said, Sender, Tap
 from bridge.control.record import ControlRecord
 from bridge.host.spare_space import save_with_spare_space
@@ -60,7 +60,7 @@ class Poller:
                 failures += 1
                 if refused.cause is Cause.CONFLICT or failures == _FAILURES_TO_TELL:
                     self.failure = refused.cause
-                    log.warning("commands do not reach the bridge: %s", ADVICE.get(refused.cause))
+                    log.warning("commands do not reach the bridge: %s", refused.cause.advice)
                 if refused.cause is Cause.CONFLICT:
                     self._contested.add(self._stored.value.bot_id)
                     break

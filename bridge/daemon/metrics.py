@@ -1,6 +1,5 @@
 """The bridge's own metrics. They are kept out of the exporter's registry, which never serves them."""
 
-from bridge.control.metrics import CONTROL_METRICS
 from exporter.model.metrics import Metric
 
 LAST_CONFIRMED = Metric(
@@ -20,5 +19,9 @@ FAILURES = Metric(
 ALERTS_WAITING = Metric(
     "hermes_bridge_alerts_waiting", "gauge", "Alerts that are due and not yet confirmed.", ("destination",)
 )
+LISTENING = Metric("hermes_bridge_commands_up", "gauge", "1 while the bot's commands and taps reach the bridge.", ())
+IGNORED = Metric(
+    "hermes_bridge_ignored_updates_total", "counter", "Messages and taps from people or chats that are not allowed.", ()
+)
 
-BRIDGE_METRICS = (LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING, *CONTROL_METRICS)
+BRIDGE_METRICS = (LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING, LISTENING, IGNORED)

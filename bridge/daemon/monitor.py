@@ -176,7 +176,9 @@ class Monitor:
         yield metrics.LAST_CONFIRMED(self.outboxes[0].channel.last_confirmed_at)
         yield metrics.START_TIME(self._started_at)
         yield metrics.PERIOD(self.settings.bridge.period)
-        yield from self.control.samples() if self.control else ()
+        if self.control:
+            yield metrics.LISTENING(self.control.is_listening)
+            yield metrics.IGNORED(self.control.poller.ignored)
         failures = {outbox.channel.name.lower(): dict(outbox.failures) for outbox in self.outboxes}
         failures |= {label: dict(sign.failures) for label, sign in self.signs_of_life.items()}
         for channel, by_cause in failures.items():

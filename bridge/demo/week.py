@@ -3,7 +3,6 @@
 import random
 from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
@@ -16,6 +15,7 @@ from bridge.history.reading import history_file
 from bridge.history.writer import Writer
 from bridge.model.snapshot import Snapshot
 from bridge.reports.documents import make_report
+from bridge.text import humanize
 from bridge.text.document import Document, line
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.console.settings import settings_from
@@ -109,7 +109,7 @@ class _Life:
 
     def _spend(self, hour: float) -> None:
         stage, is_costly = self._stage, _during(_COSTLY, hour)
-        is_awake = datetime.fromtimestamp(stage.now, UTC).astimezone(self._zone).hour >= 8
+        is_awake = humanize.local(stage.now, self._zone).hour >= 8
         self._spent.append(usd := 0.8 if is_costly else self._chance.uniform(0, 0.28) * is_awake)
         if usd:
             session = f"cron_{cron.BRIEFING}_20260101_{hour:06.0f}" if is_costly else f"chat_{hour}"

@@ -2,27 +2,17 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import closing
 
-from bridge.channels.freshness import (
-    Age,
-    current_records,
-    is_bridge_running,
-    is_watched,
-    judge_ticks,
-    last_run,
-    why_unwritable,
-)
+from bridge.channels.freshness import Age, current_records, is_watched, judge_ticks, last_run
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import Topic, find_dead_man_topic
-from bridge.feeds.feed import open_feed
-from bridge.host.state import bridge_folder, is_embedded
+from bridge.feeds.feed import look_once
+from bridge.host.state import bridge_folder, is_bridge_running, is_embedded, why_unwritable
 from bridge.model.finding import Finding, Level
 from bridge.screen.gaps import not_checked
 from bridge.text.humanize import duration
 from exporter.base.clock import DAY, Clock
 from exporter.base.errors import SetupError
-from exporter.base.state_folder import Role
 from exporter.base.store import Problem
 from exporter.settings.schema import Settings
 
@@ -62,9 +52,7 @@ def check_bridge(settings: Settings, clock: Clock) -> Iterator[Finding]:
 
 
 def check_exporter(settings: Settings, clock: Clock) -> Iterator[Finding]:
-    with closing(open_feed(settings, Role.DRY_RUN, clock)) as feed:
-        snapshot = asyncio.run(feed.snapshot())
-    for installation in snapshot.installations:
+    for installation in look_once(settings, clock).installations:
         topic = "Exporter" if is_embedded(settings) else f"Exporter {installation.name}"
         if installation.failure:
             advice = "start `hermes-exporter` there, and check the URL and its `token_file`"

@@ -63,7 +63,7 @@ def _profile(instance: str, name: str, facts: Facts) -> Profile:
         unlisted[row.label("kind"), _known(Severity.WARNING, row.label("severity"))] += int(row.value)
     unlisted -= Counter((issue.kind, issue.severity) for issue in issues)
     stated = _known(Health.UNKNOWN, facts.word(verdicts.HEALTH, "status"))
-    health = worst([stated, *(Health(issue.severity) for issue in issues if issue.severity is not Severity.INFO)])
+    health = worst([stated, *(Health(issue.severity) for issue in issues if issue.is_fault)])
     ignored = tuple(
         OpenIssue(instance, name, label("source"), label("kind"), Severity.WARNING, label("subject"), label("name"))
         for label in (row.label for row in facts.rows(verdicts.ISSUE_IGNORED))

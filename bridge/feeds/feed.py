@@ -1,5 +1,7 @@
 """Where snapshots come from."""
 
+import asyncio
+from contextlib import closing
 from typing import Protocol
 
 from bridge.host.state import is_embedded
@@ -28,3 +30,8 @@ def open_feed(settings: Settings, role: Role, clock: Clock) -> Feed:
     if settings.bridge.exporters:
         return Exporters(settings.bridge, settings.exporter.severity, clock)
     return Prometheus(settings.bridge.prometheus, settings.exporter.severity, clock)
+
+
+def look_once(settings: Settings, clock: Clock, role: Role = Role.DRY_RUN) -> Snapshot:
+    with closing(open_feed(settings, role, clock)) as feed:
+        return asyncio.run(feed.snapshot())

@@ -42,7 +42,7 @@ def follow(
     gateway_seen_at: Callable[[IssueKey], float],
 ) -> tuple[list[Track], list[Incident]]:
     """The tracks after this look, and the incidents that it changed."""
-    issues = {issue.key: issue for issue in snapshot.issues if issue.severity is not Severity.INFO}
+    issues = {issue.key: issue for issue in snapshot.issues if issue.is_fault}
     if not issues and not tracks:
         return [], []
     observation, now = Observation(snapshot), snapshot.taken_at

@@ -1,6 +1,7 @@
 """The bridge's state folder."""
 
 import os
+import tempfile
 from pathlib import Path
 
 from exporter.base.state_folder import Role, StateFolder, choose_folder
@@ -26,3 +27,19 @@ def bridge_folder(settings: Settings) -> Path:
 
 def open_state(settings: Settings, role: Role) -> StateFolder:
     return StateFolder(bridge_folder(settings), "bridge", role)
+
+
+def is_bridge_running(settings: Settings) -> bool:
+    with open_state(settings, Role.DRY_RUN) as state:
+        return not state.held
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """Only a write tells of a full disk or a quota."""
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    try:
+        with tempfile.TemporaryFile(dir=nearest) as file:
+            file.write(bytes(4096))
+    except OSError as error:
+        return error.strerror
+    return None

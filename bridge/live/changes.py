@@ -14,7 +14,7 @@ _MUST_LAST = {AgentState.DEGRADED: 5.0, AgentState.UNKNOWN: 5.0}
 
 
 @dataclass(frozen=True)
-class Change:
+class Transition:
     """These field names are public: `notify.command` reads them."""
 
     old_state: str
@@ -28,18 +28,18 @@ class Changes:
         self._pending: tuple[AgentState, float] | None = None
         self._error_at: float | None = None
 
-    def after(self, status: Status, monotonic: float) -> list[Change]:
+    def after(self, status: Status, monotonic: float) -> list[Transition]:
         changes = self._failures(status)
         if self._pending is None or self._pending[0] is not status.state:
             self._pending = status.state, monotonic
         if status.state is not self._state and monotonic - self._pending[1] >= _MUST_LAST.get(status.state, 0):
             # What we find at our start is no change, unless it still calls for the operator.
             if self._state or status.state in (AgentState.ATTENTION, AgentState.DEGRADED):
-                changes.append(Change(self._state or AgentState.UNKNOWN, status.state, detail(status)))
+                changes.append(Transition(self._state or AgentState.UNKNOWN, status.state, detail(status)))
             self._state = status.state
         return changes
 
-    def _failures(self, status: Status) -> list[Change]:
+    def _failures(self, status: Status) -> list[Transition]:
         error = status.last_error
         if self._error_at is None:
             if status.state is not AgentState.UNKNOWN:
@@ -48,4 +48,4 @@ class Changes:
         if error is None or error.at <= self._error_at:
             return []
         self._error_at = error.at
-        return [Change(self._state or AgentState.UNKNOWN, ERROR, f"a turn failed: {clean(error.kind)}")]
+        return [Transition(self._state or AgentState.UNKNOWN, ERROR, f"a turn failed: {clean(error.kind)}")]

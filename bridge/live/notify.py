@@ -4,14 +4,12 @@ import asyncio
 import contextlib
 import json
 import logging
-import os
-import signal
-import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from bridge.live.changes import ERROR, Change, Changes
+from bridge.host.children import child
+from bridge.live.changes import ERROR, Changes, Transition
 from bridge.live.desktop import Call, notification
 from exporter.base.clock import Clock
 from exporter.model.status import AgentState, Status
@@ -48,7 +46,7 @@ class Notifier:
     async def run(self) -> None:
         await asyncio.gather(self._desktop.run(), self._command.run())
 
-    def _announce(self, change: Change) -> None:
+    def _announce(self, change: Transition) -> None:
         if self._settings.method in ("desktop", "both"):
             title = _TITLES.get(change.new_state, f"Hermes is {change.new_state}")
             self._desktop.queue(notification(sys.platform, title, change.detail))
@@ -91,23 +89,11 @@ class _Caller:
 async def _call(call: Call, deadline: float) -> str | None:
     """What went wrong, if anything."""
     try:
-        process = await asyncio.create_subprocess_exec(
-            *call.arguments,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        async with child(*call.arguments, stdin=asyncio.subprocess.PIPE) as process:
+            await asyncio.wait_for(process.communicate(call.input), deadline)
+    except TimeoutError:
+        return f"was stopped after {deadline:g}s; make it return sooner"
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "bad argument"
         return f"cannot start {call.arguments[0]} ({cause}); install it, or change `bridge.notify`"
-    try:
-        await asyncio.wait_for(process.communicate(call.input), deadline)
-    except TimeoutError:
-        return f"was stopped after {deadline:g}s; make it return sooner"
-    finally:
-        if process.returncode is None:
-            with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-            await process.wait()
     return f"exited with {process.returncode}; run it by hand to see why" if process.returncode else None

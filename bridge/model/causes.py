@@ -58,7 +58,7 @@ class Event:
 
 def events_of(installation: Installation) -> list[Event]:
     """Its warnings and critical issues, causes first."""
-    issues = [issue for issue in installation.issues if issue.severity is not Severity.INFO]
+    issues = [issue for issue in installation.issues if issue.is_fault]
     # A profile with no live gateway of its own depends on the root's.
     independent = {
         profile.name

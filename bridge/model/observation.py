@@ -82,13 +82,9 @@ def advisory_sources() -> frozenset[str]:
     return frozenset(source.name for source in all_sources() if source.advisory)
 
 
-def _count_unlisted(profile: Profile, kind: str) -> int:
-    return sum(profile.unlisted.get((kind, severity), 0) for severity in (Severity.CRITICAL, Severity.WARNING))
-
-
 def _present(installation: Installation, unannounced: Collection[str]) -> Iterator[Present]:
     if issues := installation.issues:
-        yield from (Present(issue, {}) for issue in issues if issue.severity is Severity.INFO)
+        yield from (Present(issue, {}) for issue in issues if not issue.is_fault)
         events = events_of(installation)
         yield from _unlisted(installation, events)
         for event in events:
@@ -109,8 +105,8 @@ def _unlisted(installation: Installation, events: Collection[Event]) -> Iterator
                 severity = Severity.CRITICAL if (kind, Severity.CRITICAL) in profile.unlisted else Severity.WARNING
                 issue = OpenIssue(listed.instance, listed.profile, listed.source, kind, severity, UNLISTED)
                 is_own_event = any((each.issue.profile, each.issue.kind) == (profile.name, kind) for each in events)
-                folded = listed.severity is not Severity.INFO and not is_own_event
-                yield Present(issue, {}, folded, _count_unlisted(profile, kind))
+                folded = listed.is_fault and not is_own_event
+                yield Present(issue, {}, folded, profile.unlisted_faults(kind))
 
 
 def _consequences(event: Event, installation: Installation) -> dict[str, int]:
@@ -119,7 +115,7 @@ def _consequences(event: Event, installation: Installation) -> dict[str, int]:
     counts = Counter(issue.kind for issue in event.consequences)
     for name, kind in {(issue.profile, issue.kind) for issue in event.consequences}:
         if profile := installation.profile(name):
-            counts[kind] += _count_unlisted(profile, kind)
+            counts[kind] += profile.unlisted_faults(kind)
     return dict(counts)
 
 

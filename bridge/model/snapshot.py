@@ -49,6 +49,11 @@ class OpenIssue:
     def key(self) -> IssueKey:
         return IssueKey(self.instance, self.profile, self.kind, self.subject)
 
+    @property
+    def is_fault(self) -> bool:
+        """It colours the status, as a note does not."""
+        return self.severity is not Severity.INFO
+
 
 @dataclass(frozen=True, slots=True)
 class SourceStatus:
@@ -109,10 +114,13 @@ class Profile:
     def answers(self, source: str) -> bool:
         return source in self.sources and self.sources[source].state is SourceState.OK
 
+    def unlisted_faults(self, kind: str) -> int:
+        return sum(self.unlisted.get((kind, severity), 0) for severity in (Severity.CRITICAL, Severity.WARNING))
+
     def issues_of(self, *kinds: Kind) -> list[OpenIssue]:
-        """Those that colour the status."""
+        """Without notes."""
         names = {kind.name for kind in kinds}
-        return [issue for issue in self.issues if issue.kind in names and issue.severity is not Severity.INFO]
+        return [issue for issue in self.issues if issue.kind in names and issue.is_fault]
 
 
 @dataclass(frozen=True, slots=True)

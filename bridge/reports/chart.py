@@ -12,8 +12,8 @@ import msgspec
 from bridge.history import measures
 from bridge.history.reading import Series
 from bridge.history.records import CHANGES, EventKind, Points
+from bridge.reports.chart_plan import Chart, Panel
 from bridge.reports.period import Period
-from bridge.reports.picture import Chart, Panel
 from exporter.base.clock import DAY, HOUR
 
 _MOST_LINES = 4

@@ -1,4 +1,4 @@
-"""The report and the history, for a chat and as JSON, whose field names are public. These calls block."""
+"""The report and the history, as documents. These calls block."""
 
 import math
 from collections.abc import Sequence
@@ -13,12 +13,10 @@ from bridge.history.records import Event, EventKind, Incident
 from bridge.history.store import Store
 from bridge.reports.chart import NoChart, chart_of, draw
 from bridge.reports.period import Period, grace_of, sum_up
-from bridge.reports.status import iso_time
 from bridge.reports.summary import length, summary
-from bridge.reports.timeline import Wording, timeline
-from bridge.screen.describe import describe
+from bridge.reports.timeline import Narrator, timeline
 from bridge.text import humanize
-from bridge.text.document import Document, bold, joined, line, text_of
+from bridge.text.document import Document, bold, joined, line
 from exporter.base.clock import DAY
 from exporter.settings.schema import Settings
 
@@ -39,7 +37,7 @@ def make_report(settings: Settings, start: int, end: int, now: float, *, chart: 
             plan = chart_of(period, series, settings.timezone) if chart else None
         except NoAnswer as error:
             raise NoHistory(f"Prometheus gave no series ({error}); run `hermes-bridge doctor`") from None
-    document = summary(period, _wording(settings, now, period.incidents, period.events))
+    document = summary(period, _narrator(settings, now, period.incidents, period.events))
     try:
         return Report(period, replace(document, picture=draw(plan) if plan else None))
     except NoChart as error:
@@ -66,8 +64,8 @@ def no_history(error: NoHistory) -> Document:
 
 
 def history_text(store: Store, settings: Settings, now: float, seconds: float) -> Document:
-    incidents, events = _recent(store, settings, now, seconds)
-    lines, progress = timeline(incidents, events, _wording(settings, now, incidents, events)), progress_of(store)
+    incidents, events = recent_history(store, settings, now, seconds)
+    lines, progress = timeline(incidents, events, _narrator(settings, now, incidents, events)), progress_of(store)
     watched = None if progress.seen_at else "not watched"
     if (first := progress.first_seen_at) and first > now - seconds:
         watched = f"watched only since {humanize.moment(first, settings.timezone)}"
@@ -75,15 +73,7 @@ def history_text(store: Store, settings: Settings, now: float, seconds: float) -
     return Document((joined(" · ", (line("📜 ", bold(f"Last {length(seconds)}")), nothing, watched)), *lines))
 
 
-def history_json(store: Store, settings: Settings, now: float, seconds: float) -> dict[str, object]:
-    incidents, events = _recent(store, settings, now, seconds)
-    return {
-        "incidents": list(map(_incident_json, incidents)),
-        "events": [event._asdict() | {"at": iso_time(event.at)} for event in events],
-    }
-
-
-def _recent(store: Store, settings: Settings, now: float, seconds: float) -> tuple[list[Incident], list[Event]]:
+def recent_history(store: Store, settings: Settings, now: float, seconds: float) -> tuple[list[Incident], list[Event]]:
     """With what lies ahead of a clock that was set back, and the unseen stretch that has not ended yet."""
     events, seen_at = store.events(now - seconds, math.inf), progress_of(store).seen_at
     if seen_at and now - seen_at > grace_of(settings.bridge.period):
@@ -91,42 +81,8 @@ def _recent(store: Store, settings: Settings, now: float, seconds: float) -> tup
     return store.incidents(now - seconds, math.inf), sorted(events, key=lambda event: -event.at)
 
 
-def report_json(period: Period) -> dict[str, object]:
-    def whole(count: float | None) -> int | None:
-        return None if count is None else round(count)
-
-    spend = period.spend if period.spend and period.spend.usd is not None else None
-    return {
-        "from": iso_time(period.start),
-        "to": iso_time(period.end),
-        "gateway": {
-            "up_seconds": period.up_seconds,
-            "down_seconds": period.down_seconds,
-            "unseen_seconds": period.unseen_seconds,
-        },
-        "cost_usd": spend and round(spend.usd or 0, 9),
-        "cost_from": spend and iso_time(spend.readings[0]),
-        "cost_to": spend and iso_time(spend.readings[1]),
-        "cost_is_partial": spend and spend.is_partial,
-        "tokens": whole(period.tokens),
-        "calls": whole(period.calls),
-        "cron": {"runs": whole(period.cron_runs), "failed": whole(period.cron_failures)},
-        "incidents": list(map(_incident_json, period.incidents)),
-    }
-
-
-def _incident_json(incident: Incident) -> dict[str, object]:
-    issue = incident.issue
-    return {
-        **{field: getattr(issue, field) for field in ("instance", "profile", "source", "kind", "severity", "subject")},
-        "text": text_of(describe(issue)),
-        "began_at": iso_time(incident.began_at),
-        "ended_at": iso_time(incident.ended_at) if incident.ended_at else None,
-    }
-
-
-def _wording(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Wording:
+def _narrator(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Narrator:
     instances = {each.key.instance for each in incidents if each.key.profile}
     instances |= {each.instance for each in events if each.profile}
     is_fleet = len(settings.bridge.exporters) > 1 or len(instances) > 1
-    return Wording(now, settings.timezone, is_fleet)
+    return Narrator(now, settings.timezone, is_fleet)

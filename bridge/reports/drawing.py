@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from itertools import cycle, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,9 +17,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from bridge.reports.picture import Chart, Panel
+from bridge.reports.chart_plan import Chart, Panel
+from bridge.text import humanize
+from exporter.base.clock import DAY
 
-_DAY = 86400
 STYLE: Any = {
     "font.size": 10.5,
     "figure.constrained_layout.w_pad": 0.08,
@@ -84,12 +85,12 @@ def _merged(gaps: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
 
 
 def _bars(gaps: Sequence[tuple[float, float]], thinnest: float) -> list[tuple[float, float]]:
-    return [(since / _DAY, (until - since) / _DAY) for since, until in gaps if until - since > thinnest]
+    return [(since / DAY, (until - since) / DAY) for since, until in gaps if until - since > thinnest]
 
 
 def _title(chart: Chart, zone: tzinfo) -> str:
-    start, end = (datetime.fromtimestamp(time, UTC).astimezone(zone) for time in (chart.start, chart.end))
-    if chart.end - chart.start > 90 * _DAY:
+    start, end = (humanize.local(time, zone) for time in (chart.start, chart.end))
+    if chart.end - chart.start > 90 * DAY:
         return f"{start:%b} {start.day}, {start:%Y} to {end:%b} {end.day}, {end:%Y}"
     return f"{start:%b} {start.day} {start:%H:%M} to {end:%b} {end.day} {end:%H:%M %Z}"
 
@@ -99,13 +100,13 @@ def _strip(axes: Axes, chart: Chart, unseen: Sequence[tuple[float, float]], thin
     keys = []
     for health, (colour, height, least) in _HEALTH.items():
         spans = [(since, max(until - since, least * thinnest)) for since, until, each in chart.health if each == health]
-        if bars := [(min(since, chart.end - width) / _DAY, width / _DAY) for since, width in spans]:
+        if bars := [(min(since, chart.end - width) / DAY, width / DAY) for since, width in spans]:
             axes.broken_barh(bars, (0, height), facecolor=colour, linewidth=0)
             keys.append(Patch(facecolor=colour, label=health))
     keys += [Patch(label="unseen", **_UNSEEN)] if unseen else []
     rows = {row: -0.35 - 0.45 * index for index, row in enumerate(row for row in _MARKERS if row in chart.marks)}
     for row, level in rows.items():
-        times = [time / _DAY for time in chart.marks[row]]
+        times = [time / DAY for time in chart.marks[row]]
         axes.plot(times, [level] * len(times), _MARKERS[row], color="#222222", markersize=5, clip_on=False)
     axes.set_yticks([0.5, *rows.values()], ["Health", *rows])
     axes.set_ylim(min(rows.values(), default=0.25) - 0.25, 1)
@@ -119,7 +120,7 @@ def _panel(axes: Axes, panel: Panel, *, is_last: bool) -> None:
     for (label, points), (colour, dashes) in zip(panel.lines.items(), cycle(_LINES)):
         times, values = zip(*_broken_at_gaps(points), strict=True)
         axes.plot(
-            [time / _DAY for time in times],
+            [time / DAY for time in times],
             [value / panel.unit for value in values],
             linestyle=dashes,
             color=colour,
@@ -127,7 +128,7 @@ def _panel(axes: Axes, panel: Panel, *, is_last: bool) -> None:
             label=" " + (label or "default")[:29] + "…" * (len(label) > 29),
         )
         # The last reading shows even if it is the only one.
-        axes.plot(times[-1] / _DAY, values[-1] / panel.unit, "o", color=colour, markersize=4, zorder=3, clip_on=False)
+        axes.plot(times[-1] / DAY, values[-1] / panel.unit, "o", color=colour, markersize=4, zorder=3, clip_on=False)
     peak = max(value for points in panel.lines.values() for _, value in points) / panel.unit
     axes.set_ylim(0, 1.08 * max(peak, panel.top or 0.04))
     axes.set_title(panel.title)
@@ -154,16 +155,16 @@ def _time_axis(axes: Axes, chart: Chart, zone: tzinfo) -> None:
     """Times are in days since 1970, which is how matplotlib counts."""
     length = chart.end - chart.start
     locator: ticker.Locator = dates.AutoDateLocator(zone, minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
-    if 3 * _DAY <= length <= 120 * _DAY:
-        locator = dates.DayLocator(interval=math.ceil(length / _DAY / 4.5), tz=zone)  # type: ignore[no-untyped-call]
+    if 3 * DAY <= length <= 120 * DAY:
+        locator = dates.DayLocator(interval=math.ceil(length / DAY / 4.5), tz=zone)  # type: ignore[no-untyped-call]
 
     def label(days: float, _: float) -> str:
-        time = datetime.fromtimestamp(round(days * _DAY), zone)
-        if length > _DAY and time.hour == time.minute == 0:
+        time = humanize.local(round(days * DAY), zone)
+        if length > DAY and time.hour == time.minute == 0:
             return f"{time:%b} {time.day}"
         return f"{time:%H:%M:%S}" if length < 300 else f"{time:%H:%M}"
 
-    axes.set_xlim(chart.start / _DAY, chart.end / _DAY)
+    axes.set_xlim(chart.start / DAY, chart.end / DAY)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(label)
 

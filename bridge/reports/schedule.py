@@ -1,10 +1,11 @@
 """When a scheduled report is due. Its times are those on the owner's wall clock, which no clock change repeats."""
 
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from typing import NamedTuple, Self
 
 import msgspec
 
+from bridge.text import humanize
 from exporter.base.store import Format
 from exporter.settings.bridge.history import ReportSettings
 
@@ -32,7 +33,7 @@ class Schedule(NamedTuple):
 
     def latest(self, now: float, zone: tzinfo | None) -> datetime:
         """The last of its times up to `now`, with no zone."""
-        today = datetime.fromtimestamp(now, UTC).astimezone(zone).date()
+        today = humanize.local(now, zone).date()
         back = 0 if self.weekday is None else (today.weekday() - self.weekday) % 7
         slot = datetime.combine(today - timedelta(days=back), self.time)
         return slot if instant(slot, zone) <= now else slot - self.step

@@ -10,6 +10,7 @@ from bridge.screen.compose import compose, views_of
 from bridge.screen.describe import describe
 from bridge.screen.gaps import not_checked
 from bridge.screen.notes import Notes
+from bridge.screen.topic import View
 from bridge.screen.topics.agent import overall_state
 from bridge.text.document import text_of
 from bridge.text.render import as_text
@@ -36,31 +37,28 @@ def status_report(snapshot: Snapshot, settings: Settings) -> dict[str, object]:
             for installation in snapshot.installations
             for gap in not_checked(installation)
         ],
-        "issues": list(issue_reports(snapshot, settings).values()),
+        "issues": issue_reports(snapshot, settings),
         "unlisted_issues": sum(count for profile in profiles for count in profile.unlisted.values()),
     }
 
 
-def issue_reports(snapshot: Snapshot, settings: Settings) -> dict[OpenIssue, dict[str, object]]:
+def issue_reports(snapshot: Snapshot, settings: Settings) -> list[dict[str, object]]:
     """Every issue, worst first and in a stable order."""
     views = {
         (installation.name, view.profile.name): view
         for installation in snapshot.installations
         for view in views_of(installation, settings)
     }
-    return {
-        issue: {
-            "instance": issue.instance,
-            "profile": issue.profile,
-            "source": issue.source,
-            "kind": issue.kind,
-            "severity": issue.severity,
-            "subject": issue.subject,
-            "text": text_of(describe(issue, views.get((issue.instance, issue.profile)))),
-            "since": iso_time(issue.since) if issue.since else None,
-        }
+    return [
+        issue_fields(issue, views.get((issue.instance, issue.profile)))
+        | {"since": iso_time(issue.since) if issue.since else None}
         for issue in sorted(snapshot.issues, key=lambda issue: (list(Severity).index(issue.severity), issue.key))
-    }
+    ]
+
+
+def issue_fields(issue: OpenIssue, view: View | None = None) -> dict[str, object]:
+    fields = ("instance", "profile", "source", "kind", "severity", "subject")
+    return {field: getattr(issue, field) for field in fields} | {"text": text_of(describe(issue, view))}
 
 
 def iso_time(time: float) -> str:

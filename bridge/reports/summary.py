@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
 
 from bridge.history.records import CHANGES, Incident
 from bridge.reports.forecast import Forecast
 from bridge.reports.period import Period
-from bridge.reports.timeline import Wording
+from bridge.reports.timeline import Narrator
 from bridge.screen.topics.usage import estimate
 from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Line, bold, bracketed, joined, line, name
+from bridge.text.document import BLANK, Document, Line, bold, bracketed, first_of, joined, line, name
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
 from exporter.sources import cron, gateway
@@ -29,7 +28,7 @@ def length(seconds: float) -> str:
     return humanize.duration(seconds)
 
 
-def summary(period: Period, words: Wording) -> Document:
+def summary(period: Period, words: Narrator) -> Document:
     body = (
         _gateway(period, words),
         _cron(period),
@@ -43,7 +42,7 @@ def summary(period: Period, words: Wording) -> Document:
     return Document((_headline(period, words), *((BLANK, *lines) if lines else ())), health=period.health_now)
 
 
-def _headline(period: Period, words: Wording) -> Line:
+def _headline(period: Period, words: Narrator) -> Line:
     seconds, late = period.end - period.start, words.now - period.end
     title = f"Last {length(seconds)}"
     if late > _LATE:
@@ -58,7 +57,7 @@ def _headline(period: Period, words: Wording) -> Line:
     return line("🌅 ", bold(title), " · ", verdict, f" · sent {humanize.duration(late)} late" if late > _LATE else None)
 
 
-def _gateway(period: Period, words: Wording) -> Line:
+def _gateway(period: Period, words: Narrator) -> Line:
     up, down, unseen = period.up_seconds, period.down_seconds, period.unseen_seconds
     if not up and not down:
         return BLANK
@@ -90,7 +89,7 @@ def _cron(period: Period) -> Line:
     jobs = list(dict.fromkeys(line(name(each.name or each.subject), bracketed(name(each.reason))) for each in failed))
     return line(
         f"Cron {humanize.plural(period.cron_runs, 'run')}, {period.cron_failures:,.0f} failed",
-        line(": ", joined(", ", (*jobs[:_NAMED], "…" if jobs[_NAMED:] else None))) if jobs else None,
+        line(": ", first_of(jobs, _NAMED)) if jobs else None,
     )
 
 
@@ -100,7 +99,7 @@ def _kanban(period: Period) -> Line:
     return line("Kanban ", joined(" · ", (f"{done:,.0f} done" if done else None, waits))) if done or waiting else BLANK
 
 
-def _spend(period: Period, words: Wording) -> Line:
+def _spend(period: Period, words: Narrator) -> Line:
     if (spend := period.spend) is None or not (spend.usd or spend.is_partial or period.calls or period.usual_usd):
         return BLANK
     costliest = max(period.job_costs.items(), key=lambda job: job[1], default=None)
@@ -115,7 +114,7 @@ def _spend(period: Period, words: Wording) -> Line:
     )
 
 
-def _other_incidents(period: Period, words: Wording) -> Iterator[Line]:
+def _other_incidents(period: Period, words: Narrator) -> Iterator[Line]:
     def worst_first(incident: Incident) -> tuple[bool, bool, float]:
         return incident.ended_at is not None, incident.issue.severity is not Severity.CRITICAL, -words.lasted(incident)
 
@@ -129,16 +128,16 @@ def _other_incidents(period: Period, words: Wording) -> Iterator[Line]:
         yield line(f"… and {len(others) - _NAMED:,} more in the history")
 
 
-def _changes(period: Period, words: Wording) -> Iterator[Line]:
+def _changes(period: Period, words: Narrator) -> Iterator[Line]:
     newest = {event.kind: event for event in reversed(period.events) if event.kind in CHANGES}
     return map(words.event, sorted(newest.values()))
 
 
-def _coming(period: Period, words: Wording) -> Line:
+def _coming(period: Period, words: Narrator) -> Line:
     def worded(forecast: Forecast) -> Line:
         days = (forecast.at - period.end) / DAY
         soon = f"in about {humanize.plural(days, 'day')}" if days >= 1 else "within a day"
-        date = _local(forecast.at, words.zone)
+        date = humanize.local(forecast.at, words.zone)
         what = {
             "disk": f"disk full {soon}",
             "memory": f"the gateway runs out of memory {soon}",
@@ -147,10 +146,8 @@ def _coming(period: Period, words: Wording) -> Line:
         return line(what[forecast.what], bracketed(name(forecast.place)))
 
     # A new month brings a new budget.
-    month = _local(period.end, words.zone).month
-    ahead = [each for each in period.forecasts if each.what != "budget" or _local(each.at, words.zone).month == month]
+    month = humanize.local(period.end, words.zone).month
+    ahead = [
+        each for each in period.forecasts if each.what != "budget" or humanize.local(each.at, words.zone).month == month
+    ]
     return line("Coming: ", joined(" · ", map(worded, ahead[:_NAMED]))) if ahead else BLANK
-
-
-def _local(time: float, zone: tzinfo | None) -> datetime:
-    return datetime.fromtimestamp(time, UTC).astimezone(zone)

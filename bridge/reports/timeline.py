@@ -9,7 +9,7 @@ from bridge.history.records import Event, EventKind, Incident
 from bridge.model.snapshot import OpenIssue
 from bridge.screen.describe import describe
 from bridge.text import humanize
-from bridge.text.document import BLANK, Line, Span, Style, line, name
+from bridge.text.document import BLANK, Line, Span, Style, line, name, tagged
 from exporter.base.clean import printable
 from exporter.base.clock import DAY
 from exporter.model.issues import EXPORTER_DOWN, Severity
@@ -24,7 +24,7 @@ _MARKS: dict[str, str] = {
 
 
 @dataclass(frozen=True)
-class Wording:
+class Narrator:
     now: float
     zone: tzinfo | None
     is_fleet: bool
@@ -45,18 +45,15 @@ class Wording:
         issue, lasted = incident.issue, humanize.duration(self.lasted(incident))
         mark = "🔴" if issue.severity is Severity.CRITICAL else "🟡"
         end = f" · lasted {lasted}" if incident.ended_at else f" · {lasted} and not over"
-        return line(f"{mark} {at or self.at(incident.began_at)} ", self._tag(issue), describe(issue), end)
+        return line(f"{mark} {at or self.at(incident.began_at)} ", tagged(self.place(issue)), describe(issue), end)
 
     def event(self, event: Event, at: str = "") -> Line:
         # Its text has outside words in it, and may be longer than one name.
         text = Span(printable(event.text), Style.NAME)
-        return line(f"{_MARKS.get(event.kind, '🔧')} {at or self.at(event.at)} ", self._tag(event), text)
-
-    def _tag(self, where: OpenIssue | Event) -> Line:
-        return line("[", place, "] ") if (place := self.place(where)) else BLANK
+        return line(f"{_MARKS.get(event.kind, '🔧')} {at or self.at(event.at)} ", tagged(self.place(event)), text)
 
 
-def timeline(incidents: Sequence[Incident], events: Sequence[Event], words: Wording) -> list[Line]:
+def timeline(incidents: Sequence[Incident], events: Sequence[Event], words: Narrator) -> list[Line]:
     """Newest first, under a heading for each day. Consequences are counted, and not listed."""
     entries: list[tuple[float, Incident | Event]] = [(each.at, each) for each in events]
     entries += [(each.began_at, each) for each in incidents if not each.folded]

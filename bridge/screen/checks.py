@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from bridge.screen.topic import BROKEN, Check, View, guarded
 from bridge.screen.topics import all_topics
 from bridge.text.document import Line, line, name, text_of
-from exporter.model.issues import Severity
 
 _PHONE_WIDTH = 40
 
@@ -42,6 +41,6 @@ def _doubtful(views: Sequence[View]) -> set[str]:
         issue.source
         for profile in profiles
         for issue in (*profile.issues, *profile.ignored)
-        if issue.severity is not Severity.INFO and issue.kind != "platform_down"
+        if issue.is_fault and issue.kind != "platform_down"
     }
     return {topic.title for source, topic in all_topics().items() if source in dark | troubled}

@@ -16,7 +16,7 @@ from bridge.screen.notes import Notes
 from bridge.screen.topic import BROKEN, View, guarded
 from bridge.screen.topics import all_topics
 from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Fold, Line, bold, bracketed, joined, line, name
+from bridge.text.document import BLANK, Document, Fold, Line, bold, bracketed, first_of, joined, line, name
 from exporter.model.issues import Health
 from exporter.model.verdicts import SETTINGS_PROBLEM
 from exporter.settings.schema import Settings
@@ -106,7 +106,7 @@ def _settings_banner(snapshot: Snapshot) -> Iterator[Line]:
         ]
         names = list(dict.fromkeys(each.name if snapshot.is_fleet else row.label("key") for each, row in found))
         if found:
-            yield line("⚙️ ", words, bracketed(*map(name, names[:3]), "…" if names[3:] else None))
+            yield line("⚙️ ", words, bracketed(first_of(list(map(name, names)), 3)))
 
 
 def _muted(notes: Notes) -> Iterator[Line]:

@@ -11,7 +11,7 @@ from bridge.screen.gaps import not_checked
 from bridge.screen.headline import DOTS
 from bridge.screen.notes import Notes
 from bridge.screen.topics import rank
-from bridge.text.document import Fold, Line, bold, bracketed, joined, line, name
+from bridge.text.document import Fold, Line, bold, bracketed, joined, line, name, tagged
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import Health, Severity
 
@@ -62,7 +62,7 @@ def _member(installation: Installation, notes: Notes) -> Line:
         what = gap and line(": ", name(gap.source.replace("_", " ") or gap.profile), bracketed(name(gap.reason)))
         return line(where, "Not checked", what)
     first = min(events, key=lambda event: (event.severity is not Severity.CRITICAL, rank(event.issue.source))).issue
-    profile = line("[", name(first.profile), "] ") if first.profile != DEFAULT_PROFILE else None
+    profile = tagged(name(first.profile)) if first.profile != DEFAULT_PROFILE else None
     more = f" +{len(events) - 1} more" if len(events) > 1 else None
     return line(where, profile, describe(first), MUTED if notes.is_muted(first) else None, more)
 
@@ -71,7 +71,7 @@ def _by_kind(unwell: Sequence[Installation]) -> Iterator[Line]:
     kinds = Counter(
         kind
         for installation in unwell
-        for kind in sorted({issue.kind for issue in installation.issues if issue.severity is not Severity.INFO})
+        for kind in sorted({issue.kind for issue in installation.issues if issue.is_fault})
     )
     if kinds:
         yield line(bold("Agents by issue"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bridge.model.snapshot import Installation
-from bridge.text.document import BLANK, Line, bracketed, joined, line, name
+from bridge.text.document import BLANK, Line, bracketed, joined, line, name, tagged
 from exporter.hermes.home import DEFAULT_PROFILE
 
 _SHOWN = 6
@@ -40,7 +40,7 @@ def gaps_line(installation: Installation) -> Line:
         what = line(name(gap.source.replace("_", " "))) if gap.source else whole
         by_reason.setdefault((gap.profile if several and gap.source else "", gap.reason), []).append(what)
     parts = [
-        line(line("[", name(profile), "] ") if profile else None, joined(", ", what), bracketed(name(reason)))
+        line(tagged(name(profile)), joined(", ", what), bracketed(name(reason)))
         for (profile, reason), what in by_reason.items()
     ]
     more = f"{len(parts) - _SHOWN} more" if len(parts) > _SHOWN else None

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile
 from bridge.text import humanize
-from bridge.text.document import BLANK, Line, Part, line, name
+from bridge.text.document import BLANK, Line, Part, name, tagged
 from exporter.model.issues import Kind
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class View:
     @property
     def tag(self) -> Line:
         """What starts a line that must say which profile it is about; nothing when there is only one."""
-        return line("[", name(self.profile.name), "] ") if len(self.installation.profiles) > 1 else BLANK
+        return tagged(name(self.profile.name)) if len(self.installation.profiles) > 1 else BLANK
 
     def ago(self, time: float | None) -> str:
         return humanize.NO_DATA if time is None else f"{humanize.duration(self.now - time)} ago"

@@ -11,7 +11,7 @@ import click
 
 from bridge.channels.hermes_bot import find_hermes_bot
 from bridge.channels.telegram.account import TOKEN_SHAPE, TOKEN_VARIABLE, Bot, find_account, find_proxy
-from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.pairing import pair
 from bridge.control.access import refuse_hermes_bot
@@ -127,13 +127,11 @@ def _checked_bot(token: str, settings: Settings) -> Bot:
 
 
 async def _greet(bot: Bot) -> None:
-    api = BotApi(bot)
     try:
-        click.echo(f"✓ The bot is @{clean(await api.username())}.")
+        async with BotApi(bot) as api:
+            click.echo(f"✓ The bot is @{clean(await api.username())}.")
     except Refused as refused:
         raise _explained(refused) from None
-    finally:
-        await api.close()
 
 
 def _paired(bot: Bot) -> str:
@@ -155,4 +153,4 @@ def _explained(refused: Refused) -> SetupError:
         return _BadToken("Telegram refuses that token; copy it again from BotFather")
     if refused.cause is Cause.CONFLICT:
         return SetupError("another program reads this bot's messages; stop it, make a new bot, or add --chat-id")
-    return SetupError(ADVICE.get(refused.cause, refused.cause.value))
+    return SetupError(refused.cause.advice)

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 from dotenv import dotenv_values
 
-from bridge.channels.freshness import is_bridge_running, last_run
-from bridge.host.state import bridge_folder
+from bridge.channels.freshness import last_run
+from bridge.host.state import bridge_folder, is_bridge_running
 from bridge.service.build import build_job
 from bridge.service.job import Job
 from bridge.service.manager import Manager, wait_until

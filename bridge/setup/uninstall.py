@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from bridge.channels.hermes_bot import find_hermes_bot
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Bot, find_proxy
-from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
 from bridge.daemon.dead_man import DEAD_MAN_FORMAT
@@ -96,12 +97,9 @@ def _runs_this_monitor(words: list[str], settings: Settings, config: Path | None
 
 
 def _unpin(settings: Settings) -> None:
-    async def unpin(bot: Bot, chat: str, message_id: int) -> None:
-        api = BotApi(Bot(bot.token, bot.api_url, proxy=find_proxy(bot, settings, os.environ)))
-        try:
-            await api.unpin(chat, message_id)
-        finally:
-            await api.close()
+    async def unpin(bot: Bot, message_id: int) -> None:
+        async with BotApi(replace(bot, proxy=find_proxy(bot, settings, os.environ))) as api:
+            await api.unpin(record.address(record.chat), message_id)
 
     with open_state(settings, Role.DRY_RUN) as state:  # anew: the bridge may have replaced it since it was listed
         record = state.stored(RECORD_FORMAT).value
@@ -109,13 +107,10 @@ def _unpin(settings: Settings) -> None:
         raise SetupError("the token of its bot was not found; unpin it in Telegram")
     try:
         if record.message_id:
-            asyncio.run(
-                unpin(Bot(token, settings.bridge.telegram.api_url), record.address(record.chat), record.message_id)
-            )
+            asyncio.run(unpin(Bot(token, settings.bridge.telegram.api_url), record.message_id))
     except Refused as refused:
         if refused.cause is not Cause.MESSAGE_GONE:
-            why = ADVICE.get(refused.cause, refused.cause.value).partition(";")[0]
-            raise SetupError(f"{why}; unpin it in Telegram") from None
+            raise SetupError(f"{refused.cause.advice.partition(';')[0]}; unpin it in Telegram") from None
 
 
 def _token_of(record: TelegramRecord, settings: Settings) -> str | None:
@@ -130,9 +125,8 @@ def _token_of(record: TelegramRecord, settings: Settings) -> str | None:
 
 
 def _withdraw(settings: Settings, sequence_id: str) -> None:
-    if (topic := find_dead_man_topic(settings)) and isinstance(
-        outcome := asyncio.run(topic.withdraw(sequence_id)), Failed
-    ):
+    topic = find_dead_man_topic(settings)
+    if topic and isinstance(outcome := asyncio.run(topic.withdraw(sequence_id)), Failed):
         raise SetupError(f"{outcome.advice.partition(';')[0]}; ntfy will deliver it once")
 
 

@@ -1,6 +1,6 @@
 """The one structure behind every form of the screen and of an alert."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -77,6 +77,17 @@ def bracketed(*parts: Part) -> Line:
     """` (a, b)`, or nothing if every part is empty."""
     inside = joined(", ", parts)
     return line(" (", inside, ")") if inside else BLANK
+
+
+def tagged(*parts: Part) -> Line:
+    """`[a · b] `, or nothing if every part is empty."""
+    inside = joined(" · ", parts)
+    return line("[", inside, "] ") if inside else BLANK
+
+
+def first_of(parts: Sequence[Part], most: int) -> Line:
+    """`a, b, …`"""
+    return joined(", ", (*parts[:most], "…" if parts[most:] else None))
 
 
 def name(text: str) -> Span:

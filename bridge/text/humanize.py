@@ -27,10 +27,15 @@ def countdown(seconds: float) -> str:
     return duration(max(1, math.ceil(seconds / step)) * step)
 
 
+def local(time: float, zone: tzinfo | None) -> datetime:
+    """`zone=None` is the machine's."""
+    return datetime.fromtimestamp(time, UTC).astimezone(zone)
+
+
 def moment(time: float, zone: tzinfo | None, *, with_zone: bool = False) -> str:
-    """`Dec 25 09:40`; `zone=None` is the machine's."""
-    local = datetime.fromtimestamp(time, UTC).astimezone(zone)
-    return f"{local:%b} {local.day} {local:%H:%M}" + (f" {local:%Z}" if with_zone else "")
+    """`Dec 25 09:40`"""
+    at = local(time, zone)
+    return f"{at:%b} {at.day} {at:%H:%M}" + (f" {at:%Z}" if with_zone else "")
 
 
 def size(count: float) -> str:

@@ -65,7 +65,7 @@ def narrowed(snapshot: Snapshot, source: str | None, ledger: WatchdogLedger) -> 
 
     def is_reported(issue: OpenIssue) -> bool:
         in_scope = source in (None, issue.source) or (source == "kanban" and issue.kind in _DEAD_GATEWAY)
-        return in_scope and issue.severity is not Severity.INFO
+        return in_scope and issue.is_fault
 
     def narrow(profile: Profile) -> Profile:
         issues = (

@@ -1,4 +1,3 @@
-from bridge.control import metrics as control
 from bridge.daemon import metrics as bridge
 from exporter.model import verdicts
 from exporter.sources import agent, backup, checks, cron, disk, drift, release, usage, version
@@ -126,13 +125,13 @@ _BRIDGE = [
     figure(
         "Commands",
         "Whether commands and taps reach the bridge. No data while they are off.",
-        {"{{instance}}": of_bridges(control.LISTENING)},
+        {"{{instance}}": of_bridges(bridge.LISTENING)},
         looks.UP,
     ),
     figure(
         "Strangers' messages",
         "Messages and taps in this range that the bot ignored.",
-        {"ignored": in_range(of_bridges(control.IGNORED))},
+        {"ignored": in_range(of_bridges(bridge.IGNORED))},
         looks.COUNT,
     ),
     figure(

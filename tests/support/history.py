@@ -19,7 +19,8 @@ from bridge.feeds.assemble import assemble
 from bridge.history.reading import history_file, read_store
 from bridge.history.writer import Writer
 from bridge.model.snapshot import Installation, Snapshot
-from bridge.reports.documents import make_report, report_json
+from bridge.reports.as_json import report_json
+from bridge.reports.documents import make_report
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE, SetClock
 from exporter.base.state_folder import Role, StateFolder

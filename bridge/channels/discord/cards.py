@@ -38,7 +38,7 @@ class Cards:
         self._token = token
         self._clock = clock
         self._stored = state.stored(CARDS_FORMAT)
-        self._deck = CardStore(self._stored.value)
+        self._store = CardStore(self._stored.value)
         self._thread_free_at: dict[str | None, float] = {}
         self._sent_at: dict[str, float] = {}
         self._failures = 0
@@ -46,7 +46,7 @@ class Cards:
 
     async def update(self, status: Status | None) -> None:
         """Never raises for a failure of Discord's, but may wait 15 s for it. `None`: the status cannot be read."""
-        self._deck.see(status, self._clock.now())
+        self._store.see(status, self._clock.now())
         await self._bring_up_to_date(stopping=False)
 
     async def close(self) -> None:
@@ -79,8 +79,8 @@ class Cards:
             thread = card.turn.discord_thread_id
             if card.abandoned or thread in self._thread_free_at or (card.closed_at and card.shown == _final(card)):
                 continue
-            in_sight = not stopping and self._deck.in_sight(key, now)
-            embed = card_embed(self._deck.turn(key), self._settings.card, in_sight=in_sight)
+            in_sight = not stopping and self._store.in_sight(key, now)
+            embed = card_embed(self._store.turn(key), self._settings.card, in_sight=in_sight)
             if card.shown != digest(embed) and (card.message_id or not stopping):
                 by_thread.setdefault(thread, (key, embed))
         return list(by_thread.values())[:_THREADS_AT_ONCE]

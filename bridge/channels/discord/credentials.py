@@ -8,10 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from bridge.channels.hermes_bot import find_hermes_bot
 from bridge.channels.url_file import read_url
-from exporter.base.errors import SetupError, Unknown
+from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
-from exporter.hermes.config import read_env
-from exporter.hermes.files import Files
 from exporter.settings import values
 from exporter.settings.schema import Settings
 
@@ -62,13 +60,11 @@ def find_webhook(settings: Settings) -> Webhook | None:
 def find_bot_token(settings: Settings, environment: Mapping[str, str]) -> str:
     token, origin = environment.get(TOKEN_VARIABLE, "").strip(), TOKEN_VARIABLE
     if settings.bridge.discord.use_hermes_bot:
-        folder = find_hermes_bot(settings, environment).folder
-        try:
-            token, origin = read_env(Files(), folder).get("DISCORD_BOT_TOKEN", "").strip(), "DISCORD_BOT_TOKEN"
-        except Unknown as error:
-            raise SetupError(f"in {folder}, {error}; run as the user that runs Hermes") from None
-        if not token:
-            raise SetupError(f"{folder / '.env'} has no {origin}; give the agent a bot with `hermes gateway setup`")
+        hermes, origin = find_hermes_bot(settings, environment), "DISCORD_BOT_TOKEN"
+        if not (token := hermes.dotenv(origin)):
+            raise SetupError(
+                f"{hermes.folder / '.env'} has no {origin}; give the agent a bot with `hermes gateway setup`"
+            )
     token = token.removeprefix("Bot ")
     if not token:
         raise SetupError(f"turn cards need a bot; set {TOKEN_VARIABLE}, or `bridge.discord.use_hermes_bot: true`")

@@ -24,6 +24,10 @@ class Cause(StrEnum):
     BAD_ANSWER = "bad_answer"
     REFUSED = "refused"
 
+    @property
+    def advice(self) -> str:
+        return ADVICE.get(self, self.value)
+
 
 ADVICE = {
     Cause.MESSAGE_GONE: "the status message was deleted; the next tick sends a new one",
@@ -63,4 +67,4 @@ class Refused(Exception):
 
 
 def failed(cause: Cause, *, maybe_sent: bool = False) -> Failed:
-    return Failed(cause.value, ADVICE.get(cause, ""), maybe_sent, cause in _NEEDS_A_PERSON)
+    return Failed(cause.value, cause.advice, maybe_sent, cause in _NEEDS_A_PERSON)

@@ -6,7 +6,7 @@ import os
 
 from bridge.channels.hermes_bot import find_hermes_bot
 from bridge.channels.telegram.account import Account, Place, find_account
-from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.proxy import GENERIC_VARIABLES, SETTING, hermes_proxy
 from bridge.model.finding import Finding, Level
@@ -16,13 +16,19 @@ from exporter.settings.schema import Settings
 
 
 def check_telegram(settings: Settings) -> list[Finding]:
-    account = find_account(settings, os.environ)
-    return asyncio.run(_ask_telegram(account, settings)) if account else []
-
-
-async def _ask_telegram(account: Account, settings: Settings) -> list[Finding]:
-    api = BotApi(account)
+    if (account := find_account(settings, os.environ)) is None:
+        return []
     try:
+        return asyncio.run(_ask_telegram(account))
+    except Refused as refused:
+        if refused.cause is Cause.NETWORK:
+            text = f"Telegram gave no answer: {refused.detail}; {_what_to_check(account, settings)}"
+            return [Finding(Level.FAILED, "Connection", text)]
+        return [_failure("Token", refused.cause)]
+
+
+async def _ask_telegram(account: Account) -> list[Finding]:
+    async with BotApi(account) as api:
         findings = [Finding(Level.PASSED, "Token", f"the bot is @{clean(await api.username())}")]
         if account.proxy:
             findings.append(Finding(Level.PASSED, "Proxy", f"Telegram answers through that of {account.proxy.origin}"))
@@ -30,13 +36,6 @@ async def _ask_telegram(account: Account, settings: Settings) -> list[Finding]:
         if account.alerts.chat != account.status.chat:
             findings += await _check_chat(api, account.alerts, "Alert chat", needs_pin=False)
         return findings
-    except Refused as refused:
-        if refused.cause is Cause.NETWORK:
-            text = f"Telegram gave no answer: {refused.detail}; {_what_to_check(account, settings)}"
-            return [Finding(Level.FAILED, "Connection", text)]
-        return [_failure("Token", refused.cause)]
-    finally:
-        await api.close()
 
 
 def _what_to_check(account: Account, settings: Settings) -> str:
@@ -66,4 +65,4 @@ async def _check_chat(api: BotApi, place: Place, topic: str, *, needs_pin: bool)
 
 
 def _failure(topic: str, cause: Cause) -> Finding:
-    return Finding(Level.FAILED, topic, ADVICE.get(cause, cause.value))
+    return Finding(Level.FAILED, topic, cause.advice)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import telegram
 from telegram.request import HTTPXRequest
@@ -149,6 +149,12 @@ class BotApi:
 
     async def close(self) -> None:
         await self._request.shutdown()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     async def _guarded(self, call: Callable[[], Awaitable[T]], wait: float = 0) -> T:
         try:

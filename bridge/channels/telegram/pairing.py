@@ -14,14 +14,11 @@ async def pair(bot: Bot, code: str, show_link: Callable[[str], None], timeout: f
 
     It polls, so the caller must have made sure that the bot is not Hermes'.
     """
-    api = OwnBot(bot)
-    try:
+    async with OwnBot(bot) as api:
         show_link(f"https://t.me/{await api.username()}?start={code}")
         with contextlib.suppress(TimeoutError):
             return await asyncio.wait_for(_wait_for_code(api, code), timeout)
-        return None
-    finally:
-        await api.close()
+    return None
 
 
 async def _wait_for_code(api: OwnBot, code: str) -> int:

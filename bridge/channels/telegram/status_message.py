@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from bridge.channels.interface import Composer
 from bridge.channels.telegram.account import Account, Place
-from bridge.channels.telegram.causes import ADVICE, Cause, Refused
+from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi, Text
 from bridge.channels.telegram.record import PinState, TelegramRecord
 from bridge.channels.telegram.texts import deliver, marker_of
@@ -120,7 +120,7 @@ class StatusMessage:
                 record.follow(record.chat, refused.new_chat)
             elif refused.cause in (Cause.CANNOT_PIN, Cause.REFUSED):
                 if record.pin is not PinState.REFUSED:
-                    log.warning("Telegram: %s", ADVICE[Cause.CANNOT_PIN])
+                    log.warning("Telegram: %s", Cause.CANNOT_PIN.advice)
                 record.pin = PinState.REFUSED
             else:
                 raise

@@ -2,8 +2,9 @@ import click
 
 from bridge.alerts.mutes import acknowledge
 from bridge.alerts.targets import ALL, doubt, firing, parse_target
-from bridge.cli.firing import look, warn_of_unused
+from bridge.cli.commands.mute import warn_of_unused
 from bridge.cli.flags import bridge_flags
+from bridge.feeds.feed import look_once
 from bridge.host.state import bridge_folder
 from bridge.screen.describe import describe
 from bridge.text.document import text_of
@@ -17,7 +18,7 @@ from exporter.console.commandline import current_settings
 def command(text: str) -> None:
     """Send no more reminders of what fires now. Its recovery, a worse severity and new issues still arrive."""
     settings, target = current_settings(), parse_target(text)
-    folder, snapshot = bridge_folder(settings), look(settings)
+    folder, snapshot = bridge_folder(settings), look_once(settings, Clock())
     if not (issues := list(filter(target.covers, firing(snapshot)))):
         click.echo(doubt(target, snapshot) or f"Nothing{'' if target.kind == ALL else ' like that'} fires now.")
         return

@@ -1,28 +1,31 @@
 from pathlib import Path
 
 import click
+import msgspec
 
-from bridge.channels.freshness import (
-    LAST_NOTICE_FORMAT,
-    Age,
-    Freshness,
-    LastNotice,
-    ScreenRecord,
-    current_records,
-    judge,
-    judge_ticks,
-    last_run,
-    why_unwritable,
-)
+from bridge.channels.freshness import Age, Freshness, ScreenRecord, current_records, judge, judge_ticks, last_run
 from bridge.channels.registry import Service, all_services
 from bridge.cli.flags import bridge_flags
-from bridge.host.state import bridge_folder
-from exporter.base.clock import Clock
-from exporter.base.store import Stored
+from bridge.host.state import bridge_folder, why_unwritable
+from exporter.base.clock import HOUR, Clock
+from exporter.base.store import Format, Stored
 from exporter.console.commandline import current_settings
 from exporter.settings.schema import Settings
 
 _EXIT_CODES = {Age.FRESH: 0, Age.LATE: 1}
+
+
+class LastNotice(msgspec.Struct):
+    """When `check --quiet` last spoke, and of which confirmation."""
+
+    at: float | None = None
+    confirmed_at: float | None = None
+
+    def is_due_again(self, confirmed_at: float | None, now: float) -> bool:
+        return self.at is None or self.confirmed_at != confirmed_at or not 0 <= now - self.at < HOUR
+
+
+LAST_NOTICE_FORMAT = Format("check", 1, LastNotice)
 
 
 @click.command("check")

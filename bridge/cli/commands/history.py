@@ -5,7 +5,8 @@ import click
 
 from bridge.cli.flags import bridge_flags
 from bridge.history.reading import history_file, read_store
-from bridge.reports.documents import history_json, history_text
+from bridge.reports.as_json import history_json
+from bridge.reports.documents import history_text, recent_history
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
@@ -27,7 +28,7 @@ def command(since: str, form: str) -> None:
     seconds, settings, now = seconds_of(since), current_settings(), Clock().now()
     with read_store(checked_file(settings)) as store:
         if form == "json":
-            click.echo(json.dumps(history_json(store, settings, now, seconds)))
+            click.echo(json.dumps(history_json(*recent_history(store, settings, now, seconds))))
         else:
             click.echo(as_text(history_text(store, settings, now, seconds)))
 

@@ -1,11 +1,12 @@
 import shlex
+from pathlib import Path
 
 import click
 
 from bridge.alerts import mutes
 from bridge.alerts.targets import doubt, firing, parse_target, typed
-from bridge.cli.firing import look, warn_of_unused
 from bridge.cli.flags import bridge_flags, duration_of
+from bridge.feeds.feed import look_once
 from bridge.host.state import bridge_folder
 from bridge.screen.describe import describe
 from bridge.text import humanize
@@ -38,7 +39,7 @@ def command(text: str | None, length: str | None, listing: bool, clear: bool) ->
         seconds = duration_of("--for", "1h" if length is None else length, least=1)
         [new] = mutes.mute(folder, [target], seconds, now)
         click.echo(_shown(new, settings))
-        if target.subject and (remark := doubt(target, look(settings))):
+        if target.subject and (remark := doubt(target, look_once(settings, Clock()))):
             click.echo(remark, err=True)
         warn_of_unused(folder)
     else:
@@ -46,7 +47,7 @@ def command(text: str | None, length: str | None, listing: bool, clear: bool) ->
 
 
 def _list_firing(settings: Settings, in_force: mutes.Mutes) -> None:
-    issues = firing(look(settings))
+    issues = firing(look_once(settings, Clock()))
     for issue in issues:
         remark = text_of(describe(issue)) + (" (muted)" if in_force.covers(issue) else "")
         click.echo(f"{remark}\n  hermes-bridge mute {shlex.quote(typed(issue))}")
@@ -56,3 +57,8 @@ def _list_firing(settings: Settings, in_force: mutes.Mutes) -> None:
 
 def _shown(mute: mutes.Mute, settings: Settings) -> str:
     return text_of(mutes.mute_line(mute, settings, with_zone=True))
+
+
+def warn_of_unused(folder: Path) -> None:
+    if not (folder / "bridge.lock").exists():
+        click.echo(f"No bridge has used {folder} yet; give this command the flags and settings of `run`.", err=True)

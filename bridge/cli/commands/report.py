@@ -5,7 +5,8 @@ import click
 
 from bridge.cli.commands.history import checked_file, format_option, seconds_of
 from bridge.cli.flags import bridge_flags
-from bridge.reports.documents import make_report, report_json
+from bridge.reports.as_json import report_json
+from bridge.reports.documents import make_report
 from bridge.text.document import Document
 from bridge.text.render import as_text
 from exporter.base.clock import Clock

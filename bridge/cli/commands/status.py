@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.flags import bridge_flags
-from bridge.feeds.feed import open_feed
+from bridge.feeds.feed import look_once, open_feed
 from bridge.reports.status import status_report, status_screen
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
@@ -44,8 +44,7 @@ def command(form: str, watch: bool, output: Path | None, exit_code: bool) -> int
         _show_live(settings, form, output, keep_on=watch)
     if form not in _SCRAPED_FORMATS and not exit_code:
         return 0
-    with closing(open_feed(settings, Role.ONE_SHOT, Clock())) as feed:
-        snapshot = asyncio.run(feed.snapshot())
+    snapshot = look_once(settings, Clock(), Role.ONE_SHOT)
     if form == "json":
         click.echo(json.dumps(status_report(snapshot, settings)))
     elif form == "screen":

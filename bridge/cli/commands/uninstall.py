@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from bridge.channels.freshness import is_bridge_running
 from bridge.cli.flags import bridge_flags
+from bridge.host.state import is_bridge_running
 from bridge.service.manager import machines_manager, wait_until
 from bridge.setup.uninstall import Step, other_steps, service_steps
 from exporter.base.errors import NotReady, SetupError

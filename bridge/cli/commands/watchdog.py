@@ -14,7 +14,7 @@ from bridge.alerts.routing import FALLBACK, primary_of
 from bridge.channels.channel import Channel
 from bridge.channels.one_shot import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
-from bridge.feeds.feed import open_feed
+from bridge.feeds.feed import look_once
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.model.observation import Observation
@@ -53,7 +53,7 @@ def command(source: str | None, send: bool) -> int:
         observation = Observation(snapshot)
         before, stored.value = stored.value, verdict.remembered(stored.value, observation, exporter_state)
         gaps = list(verdict.unreadable(snapshot, source, settings.exporter.required))
-        if issues := list(issue_reports(snapshot, settings).values()):
+        if issues := issue_reports(snapshot, settings):
             click.echo(json.dumps({"changed": verdict.has_new(before, stored.value), "issues": issues}))
         elif not gaps:
             click.echo("[SILENT]")
@@ -69,8 +69,7 @@ def _look(settings: Settings, exporter_state: ExporterState, clock: Clock) -> tu
     if is_embedded(settings):
         with closing(ResumedExporter(settings, exporter_state, clock)) as exporter:
             return asyncio.run(exporter.snapshot()), exporter.exporter_state()
-    with closing(open_feed(settings, Role.DRY_RUN, clock)) as feed:
-        return asyncio.run(feed.snapshot()), {}
+    return look_once(settings, clock), {}
 
 
 def _check_source(source: str, settings: Settings) -> None:

@@ -8,7 +8,6 @@ from bridge.text import humanize
 from bridge.text.document import Line, Span, bracketed, joined, line, name
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
-from exporter.model.issues import Severity
 from exporter.model.metrics import Metric
 from exporter.probes.cron.jobs import JobState
 from exporter.sources import cron, gateway
@@ -23,8 +22,7 @@ def job_name(view: View, job_id: str) -> Span:
 
 
 def troubled_jobs(view: View) -> set[str]:
-    issues = (each for each in view.profile.issues if each.source.startswith("cron"))
-    return {issue.subject for issue in issues if issue.subject and issue.severity is not Severity.INFO}
+    return {each.subject for each in view.profile.issues if each.source.startswith("cron") and each.is_fault} - {""}
 
 
 def _if_gone(view: View, issue: OpenIssue) -> Line:
@@ -43,9 +41,7 @@ def _in_a_row(streak: Metric) -> Callable[[View, OpenIssue], str | None]:
 
 def _checks(view: View) -> Iterator[Check]:
     profile = view.profile
-    unlisted = [
-        count for (kind, severity), count in profile.unlisted.items() if kind.startswith("cron") and severity != "info"
-    ]
+    unlisted = [profile.unlisted_faults(kind) for kind, _ in profile.unlisted if kind.startswith("cron")]
     failing = len(troubled_jobs(view)) + max(unlisted, default=0)
     active = view.facts.value(cron.JOBS, state="active") or 0
     if profile.issues_of(ticker.SILENT, ticker.FAILING):

@@ -7,7 +7,6 @@ from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Check, Topic, View, Wording
 from bridge.text import humanize
 from bridge.text.document import Line, joined, line, name
-from exporter.model.issues import Severity
 from exporter.sources import gateway, kanban
 from exporter.sources.kanban import kinds
 from exporter.sources.kanban.board import STATUSES
@@ -35,8 +34,8 @@ def _merge(issues: Sequence[OpenIssue]) -> Iterator[tuple[Line, Sequence[OpenIss
 
 def _checks(view: View) -> Iterator[Check]:
     profile, counts = view.profile, view.facts.rows(kanban.TASKS)
-    issues = [issue for issue in profile.issues if issue.source == "kanban" and issue.severity is not Severity.INFO]
-    unlisted = [n for (kind, level), n in profile.unlisted.items() if kind.startswith("kanban") and level != "info"]
+    issues = [issue for issue in profile.issues if issue.source == "kanban" and issue.is_fault]
+    unlisted = [profile.unlisted_faults(kind) for kind, _ in profile.unlisted if kind.startswith("kanban")]
     stuck = len({issue.subject for issue in issues if _board_of(issue)}) + max(unlisted, default=0)
     open_cards = sum(row.value for row in counts if row.label("status") not in _FINISHED)
     dispatcher_runs = view.facts.value(gateway.UP) != 0 and not profile.issues_of(gateway.HALTED, gateway.FROZEN)

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from bridge.model.snapshot import OpenIssue
 from bridge.screen.topic import Check, Topic, View, Wording
-from bridge.screen.topics.telegram_adapter import ADAPTER_WORDING, adapter_details
 from bridge.text import humanize
-from bridge.text.document import Line, bracketed, line, name
+from bridge.text.document import Line, bracketed, joined, line, name
 from exporter.model.issues import Severity
 from exporter.sources.gateway.platforms import PLATFORM_UP
 from exporter.sources.telegram import adapter, log, quiet
@@ -23,7 +22,7 @@ _TROUBLES = {
 def _checks(view: View) -> Iterator[Check]:
     if view.facts.value(PLATFORM_UP, platform="telegram") == 0:
         return  # the gateway's topic says why
-    severities = {issue.kind: issue.severity for issue in view.profile.issues if issue.severity is not Severity.INFO}
+    severities = {issue.kind: issue.severity for issue in view.profile.issues if issue.is_fault}
     if kind := next((kind for kind in _TROUBLES if kind.name in severities), None):
         yield Check("Telegram", f"{'🔴' if severities[kind.name] is Severity.CRITICAL else '⚠️'} {_TROUBLES[kind]}")
 
@@ -35,7 +34,13 @@ def _details(view: View) -> Iterator[Line]:
         yield line(f"last message {view.ago(last)} · warns after {humanize.duration(threshold)} of silence")
     elif view.profile.answers("telegram"):
         yield line("no message yet")
-    yield from adapter_details(view)
+    polled, updated = facts.value(adapter.POLL_PROGRESS), facts.value(adapter.LAST_UPDATE)
+    of_adapter = (
+        f"Hermes checked for new ones {view.ago(polled)}" if polled else None,
+        f"last got one {view.ago(updated)}" if updated else None,
+        "sends blocked" if facts.value(adapter.SEND_GATE_OPEN) == 0 else None,
+    )
+    yield joined(" · ", of_adapter)
     for row in facts.rows(log.LAST_SEND_ERROR):
         yield line(f"last failed send {view.ago(row.value)}", bracketed(name(row.label("reason"))))
 
@@ -51,7 +56,20 @@ def _failed_sends(view: View, _: OpenIssue) -> str | None:
 
 
 WORDING = {
-    **ADAPTER_WORDING,
+    adapter.NO_SENDS: Wording(
+        "Telegram sends are blocked",
+        "The adapter refuses every send until polling works again, so no reply and no cron report leaves.",
+        "Send `/restart`, which may still arrive. If not, check the network and that no other program polls this bot, "
+        "then run `hermes gateway restart`.",
+        recovery="Telegram sends are no longer blocked",
+    ),
+    adapter.STALLED: Wording(
+        "Telegram polling has stalled",
+        "The gateway may still say connected, but no message reaches the agent.",
+        "Send `/restart` on another platform if you have one. If not, check that the machine reaches Telegram, then "
+        "run `hermes gateway restart`.",
+        recovery="Telegram polling has resumed",
+    ),
     quiet.QUIET: Wording(
         "Telegram is unusually quiet",
         "Either nobody wrote, or the gateway has gone deaf while it still says that it is connected.",

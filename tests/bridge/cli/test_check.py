@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from bridge.channels.freshness import LAST_NOTICE_FORMAT, Age, judge
+from bridge.channels.freshness import Age, judge
 from bridge.channels.telegram.record import TelegramRecord
+from bridge.cli.commands.check import LAST_NOTICE_FORMAT
 from exporter.base.store import Stored
 from tests.support import telegram_faults as faults
 from tests.support.discord import FakeDiscord

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from bridge.control.answers import why_lines
 from bridge.control.buttons import Keyboards, action_rows, lead_with_action
 from bridge.control.chat import Chat
-from bridge.control.parts import why_lines
 from bridge.control.request import Answer, Monitoring, Request, length_of, one_screen
 from bridge.feeds.prometheus import Prometheus
 from bridge.model.snapshot import Snapshot
@@ -26,7 +26,7 @@ from exporter.settings.schema import Settings
 _MOST_EXPLAINED = 12
 
 
-class Reading:
+class Queries:
     def __init__(
         self, settings: Settings, monitoring: Monitoring, keyboards: Keyboards, chat: Chat, clock: Clock
     ) -> None:

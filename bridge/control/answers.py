@@ -1,4 +1,4 @@
-"""Parts of the screen in full, and an issue explained."""
+"""The lines of /why, /jobs, /spend and /limits."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ from bridge.screen.topics import all_topics
 from bridge.screen.topics.cron import job_name, troubled_jobs
 from bridge.screen.topics.usage import estimate
 from bridge.text import humanize
-from bridge.text.document import BLANK, Line, Span, bold, bracketed, joined, line, name
+from bridge.text.document import BLANK, Line, Span, bold, bracketed, joined, line, name, tagged
 from exporter.model.issues import Severity
 from exporter.model.verdicts import SourceState
 from exporter.settings.schema import Settings
@@ -23,7 +23,7 @@ def why_lines(issue: OpenIssue, snapshot: Snapshot, settings: Settings, history:
     installations = (each for each in snapshot.installations if each.name == issue.instance)
     views = (view for each in installations for view in views_of(each, settings))
     view = next((view for view in views if view.profile.name == issue.profile), None)
-    where = line("[", name(issue.instance), "] ") if snapshot.is_fleet and issue.profile else None
+    where = tagged(name(issue.instance)) if snapshot.is_fleet and issue.profile else None
     mark = "🔴 " if issue.severity is Severity.CRITICAL else "🟡 "
     yield line(mark, where, view.tag if view else None, describe(issue, view))
     if issue.since:
