@@ -51,13 +51,14 @@ def judge(
     for source, result in sources.items():
         reading = result.reading
         issues, ignored = _with_chosen_severity(result.issues, settings.severity, profile)
-        for issue in _listed(ignored):
+        for issue in _listed(ignored) if ignored else ():
             yield ISSUE_IGNORED(1, source=source.name, kind=issue.kind, subject=issue.subject, name=issue.name)
-        severities.update(issue.severity for issue in issues)
         advisory = source.advisory and source.name not in settings.required
         blind |= source.name in missing or (reading.state.is_dark and not advisory)
         yield SOURCE_ADVISORY(advisory or None, source=source.name)
-        yield from _issue_samples(source.name, issues, result)
+        if issues:
+            severities.update(issue.severity for issue in issues)
+            yield from _issue_samples(source.name, issues, result)
         yield from _state_samples(source.name, reading.state)
         if reading.state is not SourceState.OK:
             yield SOURCE_REASON(1, source=source.name, reason=reading.reason)

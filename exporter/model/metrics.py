@@ -52,12 +52,10 @@ METRICS: dict[str, Metric] = {}
 """Every metric that the exporter serves, complete once `exporter.sources` has loaded the sources."""
 
 
-def _declare(
-    metric_type: MetricType, name: str, help_text: str, *labels: str, source: str = "", detail: bool = False
-) -> Metric:
-    """Without `source`, it belongs to the source or probe whose folder or file declares it."""
+def _declare(metric_type: MetricType, name: str, help_text: str, *labels: str, detail: bool = False) -> Metric:
+    """It belongs to the source or probe whose folder or file declares it."""
     layer, _, inner = sys._getframe(1).f_globals["__name__"].removeprefix("exporter.").partition(".")
-    owner = source or (inner.partition(".")[0] if layer in ("sources", "probes") else "")
+    owner = inner.partition(".")[0] if layer in ("sources", "probes") else ""
     metric = Metric(f"hermes_{name}", metric_type, help_text, labels, owner, detail)
     if METRICS.setdefault(metric.name, metric) is not metric:
         raise ValueError(f"{metric.name} is declared twice")

@@ -32,7 +32,6 @@ class Run:
     pid: int | None
     start_ticks: int | None
     error: str | None
-    delivery: str | None
 
     @property
     def ended_at(self) -> float:
@@ -92,7 +91,7 @@ class _Brief(msgspec.Struct, array_like=True, gc=False):
 def _summarise(database: Database) -> History:
     present = database.columns("executions")
     records_delivery = "delivery_outcome" in present
-    newer = "".join(f", {column}" for column in ("progress_at", "delivery_outcome") if column in present)
+    newer = ", progress_at" if "progress_at" in present else ""
     columns = (
         f"status, claimed_at, started_at, finished_at, pid, process_started_at, substr(error, 1, 2000) AS error{newer}"
     )
@@ -142,7 +141,6 @@ def _run(row: Fields) -> Run:
         row.integer("pid"),
         row.integer("process_started_at"),
         error_word(row.text("error")),
-        row.text("delivery_outcome"),
     )
 
 

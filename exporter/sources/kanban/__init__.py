@@ -60,7 +60,7 @@ def read(context: Context) -> Iterator[Finding]:
             if path and (board := _open(context, slug, path)):
                 boards[slug] = board
             elif path:
-                continue
+                continue  # not made yet, or gone: either way it is no store that was read
         except (Unknown, SchemaMissing) as error:
             complete = False
             yield from _unreadable(context, slug, error)

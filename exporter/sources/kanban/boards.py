@@ -26,7 +26,7 @@ def find_boards(context: Context) -> dict[str, Path | None]:
     for folder in list_folder(folders):
         if _SLUG.fullmatch(folder.name) and folder.is_dir():
             boards[folder.name] = None if _is_archived(context, folder) else folder / "kanban.db"
-    return {"default": None} | boards | {"default": root / "kanban.db"}
+    return {"default": None} | boards | {"default": root / "kanban.db"}  # it comes first, and always wins
 
 
 def _is_archived(context: Context, folder: Path) -> bool:

@@ -14,7 +14,7 @@ from exporter.sources.limits.settings import LimitsSettings
 def read(context: Context) -> Iterator[Finding]:
     local = []
     if context.settings.of(LimitsSettings).sources:
-        local = context.of(watched_profiles(context)[0]).shared(_local)
+        local = context.of(watched_profiles(context)[0]).shared(local_accounts)
     taken = {account.provider for account, _ in local}
     accounts = [] if context.settings.offline else list(builtin_accounts(context, taken))
     for account, login in local if leads(context) else ():
@@ -26,10 +26,6 @@ def read(context: Context) -> Iterator[Finding]:
         yield Gap(SourceState.OFF, "offline")
     else:
         yield from _gap([account for account in accounts if account.state is not State.NOT_CONFIGURED])
-
-
-def _local(context: Context) -> list[tuple[Account, list[Finding]]]:
-    return list(local_accounts(context))
 
 
 def _gap(accounts: Sequence[Account]) -> Iterator[Gap]:

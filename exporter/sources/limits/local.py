@@ -31,21 +31,21 @@ LOGIN_EXPIRED = warning(
 )
 
 
-def local_accounts(context: Context) -> Iterator[tuple[Account, list[Finding]]]:
+def local_accounts(context: Context) -> list[tuple[Account, list[Finding]]]:
     """Each source's account, with what there is to say of its login."""
-    taken: set[str] = set()
+    accounts: list[tuple[Account, list[Finding]]] = []
     for place, source in enumerate(context.settings.of(LimitsSettings).sources, 1):
         answer = _answer(context, source)
         said = answer.value
         provider = provider_id(said.provider) if said else f"source-{place}"
         name = NAMES.get(provider, said.provider) if said else f"Local source {place}"
-        if provider in taken:
+        if any(earlier.provider == provider for earlier, _ in accounts):
             provider, name = f"{provider}-{place}", f"{name} {place}"
-        taken.add(provider)
         fetched_at = min(filter(None, (answer.answered_at, said.fetched_at if said else None)), default=None)
         quota = said.quota if said else None
         account = Account.judged(provider, name, quota, fetched_at, answer.failure, context.now - 2 * EVERY)
-        yield account, list(_login(account, said, context.now)) if said else []
+        accounts.append((account, list(_login(account, said, context.now)) if said else []))
+    return accounts
 
 
 def _login(account: Account, said: LocalAnswer, now: float) -> Iterator[Finding]:
