@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bridge.channels.interface import Confirmed, Delivery, Failed
@@ -67,7 +68,8 @@ class Topic:
     async def _call(
         self, method: str, sequence_id: str, headers: dict[str, str], text: str = "", expected: int = 200
     ) -> Delivery:
-        url, request = f"{self.url}/{sequence_id}".rstrip("/"), {"auth": self.login, "params": self.query}
+        url = f"{self.url}/{sequence_id}".rstrip("/")
+        request: dict[str, Any] = {"auth": self.login, "params": self.query}
         try:
             reply = await fetch(
                 url, deadline=_DEADLINE, method=method, headers=headers, limit=MB, content=text, **request
