@@ -65,7 +65,7 @@ def title(kind: str) -> Line:
 
 def good_news(issue: OpenIssue, view: View | None = None) -> Line:
     """Empty where the topic has none."""
-    topic = all_topics().get(issue.source)
+    topic = None if issue.kind in _OF_NO_SOURCE else all_topics().get(issue.source)
     by_facts = guarded(topic.recovery, view, issue) if topic and view else ()
     return by_facts or line(_wording(issue.kind).recovery)
 

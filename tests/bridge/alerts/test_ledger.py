@@ -13,7 +13,6 @@ from bridge.channels.channel import Channel
 from bridge.channels.terminal import Terminal
 from bridge.daemon.loop import Daemon
 from bridge.demo.scenes import set_stage
-from bridge.demo.stage import Stage
 from bridge.feeds.text import parse_scrape
 from bridge.model.causes import events_of
 from bridge.model.snapshot import PROMETHEUS, Installation
@@ -22,6 +21,7 @@ from bridge.screen.notes import Notes
 from bridge.text.document import line, text_of
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, SetClock
+from exporter.collect.active_issues import ActiveIssues
 from exporter.model.issues import KINDS, Severity
 from tests.support.alerting import NOON, Bench, Chat, home, issue, unreachable
 from tests.support.homes import copy_home
@@ -224,13 +224,18 @@ def test_a_store_that_vanishes_resolves_nothing_and_its_alert_says_how_to_forget
 
 def test_a_job_that_was_forgotten_is_said_to_be_gone_and_not_mended(tmp_path):
     stage, bench = set_stage(tmp_path, NOON, "cron_failed"), Bench()
-    with closing(stage.runner()) as runner:
-        bench.ticks(2, parse_scrape("local", runner.scrape(), NOON))
+
+    def told(ticks):
+        with closing(stage.runner()) as runner:
+            return bench.ticks(ticks, parse_scrape("local", runner.scrape(), NOON))
+
+    told(2)
     shutil.rmtree(stage.home / "cron")
-    stage.state = Stage(tmp_path, NOON).state  # which remembers nothing
-    with closing(stage.runner()) as runner:
-        [recovery] = bench.ticks(2, parse_scrape("local", runner.scrape(), NOON))
-    assert recovery.text.startswith("✅ Cron job is gone: stock-sync · ")
+    told(20)
+    ActiveIssues(stage.state).forget("cron")
+    [recovery] = told(2)
+    headings = [each.partition(" · ")[0] for each in recovery.text.splitlines()]
+    assert headings == ["✅ Cron job is gone: stock-sync", "✅ Checked again: cron"]
 
 
 def test_an_issue_that_came_and_went_during_an_outage_is_one_silent_line_afterwards():
