@@ -59,6 +59,7 @@ def is_listed(path, home):
 
 
 @pytest.mark.parametrize("name", ["demo", "stores-0.19.0", "stores-0.22.2", "gateway-0.22.2"])
+@pytest.mark.slow
 def test_a_tick_reads_writes_runs_and_sends_only_what_the_page_lists(tmp_path, telegram, name):
     user = tmp_path / "user"
     user.mkdir()

@@ -59,6 +59,7 @@ def notify_until(condition, command, *states, deadline=60):
     asyncio.run(run())
 
 
+@pytest.mark.slow
 def test_a_command_that_hangs_is_killed_with_its_children_and_the_next_still_runs(tmp_path, caplog):
     pids = tmp_path / "pids"
     pids.touch()

@@ -151,6 +151,7 @@ def test_a_run_under_way_is_calm_until_it_is_overdue_and_mends_no_failure(watch,
     assert "backup_failed" in kinds(after(watch, file, {"phase": "running"}))
 
 
+@pytest.mark.slow
 def test_no_spoiled_status_crashes_the_source_or_turns_a_fault_green(home, file):
     for status, decisive in ((FAILED, "ok"), (GOOD | {"finished_epoch": NOW - 99 * HOUR}, None)):
         for data, key in spoiled(status, 80):

@@ -77,6 +77,7 @@ def test_damage_deep_in_a_table_is_found_by_whichever_read_meets_it(books, needl
     assert_corrupt_with_no_spend([watch.scrape() for _ in range(scrapes)][-1])
 
 
+@pytest.mark.slow
 def test_a_held_rollback_journal_database_is_unknown_and_its_writer_goes_on(books):
     watch = Watch(books.home, now=NOW)
     watch.scrape()

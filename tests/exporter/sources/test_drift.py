@@ -95,6 +95,7 @@ def test_a_report_that_nobody_renews_stops_vouching(reported, hours, health):
     assert reported({"checked_at": NOW - hours * 3600, "exit_code": 0}).health == health
 
 
+@pytest.mark.slow
 def test_no_spoiled_report_crashes_the_source_or_turns_drift_green(reported):
     for data, _ in spoiled(REPORT, 120):
         seen = reported(data)
@@ -142,6 +143,7 @@ def test_scrapes_go_on_beside_a_hanging_command_and_start_no_second(watching, tm
     assert runs.read_text() == "x\n"
 
 
+@pytest.mark.slow
 def test_the_deadline_ends_the_command_and_its_children(tmp_path):
     child = tmp_path / "child"
     with pytest.raises(Unknown, match="timed out"):

@@ -250,6 +250,7 @@ def test_an_echoed_token_is_neither_shown_nor_stored(providers, home, tmp_path):
     assert [token for token in ("opaque", CLAUDE_TOKEN, OPENROUTER_KEY) if token in everything] == []
 
 
+@pytest.mark.slow
 def test_no_spoiled_answer_crashes_the_source_or_gives_an_impossible_share(providers, home):
     watch = providers.watch(home, now=NOW)
     streams = {path: spoiled(answer, 40) for path, answer in usual_answers().items()}

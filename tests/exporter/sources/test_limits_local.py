@@ -141,6 +141,7 @@ def test_an_unset_key_is_named_and_nothing_is_sent(source, home):
     assert (reason(seen), source.requests) == ("the variable that key_env names is not set", [])
 
 
+@pytest.mark.slow
 def test_no_spoiled_answer_crashes_the_source_or_clears_an_expired_login(source, watch):
     expired = ANSWER | {"state": "login_expired"}
     next_answer(watch, source, expired)

@@ -207,6 +207,7 @@ def test_a_profile_watched_alone_has_the_roots_store_but_not_its_env(providers, 
     assert seen.value("hermes_limit_used_ratio", "studio", window="Session") == 0.94
 
 
+@pytest.mark.slow
 def test_a_spoiled_auth_store_never_crashes_the_source_or_leaks(providers, home):
     row = pooled("sk-ant-oat-mine", expires_at_ms=FAR_MS, last_error_reset_at=NOW)
     codex = {"tokens": {"access_token": CODEX_TOKEN, "account_id": "acct-1"}}

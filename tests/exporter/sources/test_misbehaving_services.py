@@ -54,6 +54,7 @@ def test_scrapes_go_on_while_a_service_stalls_and_it_is_not_asked_twice(provider
 
 @pytest.mark.parametrize("stall", STALLS)
 @pytest.mark.parametrize("provider", ["anthropic", "openrouter"])
+@pytest.mark.slow
 def test_a_providers_deadline_covers_the_whole_answer(stall, provider):
     with Misbehaving(stall) as bad, pytest.raises(Unknown, match=r"timed out|no connection"):
         fetch_quota(provider, Login("token"), bad.url, NOW, deadline=0.4)

@@ -116,6 +116,7 @@ def test_offline_asks_nothing(watching, github):
     assert (watching(offline=True).scrape().source("release").state, github.requests) == ("off", [])
 
 
+@pytest.mark.slow
 def test_no_spoiled_answer_crashes_the_source(watching, github):
     watch = watching()
     for data, _ in spoiled(RELEASES[1] | {"name": "Hermes Agent v0.23.0"}, 40):

@@ -122,6 +122,7 @@ def test_a_one_shot_beside_a_running_exporter_agrees_and_changes_nothing(books, 
 
 
 @pytest.mark.parametrize("stuck", ["usage", "usage-rows"])
+@pytest.mark.slow
 def test_a_file_that_could_not_be_saved_loses_and_repeats_nothing(books, state, stuck):
     books.spend(*MANY, at=NOW - HOUR)
     watch = watching(books, state)

@@ -240,6 +240,7 @@ def test_a_chain_of_recoveries_is_raised_once_under_its_origin(stage, cards, rai
 
 
 @pytest.mark.parametrize("value", [None, "", "text", b"\xff\x00", -1, 1e300, 2**63 - 1])
+@pytest.mark.slow
 def test_no_value_in_any_column_crashes_the_source(stage, value):
     add_card(stage, CARD, "ready", 2 * HOUR, "respawn_guarded")
     SCENES[KINDS["kanban_recovery_chain"]](stage)
