@@ -26,10 +26,10 @@ class GatewayTelegram(LoopbackServer):
         self._arrived = threading.Condition()
         super().__init__()
 
-    def receive(self, text):
-        """Queue a message from the allowed user."""
-        message = self._message(text) | {"from": {"id": USER, "is_bot": False, "first_name": "Test"}}
-        if text.startswith("/"):
+    def receive(self, text=None, **fields):
+        """Queue a message from the allowed user. `fields` are the Bot API's, such as `voice`."""
+        message = self._message(text) | {"from": {"id": USER, "is_bot": False, "first_name": "Test"}} | fields
+        if text and text.startswith("/"):
             message["entities"] = [{"type": "bot_command", "offset": 0, "length": len(text.split()[0])}]
         with self._arrived:
             self._updates.append({"update_id": message["message_id"], "message": message})
@@ -59,8 +59,10 @@ class GatewayTelegram(LoopbackServer):
             case "sendMessage":
                 self.sent.append(params.get("text", ""))
                 return self._message(params.get("text", ""))
-            case "editMessageText":
+            case "editMessageText" | "sendDocument" | "sendVoice" | "sendAudio":
                 return self._message(params.get("text", ""))
+            case "getFile":
+                return {"file_id": "a", "file_unique_id": "a", "file_path": params["file_id"]}
         return True
 
     def _poll(self, offset, timeout):

@@ -15,6 +15,7 @@ class Frequency(NamedTuple):
 ONCE = Frequency("Once")
 _OTHER = Frequency("Other")
 _WEEKDAYS = ("1-5", "mon-fri", "1,2,3,4,5", "mon,tue,wed,thu,fri")
+_HIGHEST = (59, 23, 31, 12, 7)
 _SHORTHANDS = {"@hourly": "0 * * * *", "@daily": "0 0 * * *", "@weekly": "0 0 * * 0", "@monthly": "0 0 1 * *"}
 
 
@@ -60,3 +61,15 @@ def _every(seconds: float) -> Frequency:
     named = {HOUR: "Hourly", DAY: "Daily", 7 * DAY: "Weekly"}.get(seconds)
     size, unit = next(((size, unit) for size, unit in ((DAY, "days"), (HOUR, "h")) if seconds % size == 0), (60, "min"))
     return Frequency(named or f"Every {seconds / size:g} {unit}", seconds)
+
+
+def is_malformed(schedule: Fields) -> bool:
+    """Only what Hermes' parser is sure to refuse: the wrong number of fields, or a number out of its range."""
+    parts = (schedule.text("expr") or "").split() if schedule.text("kind") == "cron" else None
+    if not parts or parts[0].startswith("@"):
+        return False
+    return not 5 <= len(parts) <= 7 or any(
+        int(number) > highest
+        for part, highest in zip(parts, _HIGHEST, strict=False)
+        for number in re.findall(r"(?<![/\d])\d{1,9}", part)
+    )

@@ -10,7 +10,7 @@ from exporter.base.errors import Unknown
 from exporter.base.files import decode_utf8, parse_json
 from exporter.hermes.fields import Fields, to_time
 from exporter.probes.cron.errors import error_word
-from exporter.probes.cron.frequency import ONCE, Frequency, frequency
+from exporter.probes.cron.frequency import ONCE, Frequency, frequency, is_malformed
 from exporter.sdk.source import Context
 
 FINISHED_JOB_SHOWN_FOR = DAY
@@ -41,6 +41,7 @@ class Job:
     """False for a job that is only a script."""
     empty_schedule: bool
     """Its schedule has nothing to work out a next run from. A tick turns one that is absent into such a one."""
+    malformed_schedule: bool
     once_at: float | None
     """The time of a job that runs only once."""
     lacks_origin: bool
@@ -107,6 +108,7 @@ def _job(job: Fields) -> Job:
         or (bool(times) and (times or 0) - (repeat.integer("completed") or 0) <= 1),
         runs_agent=not job.raw("no_agent"),
         empty_schedule="schedule" in job and not schedule.raw(_SCHEDULE_FIELDS.get(schedule.text("kind") or "", "")),
+        malformed_schedule=is_malformed(schedule),
         once_at=to_time(schedule.raw("run_at")) if how_often == ONCE else None,
         lacks_origin=job.raw("deliver") == "origin" and not (origin.raw("platform") and origin.raw("chat_id")),
         created_at=to_time(job.raw("created_at")),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from exporter.base.clock import HOUR, MINUTE
+from exporter.base.clock import CLOCK_SLACK, HOUR
 from exporter.base.errors import Unknown
 from exporter.base.files import MB, list_folder, open_regular, stat_file
 from exporter.hermes.patterns import host as patterns
@@ -45,14 +45,17 @@ def read_hollow(context: Context, jobs: Sequence[Job]) -> dict[str, str | Unknow
 def _hollow_jobs(context: Context, jobs: Sequence[Job]) -> Iterator[tuple[str, str | Unknown]]:
     markers = context.memory(_Markers)
     earlier, markers.by_output = markers.by_output, {}
+    logged = last_logged(context, SKIPPED_SKILLS)
     for job in (job for job in jobs if job.runs_agent and job.last_run_at and not job.error):
         folder = context.path / "cron" / "output" / job.id
         try:
+            reason = None
             if status := stat_file(folder):
                 key = job.id, job.last_run_at, status.st_mtime_ns
                 reason = markers.by_output[key] = earlier[key] if key in earlier else _marker(_newest_output(folder))
-            else:
-                reason = _logged(context, job)
+            if not reason and (time := logged.get(job.name_hash)) and time < context.now + CLOCK_SLACK:
+                has_namesake = sum(other.name_hash == job.name_hash for other in jobs) > 1
+                reason = SKILL if not (status and has_namesake) and _is_of_newest_run(time, job, folder) else None
         except Unknown:
             yield job.id, Unknown("cron/output is unreadable")
         else:
@@ -60,16 +63,20 @@ def _hollow_jobs(context: Context, jobs: Sequence[Job]) -> Iterator[tuple[str, s
                 yield job.id, reason
 
 
-def _logged(context: Context, job: Job) -> str | None:
-    """With the output cleared away, only the log can tell."""
-    time = last_logged(context, SKIPPED_SKILLS).get(job.name_hash)
-    in_last_run = time and -MINUTE < (job.last_run_at or 0) - time < min(job.frequency.seconds or HOUR, HOUR)
-    return SKILL if in_last_run else None
+def _is_of_newest_run(logged_at: float, job: Job, folder: Path) -> bool:
+    """A run logs the line as it begins, so one that is later than the last run is of the run under way."""
+    if (job.last_run_at or 0) - logged_at >= min(job.frequency.seconds or HOUR, HOUR):
+        return False
+    return not any((status := stat_file(path)) and status.st_mtime > logged_at for path in _outputs(folder)[-2:-1])
+
+
+def _outputs(folder: Path) -> list[Path]:
+    return sorted(path for path in list_folder(folder) if path.suffix == ".md")
 
 
 def _newest_output(folder: Path) -> str:
-    newest = max((path for path in list_folder(folder) if path.suffix == ".md"), default=None)
-    file = open_regular(newest) if newest else None
+    outputs = _outputs(folder)
+    file = open_regular(outputs[-1]) if outputs else None
     if file is None:
         return ""
     with file:

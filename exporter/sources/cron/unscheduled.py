@@ -35,4 +35,5 @@ def read_unscheduled(
         # The next tick mends a job whose schedule is sound, so a few ticks tell which it is.
         since = min(memory.since[job.id], job.once_at or context.now)
         passed_over = punctual and context.now - since > STALE_AFTER
-        yield issue if passed_over or job.error == "schedule" or job.empty_schedule else Linger(issue)
+        hopeless = job.error == "schedule" or job.empty_schedule or job.malformed_schedule
+        yield issue if passed_over or hopeless else Linger(issue)

@@ -28,8 +28,9 @@ TIMEOUTS = BothLogs([APPROVAL_TIMED_OUT], _parse, lambda events: [time for (time
 
 
 def read_approvals(context: Context) -> Iterator[Finding]:
-    # Compression can write old results again, so the database speaks only where the log is silent.
-    known = TIMEOUTS.read(context) or context.shared(read_transcripts).approval_timeouts
-    if times := [time for time in known if -CLOCK_SLACK <= context.now - time < _WINDOW]:
-        yield RECENT_TIMEOUTS(len(times))
-        yield TIMED_OUT(since=min(times))
+    # Most are in both, so the database speaks only where the log has no recent one.
+    for known in (TIMEOUTS.read(context), context.shared(read_transcripts).approval_timeouts):
+        if times := [time for time in known if -CLOCK_SLACK <= context.now - time < _WINDOW]:
+            yield RECENT_TIMEOUTS(len(times))
+            yield TIMED_OUT(since=min(times))
+            return

@@ -45,6 +45,7 @@ class Course:
         self._received: dict[str, float] = {}
         self._platform = "unknown"
         self._ended: Turn | None = None
+        self._open: _Session | None = None
         self._is_unsent = False
         for event in events:
             self._take(event)
@@ -66,12 +67,15 @@ class Course:
         elif event.step is Step.RECEIVED:
             self._received[event.platform] = event.time
             self._platform, self._ended, self._is_unsent = event.platform, None, True
+            self._open = _Session(event.platform, event.time)
         elif event.step is Step.SENT:
             self._is_unsent = False
         elif event.platform or event.step is Step.CRASHED:
             self._take_from_gateway(event, event.platform or self._platform)
         elif event.session or event.step is Step.ENDED:
             self._take_from_agent(event, self._sessions.setdefault(event.session, _Session(self._platform)))
+        elif event.step is Step.GAVE_UP and self._open:  # with no chat waiting, it could as well be a cron job's
+            self._take_from_agent(event, self._open)
 
     def _start(self, event: Event) -> None:
         session = self._sessions.setdefault(event.session, _Session(event.platform))
@@ -80,7 +84,8 @@ class Course:
             return
         if session.waiting_since:  # the owner gave up on it and wrote again
             self._end(event.time, session.platform, Outcome.PROVIDER, session.began)
-        self._sessions[event.session] = _Session(event.platform, self._received.pop(event.platform, event.time))
+        began = self._received.pop(event.platform, event.time)
+        self._open = self._sessions[event.session] = _Session(event.platform, began)
 
     def _take_from_agent(self, event: Event, session: _Session) -> None:
         if session.platform in NOT_CHAT:
@@ -98,7 +103,7 @@ class Course:
         for session in self._sessions.values():
             if session.platform == platform:
                 session.waiting_since = None
-        began = self._received.pop(platform, None)
+        began, self._open = self._received.pop(platform, None), None
         if event.step is Step.HUNG:
             self._end(event.time, platform, Outcome.CRASH, began)
         elif event.step is Step.CRASHED:
@@ -114,5 +119,5 @@ class Course:
         return bool(self.turns) and self.turns[-1].time > time + _ROUNDING
 
     def _end(self, time: float, platform: str, outcome: Outcome, began: float | None) -> None:
-        self._ended = Turn(time, platform, outcome, began and time - began)
+        self._ended, self._open = Turn(time, platform, outcome, began and time - began), None
         self.turns.append(self._ended)

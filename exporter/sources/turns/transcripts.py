@@ -67,9 +67,11 @@ def _last_answer(database: Database) -> float:
 
 
 def _approval_timeouts(database: Database) -> list[float]:
+    # Compression writes old results again, each stamped a microsecond after the row before it.
     rows = database.rows(
         f"SELECT timestamp, substr(content, 1, 200) AS start FROM messages WHERE {_NEWEST_MESSAGES}"
-        " AND role = 'tool' AND instr(start, ?)",
+        " AND role = 'tool' AND instr(start, ?) AND NOT EXISTS (SELECT 1 FROM messages AS earlier"
+        " WHERE earlier.id = messages.id - 1 AND messages.timestamp - earlier.timestamp BETWEEN 1e-7 AND 1e-5)",
         (_MESSAGES_SEARCHED, APPROVAL_TIMED_OUT.text),
     )
     return [to_time(time) or 0 for time, start in rows if APPROVAL_RESULT.match(str(start))]

@@ -6,6 +6,8 @@ import pytest
 
 from bridge.demo.scenes import set_stage
 from bridge.demo.scenes.cron import BRIEFING, STOCK_SYNC, add_run, change_job
+from exporter.hermes.fields import Fields
+from exporter.probes.cron.frequency import is_malformed
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage
 
@@ -75,10 +77,40 @@ def test_a_hollow_run_is_over_when_it_is_not_an_active_jobs_last_good_one(stage,
     assert reasons(stage, "cron_hollow") == {}
 
 
-@pytest.mark.parametrize(("logged_ago", "found"), [(370, {STOCK_SYNC: "skill"}), (370 + 900, {})])
-def test_without_its_output_the_log_of_the_last_run_tells_of_a_missing_skill(stage, logged_ago, found):
-    stage.log(logged_ago, "Cron job 'stock-sync': skill not found, skipping — PRIVATE", "cron.scheduler")
-    assert reasons(stage, "cron_hollow") == found
+SKIPPED = "Cron job 'stock-sync': skill not found, skipping — PRIVATE"
+
+
+@pytest.mark.parametrize(
+    ("logged_ago", "outputs_ago", "hollow"),
+    [
+        pytest.param(370, [], True, id="no output"),
+        pytest.param(370, [1260, 360], True, id="no marker"),
+        pytest.param(20, [1260, 360], True, id="the run under way"),
+        pytest.param(370 + 900, [], False, id="the run before"),
+        pytest.param(500, [490, 360], False, id="mended and run again at once"),
+    ],
+)
+def test_the_log_of_the_newest_run_tells_of_a_missing_skill(stage, logged_ago, outputs_ago, hollow):
+    stage.log(logged_ago, SKIPPED, "cron.scheduler")
+    for number, ago in enumerate(outputs_ago):
+        os.utime(stage.write(f"cron/output/{STOCK_SYNC}/{number}.md", output(PREAMBLE)), (NOW - ago,) * 2)
+    assert reasons(stage, "cron_hollow") == ({STOCK_SYNC: "skill"} if hollow else {})
+
+
+def test_a_missing_skill_is_not_blamed_on_a_job_of_the_same_name(stage):
+    change_job(stage, BRIEFING, name="stock-sync")
+    stage.log(20, SKIPPED, "cron.scheduler")
+    stage.write(f"cron/output/{STOCK_SYNC}/1.md", output(NO_SKILL + PREAMBLE))
+    stage.write(f"cron/output/{BRIEFING}/1.md", output(PREAMBLE))
+    assert reasons(stage, "cron_hollow") == {STOCK_SYNC: "skill"}
+
+
+def test_an_expression_is_malformed_only_if_the_engine_refuses_it(engine, tmp_path):
+    sound = ["59 23 31 12 7", "*/90 0-23/48 L * 5#2", "0 9 * jan mon-fri", "@daily", "0 0 1 1 * 30 2090", "05 09 * * L5"]
+    malformed = ["60 * * * *", "0 9,25 * * *", "0 0 1-32 * *", "0 0 * 13 *", "0 0 * * 8", "0 9 * *", "every day"]
+    code = f"from croniter import croniter; print([e for e in {sound + malformed} if not croniter.is_valid(e)])"
+    assert engine.run_python(code, tmp_path / "hermes") == str(malformed)
+    assert [each for each in sound + malformed if is_malformed(Fields({"kind": "cron", "expr": each}, ""))] == malformed
 
 
 @pytest.mark.parametrize(
@@ -87,7 +119,9 @@ def test_without_its_output_the_log_of_the_last_run_tells_of_a_missing_skill(sta
         ({"schedule": {}}, 1, True),
         ({"schedule": "every 5m"}, 1, True),
         ({"schedule": {"kind": "interval"}}, 1, True),
-        ({"schedule": {"kind": "cron", "expr": "0 25 * * *"}}, 201, True),
+        ({"schedule": {"kind": "cron", "expr": "0 25 * * *"}}, 1, True),
+        ({"schedule": {"kind": "cron", "expr": "0 9 * * someday"}}, 201, True),
+        ({"schedule": {"kind": "cron", "expr": "0 9 * * *"}}, 1, False),
         ({"schedule": {"kind": "once", "run_at": "2020-01-01T00:00:00+00:00"}}, 1, True),
         ({"schedule": {"kind": "once", "run_at": "2040-01-01T00:00:00+00:00"}}, 1, False),
         ({}, 30, False),

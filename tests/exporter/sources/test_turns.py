@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from bridge.demo.stage import Stage
+from tests.support.gateway_engine import both_engines
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch, scrape_home
 
@@ -72,6 +73,8 @@ def scrape(stage, records=(), **timing):
 FAILING = {
     "apologies": (APOLOGY * 2, "provider"),
     "an apology with no word of why": ((BEGUN + ready() + SENT) * 2, "provider"),
+    "giving up, under no session": ((BEGUN + gave_up("")) * 2, "provider"),
+    "giving up on a message, under no session": ((RECEIVED + gave_up("")) * 2, "provider"),
     "no login, so no turn": ((RECEIVED + ready(0) + SENT) * 2, "provider"),
     "empty answers": ((BEGUN + end("empty_response_exhausted") + ready()) * 2, "provider"),
     "waiting for the provider": ((BEGUN + WAITING) * 2, "provider"),
@@ -103,6 +106,8 @@ QUIET = {
     "two, then a good one": CRASH * 2 + end(),
     "one on each side of a good one": CRASH + GOOD + CRASH,
     "failed cron runs": (start("cron_1", "cron") + gave_up("cron_1")) * 2,
+    "giving up under no session, while no chat waits": GOOD + gave_up("") * 2,
+    "one apology under no session": BEGUN + gave_up("") * 2 + ready() + SENT,
     "failed subagents": BEGUN + (start("child", "subagent") + gave_up("child")) * 2 + end() + ready(),
     "failed reviews": GOOD + (REVIEW + gave_up()) * 2,
     "stopped": (BEGUN + STOP + end("interrupted_during_api_call")) * 2,
@@ -233,6 +238,27 @@ def test_an_approval_that_timed_out_stands_for_six_hours(recorded, where, result
     else:
         add_message(recorded, "tool", hours * HOUR, result)
     assert scrape(recorded).issues("turns") == ({("approval_timed_out", "")} if dropped else set())
+
+
+TIMED_OUT = "BLOCKED: Command timed out without user response."
+
+
+def test_an_old_timeout_in_the_log_hides_no_new_one_in_the_database(recorded):
+    recorded.log(DAY, f"Tool terminal returned error (60.01s): {TIMED_OUT}")
+    add_message(recorded, "tool", HOUR, TIMED_OUT)
+    assert scrape(recorded).issues("turns") == {("approval_timed_out", "")}
+
+
+@both_engines
+def test_an_old_timeout_that_the_engine_writes_again_is_not_new(engine, tmp_path):
+    def after(statement):
+        opening = "from hermes_state import SessionDB; db = SessionDB(); db.create_session('s', 'telegram')"
+        engine.run_python(f"{opening}; {statement}; db.close()", tmp_path / "hermes")
+        return scrape_home(tmp_path / "hermes").issues("turns")
+
+    old = [{"role": "assistant", "content": "a"}, {"role": "tool", "content": TIMED_OUT}]
+    assert after(f"db.archive_and_compact('s', {old})") == set()
+    assert after(f"db.append_message('s', 'tool', {TIMED_OUT!r})") == {("approval_timed_out", "")}
 
 
 def summary(session="s", *, fails=True, tag=None):
