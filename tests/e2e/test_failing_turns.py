@@ -8,6 +8,7 @@ from exporter.base.clock import HOUR
 from tests.support.gateway_engine import FORK, both_engines
 from tests.support.model import MODEL, REPLY
 from tests.support.owner import CANARY, Owner
+from tests.support.programs import free_port
 from tests.support.telegram_chats import USER
 
 pytestmark = both_engines
@@ -15,7 +16,7 @@ pytestmark = both_engines
 SPARE = "spare-model"
 # An update under a running gateway, as the owner's next message meets it.
 BREAKER = """
-import os, pathlib, run_agent
+import httpx, os, pathlib, run_agent, threading
 
 def break_on_demand(holder, name):
     real = getattr(holder, name)
@@ -29,7 +30,16 @@ def in_adapters(gateway, **_):
     for adapter in gateway.adapters.values():
         break_on_demand(adapter, "_build_message_event")
 
+def call_api(_):  # from inside, since the gateway has a network of its own
+    url = f"http://127.0.0.1:{os.environ['API_SERVER_PORT']}/v1/chat/completions"
+    key = {"Authorization": f"Bearer {os.environ['API_SERVER_KEY']}"}
+    chat = {"messages": [{"role": "user", "content": "PRIVATE"}]}
+    threading.Thread(target=httpx.post, args=[url], kwargs={"json": chat, "headers": key, "timeout": 99}).start()
+    return "called"
+
 def register(ctx):
+    ctx.register_command("callapi", call_api)
+    ctx.register_command("patience", lambda seconds: os.environ.update(HERMES_AGENT_TIMEOUT=seconds) or "set")
     break_on_demand(run_agent.AIAgent, "run_conversation")
     ctx.register_hook("pre_gateway_dispatch", in_adapters)
 """
@@ -39,14 +49,15 @@ def register(ctx):
 def gateway(make_gateway):
     approvals = {"timeout": 2, "destructive_slash_confirm": False}
     compression = {"protect_last_n": 2, "protect_first_n": 1}
+    api_port = free_port()
     gateway = make_gateway(
         config={"approvals": approvals, "compression": compression, "plugins": {"enabled": ["breaker"]}},
         env={"TZ": "Asia/Kathmandu"},  # its log's zone, which the exporter is not told
+        dotenv={"API_SERVER_ENABLED": "true", "API_SERVER_PORT": api_port, "API_SERVER_KEY": "0123456789abcdef" * 2},
     )
-    plugin = gateway.home / "plugins" / "breaker"
-    plugin.mkdir(parents=True)
-    (plugin / "plugin.yaml").write_text("name: breaker\n")
-    (plugin / "__init__.py").write_text(BREAKER)
+    gateway.own_ports.append(api_port)
+    gateway.configure({"platform_toolsets": {"api_server": ["terminal"]}})
+    gateway.add_plugin("breaker", BREAKER)
     gateway.start()
     gateway.ask(f"hello {CANARY}")
     return gateway
@@ -120,6 +131,54 @@ def test_two_crashes_are_one_alert(gateway, owner, broken, sign):
     (gateway.home / broken).unlink()
     gateway.ask("hello")
     owner.is_relieved()
+
+
+def test_two_crashes_of_the_api_server_are_one_alert(gateway, owner):
+    (gateway.home / "run_conversation").touch()
+    for _ in range(2):
+        say_until_logged(gateway, "/callapi", "Error running agent for")
+    (gateway.home / "run_conversation").unlink()
+    assert "(crash, 2 in a row)" in owner.is_alerted(("turns_failing", ""))
+    assert owner.seen.value("hermes_turns_total", platform="api_server", outcome="crash") == 2
+    say_until_logged(gateway, "/callapi", "Turn ended")
+    owner.is_relieved()
+
+
+def test_two_answers_of_which_nothing_can_be_sent_are_one_alert(gateway, owner):
+    gateway.model.reply = f"MEDIA:/absent/{CANARY}.pdf"
+    for _ in range(2):
+        say_until_logged(gateway, "hello", "response_delivery_dropped")
+    gateway.model.reply = REPLY
+    assert "(crash, 2 in a row)" in owner.is_alerted(("turns_failing", ""))
+    gateway.ask("hello")
+    owner.is_relieved()
+
+
+def test_two_hung_turns_are_one_alert(gateway, owner):
+    def counts():
+        return [owner.look().value("hermes_turns_total", outcome=outcome) for outcome in ("crash", "stopped")]
+
+    crashes, stops = counts()
+    gateway.ask("/patience 1", expect="set")
+    with gateway.model.held():
+        say_until_logged(gateway, CANARY, "Sending response")
+        gateway.wait_for(lambda: gateway.state().get("active_agents") == 0, "the end of the turn")
+        owner.is_left_alone()
+        assert counts() == [crashes + 1, stops]
+        say_until_logged(gateway, CANARY, "Sending response")
+        assert "2 in a row)" in owner.is_alerted(("turns_failing", ""))
+    gateway.ask("/patience 1800", expect="set")
+    say_until_logged(gateway, "/new", "Sending response")  # 0.22 may still hold the interruption for the next turn
+    gateway.ask("hello")
+    owner.is_relieved()
+    if gateway.engine == FORK:  # its second watchdog begins the turn again, up to three times
+        gateway.configure({"agent": {"turn_liveness": {"timeout_s": 2, "poll_s": 0.5}}})
+        with gateway.model.held():
+            say_until_logged(gateway, CANARY, "Interrupt recursion depth")
+            gateway.configure({"agent": {"turn_liveness": None}})
+            assert "(crash, 4 in a row)" in owner.is_alerted(("turns_failing", ""))
+        gateway.ask("hello")
+        owner.is_relieved()
 
 
 def test_stopped_turns_and_pasted_log_lines_raise_nothing(gateway, owner):

@@ -12,8 +12,8 @@ import pytest
 from exporter.base.clock import MINUTE
 from exporter.sources import all_sources
 from tests.support.gateway_engine import FORK, both_engines
-from tests.support.loopback import Canned, Response
-from tests.support.owner import CANARY, Owner
+from tests.support.loopback import Canned, LoopbackServer, Response
+from tests.support.owner import CANARY, LATER, Owner
 
 pytestmark = both_engines
 
@@ -27,23 +27,17 @@ _BROKEN_PLUGINS = {
     "bare": (None, _LOADS, "no plugin.yaml"),
     "wrong": ("name: wrong", "def register(ctx): ctx.register_tts_provider(object())", "loaded in part"),
 }
-# Spares the tests minutes of waiting: it shortens the MCP client's pauses, and `/later` sets the log's clock ahead.
+# Spares the tests minutes of waiting: it shortens the MCP client's pauses.
 _HELPER = f"""
-import logging, time
 from tools import mcp_tool
 from tools.registry import registry
 
 mcp_tool._PARKED_RETRY_INTERVAL, mcp_tool._MAX_BACKOFF_SECONDS = 5, 0.1
 
-def later(seconds):
-    logging.Formatter.converter = staticmethod(lambda moment: time.gmtime(moment + float(seconds)))
-    return "moved"
-
 def broken(arguments, **_):
     raise KeyError("{CANARY}\\n{CANARY}: more")
 
 def register(ctx):
-    ctx.register_command("later", later)
     ctx.register_tool("broken", "helper", {{"name": "broken", "parameters": {{"type": "object"}}}}, broken)
 """
 _SERVER = f"""
@@ -66,14 +60,6 @@ for request in map(json.loads, sys.stdin):
 """
 
 
-def add_plugin(gateway, name, manifest, code):
-    folder = gateway.home / "plugins" / name
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "__init__.py").write_text(code)
-    if manifest is not None:
-        (folder / "plugin.yaml").write_text(manifest)
-
-
 def add_mcp_package(gateway):
     """Into the gateway's working folder, and only what the engine lacks."""
     engine = gateway.engine.python.parents[1]
@@ -81,8 +67,26 @@ def add_mcp_package(gateway):
         pytest.skip("the MCP SDK is not installed; see `make test`")
     have = {path.name.partition("-")[0].lower() for path in engine.glob("lib/*/site-packages/*")}
     for path in (engine / "mcp-sdk").iterdir():
-        if path.name.partition("-")[0].lower() not in have:
-            Path(gateway.engine.env(gateway.home)["HOME"], path.name).symlink_to(path)
+        link = Path(gateway.engine.env(gateway.home)["HOME"], path.name)
+        if path.name.partition("-")[0].lower() not in have and not link.exists():
+            link.symlink_to(path)
+
+
+class RemoteServer(LoopbackServer):
+    def answer(self, request):
+        if request.headers["Authorization"] != "Bearer right":
+            return Response(401, {"error": CANARY})
+        if request.method != "POST" or "id" not in request.params:
+            return Response(202 if request.method == "POST" else 405)
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "remote", "version": "1"}}
+        result = about | {"protocolVersion": "2025-06-18", "tools": [{"name": "a", "inputSchema": {"type": "object"}}]}
+        return Response(200, {"jsonrpc": "2.0", "id": request.params["id"], "result": result})
+
+
+@pytest.fixture(scope="module")
+def remote():
+    with RemoteServer() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -92,22 +96,25 @@ def service():
 
 
 @pytest.fixture(scope="module")
-def gateway(make_gateway, service):
+def gateway(make_gateway, service, remote):
     """Not started. Each test leaves it healthy for the next."""
     config = {
-        "plugins": {"enabled": ["helper"]},
+        "plugins": {"enabled": ["helper", "later"]},
         "approvals": {"mcp_reload_confirm": False, "destructive_slash_confirm": False},
         "platform_toolsets": {"telegram": ["terminal", "memory", "web", "helper"]},
         "tools": {"tool_search": {"enabled": False}},
         "web": {"backend": "searxng"},
     }
     dotenv = {"SEARXNG_URL": service.url, "RETAINDB_BASE_URL": service.url, "RETAINDB_API_KEY": "key"}
-    gateway = make_gateway(config=config, dotenv=dotenv | {"OPENVIKING_ENDPOINT": service.url}, ports=[service.port])
+    dotenv["OPENVIKING_ENDPOINT"] = service.url
+    gateway = make_gateway(config=config, dotenv=dotenv, ports=[service.port, remote.port])
+    (gateway.home / "memory_store.db").write_text(CANARY * 999)
     brv = Path(gateway.engine.env(gateway.home)["HOME"], ".brv-cli/bin/brv")
     brv.parent.mkdir(parents=True)
     brv.write_text(f"#!/bin/sh\necho {CANARY} >&2; exit 1")
     brv.chmod(0o755)
-    add_plugin(gateway, "helper", "name: helper", _HELPER)
+    gateway.add_plugin("helper", _HELPER)
+    gateway.add_plugin("later", LATER)
     return gateway
 
 
@@ -125,21 +132,16 @@ def restart(gateway):
     gateway.start()
 
 
-def let_pass(owner, seconds):
-    owner.clock.ahead += seconds
-    owner.gateway.ask(f"/later {owner.clock.ahead}", expect="moved")
-
-
 def test_all_that_a_start_leaves_out_is_one_alert(gateway, engine):
     broken = dict(_BROKEN_PLUGINS)
     if engine == FORK:
         broken["future"] = ("name: future\nrequires_hermes: '>=99'", _LOADS, "made for another version")
     for name, (manifest, code, _) in broken.items():
-        add_plugin(gateway, name, manifest, code)
-    add_plugin(gateway, "garden/pump", "name: watering", "1 / 0")
+        gateway.add_plugin(name, code, manifest)
+    gateway.add_plugin("garden/pump", "1 / 0", "name: watering")
     gateway.configure(
         {
-            "plugins": {"enabled": ["helper", "garden/pump", "removed-long-ago", *broken]},
+            "plugins": {"enabled": ["helper", "later", "garden/pump", "removed-long-ago", *broken]},
             "mcp_servers": {"notes": {"command": CANARY}, "off": {"command": CANARY, "enabled": False}},
             "hooks": {"pre_tool_call": [{"command": f"echo {CANARY}"}]},
             "terminal": {"backend": "ssh"},
@@ -159,7 +161,7 @@ def test_all_that_a_start_leaves_out_is_one_alert(gateway, engine):
         assert "Plugin did not load" in owner.is_alerted(*reasons)
         assert {key: owner.seen.issue(*key).reason for key in reasons} == reasons
         for name in broken:
-            add_plugin(gateway, name, f"name: {name}", _LOADS)
+            gateway.add_plugin(name, _LOADS)
         shutil.rmtree(gateway.home / "plugins/garden")
         gateway.configure({"mcp_servers": None, "hooks": None, "terminal": {"backend": "local"}})
         gateway.configure({"model": {"context_length": 128000}})
@@ -192,6 +194,21 @@ def test_a_server_that_fails_at_the_start_or_dies_later(gateway, owner, tmp_path
     gateway.configure({"mcp_servers": None})
 
 
+def test_a_server_that_refuses_the_login(gateway, owner, remote):
+    def log_in(key):
+        gateway.configure({"mcp_servers": {"remote": {"url": remote.url, "headers": {"Authorization": key}}}})
+
+    add_mcp_package(gateway)
+    log_in(f"Bearer {CANARY}")
+    restart(gateway)
+    alert = owner.is_alerted(("mcp_down", "remote"))
+    assert "MCP server is down: remote (login refused)" in alert and "hermes mcp login remote" in alert
+    log_in("Bearer right")
+    gateway.ask("/reload-mcp", expect="")
+    owner.is_relieved()
+    gateway.configure({"mcp_servers": None})
+
+
 def test_a_memory_provider_that_cannot_be_used(gateway, owner):
     gateway.configure({"memory": {"provider": "supermemory"}})
     restart(gateway)
@@ -207,7 +224,7 @@ def test_a_search_service_that_fails(gateway, owner, service):
     gateway.running or gateway.start()
     gateway.ask(search)
     owner.is_left_alone()
-    let_pass(owner, 2 * MINUTE)
+    owner.let_pass(2 * MINUTE)
     gateway.ask(search)
     assert "Feature is not working: web search" in owner.is_alerted(("feature_failing", "web search"))
     failure, service.response = service.response, Response(200, {"results": [{"title": "a", "url": "http://a.test"}]})
@@ -220,7 +237,7 @@ def test_an_error_that_nobody_has_a_name_for(gateway, owner):
     gateway.running or gateway.start()
     for _ in range(2):
         owner.is_left_alone()
-        let_pass(owner, 3 * MINUTE)
+        owner.let_pass(3 * MINUTE)
         gateway.ask(" ".join(f'RUN @broken {{"n": {number}}}' for number in range(5)))
     alert = owner.is_alerted(("errors_repeating", "tools.registry"))
     assert "An error keeps repeating: tools.registry (KeyError, 10 in 15m)" in alert
@@ -230,15 +247,20 @@ def test_an_error_that_nobody_has_a_name_for(gateway, owner):
 
 @pytest.mark.parametrize(
     ("provider", "message"),
-    [("retaindb", "hello"), ("byterover", 'RUN @brv_query {"query": "x"}'), ("openviking", "hello")],
-    ids=["retaindb", "byterover", "openviking"],
+    [
+        ("retaindb", "hello"),
+        ("byterover", 'RUN @brv_query {"query": "x"}'),
+        ("openviking", "hello"),
+        ("holographic", "hello"),
+    ],
+    ids=["retaindb", "byterover", "openviking", "holographic"],
 )
 def test_a_memory_provider_whose_service_fails(gateway, owner, provider, message):
     expected = "memory_provider_errors"
-    if (provider, gateway.engine) == ("openviking", FORK):
+    if provider in ("openviking", "holographic") and gateway.engine == FORK:
         expected = "memory_provider_unavailable"  # it has moved to a plugin
     gateway.running or gateway.start()
-    let_pass(owner, MINUTE)
+    owner.let_pass(MINUTE)
     gateway.configure({"memory": {"provider": provider}})
     gateway.ask("/new", expect="")
     gateway.ask(f"{CANARY} {message}")

@@ -52,6 +52,8 @@ class Gateway:
     def __init__(self, home, engine=OFFICIAL, *, config=None, env=None, dotenv=None, ports=()):
         self.home, self.engine, self.env = home, engine, dict(env or {})
         self.process = None
+        self.own_ports = []  # those that it listens on, and may call itself
+        self.wrapper = []  # a command that runs it
         self._cleanup = contextlib.ExitStack()
         self.model = self._cleanup.enter_context(FakeModel())
         self.telegram = self._cleanup.enter_context(GatewayTelegram())
@@ -72,6 +74,14 @@ class Gateway:
         file = self.home / "config.yaml"
         file.write_text(yaml.safe_dump(_merged(yaml.safe_load(file.read_text()), config)))
 
+    def add_plugin(self, name, code, manifest=""):
+        """It still has to be enabled. With `manifest=None` it has none."""
+        folder = self.home / "plugins" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "__init__.py").write_text(code)
+        if manifest is not None:
+            (folder / "plugin.yaml").write_text(manifest or f"name: {name}")
+
     @property
     def running(self):
         return self.process is not None and self.process.running
@@ -90,8 +100,8 @@ class Gateway:
         """With `telegram=False` it does not wait for the first poll."""
         assert not self.running, "the gateway is already running"
         calls_before = len(self.telegram.calls)
-        isolation = self._cleanup.enter_context(Isolation(self.ports))
-        command = isolation.command([self.engine.python, "-m", "hermes_cli.main", "gateway", "run"])
+        isolation = self._cleanup.enter_context(Isolation(self.ports, own_ports=self.own_ports))
+        command = isolation.command([*self.wrapper, self.engine.python, "-m", "hermes_cli.main", "gateway", "run"])
         env = self.engine.env(self.home) | self.env | isolation.env
         self.process = self._cleanup.enter_context(Process(command, env=env, cwd=env["HOME"], pass_fds=isolation.fds))
 

@@ -27,15 +27,16 @@ def can_make_namespace():
 
 
 class Isolation:
-    """Serves one process."""
+    """Serves one process. It may listen on `own_ports` and call itself there."""
 
-    def __init__(self, ports, *, namespace=True):
+    def __init__(self, ports, *, own_ports=(), namespace=True):
         self._ports = " ".join(map(str, ports))
         self._namespace = namespace and can_make_namespace()
         self._ours, self._theirs = socket.socketpair()
         self.fds = [self._theirs.fileno()]
+        allowed = " ".join(map(str, [*ports, *own_ports]))
         # git is the one program that the engine runs against the network, to look for updates.
-        self.env = {"PYTHONPATH": str(_GUARD), "TEST_ALLOWED_PORTS": self._ports, "GIT_ALLOW_PROTOCOL": "file"}
+        self.env = {"PYTHONPATH": str(_GUARD), "TEST_ALLOWED_PORTS": allowed, "GIT_ALLOW_PROTOCOL": "file"}
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):

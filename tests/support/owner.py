@@ -17,6 +17,16 @@ from tests.support.waiting import wait_for
 
 CANARY = "PRIVATE"
 """Put it in every text that must not leave Hermes: each look checks for it."""
+LATER = """
+import logging, time
+
+def later(seconds):
+    logging.Formatter.converter = staticmethod(lambda moment: time.gmtime(moment + float(seconds)))
+    return "moved"
+
+def register(ctx):
+    ctx.register_command("later", later)
+"""
 
 
 class ClockAhead(Clock):
@@ -37,6 +47,11 @@ class Owner:
 
     def close(self):
         self.watch.close()
+
+    def let_pass(self, seconds):
+        """For the exporter, and for the log of a gateway that has the plugin `LATER`."""
+        self.clock.ahead += seconds
+        self.gateway.ask(f"/later {self.clock.ahead}", expect="moved")
 
     def look(self):
         self.seen = self.watch.scrape()

@@ -14,9 +14,20 @@ class Feature(NamedTuple):
     """Hermes goes without it from now on, and may say so only once."""
 
 
+# The service is well, and the model asked it for something that cannot be had.
+_BAD_CALL = (
+    r".*(?:(?:prompt|query|Text) is required|cannot be used together|\b(?:from|to)_date |content.policy|moderation)"
+)
+_BAD_IMAGE = (
+    r"(?i:image|media|source is|unrecognized image|blocked|access denied|data: URL|invalid base64|could not read)"
+    r"|'.*' is not reachable|(?:Client|Server) error '|\[Errno |All connection attempts"  # fetching it; the SDKs differ
+)
+
+
 def _tool(name: str, tool: str, failed: tuple[Pattern, ...] = (), worked: tuple[Pattern, ...] = ()) -> Feature:
     """Only for tools that call a service. A command or a web page that fails is an agent's everyday life."""
-    return Feature(name, (Pattern(f"Tool {{:{tool}}} returned error ("), *failed), (_completed(tool), *worked))
+    error = Pattern(f"Tool {{:{tool}}} returned error ({{}}): {{:(?!{_BAD_CALL})}}")
+    return Feature(name, (error, *failed), (_completed(tool), *worked))
 
 
 def _completed(tool: str) -> Pattern:
@@ -47,16 +58,15 @@ SPEECH = _tool(
     failed=(Pattern("Auto voice reply TTS failed: "), Pattern("Auto voice reply failed: ")),
     worked=(Pattern("TTS audio saved: "),),
 )
-VISION = _tool(
+VISION = Feature(
     "seeing images",
-    "vision_analyze",
     failed=(
         Pattern("Vision auto-analysis error: "),
-        Pattern("Error analyzing {:image}: "),
+        Pattern(f"Error analyzing {{:image}}: {{:(?!{_BAD_IMAGE})}}"),
         Pattern("Native image attachment: skipped "),
         Pattern("image_routing: {} could not be transcoded to PNG"),
     ),
-    worked=(Pattern("{:Image} analysis completed ("),),
+    worked=(_completed("vision_analyze"), Pattern("{:Image} analysis completed (")),
 )
 WEB_SEARCH = _tool("web search", "web_search")
 X_SEARCH = _tool("X search", "x_search")

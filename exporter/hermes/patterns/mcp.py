@@ -10,6 +10,8 @@ DOWN = {
     Pattern("MCP server '{name}' failed initial OAuth authentication", V19): LOGIN,
     Pattern("MCP server '{name}' failed initial {:authentication}", V22): LOGIN,
     Pattern("MCP server '{name}' failed initial {} (state: connecting → parked)", V22): UNREACHABLE,
+    # Neither engine takes a refused key for a login's failure; only the error that it passes on tells.
+    Pattern(r"Failed to connect to MCP server '{name}'{:.*?(?:HTTP |error ')40[13]\b}"): LOGIN,
     Pattern("Failed to connect to MCP server '{name}'"): UNREACHABLE,
     Pattern("Lazy MCP connect failed for '{name}'", V22): UNREACHABLE,
     Pattern("MCP server '{name}' failed after {} reconnection attempts, parking"): LOST,

@@ -53,7 +53,11 @@ TOOLS = {
     "viking": "openviking",
 }
 """By the first word of their tools' names, the providers that log nothing else when such a call fails."""
-BAD_CALL = Pattern("{:(?i:.*?(?:require[ds]|unknown (?:tool|action)|not found|provide either))}", FOREIGN)
+_MISTAKES = (
+    "require[ds]|unknown (?:tool|action)|not found|provide either|cannot specify both|local resource path"
+    r"|must not be empty|invalid literal|could not convert|(?:int|float)\(\) argument|unique constraint"
+)
+BAD_CALL = Pattern(f"{{:(?i:.*?(?:{_MISTAKES}))}}", FOREIGN)
 """The model's mistake, not the provider's."""
 
 NEEDLES = ("plugins.memory.", "_hermes_user_memory.", *(f"Tool {word}" for word in TOOLS))

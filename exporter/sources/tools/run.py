@@ -47,8 +47,8 @@ class Trail(msgspec.Struct, omit_defaults=True):
         elif says is Says.FAILED:
             if time > max(self.failures, default=0) + _SAME_FAILURE_WITHIN:
                 self.failures = [*self.failures, time][-_FAILURES_KEPT:]
-        elif time > self.off_at and (says is Says.OFF or not self._is_of_a_probe(time)):
-            # A refused login is followed by the general complaint.
+        elif time >= self.off_at and (says is Says.OFF or not self._is_of_a_probe(time)):
+            # A refused login comes before or after the general complaint, even in the same millisecond.
             self.reason = self.reason if self.off_at and sign.reason == UNREACHABLE else sign.reason
             self.off_at = time
 

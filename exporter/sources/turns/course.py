@@ -103,9 +103,13 @@ class Course:
         for session in self._sessions.values():
             if session.platform == platform:
                 session.waiting_since = None
+                if event.step is Step.HUNG:  # the interruption that follows is no turn of its own
+                    session.began = None
         began, self._open = self._received.pop(platform, None), None
         if event.step is Step.HUNG:
-            self._end(event.time, platform, Outcome.CRASH, began)
+            ended = self._ended
+            if not (ended and ended.outcome is Outcome.CRASH and event.time - ended.time < _AFTERMATH):
+                self._end(event.time, platform, Outcome.CRASH, began)
         elif event.step is Step.CRASHED:
             ended, self._ended = self._ended, None
             if ended and self._is_unsent and event.time - ended.time < _AFTERMATH:

@@ -37,6 +37,7 @@ def parse(record: LogRecord) -> Event | None:
     elif step is Step.ENDED:
         session = patterns.ENDED_SESSION.search(record.text)
         event = event._replace(
+            step=Step.HUNG if patterns.ENDED_BY_WATCHDOG.match(values["rest"]) else step,
             session=session[1] if session else record.session,
             outcome=patterns.OUTCOMES.get(values["reason"], Outcome.STOPPED),
             aside=bool(session and session[2]),

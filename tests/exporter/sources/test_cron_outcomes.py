@@ -106,7 +106,14 @@ def test_a_missing_skill_is_not_blamed_on_a_job_of_the_same_name(stage):
 
 
 def test_an_expression_is_malformed_only_if_the_engine_refuses_it(engine, tmp_path):
-    sound = ["59 23 31 12 7", "*/90 0-23/48 L * 5#2", "0 9 * jan mon-fri", "@daily", "0 0 1 1 * 30 2090", "05 09 * * L5"]
+    sound = [
+        "59 23 31 12 7",
+        "*/90 0-23/48 L * 5#2",
+        "0 9 * jan mon-fri",
+        "@daily",
+        "0 0 1 1 * 30 2090",
+        "05 09 * * L5",
+    ]
     malformed = ["60 * * * *", "0 9,25 * * *", "0 0 1-32 * *", "0 0 * 13 *", "0 0 * * 8", "0 9 * *", "every day"]
     code = f"from croniter import croniter; print([e for e in {sound + malformed} if not croniter.is_valid(e)])"
     assert engine.run_python(code, tmp_path / "hermes") == str(malformed)

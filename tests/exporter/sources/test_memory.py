@@ -92,25 +92,58 @@ def test_provider_errors_are_counted_for_a_day(tmp_path, version):
 @pytest.mark.parametrize(
     ("provider", "logger", "level", "said", "counts"),
     [
-        ("hindsight", "plugins.memory.hindsight", "WARNING", "Hindsight retain failed: 500", True),
         ("hindsight", "_hermes_user_memory.hindsight__source_1f", "WARNING", "hindsight_recall failed: 500", True),
         ("hindsight", "plugins.memory.hindsight", "WARNING", "Auto-upgrade failed: no uv", False),
         ("hindsight", "plugins.memory.mem0", "WARNING", "Mem0 sync failed: 500", False),
         ("honcho", "plugins.memory.honcho.session", "ERROR", "Honcho flush_all error for x: 500", True),
         ("honcho", "plugins.memory.honcho.session", "WARNING", "Failed to fetch user context from Honcho: 500", True),
         ("honcho", "plugins.memory.honcho.session", "WARNING", "Honcho async write failed, retrying once", False),
-        ("mem0", "plugins.memory.mem0", "WARNING", "Mem0 sync failed: 500", True),
-        ("supermemory", "plugins.memory.supermemory", "WARNING", "Supermemory session ingest failed", True),
         ("supermemory", "plugins.memory.supermemory", "WARNING", "Supermemory: Saving session via shutdown", False),
         ("openviking", "plugins.memory.openviking", "WARNING", "OpenViking sync_turn failed: 500", True),
         ("byterover", "agent.tool_executor", "WARNING", "Tool brv_query returned error (2s): timed out", True),
         ("byterover", "agent.tool_executor", "WARNING", "Tool brv_query returned error (0s): query is required", False),
-        ("holographic", "agent.tool_executor", "WARNING", "Tool fact_store returned error (0s): disk I/O error", True),
     ],
 )
 def test_a_providers_own_words_count_when_something_was_lost(stage, provider, logger, level, said, counts):
     stage.config["memory"] = {"provider": provider}
     stage.log(60, said, logger, level)
+    assert scrape_stage(stage).issues() == ({("memory_provider_errors", provider)} if counts else set())
+
+
+@pytest.mark.parametrize(
+    ("provider", "said", "counts"),
+    [
+        ("hindsight", "Hindsight retain failed: (401)\nReason: Unauthorized", True),
+        ("hindsight", "hindsight_recall failed: (401)", True),
+        ("hindsight", "Hindsight API at http://a.test reports version None, older than 0.5.0. Falling back", False),
+        ("mem0", "Mem0 sync failed: Client error '401 Unauthorized' for url 'http://a.test/memories'", True),
+        ("mem0", "Mem0 circuit breaker tripped after 5 consecutive failures. Pausing API calls for 120s.", True),
+        ("honcho", "Honcho background session init failed: no", True),
+        ("honcho", "Honcho lazy session init failed: no", True),
+        ("supermemory", "Supermemory session ingest failed", True),
+    ],
+)
+def test_what_a_real_gateway_logged_when_the_providers_service_refused_it(stage, provider, said, counts):
+    stage.config["memory"] = {"provider": provider}
+    stage.log(60, said, f"plugins.memory.{provider}")
+    assert scrape_stage(stage).issues() == ({("memory_provider_errors", provider)} if counts else set())
+
+
+@pytest.mark.parametrize(
+    ("provider", "tool", "error", "counts"),
+    [
+        ("mem0", "mem0_search", "Mem0 temporarily unavailable (multiple consecutive failures).", True),
+        ("supermemory", "supermemory_search", "Search failed: Error code: 401 - {'error': 'no'}", True),
+        ("holographic", "fact_store", "integer overflow", True),
+        ("holographic", "fact_store", "content must not be empty", False),
+        ("holographic", "fact_store", "invalid literal for int() with base 10: 'abc'", False),
+        ("holographic", "fact_store", "reason requires 'entities' list", False),
+        ("holographic", "fact_feedback", "Missing required argument: 'fact_id 99 not found'", False),
+    ],
+)
+def test_a_real_providers_failed_call_counts_unless_the_model_made_a_mistake(stage, provider, tool, error, counts):
+    stage.config["memory"] = {"provider": provider}
+    stage.log(60, f'Tool {tool} returned error (0.00s): {{"error": "{error}"}}', "agent.tool_executor")
     assert scrape_stage(stage).issues() == ({("memory_provider_errors", provider)} if counts else set())
 
 

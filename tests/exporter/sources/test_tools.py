@@ -221,3 +221,22 @@ def test_what_a_healthy_gateway_warns_of_raises_nothing(stage, said):
     for minutes in (30, 20, 10, 5):
         stage.log(minutes * MINUTE, said)
     assert issues(stage) == set()
+
+
+@pytest.mark.parametrize(
+    ("said", "feature"),
+    [
+        ('Tool x_search returned error (0.04s): {"success": false, "provider": "xai", "error": "no"}', "X search"),
+        ('Tool image_generate returned error (0.06s): {"error": "xAI image generation failed (401)"}', "making images"),
+        ('Tool video_generate returned error (0.11s): {"error": "xAI submit failed (401): no"}', "making videos"),
+        ('Tool ha_list_entities returned error (0.01s): {"error": "Failed to list entities: 401"}', "Home Assistant"),
+        ("Error analyzing image: Connection error.", "seeing images"),
+        ('Tool image_generate returned error (0.00s): {"error": "prompt is required for image generation"}', None),
+        ("Error analyzing image: Client error '404 Not Found' for url 'http://a.test/a.png'", None),
+        ("Error analyzing image: blocked: unsafe or private URL", None),
+    ],
+)
+def test_a_service_that_refuses_fails_and_one_that_is_asked_for_the_impossible_does_not(stage, said, feature):
+    for minutes in (9, 6, 3):
+        stage.log(minutes * MINUTE, said)
+    assert issues(stage) == ({("feature_failing", feature)} if feature else set())

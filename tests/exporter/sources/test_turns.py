@@ -41,6 +41,8 @@ SENT = said("[Telegram] Sending response (9 chars) to 1001", "INFO")
 CRASH = said(f'Agent error in session {KEY}\nTraceback:\n  File "a.py", line 1\nImportError: PRIVATE', "ERROR")
 WAITING = said("Provider unavailable (server_error) — auto-recovery cycle 1/5, retrying in 15s", session="s")
 STOP = said(f"Invalidated run generation for {KEY} → 2 (stop_command)", "INFO")
+IDLE = said(f"Agent idle for 9s (timeout 9s) in session {KEY} | x", "ERROR")
+CUT_SHORT = end("interrupted_during_api_call(gateway_inactivity_watchdog)")
 BEGUN = RECEIVED + start()
 GOOD = BEGUN + end() + ready() + SENT
 APOLOGY = BEGUN + gave_up() + ready() + SENT
@@ -87,10 +89,8 @@ FAILING = {
     "a bug in the loop": ((BEGUN + end("local_processing_error(a\nPRIVATE)") + ready()) * 2, "crash"),
     "a bug in the adapter": (unhandled("NameError") * 2, "crash"),
     "a bug in the handler": (said("[Discord] Error handling message: PRIVATE", "ERROR") * 2, "crash"),
-    "hung": (
-        (BEGUN + said(f"Agent idle for 9s (timeout 9s) in session {KEY} | x", "ERROR") + ready()) * 2,
-        "crash",
-    ),
+    "hung": ((BEGUN + IDLE + ready()) * 2, "crash"),
+    "hung, as only the turn's end tells": ((BEGUN + CUT_SHORT + ready()) * 2, "crash"),
     "a ready reply proves nothing": (CRASH * 2 + ready() + SENT, "provider"),
     "a stop between": (APOLOGY + BEGUN + STOP + end("interrupted_by_user") + CRASH, "crash"),
     "good cron and terminal turns since": (
@@ -103,6 +103,8 @@ FAILING = {
 QUIET = {
     "one apology": GOOD + APOLOGY,
     "one crash after an apology was made": BEGUN + gave_up() + ready() + CRASH,
+    "one hung turn": BEGUN + IDLE + CUT_SHORT + ready(),
+    "one hung turn that ended first": BEGUN + CUT_SHORT + IDLE + ready(),
     "two, then a good one": CRASH * 2 + end(),
     "one on each side of a good one": CRASH + GOOD + CRASH,
     "failed cron runs": (start("cron_1", "cron") + gave_up("cron_1")) * 2,
