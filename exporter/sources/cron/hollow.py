@@ -1,4 +1,4 @@
-"""Runs that say `ok` although their script failed or a skill was missing. Only the engine's markers are read."""
+"""Runs that say `ok` although their script failed or a skill was missing. Only the engine's own words are read."""
 
 import re
 from collections.abc import Iterator, Sequence
