@@ -5,8 +5,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ _stand_in = importlib.import_module("tests.support.telegram")  # the tests' stri
 
 _COMMANDS_ON = {"HERMES_BRIDGE_TELEGRAM_COMMANDS": "true"}
 _IDLE_SECONDS, _BEAT = 180, 30
-_FEW, _MANY = 5, 31
+_FEW, _SOME, _MANY = 5, 7, 31
 _TICKS_PER_WRITE = 10
 _QUIET = 0.05  # a file that has only just changed is not trusted to be unchanged, and is read again
 
@@ -70,14 +71,23 @@ def _typical(times: int, measure: Callable[[], Cost], before: Callable[[], objec
     return median(costs)
 
 
+def _in_turns(ours: Callable[[], Cost], theirs: Callable[[], Cost] | None) -> tuple[Cost, Cost | None]:
+    """A virtual machine's speed drifts, which would spoil the ratio of two measurements taken one after the other."""
+    rounds = [(ours(), theirs and theirs()) for _ in range(_FEW)]
+    return median(cost for cost, _ in rounds), theirs and median(cost for _, cost in rounds if cost)
+
+
 def cold(bench: Bench) -> Iterator[Row]:
     def peak(cost: Cost) -> str:
         return f", {_megabytes(cost.peak_bytes)}"
 
+    def first() -> Cost:
+        agent.beat()
+        return _typical(1, bench.ours.one_shot, bench.ours.forget)
+
     with closing(Agent(bench.home)) as agent:
-        theirs = _typical(3, bench.hermesd.one_shot, agent.beat) if bench.hermesd else None
-        first = _typical(_FEW, bench.ours.one_shot, bench.ours.forget)
-        yield _beside("One shot, the first ever", first, theirs, peak)._replace(goal="12×, under 60 MB")
+        ours, theirs = _in_turns(first, bench.hermesd.one_shot if bench.hermesd else None)
+        yield _beside("One shot, the first ever", ours, theirs, peak)._replace(goal="12×, under 60 MB")
         yield _beside("One shot, later ones", _typical(_FEW, bench.ours.one_shot, agent.write), theirs, peak)
 
 
@@ -85,19 +95,24 @@ def warm(bench: Bench) -> Iterator[Row]:
     def written(cost: Cost) -> str:
         return f", {_megabytes(cost.written_bytes)} written"
 
-    with closing(Agent(bench.home)) as agent:
-        their_idle = their_written = None
-        if bench.hermesd:
-            with bench.hermesd.resident() as refresh:
-                their_idle, their_written = _typical(_FEW, refresh), _typical(_FEW, refresh, agent.write)
+    def fresh() -> Cost:
+        cost = serving.refresh()
+        if serving.calls != agent.calls - uncounted:
+            raise RuntimeError("a scrape after a write was stale")
+        return cost
+
+    def after(change: Callable[[], object]) -> tuple[Cost, Cost | None]:
         agent.beat()
-        with bench.ours.resident() as serving:
-            yield _beside("Warm, nothing changed", _typical(_MANY, serving.refresh), their_idle)._replace(goal="15×")
-            counted = serving.calls
-            cost = _typical(_MANY, serving.refresh, agent.write)
-            if serving.calls != counted + _MANY:
-                raise RuntimeError("a scrape after a write was stale")
-            yield _beside("Warm, after one database write", cost, their_written, written)._replace(goal="60×")
+        return _in_turns(partial(_typical, _SOME, fresh, change), refresh and partial(_typical, 1, refresh, change))
+
+    with (
+        closing(Agent(bench.home)) as agent,
+        bench.hermesd.resident() if bench.hermesd else nullcontext() as refresh,
+        bench.ours.resident() as serving,
+    ):
+        uncounted = agent.calls - serving.calls
+        yield _beside("Warm, nothing changed", *after(lambda: None))._replace(goal="15×")
+        yield _beside("Warm, after one database write", *after(agent.write), written)._replace(goal="60×")
 
 
 def scrapers(bench: Bench) -> Iterator[Row]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from enum import StrEnum
+from itertools import chain
 from typing import TypeVar
 
 from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile, Row, Snapshot, SourceStatus, worst
@@ -17,6 +18,8 @@ from exporter.model.verdicts import SCRAPE_TIME, SourceState
 
 E = TypeVar("E", bound=StrEnum)
 RawSample = tuple[str, Mapping[str, str], float]
+Part = tuple[tuple[str, str, tuple[Row, ...]], ...]
+"""Rows, each group with its profile and its metric."""
 
 NOT_OURS = "the answer is not from a Hermes exporter"
 _OLDEST_USABLE = 10 * MINUTE
@@ -24,14 +27,27 @@ _LARGEST_VALUE = 1e30
 
 
 def assemble(name: str, samples: Iterable[RawSample], now: float) -> Installation:
-    grouped: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    return assemble_parts(name, [sorted_rows(samples)], now)
+
+
+def sorted_rows(samples: Iterable[RawSample]) -> Part:
+    grouped: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
     for metric, labels, value in samples:
         is_instant = metric.endswith(("_timestamp_seconds", "_time_seconds"))
         if metric.startswith("hermes_") and (to_time(value) if is_instant else abs(value) < _LARGEST_VALUE):
-            grouped[labels.get("profile", "")][metric].append(Row(labels, value))
+            grouped[labels.get("profile", ""), metric].append(Row(labels, value))
     # Prometheus answers in an order of its own, and the screen must not depend on the way here.
-    for rows in (rows for metrics in grouped.values() for rows in metrics.values()):
-        rows.sort(key=lambda row: sorted(item for item in row.labels.items() if item[1]))
+    return tuple((*key, tuple(sorted(rows, key=_label_order))) for key, rows in grouped.items())
+
+
+def _label_order(row: Row) -> list[tuple[str, str]]:
+    return sorted(item for item in row.labels.items() if item[1])
+
+
+def assemble_parts(name: str, parts: Iterable[Part], now: float) -> Installation:
+    grouped: defaultdict[str, dict[str, tuple[Row, ...]]] = defaultdict(dict)
+    for profile, metric, rows in chain.from_iterable(parts):
+        grouped[profile][metric] = grouped[profile].get(metric, ()) + rows
     own = Facts(grouped.pop("", {}))
     names = sorted(grouped, key=lambda profile: (profile != DEFAULT_PROFILE, profile))
     judged = [profile for profile in names if verdicts.HEALTH.name in grouped[profile]]

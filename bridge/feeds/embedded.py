@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
+from bridge.feeds.assemble import Part
 from bridge.feeds.text import parse_scrape
 from bridge.model.snapshot import LOCAL, Snapshot
 from exporter.base.clock import Clock
@@ -19,6 +20,7 @@ class Embedded:
         self._clock = clock
         self._resources = resources
         self._demo = demo
+        self._known: dict[int, Part] = {}
 
     async def snapshot(self) -> Snapshot:
         return await asyncio.to_thread(self._take)
@@ -29,7 +31,7 @@ class Embedded:
     def _take(self) -> Snapshot:
         body = self._scrape()
         now = self._clock.now()
-        return Snapshot((parse_scrape(LOCAL, body, now),), now, self._demo)
+        return Snapshot((parse_scrape(LOCAL, body, now, self._known),), now, self._demo)
 
 
 def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:

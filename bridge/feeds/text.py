@@ -1,29 +1,41 @@
 """Reading an exporter's answer."""
 
-import io
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from bridge.feeds.assemble import NOT_OURS, RawSample, assemble
+from bridge.feeds.assemble import NOT_OURS, Part, RawSample, assemble_parts, sorted_rows
 from bridge.model.snapshot import Installation
 
 _LONGEST_REMEMBERED = 1000
+_BEFORE_A_METRIC = re.compile(rb"\n(?=# HELP )")
 
 
-def parse_scrape(name: str, body: bytes, now: float) -> Installation:
+def parse_scrape(name: str, body: bytes, now: float, known: dict[int, Part] | None = None) -> Installation:
+    """`known` carries the parsed metrics from one scrape to the next, in which most are the same."""
     if not body or body.isspace():
         return Installation(name, failure="the answer is empty")
     if body.lstrip().startswith(b"<"):
         return Installation(name, failure="the answer is a web page, not metrics")
-    # A last line that was cut in mid-number would parse, with a wrong value.
-    lines = (line[:-1].decode() for line in io.BytesIO(body) if line.endswith(b"\n") and not line.startswith(b"#"))
+    known, parts = {} if known is None else known, {}
     try:
-        return assemble(name, (sample for line in lines for sample in _parse_line(line)), now)
+        # A last line that was cut in mid-number would parse, with a wrong value.
+        for text in _BEFORE_A_METRIC.split(body.rpartition(b"\n")[0]):
+            key = hash(text)
+            parts[key] = known[key] if key in known else sorted_rows(_samples(text))
     except (ValueError, LookupError, OverflowError):
         return Installation(name, failure=NOT_OURS)
+    known.clear()
+    known |= parts
+    return assemble_parts(name, parts.values(), now)
+
+
+def _samples(text: bytes) -> Iterator[RawSample]:
+    for line in text.decode().split("\n"):
+        yield from () if line.startswith("#") else _parse_line(line)
 
 
 def _parse_line(line: str) -> list[RawSample]:
@@ -34,9 +46,9 @@ def _parse_line(line: str) -> list[RawSample]:
     return _parse(line)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _parse_labels(text: str) -> Mapping[str, str]:
-    """Parsing labels is most of a tick's work, and they are the same in many series and in every scrape."""
+    """Parsing labels is slow, and many series have the same."""
     [(_, labels, _)] = _parse(f"series{{{text}}} 0")
     return {sys.intern(name): value for name, value in labels.items()}
 

@@ -34,7 +34,8 @@ class Scraper(Protocol):
     def contexts(self) -> list[Context]: ...
 
 
-def serve(runner: Scraper, settings: ExporterSettings) -> Server:
+def serve(runner: Scraper, settings: ExporterSettings, threads: int = 4) -> Server:
+    """Only requests that each have a thread can wait together, and so share a collection."""
     status = StatusReader(runner.contexts)
     routes = {
         "/": Route(lambda _: Response(_LANDING_PAGE, "text/html; charset=utf-8")),
@@ -42,7 +43,7 @@ def serve(runner: Scraper, settings: ExporterSettings) -> Server:
         "/status": Route(lambda _: Response(msgspec.json.encode(status.read()), "application/json")),
         "/-/healthy": HEALTHY,
     }
-    server = Server(settings.listen, "exporter.listen", guarded(routes, settings))
+    server = Server(settings.listen, "exporter.listen", guarded(routes, settings), threads=threads)
     log.info("serving metrics on http://%s/metrics", server.address)
     return server
 

@@ -19,7 +19,7 @@ class Serving:
         self._settings = settings
         self._need_a_restart: list[str] = []
         self._runner = open_runner(settings, Role.DAEMON)
-        self._server = serve(self._runner, settings.exporter)
+        self._server = serve(self._runner, settings.exporter, threads=12)
 
     def take_up(self, settings: Settings) -> None:
         """After a `SetupError` the old settings still hold."""

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import closing
 
 import pytest
 
@@ -61,3 +62,12 @@ def test_when_the_exporter_dies_no_old_fact_stands_under_the_new_time(tmp_path, 
     assert run_bridge("once", "--exporter", f"http://{exporter.address}", env=telegram.env).returncode == 0
     text = telegram.chat.pinned.text
     assert text.startswith("🔴") and "no connection" in text and "Last good data: " in text and "✓" not in text
+
+
+def test_what_is_kept_from_the_last_scrape_changes_nothing_in_the_next(tmp_path):
+    known = {}
+    for number, scenes in enumerate(([], ["cron_failed"], ["gateway_down"], [])):
+        with closing(set_stage(tmp_path / str(number), NOW, *scenes).runner()) as runner:
+            body = runner.scrape()
+        assert parse_scrape("x", body, NOW, known) == parse_scrape("x", body, NOW)
+        assert len(known) == body.count(b"# HELP")
