@@ -13,7 +13,6 @@ from bridge.control.chat import Chat
 from bridge.control.request import Answer, Monitoring, Request, length_of, one_screen
 from bridge.feeds.prometheus import Prometheus
 from bridge.model.snapshot import Snapshot
-from bridge.reports.documents import history_document, report_document
 from bridge.screen.compose import views_of
 from bridge.screen.notes import Notes
 from bridge.screen.topic import View
@@ -71,6 +70,8 @@ class Queries:
 
     async def report(self, request: Request) -> Answer:
         """The text goes first, since the chart takes seconds to draw."""
+        from bridge.reports.documents import report_document
+
         make = partial(report_document, self._settings, self._clock.now(), _seconds(request.words, DAY))
         text = await _in_passing_thread(make)
         await self._chat.say(request.sender.place, text)
@@ -82,6 +83,8 @@ class Queries:
         return Document(why_not) if why_not else None
 
     async def history(self, request: Request) -> Answer:
+        from bridge.reports.documents import history_document
+
         make = partial(history_document, self._settings, self._clock.now(), _seconds(request.words, 7 * DAY))
         return one_screen((await _in_passing_thread(make)).lines)
 

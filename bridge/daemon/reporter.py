@@ -10,7 +10,6 @@ from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed
 from bridge.history.reading import NoHistory
 from bridge.host.spare_space import save_with_spare_space
-from bridge.reports.documents import make_report, no_history
 from bridge.reports.schedule import SENT_REPORTS_FORMAT, Schedule, due_since, instant, with_sent
 from bridge.text.document import Document
 from exporter.base.clock import HOUR, MINUTE, Clock
@@ -88,6 +87,8 @@ class Reporter:
 
     async def _report(self, since: datetime, slot: datetime) -> Document | None:
         """It is kept for a while, for the other channels and for another try."""
+        from bridge.reports.documents import make_report, no_history  # half a megabyte that many never need
+
         start, end = (instant(each, self._settings.timezone) for each in (since, slot))
         async with self._making:
             now = self._clock.now()

@@ -1,5 +1,6 @@
-"""glibc keeps megabytes that a program which runs for months has freed. These do nothing with another C library."""
+"""Python and glibc keep megabytes that a program which runs for months has freed."""
 
+import gc
 import sys
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
@@ -12,6 +13,7 @@ def keep_small() -> None:
 
 
 def give_back() -> None:
+    gc.collect()  # only a full collection empties the lists of spare tuples
     _call("malloc_trim", 0)
 
 

@@ -32,7 +32,7 @@ from exporter.sources.limits.settings import LimitsSettings
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
-_TRIM_EVERY = 10
+_FIRST_TRIM, _TRIM_EVERY = 10, 60
 
 
 class Runner:
@@ -78,7 +78,7 @@ class Runner:
                 self._collections += 1
                 self._latest = b""
                 self._latest = self._collect()
-                if self._state.role is Role.DAEMON and self._collections % _TRIM_EVERY == 1:
+                if self._state.role is Role.DAEMON and self._collections % _TRIM_EVERY == _FIRST_TRIM:
                     heap.give_back()
             return self._latest
 
