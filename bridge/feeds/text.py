@@ -46,7 +46,7 @@ def _parse_line(line: str) -> list[RawSample]:
     return _parse(line)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=512)
 def _parse_labels(text: str) -> Mapping[str, str]:
     """Parsing labels is slow, and many series have the same."""
     [(_, labels, _)] = _parse(f"series{{{text}}} 0")

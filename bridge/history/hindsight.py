@@ -1,7 +1,6 @@
 """What history can add to an alert: whether it has happened before, and what changed just before it began."""
 
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -40,6 +39,8 @@ def hindsight(store: Store, tracks: Sequence[Track], now: float) -> dict[IssueKe
 def _repeats(track: Track, incidents: Sequence[Incident]) -> Iterator[Line]:
     lengths = [each.ended_at - each.began_at for each in incidents if each.ended_at and each.began_at < track.began_at]
     if lengths:
+        import statistics
+
         count, usual = len(lengths) + 1, humanize.duration(statistics.median(lengths))
         ending = "th" if count % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(count % 10, "th")
         yield line(f"{count}{ending} time in 7 days, {'usually' if count > 2 else 'last time'} over in {usual}")

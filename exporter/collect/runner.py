@@ -32,7 +32,7 @@ from exporter.sources.limits.settings import LimitsSettings
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
-_FIRST_TRIM, _TRIM_EVERY = 10, 60
+_FIRST_TRIM, _TRIM_EVERY = 10, 30
 
 
 class Runner:

@@ -2,7 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 from exporter.hermes.logtail import AGENT_LOG, EVERY_ERROR, LogRecord, Watch
 from exporter.hermes.patterns.errors import BY_EXCEPTION, BY_LOGGER, BY_TEXT
@@ -12,7 +13,7 @@ _A_WEEK_OF_ERRORS = 50_000
 _LOGGER = re.compile(r"[\w.-]{1,80}", re.ASCII)
 
 
-class Error(NamedTuple):
+class Error(msgspec.Struct, frozen=True, order=True, gc=False):
     time: float
     key: str
     """The logger and, after a space, the exception's class."""
