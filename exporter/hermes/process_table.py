@@ -1,7 +1,7 @@
 """What can be asked of a process table, and the answers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,8 @@ class Process:
     start_ticks: int
     """What Hermes records as `start_time`: clock ticks since boot, or centiseconds where there is no /proc."""
     started_at: float
+    early_by: float = field(default=0, compare=False)
+    """Linux gives its boot time in whole seconds. The rest varies a little between readings, so it is kept apart."""
 
     def is_from(self, start_ticks: int | None) -> bool:
         """Whether this is the recorded process and not a later one with its pid."""

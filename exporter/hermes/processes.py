@@ -37,8 +37,9 @@ class SystemProcesses(ProcessTable):
         fields = (_proc(f"{pid}/stat") or "").rpartition(")")[2].split()
         if len(fields) < 20 or fields[0] in "ZX":
             return None
-        ticks = int(fields[19])
-        return Process(pid, ticks, psutil.boot_time() + ticks / os.sysconf("SC_CLK_TCK"))
+        ticks, booted_at = int(fields[19]), psutil.boot_time()
+        early_by = min(max(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - booted_at, 0), 1)
+        return Process(pid, ticks, booted_at + ticks / os.sysconf("SC_CLK_TCK"), early_by)
 
     def find_contained(self, pid: int, start_ticks: int) -> Process | None:
         for candidate in filter(None, map(self.find, psutil.pids() if _LINUX else ())):

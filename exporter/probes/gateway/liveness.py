@@ -48,6 +48,13 @@ class Gateway:
         return min(filter(None, (self.started_at, self.heartbeat.started_at if self.heartbeat else None)), default=None)
 
     @property
+    def own_since(self) -> float | None:
+        """What is stamped earlier is another gateway's, which may have written until a moment before this one began."""
+        born_at = self.process.started_at + self.process.early_by if self.process else None
+        beating_since = self.heartbeat.started_at if self.heartbeat else None
+        return min(filter(None, (born_at, beating_since and beating_since - 1)), default=None)
+
+    @property
     def beat_at(self) -> float | None:
         return self.heartbeat.at if self.heartbeat else None
 
@@ -71,9 +78,9 @@ class Gateway:
         if entry.state == "disconnected" and entry.updated_at and self.heartbeat and self.heartbeat.started_at:
             # The last gateway writes this as it stops: a moment before our process began, or with `--replace` after.
             return entry.updated_at >= self.heartbeat.started_at
-        if (start := self.earliest_start) is None:
+        if (since := self.own_since) is None:
             return self.own_state is not None and self.own_state.phase != "starting"
-        return entry.updated_at is None or entry.updated_at >= start - 1
+        return entry.updated_at is None or entry.updated_at >= since
 
 
 def serving_gateway(context: Context) -> Gateway | None:

@@ -88,11 +88,11 @@ def _switches(config: HermesConfig) -> dict[str, bool]:
 
 
 def _signs_of_use(context: Context, gateway: Gateway, present: frozenset[str]) -> Iterator[tuple[str, float]]:
-    if gateway.started_at and not gateway.guest:
+    if (since := gateway.own_since) and not gateway.guest:
         with suppress(Unknown):
             # The log is the only sign of a platform that a token in the environment enables.
             logged = context.log(LEFT_OUT).recent
-            yield from ((name, context.now) for time, name in logged if time >= gateway.started_at - 1)
+            yield from ((name, context.now) for time, name in logged if time >= since)
     if "relay" not in present:  # it carries other platforms' chats under their own names
         with suppress(Unknown, Unsupported):
             for name, started_at in state_db.query(context, _newest_sessions, _SHIPPED - present) or ():

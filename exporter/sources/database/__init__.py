@@ -82,8 +82,8 @@ def read(context: Context) -> Iterator[Finding]:
     if len(locks) >= _LOCK_ERRORS:
         yield LOCKED(since=locks[0])
     yield from _logged_damage(context, gateway, log.recent)
-    if gateway and gateway.up and gateway.started_at:
-        yield from _failed_writes(context, [each for each in log.recent if each.time > gateway.started_at - 1])
+    if gateway and gateway.up and (since := gateway.own_since):
+        yield from _failed_writes(context, [each for each in log.recent if each.time >= since])
 
 
 def _own_read(context: Context) -> Iterator[Finding]:
@@ -101,8 +101,8 @@ def _own_read(context: Context) -> Iterator[Finding]:
 
 def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequence[Complaint]) -> Iterator[Finding]:
     """Recovery ends in a restart, so what an earlier gateway logged is over."""
-    started_at = gateway.started_at if gateway and gateway.up else None
-    since = started_at - 1 if started_at else context.now - DAY
+    started_at = gateway.own_since if gateway and gateway.up else None
+    since = started_at or context.now - DAY
     damaged_at = None
     for time, trouble in complaints:
         if time < since:

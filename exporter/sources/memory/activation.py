@@ -30,7 +30,7 @@ def last_turn_without_provider(context: Context, gateway: Gateway) -> float | No
     if not setups or not gateway.state or len(gateway.state.served_profiles) > 1:
         return None
     setup_at, is_start = setups[-1]
-    if not is_start or not gateway.started_at or setup_at < gateway.started_at - 1:
+    if not is_start or not gateway.own_since or setup_at < gateway.own_since:
         return None
     chats = {platform.name for platform in gateway.platforms}
     turns = reversed(context.log(TURNS).recent)

@@ -82,8 +82,8 @@ def read_provider(context: Context) -> Iterator[Finding]:
     if errors:
         yield ERRORS(provider, name=provider, since=errors[0])
     gateway = known_gateway(context)
-    started_at = gateway.started_at if gateway else None
-    refusals = [trouble.time for trouble in troubles if trouble.unavailable and trouble.time >= (started_at or 0) - 1]
+    started_at = gateway.own_since if gateway else None
+    refusals = [trouble.time for trouble in troubles if trouble.unavailable and trouble.time >= (started_at or 0)]
     if refusals and (started_at or context.now - refusals[-1] < DAY):
         yield UNAVAILABLE(provider, name=provider, since=refusals[0])
     elif gateway and (turn_at := last_turn_without_provider(context, gateway)):

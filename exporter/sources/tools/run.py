@@ -81,7 +81,7 @@ def current_run(context: Context, gateway: Gateway) -> Run | None:
             stored.value = Run(started_at)
         stored.value.configured_servers |= names
         signs = sorted((sign for log in logs for sign in log.recent), key=lambda sign: sign.time)
-        began = started_at - 1 if gateway.process else _began(started_at, signs)
+        began = (gateway.own_since or started_at) if gateway.process else _began(started_at, signs)
         for sign in signs:
             if began < sign.time <= context.now + CLOCK_SLACK:
                 stored.value.parts.setdefault(sign.part, {}).setdefault(sign.name, Trail()).add(sign)

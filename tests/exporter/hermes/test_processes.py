@@ -1,4 +1,6 @@
 import os
+import subprocess
+import time
 from pathlib import Path
 
 import psutil
@@ -24,6 +26,13 @@ def test_on_macos_a_process_stays_itself_when_the_boot_time_moves(monkeypatch, o
     assert found.is_from(round((started_at + hermes_shift) * 100))
     assert found.started_at == pytest.approx(started_at, abs=0.01)
     assert not found.is_from(round((started_at - 60) * 100)), "an earlier process with this pid"
+
+
+def test_a_start_is_known_to_a_clock_tick_though_the_boot_time_has_whole_seconds():
+    before = time.time()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        after, found = time.time(), SystemProcesses().find(child.pid)
+    assert before - 0.02 <= found.started_at + found.early_by <= after + 0.02
 
 
 def test_descriptors_that_are_listed_but_cannot_be_read_are_unknown(monkeypatch):

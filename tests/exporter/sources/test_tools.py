@@ -1,3 +1,6 @@
+from dataclasses import replace
+from datetime import UTC, datetime
+
 import pytest
 
 from bridge.demo.scenes import set_stage
@@ -77,6 +80,16 @@ def test_a_parked_server_outlasts_the_log_and_our_restart_but_not_the_gateway(st
     stage.write("state/gateway.heartbeat", {"pid": PID, "updated_at": stage.iso(1), "start_time": NOW - 25})
     assert watch.scrape().issues("tools") == set()
     watch.close()
+
+
+@pytest.mark.parametrize(("logged_after", "expected"), [(-0.5, set()), (0.5, set()), (0.9, DOWN)])
+def test_the_last_words_of_the_gateway_before_are_not_this_ones(stage, logged_after, expected):
+    staged = stage.processes.by_pid[PID]
+    staged.process = replace(staged.process, started_at=NOW - HOUR, early_by=0.8)
+    stage.write("state/gateway.heartbeat", {"pid": PID, "updated_at": stage.iso(1), "start_time": NOW - HOUR + 5})
+    stamp = datetime.fromtimestamp(NOW - HOUR + logged_after, UTC).strftime("%Y-%m-%d %H:%M:%S,%f")[:23]
+    (stage.home / "logs/errors.log").write_text(f"{stamp} WARNING tools.mcp_tool: {PARKED}\n")
+    assert issues(stage) == expected
 
 
 def test_a_reconnection_that_logs_no_failure_has_worked(stage):
