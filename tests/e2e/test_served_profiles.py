@@ -64,7 +64,7 @@ def test_a_served_profiles_turn_is_shown_once(studio):
 def test_a_served_profiles_failing_model_is_one_issue(studio, watch):
     studio.model.fail = (400, "no such model")
     try:
-        while sum(call.status == 400 for call in studio.model.calls) < 5:
+        while sum(call.main and call.status == 400 for call in studio.model.calls) < 5:
             studio.ask("hello", expect="")
         studio.gateway.wait_for(lambda: status_of(watch).state == "degraded", "a degraded agent", timeout=30)
         assert faults(watch) == {(keeper(studio), "provider_failing"), (keeper(studio), "turns_failing")}
