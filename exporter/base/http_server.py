@@ -23,6 +23,7 @@ PLAIN_TEXT = "text/plain; charset=utf-8"
 _CONNECTIONS = 200
 _DEADLINE = 15.0
 _DEADLINE_IN_A_CROWD = 1.0
+_IDLE_WAIT = 3600
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,10 @@ class Server:
             max_request_body_size=max_body + 1,  # waitress refuses a body of exactly its limit
             inbuf_overflow=max_body + 1,  # beyond these it spools to a disk, which may be full
             outbuf_overflow=64 * 1024 * 1024,
-            asyncore_use_poll=hasattr(socket, "AF_UNIX"),
             ident="hermes-exporter",
         )
         vars(self._server).update(channel_class=Channel, maintenance=self._drop_slow_clients)
-        self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name="http", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
@@ -101,6 +101,12 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _serve(self) -> None:
+        from waitress.wasyncore import loop
+
+        while self._channels:  # with no client to time, there is no reason to wake each second
+            loop(1 if self._server.active_channels else _IDLE_WAIT, use_poll=True, map=self._channels, count=1)
 
     def _drop_slow_clients(self, _now: float) -> None:
         """The deadline is for a whole request. Waitress' own starts anew at each byte, so a drip would outlast it."""

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -44,6 +45,7 @@ def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
     watch = SettingsWatch()
     all_topics()  # a stray topic ends the start, and not every screen
+    gc.freeze()  # what is loaded by now stays for good, so no collection need look at it
     opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
     asyncio.run(Reloader(watch, opener).run(current_settings("info")))
 
