@@ -5,13 +5,12 @@ import sys
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from bridge.feeds.assemble import NOT_OURS, Part, RawSample, assemble_parts, sorted_rows
 from bridge.model.snapshot import Installation
 
-_LONGEST_REMEMBERED = 1000
 _BEFORE_A_METRIC = re.compile(rb"\n(?=# HELP )")
+_SHORT_LINE = re.compile(r"([a-z]\w*)(?:\{(.{1,999})\})? (\S+)", re.ASCII)
+_PLAIN_LABEL = re.compile(r'([a-z]\w*)="([^"\\]*)"', re.ASCII)
 
 
 def parse_scrape(name: str, body: bytes, now: float, known: dict[int, Part] | None = None) -> Installation:
@@ -39,20 +38,18 @@ def _samples(text: bytes) -> Iterator[RawSample]:
 
 
 def _parse_line(line: str) -> list[RawSample]:
-    series, brace, value = line.rpartition("} ")
-    name, _, labels = series.partition("{")
-    if brace and " " not in value and name.isidentifier() and len(labels) < _LONGEST_REMEMBERED:
-        return [(name, _parse_labels(labels), float(value))]
-    return _parse(line)
+    match = _SHORT_LINE.fullmatch(line)
+    if match and (labels := _plain_labels(match[2] or "")) is not None:
+        return [(match[1], labels, float(match[3]))]
+    # Only for the rare line with an escape or a timestamp: the library is slow, and takes a megabyte.
+    from prometheus_client.parser import text_string_to_metric_families
+
+    families = text_string_to_metric_families(line)
+    return [(each.name, each.labels, float(each.value)) for family in families for each in family.samples]
 
 
 @lru_cache(maxsize=512)
-def _parse_labels(text: str) -> Mapping[str, str]:
-    """Parsing labels is slow, and many series have the same."""
-    [(_, labels, _)] = _parse(f"series{{{text}}} 0")
-    return {sys.intern(name): value for name, value in labels.items()}
-
-
-def _parse(text: str) -> list[RawSample]:
-    families = text_string_to_metric_families(text)
-    return [(each.name, each.labels, float(each.value)) for family in families for each in family.samples]
+def _plain_labels(text: str) -> Mapping[str, str] | None:
+    """Many series have the same labels, and share them."""
+    labels = {sys.intern(name): value for name, value in _PLAIN_LABEL.findall(text)}
+    return labels if text == ",".join(f'{name}="{value}"' for name, value in labels.items()) else None
