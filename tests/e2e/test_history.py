@@ -125,7 +125,8 @@ def test_a_report_that_was_missed_comes_once_silently_with_its_chart_from_a_brid
     assert "sqlite3" in bridge.output and "matplotlib" not in bridge.output and "numpy" not in bridge.output
     assert run_bridge("once", env=env).returncode == 0
     [report] = telegram.chat.unpinned
-    assert report.silent and report.photo and report.text.startswith("🌅 The 24 hours to ") and "2h late" in report.text
+    assert report.silent and report.photo and report.text.startswith("🌅 The 24 hours to ")
+    assert "sent 2h late" in report.text or "sent 2h1m late" in report.text  # the minute may have turned since
 
     assert run_bridge("report", "--send", "--chart", tmp_path / "chart.png", env=env).returncode == 0
     assert telegram.chat.unpinned[1].photo == (tmp_path / "chart.png").read_bytes()
