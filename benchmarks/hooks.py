@@ -38,7 +38,7 @@ def _turn(number: int) -> Iterator[tuple[str, dict[str, object]]]:
 def measure(folder: Path) -> dict[str, list[float]]:
     """Microseconds for each call, by hook."""
     hooks: dict[str, Callable[..., None]] = {}
-    attach(SimpleNamespace(register_hook=hooks.__setitem__), folder)
+    attach(SimpleNamespace(register_hook=hooks.__setitem__, register_command=lambda *_: None), folder)
     times = defaultdict(list)
     for number in range(_TURNS):
         for hook, arguments in _turn(number):
