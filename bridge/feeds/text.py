@@ -38,18 +38,23 @@ def _samples(text: bytes) -> Iterator[RawSample]:
 
 
 def _parse_line(line: str) -> list[RawSample]:
-    match = _SHORT_LINE.fullmatch(line)
-    if match and (labels := _plain_labels(match[2] or "")) is not None:
-        return [(match[1], labels, float(match[3]))]
-    # Only for the rare line with an escape or a timestamp: the library is slow, and takes a megabyte.
-    from prometheus_client.parser import text_string_to_metric_families
-
-    families = text_string_to_metric_families(line)
-    return [(each.name, each.labels, float(each.value)) for family in families for each in family.samples]
+    if match := _SHORT_LINE.fullmatch(line):
+        return [(match[1], _parse_labels(match[2] or ""), float(match[3]))]
+    return _parse(line)
 
 
 @lru_cache(maxsize=512)
-def _plain_labels(text: str) -> Mapping[str, str] | None:
+def _parse_labels(text: str) -> Mapping[str, str]:
     """Many series have the same labels, and share them."""
-    labels = {sys.intern(name): value for name, value in _PLAIN_LABEL.findall(text)}
-    return labels if text == ",".join(f'{name}="{value}"' for name, value in labels.items()) else None
+    labels: Mapping[str, str] = dict(_PLAIN_LABEL.findall(text))
+    if text != ",".join(f'{name}="{value}"' for name, value in labels.items()):
+        [(_, labels, _)] = _parse(f"series{{{text}}} 0")
+    return {sys.intern(name): value for name, value in labels.items()}
+
+
+def _parse(text: str) -> list[RawSample]:
+    """Only for what has an escape or a timestamp: the library is slow, and takes a megabyte."""
+    from prometheus_client.parser import text_string_to_metric_families
+
+    families = text_string_to_metric_families(text)
+    return [(each.name, each.labels, float(each.value)) for family in families for each in family.samples]
