@@ -149,7 +149,7 @@ class Process:
         self._log.unlink(missing_ok=True)
 
 
-def _run(package, *args, env=None, prefix=(), timeout=120):
+def run_module(package, *args, env=None, prefix=(), timeout=120):
     return subprocess.run(
         [*prefix, sys.executable, "-m", package, *map(str, args)],
         env=clean_env(env),
@@ -168,11 +168,11 @@ def _start(package, *args, env=None, prefix=()):
 
 
 def run_exporter(*args, **options):
-    return _run("exporter", *args, **options)
+    return run_module("exporter", *args, **options)
 
 
 def run_bridge(*args, **options):
-    return _run("bridge", *args, **options)
+    return run_module("bridge", *args, **options)
 
 
 def start_exporter(*args, **options):
