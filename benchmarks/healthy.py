@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from exporter.hermes.patterns.pattern import TESTED
+from exporter.hermes.logpattern import TESTED
 
 # The tests' rigs carry no types.
 _gateways = importlib.import_module("tests.support.gateway")

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
-from bridge.text.document import Document, Line, Style, text_of
 from exporter.console.settings import settings_from
+from exporter.screen.document import Document, Line, Style, text_of
 
 _NOW = 1798191600
 _WIDTH, _LINE_HEIGHT, _MARGIN = 400, 19, 14

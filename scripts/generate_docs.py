@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from bridge.daemon.metrics import BRIDGE_METRICS
-from bridge.screen.describe import all_wording, general_hint
+from bridge.screen.describe import general_hint
 from bridge.screen.topics import rank
 from exporter.model.issues import KINDS
 from exporter.model.metrics import METRICS, Metric
@@ -52,10 +52,9 @@ def _issues() -> Iterator[str]:
     for source in sorted({kind.source for kind in KINDS.values()}, key=lambda name: (rank(name), name)):
         yield {"any": "## Any source\n", "bridge": "## The bridge\n"}.get(source, f"## Source `{source}`\n")
         for kind in sorted((each for each in KINDS.values() if each.source == source), key=lambda each: each.name):
-            wording = all_wording()[kind.name]
             subject = f", one per {kind.subject}" if kind.subject else ""
             yield f"### {kind.name}\n"
-            yield f"**{wording.title}** ({kind.severity}{subject}). {wording.meaning}\n"
+            yield f"**{kind.title}** ({kind.severity}{subject}). {kind.cost}\n"
             yield f"- Try first: {general_hint(kind.name)}\n- Raised when: {kind.rule}\n"
 
 

@@ -7,7 +7,7 @@ from string import Formatter
 import pytest
 
 from bridge.demo.scenes import all_scenes, set_stage
-from bridge.demo.stage import Stage
+from exporter.sdk.stage import Stage
 from tests.support.alerting import NOON, Bench
 from tests.support.patterns import PATTERNS
 from tests.support.scraping import Watch

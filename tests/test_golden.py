@@ -91,6 +91,6 @@ def test_every_metric_and_kind_belongs_to_a_source():
 @pytest.mark.parametrize("scene", ["healthy", "cron_failed", "gateway_down", "unknown", "exporter_down", "fleet"])
 def test_a_demo_screen(scene, monkeypatch):
     shown = [source for source in all_sources() if source.name in ON_THE_DEMO_SCREENS]
-    monkeypatch.setattr("bridge.demo.stage.all_sources", lambda: shown)
+    monkeypatch.setattr("bridge.demo.scenes.all_sources", lambda: shown)
     settings = settings_from({"timezone": "UTC", "bridge": {"screen": {"jobs": True}}})
     compare(f"demo-{scene}.html", as_html(compose(demo_snapshot(scene, STORES_NOW), settings)))

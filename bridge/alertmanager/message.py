@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from bridge.alertmanager.webhook import Relayed
-from bridge.text import humanize
-from bridge.text.document import Document, Line, Span, Style, bracketed, line, text_of
 from bridge.text.fit import utf16_length
 from exporter.model.issues import Health
+from exporter.screen import humanize
+from exporter.screen.document import Document, Line, Span, Style, bracketed, line, text_of
 
 # Well inside every destination's limits, so that the count of those left out is ours and is exact.
 _MOST_ALERTS = 15

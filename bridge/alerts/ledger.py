@@ -4,10 +4,10 @@ from typing import Self
 
 import msgspec
 
-from bridge.model.snapshot import OpenIssue
 from bridge.screen.describe import case_of
 from exporter.base.store import Format
 from exporter.model.issues import Severity
+from exporter.screen.snapshot import OpenIssue
 
 LEAST_TICKS = 2
 

@@ -10,8 +10,8 @@ from bridge.alerts.ledger import Entry, Ledger, Receipt
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.step import closed
 from bridge.alerts.targets import parse_target
-from bridge.text import humanize
 from exporter.base.clock import DAY, MINUTE
+from exporter.screen import humanize
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.schema import Settings
 

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from bridge.alerts.ledger import Ledger, Outage
-from bridge.text import humanize
-from bridge.text.document import Document, bracketed, line, name
 from exporter.model.issues import Health
+from exporter.screen import humanize
+from exporter.screen.document import Document, bracketed, line, name
 from exporter.settings.bridge.alerts import AlertSettings
 from exporter.settings.schema import Settings
 

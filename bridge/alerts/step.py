@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from bridge.alerts.ledger import Entry, Ledger, Streak
 from bridge.alerts.mutes import Mutes
 from bridge.model.observation import Absence, Observation, Present
-from bridge.model.snapshot import SOURCE_UNKNOWN, IssueKey
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Severity
+from exporter.screen.snapshot import SOURCE_UNKNOWN, IssueKey
 
 DARK_FOR = 15 * MINUTE
 FLAPS, FLAP_WINDOW, FLAPPING_ENDS_AFTER = 3, HOUR, 30 * MINUTE

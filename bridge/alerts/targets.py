@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from bridge.model.observation import Observation
-from bridge.model.snapshot import LOCAL, SOURCE_UNKNOWN, OpenIssue, Snapshot
-from bridge.screen.describe import all_wording
 from exporter.base.errors import SetupError
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import KINDS, Severity, is_called, nearest_name
+from exporter.screen.snapshot import LOCAL, SOURCE_UNKNOWN, OpenIssue, Snapshot
+from exporter.sources import all_sources
 
 ALL = "all"
 _HOW_TO_NAME = "put the kind before a name, as in `cron_failed:JOB`. `mute` alone lists what fires now"
@@ -48,7 +48,8 @@ class Target(NamedTuple):
 
 def parse_target(text: str) -> Target:
     word, _, subject = text.partition(":")
-    kind, kinds = word.strip().lower().replace("-", "_"), [*all_wording(), ALL]
+    all_sources()  # which declare the kinds
+    kind, kinds = word.strip().lower().replace("-", "_"), [*KINDS, ALL]
     if kind not in kinds:
         close = difflib.get_close_matches(kind[:100], kinds, n=1)
         offer = f"did you mean `{close[0]}`?" if close else _HOW_TO_NAME

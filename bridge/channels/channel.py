@@ -4,8 +4,8 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from bridge.channels.interface import FLOOD, Composer, Confirmed, Delivery, Display, Failed, Receiver
-from bridge.text.document import Document
 from exporter.base.clock import MINUTE, Clock
+from exporter.screen.document import Document
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bridge.screen.notes import Notes
-from bridge.text.document import Document
+from exporter.screen.document import Document
 
 FLOOD = "flood"
 """The cause of a receiver that waits out the service's limit by itself, and makes no call meanwhile."""

@@ -8,12 +8,12 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bridge.channels.interface import Confirmed, Delivery, Failed
 from bridge.channels.url_file import read_url
-from bridge.text.document import Document
 from bridge.text.render import as_text
 from exporter.base.errors import SetupError
 from exporter.base.files import MB
 from exporter.base.http_client import FetchFailed, fetch
 from exporter.base.logs import keep_secret
+from exporter.screen.document import Document
 from exporter.settings import values
 from exporter.settings.schema import Settings
 

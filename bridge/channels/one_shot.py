@@ -9,10 +9,10 @@ from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed, Delivery, Failed
 from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.host.state import open_state
-from bridge.text.document import Document
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
+from exporter.screen.document import Document
 from exporter.settings.schema import Settings
 
 

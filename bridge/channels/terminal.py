@@ -7,8 +7,8 @@ import click
 
 from bridge.channels.interface import Composer, Confirmed, Delivery
 from bridge.screen.notes import Notes
-from bridge.text.document import Document, text_of
 from bridge.text.render import as_text
+from exporter.screen.document import Document, text_of
 
 log = logging.getLogger(__name__)
 

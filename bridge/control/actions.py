@@ -12,13 +12,13 @@ from bridge.control.record import Choice, ControlRecord, Question, Run
 from bridge.control.request import Answer, Monitoring, Request, who
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Absence, Observation
-from bridge.model.snapshot import OpenIssue, Snapshot
 from bridge.screen.describe import describe, good_news, with_subject
-from bridge.text import humanize
-from bridge.text.document import Document, Line, line, name
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.store import Stored
+from exporter.screen import humanize
+from exporter.screen.document import Document, Line, line, name
+from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.settings.parsing import nearest
 from exporter.settings.schema import Settings
 from exporter.sources import agent, cron_history, gateway

@@ -4,19 +4,19 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from bridge.model.snapshot import OpenIssue, Snapshot
 from bridge.screen.compose import views_of
-from bridge.screen.describe import advice, all_wording, describe
-from bridge.screen.topic import View
+from bridge.screen.describe import advice, describe, kind_named
 from bridge.screen.topics import all_topics
-from bridge.screen.topics.cron import job_name, troubled_jobs
-from bridge.screen.topics.usage import estimate
-from bridge.text import humanize
-from bridge.text.document import BLANK, Line, Span, bold, bracketed, joined, line, name, tagged
 from exporter.model.issues import Severity
 from exporter.model.verdicts import SourceState
+from exporter.screen import humanize
+from exporter.screen.document import BLANK, Line, Span, bold, bracketed, joined, line, name, tagged
+from exporter.screen.snapshot import OpenIssue, Snapshot
+from exporter.screen.topic import View
 from exporter.settings.schema import Settings
 from exporter.sources import cron, usage
+from exporter.sources.cron.screen import job_name, troubled_jobs
+from exporter.sources.usage.screen import estimate
 
 
 def why_lines(issue: OpenIssue, snapshot: Snapshot, settings: Settings, history: Iterable[Line]) -> Iterator[Line]:
@@ -29,8 +29,8 @@ def why_lines(issue: OpenIssue, snapshot: Snapshot, settings: Settings, history:
     if issue.since:
         lasted = humanize.duration(snapshot.taken_at - issue.since)
         yield line(f"Since {humanize.moment(issue.since, settings.timezone)} ({lasted})")
-    if wording := all_wording().get(issue.kind):
-        yield line(wording.meaning)
+    if kind := kind_named(issue.kind):
+        yield line(kind.cost)
     yield from history
     yield line("→ ", advice(issue, view))
 
@@ -73,7 +73,7 @@ def _gaps(views: Sequence[View], source: str, if_all_was_read: str | None) -> li
     gaps = [
         line("❔ ", view.tag, "Not checked", bracketed(name(status.reason or status.state)))
         for view in views
-        if (status := view.profile.sources.get(source)) and (status.is_dark or status.state is SourceState.OFF)
+        if (status := view.profile.sources.get(source)) and (status.is_unread or status.state is SourceState.OFF)
     ]
     return gaps or ([line(if_all_was_read)] if if_all_was_read else [])
 

@@ -11,10 +11,10 @@ from bridge.channels.telegram.client import Text
 from bridge.channels.telegram.own_bot import OwnBot, Tap
 from bridge.channels.telegram.record import RECORD_FORMAT
 from bridge.channels.telegram.texts import post
-from bridge.text.document import Buttons, Document, Line
 from bridge.text.render import as_html
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
+from exporter.screen.document import Buttons, Document, Line
 
 log = logging.getLogger(__name__)
 

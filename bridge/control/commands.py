@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from bridge.text.document import BLANK, Document, Span, Style, line
+from exporter.screen.document import BLANK, Document, Span, Style, line
 
 MENU = {
     "status": "The status, read now",

@@ -26,11 +26,11 @@ from bridge.control.responder import Handler, Responder
 from bridge.control.silencing import Silencing
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder
-from bridge.model.snapshot import Snapshot
-from bridge.text import humanize
-from bridge.text.document import Document, Line, line
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
+from exporter.screen import humanize
+from exporter.screen.document import Document, Line, line
+from exporter.screen.snapshot import Snapshot
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)

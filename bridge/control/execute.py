@@ -7,8 +7,8 @@ import sys
 
 from bridge.control import backstop
 from bridge.host.children import child
-from bridge.text import humanize
 from exporter.base.clock import Clock
+from exporter.screen import humanize
 from exporter.settings.bridge.actions import Action
 
 # What may pass, since no list of secrets is ever complete. `systemctl --user` needs the session's bus.

@@ -12,14 +12,14 @@ from bridge.control.buttons import Keyboards, action_rows, lead_with_action
 from bridge.control.chat import Chat
 from bridge.control.request import Answer, Monitoring, Request, length_of, one_screen
 from bridge.feeds.prometheus import Prometheus
-from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import views_of
 from bridge.screen.notes import Notes
-from bridge.screen.topic import View
-from bridge.text.document import BLANK, Document, Line, bracketed, line, name
 from exporter.base.clock import DAY, Clock
 from exporter.base.errors import SetupError
 from exporter.model.issues import Health
+from exporter.screen.document import BLANK, Document, Line, bracketed, line, name
+from exporter.screen.snapshot import Snapshot
+from exporter.screen.topic import View
 from exporter.settings.schema import Settings
 
 _MOST_EXPLAINED = 12

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from bridge.model.snapshot import IssueKey, OpenIssue
 from exporter.base.store import Format
+from exporter.screen.snapshot import IssueKey, OpenIssue
 
 
 class Question(msgspec.Struct, frozen=True):

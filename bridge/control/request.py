@@ -9,10 +9,10 @@ from typing import NamedTuple
 from bridge.alerts.ledger import Entry
 from bridge.alerts.targets import firing
 from bridge.channels.telegram.own_bot import Sender
-from bridge.model.snapshot import IssueKey, OpenIssue, Snapshot
 from bridge.screen.notes import Notes
-from bridge.text.document import Document, Line
 from exporter.base.clean import clean
+from exporter.screen.document import Document, Line
+from exporter.screen.snapshot import IssueKey, OpenIssue, Snapshot
 from exporter.settings import values
 
 _PATIENCE = 1.5

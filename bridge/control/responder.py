@@ -9,10 +9,10 @@ from bridge.control.buttons import Keyboards
 from bridge.control.chat import Chat
 from bridge.control.commands import LONGEST_COMMAND, MENU, Typed, help_text, nearest_command, read_command
 from bridge.control.request import Answer, Monitoring, Request
-from bridge.text.document import Document, line
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.logs import redact
+from exporter.screen.document import Document, line
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ import msgspec
 
 from bridge.channels.interface import Delivery, Failed
 from bridge.channels.ntfy import Topic, find_dead_man_topic
-from bridge.text.humanize import duration, moment
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
+from exporter.screen.humanize import duration, moment
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)

@@ -12,14 +12,14 @@ from bridge.alerts.targets import parse_target
 from bridge.channels.channel import Channel
 from bridge.daemon.outbox import Outbox
 from bridge.model.observation import Observation
-from bridge.model.snapshot import Snapshot
 from bridge.screen.notes import Notes
-from bridge.text.document import Line, bracketed, line, name, text_of
-from bridge.text.humanize import plural
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import StateFolder
 from exporter.model.issues import Health
+from exporter.screen.document import Line, bracketed, line, name, text_of
+from exporter.screen.humanize import plural
+from exporter.screen.snapshot import Snapshot
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)

@@ -11,9 +11,9 @@ from bridge.daemon.edit_schedule import EditSchedule
 from bridge.daemon.heartbeat import SignOfLife
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.outbox import Outbox
-from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import stopped_screen
 from exporter.base.errors import SetupError
+from exporter.screen.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 

@@ -20,15 +20,15 @@ from bridge.daemon.reporter import Reporter
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
 from bridge.history.records import Event
-from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
-from bridge.text.document import Document, Line, bracketed, line, name
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 from exporter.model.metrics import Sample
+from exporter.screen.document import Document, Line, bracketed, line, name
+from exporter.screen.snapshot import Installation, Snapshot
 from exporter.settings.schema import Settings
 
 if TYPE_CHECKING:

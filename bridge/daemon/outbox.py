@@ -22,11 +22,11 @@ from bridge.channels.terminal import Terminal
 from bridge.history.records import Incident
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Observation
-from bridge.model.snapshot import OpenIssue
-from bridge.screen.topic import guarded
-from bridge.text.document import Document, text_of
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
+from exporter.screen.document import Document, text_of
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import guarded
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)

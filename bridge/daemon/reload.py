@@ -9,9 +9,9 @@ from dataclasses import replace
 from bridge.daemon.loop import Daemon
 from bridge.host.signals import stop_on_signal
 from bridge.host.state import bridge_folder
-from bridge.text.document import Line, bracketed, joined, line, name
 from exporter.base.errors import SetupError
 from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
+from exporter.screen.document import Line, bracketed, joined, line, name
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)

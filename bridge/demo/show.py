@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from bridge.demo.scenes import FLEET, HEALTHY, set_stage
 from bridge.feeds.text import parse_scrape
-from bridge.model.snapshot import Installation, Snapshot
 from exporter.model.issues import EXPORTER_DOWN
+from exporter.screen.snapshot import Installation, Snapshot
 
 _FLEET = {
     "atelier": HEALTHY,

@@ -7,23 +7,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
-from bridge.demo.scenes import cron, gateway, kanban, limits, usage
-from bridge.demo.sessions import add_row
-from bridge.demo.stage import Stage
+from bridge.demo.scenes import DemoStage
 from bridge.feeds.text import parse_scrape
 from bridge.history.reading import history_file
 from bridge.history.writer import Writer
-from bridge.model.snapshot import Snapshot
 from bridge.reports.documents import make_report
-from bridge.text import humanize
-from bridge.text.document import Document, line
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.console.settings import settings_from
 from exporter.hermes.process_table import Usage
+from exporter.screen import humanize
+from exporter.screen.document import Document, line
+from exporter.screen.snapshot import Snapshot
+from exporter.sdk.stage import PID, START_TICKS, UPTIME, add_row
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources
+from exporter.sources.cron import demo as cron
+from exporter.sources.gateway import demo as gateway
+from exporter.sources.kanban import demo as kanban
+from exporter.sources.limits import demo as limits
 from exporter.sources.limits.builtin import QUOTA
 from exporter.sources.limits.quota import CLAUDE, Quota, Window
+from exporter.sources.usage import demo as usage
 
 REPORT = "report"
 _WEEK = 7 * DAY
@@ -42,7 +46,7 @@ def demo_report(now: float, zone: ZoneInfo | None, *, chart: bool) -> Document:
 
 def record_week(folder: Path, end: float, zone: ZoneInfo | None) -> Settings:
     """The settings under which its history can be read."""
-    stage = Stage(folder, end - _WEEK)
+    stage = DemoStage(folder, end - _WEEK)
     for scene in (gateway, cron, kanban, limits, usage):
         scene.populate(stage)
     with stage.database(kanban.ORCHARD) as board:
@@ -67,18 +71,18 @@ def _during(stretch: tuple[float, float], hour: float) -> bool:
 
 
 class _Life:
-    def __init__(self, stage: Stage, zone: ZoneInfo | None) -> None:
+    def __init__(self, stage: DemoStage, zone: ZoneInfo | None) -> None:
         self._stage = stage
         self._zone = zone
         self._chance = random.Random(7)
-        self._started_at = stage.now - gateway.UPTIME
+        self._started_at = stage.now - UPTIME
         self._spent: list[float] = []
 
     def live(self, hour: float) -> None:
         stage = self._stage
         stage.disk_free -= 76 * 10**6
         if _during(_KILLED, hour):
-            stage.processes.by_pid.pop(gateway.PID, None)
+            stage.processes.by_pid.pop(PID, None)
         else:
             self._serve(hour)
             self._run_jobs(hour)
@@ -91,8 +95,8 @@ class _Life:
         if hour in (_MACHINE_OFF[1], _UPDATE, _KILLED[1]):
             self._started_at = stage.now - MINUTE
         memory = 260e6 + 2e5 * (stage.now - self._started_at) ** 0.5 + self._chance.uniform(0, 15e6)
-        stage.processes.add(gateway.PID, gateway.START_TICKS, self._started_at).usage = Usage(int(memory))
-        stage.write("state/gateway.heartbeat", {"pid": gateway.PID, "updated_at": stage.iso(0)})
+        stage.processes.add(PID, START_TICKS, self._started_at).usage = Usage(int(memory))
+        stage.write("state/gateway.heartbeat", {"pid": PID, "updated_at": stage.iso(0)})
         with stage.edit("gateway_state.json") as state:
             state["code_version"] = "0.22.1" if hour < _UPDATE else "0.22.2"
 

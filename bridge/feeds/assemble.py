@@ -7,14 +7,14 @@ from enum import StrEnum
 from itertools import chain
 from typing import TypeVar
 
-from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile, Row, Snapshot, SourceStatus, worst
 from exporter.base.clock import MINUTE
 from exporter.hermes.fields import to_time
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model import verdicts
-from exporter.model.issues import EXPORTER_DOWN, Health, Severity, chosen_severity
+from exporter.model.issues import EXPORTER_DOWN, Diagnosis, Health, Severity, chosen_severity
 from exporter.model.metrics import Metric
 from exporter.model.verdicts import SCRAPE_TIME, SourceState
+from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile, Row, Snapshot, SourceStatus, worst
 
 E = TypeVar("E", bound=StrEnum)
 RawSample = tuple[str, Mapping[str, str], float]
@@ -92,6 +92,7 @@ def _issues(instance: str, profile: str, facts: Facts) -> Iterable[OpenIssue]:
         return {(row.label("kind"), row.label("subject")): row for row in facts.rows(metric)}
 
     infos, starts, last_seen = map(by_issue, (verdicts.ISSUE_INFO, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN))
+    causes = by_issue(verdicts.ISSUE_CAUSE)
     return (
         OpenIssue(
             instance,
@@ -104,6 +105,7 @@ def _issues(instance: str, profile: str, facts: Facts) -> Iterable[OpenIssue]:
             reason=infos[key].label("reason") if key in infos else "",
             since=starts[key].value if key in starts else None,
             last_seen=last_seen[key].value if key in last_seen else None,
+            **{label: causes[key].label(label) for label in Diagnosis._fields if key in causes},
         )
         for key, row in by_issue(verdicts.ISSUE).items()
         if row.value

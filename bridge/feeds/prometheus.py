@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 
 from bridge.feeds.assemble import RawSample, assemble, snapshot_of
 from bridge.feeds.prometheus_api import NoAnswer, PrometheusApi, Series, matcher
-from bridge.model.snapshot import PROMETHEUS, Installation, Snapshot
 from exporter.base.clock import Clock
 from exporter.hermes.fields import to_number
 from exporter.model import verdicts
 from exporter.model.verdicts import SCRAPE_TIME
+from exporter.screen.snapshot import PROMETHEUS, Installation, Snapshot
 from exporter.settings.bridge import PrometheusSettings
 from exporter.sources import gateway
 
 _FLEET_METRICS = (
-    *(verdicts.ISSUE, verdicts.ISSUE_INFO, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN, verdicts.OPEN_ISSUES),
+    *(verdicts.ISSUE, verdicts.ISSUE_INFO, verdicts.ISSUE_CAUSE, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN),
+    verdicts.OPEN_ISSUES,
     *(verdicts.SOURCE_GAP, verdicts.SOURCE_MISSING, verdicts.ISSUE_IGNORED, verdicts.SETTINGS_PROBLEM, SCRAPE_TIME),
 )
 

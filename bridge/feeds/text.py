@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from bridge.feeds.assemble import NOT_OURS, Part, RawSample, assemble_parts, sorted_rows
-from bridge.model.snapshot import Installation
+from exporter.screen.snapshot import Installation
 
 _BEFORE_A_METRIC = re.compile(rb"\n(?=# HELP )")
 _SHORT_LINE = re.compile(r"([a-z]\w*)(?:\{(.{1,999})\})? (\S+)", re.ASCII)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import msgspec
 
 from bridge.history.records import Event, EventKind
-from bridge.model.snapshot import Profile
 from exporter.base.clock import MINUTE
+from exporter.screen.snapshot import Profile
 from exporter.sources import gateway, version
 from exporter.sources.config.changes import MODEL, SECTION_CHANGED
 
@@ -17,7 +17,7 @@ _MOST_SECTIONS = 8
 
 
 class Marks(msgspec.Struct, omit_defaults=True):
-    """What was last known of a profile. A source that is dark changes none of it."""
+    """What was last known of a profile. A source that is unread changes none of it."""
 
     gateway_seen_at: float | None = None
     gateway_up_at: float = 0
@@ -41,7 +41,7 @@ def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *,
 
 
 def _start(marks: Marks, profile: Profile, now: float) -> Iterator[tuple[float, EventKind, str]]:
-    if (source := profile.sources.get("gateway")) is None or source.is_dark:
+    if (source := profile.sources.get("gateway")) is None or source.is_unread:
         return
     started_at = profile.facts.value(gateway.START_TIME)
     if started_at and abs(started_at - marks.started_at) > _SAME_START:

@@ -8,13 +8,13 @@ from bridge.history.changes import WHILE_UNSEEN
 from bridge.history.incidents import Track
 from bridge.history.records import CHANGES, Event, EventKind, Incident
 from bridge.history.store import Store
-from bridge.model.snapshot import IssueKey
 from bridge.screen.describe import case_of
-from bridge.text import humanize
-from bridge.text.document import Line, Span, Style, line
 from exporter.base.clean import printable
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.screen import humanize
+from exporter.screen.document import Line, Span, Style, line
+from exporter.screen.snapshot import IssueKey
 
 _WEEK = 7 * DAY
 _SOON_AFTER = 30 * MINUTE

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bridge.model.snapshot import Facts, Installation, Profile, Row
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model import verdicts
 from exporter.model.metrics import Metric
+from exporter.screen.snapshot import Facts, Installation, Profile, Row
 from exporter.sources import cron, disk, gateway, host, kanban, usage
 from exporter.sources.cron.totals import RUNS_TOTAL
+from exporter.sources.gateway.issues import GATEWAY_FROZEN
 from exporter.sources.limits import account
 from exporter.sources.usage.budget import BUDGET
 
@@ -75,7 +76,7 @@ def place_of(instance: str, profile: str, *, is_fleet: bool) -> str:
 def gateway_is_up(installation: Installation) -> bool | None:
     """A frozen gateway is down, and one gateway that is down or out of sight speaks for the installation."""
     ups = [
-        up == 1 and not profile.issues_of(gateway.FROZEN)
+        up == 1 and not profile.issues_of(GATEWAY_FROZEN)
         for profile in installation.profiles
         if (up := profile.facts.value(gateway.UP)) is not None
     ]
@@ -86,7 +87,7 @@ def gateway_is_up(installation: Installation) -> bool | None:
 
 def _hides_its_gateway(profile: Profile) -> bool:
     source = profile.sources.get("gateway")
-    return profile.is_unreadable or bool(source and source.is_dark and profile.facts.value(gateway.UP) is None)
+    return profile.is_unreadable or bool(source and source.is_unread and profile.facts.value(gateway.UP) is None)
 
 
 COST = Measure("cost", usage.COST, is_counter=True, epoch=usage.BEGAN)

@@ -7,13 +7,14 @@ from itertools import groupby
 from bridge.feeds.prometheus_api import PrometheusApi, Ranges
 from bridge.history.measures import Measure, Tally, place_of
 from bridge.history.records import Points, Span
-from bridge.model.snapshot import Row
 from exporter.base.clock import DAY, MINUTE
 from exporter.model import verdicts
 from exporter.model.issues import Health
 from exporter.model.metrics import Metric
+from exporter.screen.snapshot import Row
 from exporter.settings.bridge import BridgeSettings
 from exporter.sources import gateway
+from exporter.sources.gateway.issues import GATEWAY_FROZEN
 
 _LOOK_BACK = 7 * DAY
 _LARGE_FLEET = 20
@@ -38,10 +39,10 @@ class PrometheusSeries:
     def spans(self, start: float, end: float) -> list[Span]:
         target = f"up{{{self._api.job}}}"
         fresh = f"({target} and time() - timestamp({target}) < {self._fresh_for})"
-        frozen = self._select(verdicts.ISSUE, f'kind="{gateway.FROZEN.name}"')
+        frozen = self._select(verdicts.ISSUE, f'kind="{GATEWAY_FROZEN.name}"')
         up = f"min by (instance) (0 * {frozen} or {self._select(gateway.UP)}) and on (instance) {fresh} == 1"
-        dark = self._select(verdicts.SOURCE_STATE, 'source="gateway"', 'state="unknown"')
-        hidden = f"({dark} == 1 unless on (instance, profile) {self._select(gateway.UP)})"
+        unread = self._select(verdicts.SOURCE_STATE, 'source="gateway"', 'state="unknown"')
+        hidden = f"({unread} == 1 unless on (instance, profile) {self._select(gateway.UP)})"
         parts = {
             "up": f"count(({up}) == 1 unless on (instance) {hidden}) / count({fresh})",
             "down": f"count(({up}) == 0) / count({fresh})",

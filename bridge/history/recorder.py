@@ -9,11 +9,11 @@ from bridge.history.incidents import Track, follow
 from bridge.history.measures import COUNTERS, GAUGES, Measure, Tally, gateway_is_up, place_of
 from bridge.history.records import Event, EventKind, Span
 from bridge.history.store import Store
-from bridge.model.snapshot import IssueKey, Profile, Snapshot
-from bridge.text import humanize
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.screen import humanize
+from exporter.screen.snapshot import IssueKey, Profile, Snapshot
 from exporter.settings.bridge import BridgeSettings
-from exporter.sources import gateway
+from exporter.sources.gateway.issues import GATEWAY_DOWN
 
 MOST_BYTES = 16e6
 """For each installation. It leaves room for the write-ahead log and an hour's growth under 20 MB."""
@@ -96,7 +96,7 @@ class Recorder:
 
     def _last_absent(self, key: IssueKey) -> float:
         """An issue's own `since` can be earlier: that of a dead gateway is its last heartbeat."""
-        up_at = self._marks(key).gateway_up_at if key.kind == gateway.DOWN.name else 0
+        up_at = self._marks(key).gateway_up_at if key.kind == GATEWAY_DOWN.name else 0
         return max(up_at, self._store.last_end(key))
 
     def _watch(self, snapshot: Snapshot) -> tuple[list[Span], list[Event]]:

@@ -3,8 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from bridge.model.snapshot import IssueKey, OpenIssue
 from exporter.model.issues import Health
+from exporter.screen.snapshot import IssueKey, OpenIssue
 
 
 class Incident(NamedTuple):

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from bridge.history.measures import Measure
 from bridge.history.records import Event, Incident, Points, Span
-from bridge.model.snapshot import IssueKey, OpenIssue
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
+from exporter.screen.snapshot import IssueKey, OpenIssue
 
 _THINNING = ((DAY + 2 * HOUR, int(5 * MINUTE)), (8 * DAY, int(HOUR)))
 """Points older than so many seconds are merged into one for each step."""

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from bridge.text import humanize
 from exporter.base.clean import clean
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.status import AgentState, Status, Turn
+from exporter.screen import humanize
 
 _MARKS = {
     AgentState.IDLE: "●",

@@ -9,7 +9,6 @@ import msgspec
 
 from bridge.feeds.exporters import Target, resolve
 from bridge.feeds.feed import Feed
-from bridge.screen.topics.agent import overall_state
 from exporter.base.clock import Clock
 from exporter.base.files import MAX_TEXT_BYTES
 from exporter.base.http_client import FetchFailed, fetch
@@ -19,6 +18,7 @@ from exporter.collect.local import system_runner, watched_home
 from exporter.model.status import AgentState, Platform, Status, merged, unknown
 from exporter.sdk.source import Context
 from exporter.settings.schema import Settings
+from exporter.sources.agent.screen import overall_state
 from exporter.sources.gateway.platforms import PLATFORM_UP
 
 _NOT_FOR_A_FLEET = "a fleet through Prometheus has no live state; use --exporter"

@@ -8,9 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from bridge.model.causes import Event, events_of
-from bridge.model.snapshot import PROMETHEUS, SOURCE_UNKNOWN, Installation, IssueKey, OpenIssue, Profile, Snapshot
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED, Severity
 from exporter.model.verdicts import SourceState
+from exporter.screen.snapshot import PROMETHEUS, SOURCE_UNKNOWN, Installation, IssueKey, OpenIssue, Profile, Snapshot
 from exporter.sources import all_sources
 
 UNLISTED = "…"
@@ -36,7 +36,7 @@ class Absence(Enum):
 
 class Observation:
     def __init__(self, snapshot: Snapshot, required: Collection[str] = ()) -> None:
-        """`required` sources are announced when dark even if they are advisory."""
+        """`required` sources are announced when unread even if they are advisory."""
         self.snapshot = snapshot
         self._installations = {each.name: each for each in snapshot.installations}
         self._feed_failed = all(each.failure and each.name in _WHOLE_FEED for each in snapshot.installations)
@@ -72,7 +72,7 @@ class Observation:
         if source is not None and source.state is SourceState.OFF:
             return Absence.UNWATCHED
         # A needed source that has vanished, as the gateway's files do with an unmounted home, is no recovery either.
-        silent = source is not None and (source.is_dark or source.missing)
+        silent = source is not None and (source.is_unread or source.missing)
         hidden = silent or profile.is_unreadable or _may_be_unlisted(issue, profile)
         return Absence.UNKNOWN if hidden else Absence.GONE
 

@@ -15,9 +15,9 @@ from bridge.reports.chart import NoChart, chart_of, draw
 from bridge.reports.period import Period, grace_of, sum_up
 from bridge.reports.summary import length, summary
 from bridge.reports.timeline import Narrator, timeline
-from bridge.text import humanize
-from bridge.text.document import Document, bold, joined, line
 from exporter.base.clock import DAY
+from exporter.screen import humanize
+from exporter.screen.document import Document, bold, joined, line
 from exporter.settings.schema import Settings
 
 

@@ -18,8 +18,8 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from bridge.reports.chart_plan import Chart, Panel
-from bridge.text import humanize
 from exporter.base.clock import DAY
+from exporter.screen import humanize
 
 STYLE: Any = {
     "font.size": 10.5,

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from bridge.text import humanize
 from exporter.base.store import Format
+from exporter.screen import humanize
 from exporter.settings.bridge.history import ReportSettings
 
 _REMEMBERED = 8

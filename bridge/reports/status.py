@@ -5,18 +5,18 @@ from datetime import UTC, datetime
 
 from bridge.alerts.mutes import MuteReader, with_mutes
 from bridge.host.state import bridge_folder
-from bridge.model.snapshot import OpenIssue, Snapshot
 from bridge.screen.compose import compose, views_of
 from bridge.screen.describe import describe
 from bridge.screen.gaps import not_checked
 from bridge.screen.notes import Notes
-from bridge.screen.topic import View
-from bridge.screen.topics.agent import overall_state
-from bridge.text.document import text_of
 from bridge.text.render import as_text
 from exporter.base.errors import SetupError
 from exporter.model.issues import Severity
+from exporter.screen.document import text_of
+from exporter.screen.snapshot import OpenIssue, Snapshot
+from exporter.screen.topic import View
 from exporter.settings.schema import Settings
+from exporter.sources.agent.screen import overall_state
 
 
 def status_screen(snapshot: Snapshot, settings: Settings) -> str:

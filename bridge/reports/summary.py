@@ -7,16 +7,17 @@ from bridge.history.records import CHANGES, Incident
 from bridge.reports.forecast import Forecast
 from bridge.reports.period import Period
 from bridge.reports.timeline import Narrator
-from bridge.screen.topics.usage import estimate
-from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Line, bold, bracketed, first_of, joined, line, name
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
-from exporter.sources import cron, gateway
+from exporter.screen import humanize
+from exporter.screen.document import BLANK, Document, Line, bold, bracketed, first_of, joined, line, name
+from exporter.sources.cron.issues import CRON_FAILED
+from exporter.sources.gateway.issues import GATEWAY_DOWN, GATEWAY_FROZEN
+from exporter.sources.usage.screen import estimate
 
 _LATE = 30 * MINUTE
 _NAMED = 3
-_OUTAGES = (gateway.DOWN.name, gateway.FROZEN.name)
+_OUTAGES = (GATEWAY_DOWN.name, GATEWAY_FROZEN.name)
 
 
 def length(seconds: float) -> str:
@@ -51,8 +52,8 @@ def _headline(period: Period, words: Narrator) -> Line:
     incidents = humanize.plural(count, "incident") if count else "no incidents" if period.spans else None
     gap = f"{humanize.duration(unseen)} unseen" if unseen > period.negligible else None
     now = "now not known" if period.health_now is Health.UNKNOWN else f"now {period.health_now}"
-    dark = period.unknown_seconds
-    unread = f"{humanize.duration(dark)} partly unreadable" if dark > max(period.negligible, MINUTE) else None
+    blind = period.unknown_seconds
+    unread = f"{humanize.duration(blind)} partly unreadable" if blind > max(period.negligible, MINUTE) else None
     verdict = joined(", ", (incidents, gap if period.spans else "not watched", unread, now))
     return line("🌅 ", bold(title), " · ", verdict, f" · sent {humanize.duration(late)} late" if late > _LATE else None)
 
@@ -67,7 +68,7 @@ def _gateway(period: Period, words: Narrator) -> Line:
     when = None
     if outages:
         longest = max(outages, key=words.lasted)
-        reason = "frozen" if longest.issue.kind == gateway.FROZEN.name else longest.issue.reason
+        reason = "frozen" if longest.issue.kind == GATEWAY_FROZEN.name else longest.issue.reason
         times = f" in {len(outages)} outages, longest" if len(outages) > 1 else None
         when = line(times, f" at {words.at(longest.began_at)}", bracketed(words.place(longest.issue), name(reason)))
     return joined(
@@ -85,7 +86,7 @@ def _cron(period: Period) -> Line:
         return BLANK
     if not period.cron_failures:
         return line(f"Cron {humanize.plural(period.cron_runs, 'run')}, none failed")
-    failed = (each.issue for each in period.incidents if each.issue.kind == cron.FAILED.name)
+    failed = (each.issue for each in period.incidents if each.issue.kind == CRON_FAILED.name)
     jobs = list(dict.fromkeys(line(name(each.name or each.subject), bracketed(name(each.reason))) for each in failed))
     return line(
         f"Cron {humanize.plural(period.cron_runs, 'run')}, {period.cron_failures:,.0f} failed",
@@ -120,7 +121,7 @@ def _other_incidents(period: Period, words: Narrator) -> Iterator[Line]:
 
     named_above = (
         *(_OUTAGES if period.up_seconds or period.down_seconds else ()),
-        *((cron.FAILED.name,) if period.cron_failures else ()),
+        *((CRON_FAILED.name,) if period.cron_failures else ()),
     )
     others = [each for each in period.incidents if not each.folded and each.issue.kind not in named_above]
     yield from map(words.incident, sorted(others, key=worst_first)[:_NAMED])

@@ -6,13 +6,13 @@ from datetime import tzinfo
 
 from bridge.history.measures import place_of
 from bridge.history.records import Event, EventKind, Incident
-from bridge.model.snapshot import OpenIssue
 from bridge.screen.describe import describe
-from bridge.text import humanize
-from bridge.text.document import BLANK, Line, Span, Style, line, name, tagged
 from exporter.base.clean import printable
 from exporter.base.clock import DAY
 from exporter.model.issues import EXPORTER_DOWN, Severity
+from exporter.screen import humanize
+from exporter.screen.document import BLANK, Line, Span, Style, line, name, tagged
+from exporter.screen.snapshot import OpenIssue
 
 _MARKS: dict[str, str] = {
     EventKind.GATEWAY_START: "▶️",

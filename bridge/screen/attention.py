@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bridge.model.causes import Event, events_of
-from bridge.model.snapshot import OpenIssue
 from bridge.screen.describe import describe
 from bridge.screen.notes import Notes
-from bridge.screen.topic import View, guarded
 from bridge.screen.topics import all_topics, rank
-from bridge.text.document import Line, bold, line
 from exporter.model.issues import Severity
+from exporter.screen.document import Line, bold, line
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import View, guarded
 
 _SHOWN = 5
 _GROUPS = {"cron": "cron", "cron_history": "cron", "kanban": "kanban"}

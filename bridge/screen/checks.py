@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.screen.topic import BROKEN, Check, View, guarded
-from bridge.screen.topics import all_topics
-from bridge.text.document import Line, line, name, text_of
+from bridge.screen.topics import all_topics, title_of
+from exporter.screen.document import Line, line, name, text_of
+from exporter.screen.topic import BROKEN, Check, View, guarded
 
 _PHONE_WIDTH = 40
 
@@ -30,17 +30,19 @@ def check_row(views: Sequence[View]) -> list[Line]:
 def _checks(views: Sequence[View]) -> Iterator[tuple[View, Check]]:
     for source, topic in all_topics().items():
         for view in (view for view in views if view.profile.answers(source)):
-            yield from ((view, check) for check in guarded(topic.checks, view, instead=[Check(topic.title, BROKEN)]))
+            yield from (
+                (view, check) for check in guarded(topic.checks, view, instead=[Check(title_of(source), BROKEN)])
+            )
 
 
 def _doubtful(views: Sequence[View]) -> set[str]:
-    """An item named after a source is not well if that source is dark in any profile, or has an issue, even ignored."""
+    """An item named after a source is not well if any profile could not read it, or has its issue, even ignored."""
     profiles = [view.profile for view in views]
-    dark = {source.name for profile in profiles for source in profile.sources.values() if source.is_dark}
+    unread = {source.name for profile in profiles for source in profile.sources.values() if source.is_unread}
     troubled = {
         issue.source
         for profile in profiles
         for issue in (*profile.issues, *profile.ignored)
         if issue.is_fault and issue.kind != "platform_down"
     }
-    return {topic.title for source, topic in all_topics().items() if source in dark | troubled}
+    return set(map(title_of, unread | troubled))

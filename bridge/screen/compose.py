@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 
-from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.attention import attention
 from bridge.screen.checks import check_row, trouble_lines
 from bridge.screen.describe import advice, describe
@@ -13,12 +12,13 @@ from bridge.screen.gaps import gaps_line
 from bridge.screen.headline import headline
 from bridge.screen.jobs import jobs_fold
 from bridge.screen.notes import Notes
-from bridge.screen.topic import BROKEN, View, guarded
-from bridge.screen.topics import all_topics
-from bridge.text import humanize
-from bridge.text.document import BLANK, Document, Fold, Line, bold, bracketed, first_of, joined, line, name
+from bridge.screen.topics import all_topics, title_of
 from exporter.model.issues import Health
 from exporter.model.verdicts import SETTINGS_PROBLEM
+from exporter.screen import humanize
+from exporter.screen.document import BLANK, Document, Fold, Line, bold, bracketed, first_of, joined, line, name
+from exporter.screen.snapshot import Installation, Snapshot
+from exporter.screen.topic import BROKEN, View, guarded
 from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
@@ -73,9 +73,9 @@ def _screen(snapshot: Snapshot, settings: Settings, notes: Notes) -> Document:
 
 
 def _agent_blocks(views: Sequence[View], notes: Notes) -> _Blocks:
-    topics = all_topics().values()
-    summaries = [guarded(topic.summary, views, instead=[line(topic.title, " ", BROKEN)]) for topic in topics]
-    footer = joined(" · ", (guarded(topic.footer, views) for topic in topics))
+    topics = all_topics()
+    summaries = [guarded(topics[each].summary, views, instead=[line(title_of(each), " ", BROKEN)]) for each in topics]
+    footer = joined(" · ", (guarded(topic.footer, views) for topic in topics.values()))
     # One-line summaries, such as spend, share the last paragraph.
     closing = [*(lines[0] for lines in summaries if len(lines) == 1), line("🤖 ", footer) if footer else BLANK]
     return [

@@ -2,15 +2,14 @@
 
 import re
 import shlex
-from functools import cache
 
-from bridge.model.snapshot import SOURCE_UNKNOWN, OpenIssue
-from bridge.screen.topic import Case, View, Wording, guarded
 from bridge.screen.topics import all_topics
-from bridge.text.document import Line, Span, Style, bracketed, line, name, text_of
 from exporter.hermes.home import DEFAULT_PROFILE
-from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED
-from exporter.sources import gateway
+from exporter.model.issues import KINDS, NOT_CHECKED, Case, Kind
+from exporter.screen.document import Line, Span, Style, bracketed, line, name, text_of
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import Topic, View, guarded
+from exporter.sources import all_sources, gateway
 
 
 def _if_gone(_: View, issue: OpenIssue) -> str | None:
@@ -21,58 +20,38 @@ def _if_gone(_: View, issue: OpenIssue) -> str | None:
     return hint if issue.reason.endswith(" is gone") else None
 
 
-_OF_NO_SOURCE = {
-    EXPORTER_DOWN.name: Wording(
-        "Unreachable",
-        "Nothing about the agent is known. The exporter (or Prometheus), its machine or the way there is down.",
-        "Write to the agent to see whether its machine is up. Then run `hermes-bridge doctor`.",
-        recovery="Reachable again",
-    ),
-    SOURCE_CRASHED.name: Wording(
-        "A part of the monitor crashed",
-        "This is a bug in the exporter, not a fault of Hermes. That source is not checked, but the others still are.",
-        "Hermes needs nothing. Run `hermes-exporter --once --log-level debug` and report the traceback.",
-        recovery="That part of the monitor works again",
-    ),
-    SOURCE_UNKNOWN: Wording(
-        "Not checked",
-        "The monitor cannot read this part of Hermes, so a fault there would go unseen.",
-        "Ask the agent whether that part works. Run `hermes-bridge doctor` to see why it cannot be read.",
-        recovery="Checked again",
-        advice=_if_gone,
-    ),
-}
-_UNKNOWN_KIND = Wording("Issue", "", "This bridge is older than its exporter; upgrade it for advice.")
+_OF_NO_SOURCE = Topic(hints={NOT_CHECKED: _if_gone})
+_UNKNOWN_KIND = "This bridge is older than its exporter; upgrade it for advice."
 _PLACEHOLDER = re.compile(r"\{(id|name|board|task|profile)\}")
 _HERMES_COMMAND = re.compile(r"(?<!\S)hermes (?=(\w+))")
 
 
-@cache
-def all_wording() -> dict[str, Wording]:
-    """By kind."""
-    tables = (topic.wording for topic in all_topics().values())
-    return {kind.name: wording for table in tables for kind, wording in table.items()} | _OF_NO_SOURCE
+def kind_named(kind: str) -> Kind | None:
+    """`None` for one that only a newer exporter has."""
+    all_sources()  # which declare the kinds
+    return KINDS.get(kind)
 
 
 def case_of(issue: OpenIssue) -> Case:
-    return _wording(issue.kind).by_reason.get(issue.reason, Case())
+    kind = kind_named(issue.kind)
+    return kind.by_reason.get(issue.reason, Case()) if kind else Case()
 
 
 def title(kind: str) -> Line:
-    wording = all_wording().get(kind)
-    return line(wording.title) if wording else line("Issue ", name(kind.replace("_", " ")))
+    return line(known.title) if (known := kind_named(kind)) else line("Issue ", name(kind.replace("_", " ")))
 
 
 def good_news(issue: OpenIssue, view: View | None = None) -> Line:
-    """Empty where the topic has none."""
-    topic = None if issue.kind in _OF_NO_SOURCE else all_topics().get(issue.source)
-    by_facts = guarded(topic.recovery, view, issue) if topic and view else ()
-    return by_facts or line(_wording(issue.kind).recovery)
+    """Empty where the kind has none."""
+    if not (kind := kind_named(issue.kind)):
+        return ()
+    return (guarded(_topic(kind).recovery, view, issue) if view else ()) or line(kind.recovery)
 
 
 def describe(issue: OpenIssue, view: View | None = None) -> Line:
     """Such as `Cron run failed: stock-sync (timeout, 3 in a row)`. Without a view there are no figures."""
-    figure, own_title = _wording(issue.kind).figure, case_of(issue).title
+    kind, own_title = kind_named(issue.kind), case_of(issue).title
+    figure = _topic(kind).figures.get(kind) if kind else None
     what, reason = with_subject(line(own_title) or title(issue.kind), issue), issue.reason.replace("_", " ")
     return line(
         what,
@@ -93,8 +72,9 @@ def with_subject(words: Line, issue: OpenIssue) -> Line:
 
 def advice(issue: OpenIssue, view: View | None = None) -> Line:
     """The first thing to try, ready to copy."""
-    wording = _wording(issue.kind)
-    by_facts = guarded(lambda: line(advise(view, issue))) if view and (advise := wording.advice) else ()
+    if not (kind := kind_named(issue.kind)):
+        return line(_UNKNOWN_KIND)
+    by_facts = guarded(lambda: line(advise(view, issue))) if view and (advise := _topic(kind).hints.get(kind)) else ()
     board, _, task = issue.subject.partition("/")
     values = {"id": issue.subject, "name": issue.name or issue.subject, "board": board, "task": task}
     values["profile"] = issue.profile
@@ -113,16 +93,16 @@ def advice(issue: OpenIssue, view: View | None = None) -> Line:
         pieces[1::2] = (shlex.quote(word.text) for word in words)
         return (Span("".join(pieces), Style.CODE),)
 
-    return line(*map(filled, by_facts or line(case_of(issue).hint or wording.hint)))
+    return line(*map(filled, by_facts or line(case_of(issue).hint or kind.hint)))
 
 
 def general_hint(kind: str) -> str:
     """For the runbook, where there is no issue to fill it in from."""
-    return _PLACEHOLDER.sub(lambda found: found[1].upper(), _wording(kind).hint)
+    return _PLACEHOLDER.sub(lambda found: found[1].upper(), KINDS[kind].hint)
 
 
-def _wording(kind: str) -> Wording:
-    return all_wording().get(kind, _UNKNOWN_KIND)
+def _topic(kind: Kind) -> Topic:
+    return all_topics().get(kind.source, _OF_NO_SOURCE)
 
 
 def _says(words: Line, phrase: str) -> bool:

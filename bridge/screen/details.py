@@ -2,27 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.model.snapshot import OpenIssue
 from bridge.screen.attention import MUTED
 from bridge.screen.describe import describe, title
 from bridge.screen.notes import Notes
-from bridge.screen.topic import BROKEN, Section, View, guarded
-from bridge.screen.topics import all_topics, rank
-from bridge.text import humanize
-from bridge.text.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
+from bridge.screen.topics import all_topics, rank, source_named, title_of
 from exporter import __version__
 from exporter.base.clock import MINUTE
 from exporter.model.issues import KINDS, Severity
 from exporter.model.verdicts import BUILD_INFO, PROFILE_READABLE, SETTINGS_PROBLEM, STATE_PROBLEM, SourceState
+from exporter.screen import humanize
+from exporter.screen.document import Fold, Group, Line, bold, bracketed, joined, line, name, text_of
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import BROKEN, View, guarded
+from exporter.sdk.source import Section
 from exporter.settings.bridge import BridgeSettings
 
 _MARKS = {Severity.CRITICAL: "🔴 ", Severity.WARNING: "⚠️ ", Severity.INFO: "ℹ️ "}
-_SECTIONS = {
-    Section.CHAT: ("gateway", "telegram", "replies", "turns", "agent"),
-    Section.MODELS: ("providers", "limits", "usage"),
-    Section.KNOWLEDGE: ("rules", "memory"),
-    Section.WORK: ("tools", "cron", "cron_history", "kanban"),
-}
 MUTES_SHOWN = 3
 _IGNORED_SHOWN = 10
 
@@ -33,7 +28,7 @@ def details(views: Sequence[View], notes: Notes, settings: BridgeSettings) -> Fo
     by_section: dict[Section, list[Group]] = {section: [] for section in Section}
     for source in sorted(sources, key=lambda each: (rank(each), each)):
         if group := _source_group(source, views, notes):
-            by_section[_section(source)].append(group)
+            by_section[source_named(source).section].append(group)
     # Each source stays a group of its own, since the largest group gives way when the message is too long.
     groups = (each for key, found in by_section.items() if found for each in ((line(bold(key.value)),), *found))
     about = monitor_group(notes, settings, views[0].now, (*_coverage(views), *_exporter(views[0])))
@@ -52,27 +47,20 @@ def monitor_group(notes: Notes, settings: BridgeSettings, now: float, more: Sequ
     return (*lines, *(line("🔕 ", each) for each in notes.mutes[MUTES_SHOWN:]))
 
 
-def _section(source: str) -> Section:
-    topic = all_topics().get(source)
-    listed = (section for section, sources in _SECTIONS.items() if source in sources)
-    return (topic and topic.section) or next(listed, Section.MACHINE)
-
-
 def _source_group(source: str, views: Sequence[View], notes: Notes) -> Group:
     """What holds for every profile is said once, and without a profile's name."""
     told = [(view, list(_source_lines(source, view, notes))) for view in views]
     told = [(view, lines) for view, lines in told if lines or source in view.profile.sources]
     shared = [each for each in told[0][1] if all(each in lines for _, lines in told)]
     lines = [*shared, *(line(view.tag, each) for view, own in told for each in own if each not in shared)]
-    topic = all_topics().get(source)
-    label = line(topic.title if topic else name(source), ": ")
+    label = line(name(title_of(source)), ": ")
     return tuple(line("   " if index else label, each) for index, each in enumerate(lines))
 
 
 def _source_lines(source: str, view: View, notes: Notes) -> Iterator[Line]:
     status, topic = view.profile.sources.get(source), all_topics().get(source)
     # Of a profile that cannot be read, the main screen has said it all.
-    if status and status.is_dark and not view.profile.is_unreadable:
+    if status and status.is_unread and not view.profile.is_unreadable:
         yield line(f"❔ {status.state}", bracketed(name(status.reason)))
     if topic and status and status.state is not SourceState.OFF:
         yield from filter(None, guarded(topic.details, view, instead=[line(BROKEN)]))

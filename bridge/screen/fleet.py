@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from bridge.model.causes import events_of
-from bridge.model.snapshot import Installation, Snapshot
 from bridge.screen.attention import MUTED
 from bridge.screen.describe import describe, title
 from bridge.screen.gaps import not_checked
 from bridge.screen.headline import DOTS
 from bridge.screen.notes import Notes
 from bridge.screen.topics import rank
-from bridge.text.document import Fold, Line, bold, bracketed, joined, line, name, tagged
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import Health, Severity
+from exporter.screen.document import Fold, Line, bold, bracketed, joined, line, name, tagged
+from exporter.screen.snapshot import Installation, Snapshot
 
 _SHOWN = 5
 _IN_DETAILS = 25

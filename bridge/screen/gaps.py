@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bridge.model.snapshot import Installation
-from bridge.text.document import BLANK, Line, bracketed, joined, line, name, tagged
 from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.screen.document import BLANK, Line, bracketed, joined, line, name, tagged
+from exporter.screen.snapshot import Installation
 
 _SHOWN = 6
 
@@ -20,12 +20,12 @@ class NotChecked(NamedTuple):
 def not_checked(installation: Installation) -> Iterator[NotChecked]:
     named_missing: set[str] = set()
     for profile in installation.profiles:
-        dark = [source for source in profile.sources.values() if source.is_dark]
+        unread = [source for source in profile.sources.values() if source.is_unread]
         if profile.is_unreadable:
-            yield NotChecked(profile.name, "", dark[0].reason if dark else "unreadable")
+            yield NotChecked(profile.name, "", unread[0].reason if unread else "unreadable")
             continue
         for source in profile.sources.values():
-            if source.is_dark or (source.missing and source.name not in named_missing):
+            if source.is_unread or (source.missing and source.name not in named_missing):
                 yield NotChecked(profile.name, source.name, source.reason or source.state)
             if source.missing:
                 named_missing.add(source.name)

@@ -2,9 +2,9 @@
 
 from datetime import tzinfo
 
-from bridge.text import humanize
-from bridge.text.document import Line, Span, Style, bold, line
 from exporter.model.issues import Health
+from exporter.screen import humanize
+from exporter.screen.document import Line, Span, Style, bold, line
 
 DOTS = {Health.HEALTHY: "🟢", Health.WARNING: "🟡", Health.CRITICAL: "🔴", Health.UNKNOWN: "⚪"}
 

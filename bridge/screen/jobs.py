@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bridge.screen.topic import View
-from bridge.screen.topics.cron import troubled_jobs
-from bridge.text import humanize
-from bridge.text.document import Fold, Line, bold, line, name
+from exporter.screen import humanize
+from exporter.screen.document import Fold, Line, bold, line, name
+from exporter.screen.topic import View
 from exporter.sources.cron import INTERVAL, JOB_INFO, NEXT_RUN
+from exporter.sources.cron.screen import troubled_jobs
 
 _RESTING = {"paused": (1, "Paused"), "completed": (2, "Done")}
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bridge.model.snapshot import OpenIssue
-from bridge.text import humanize
-from bridge.text.document import Line, line
 from exporter.base.clock import DAY
+from exporter.screen import humanize
+from exporter.screen.document import Line, line
+from exporter.screen.snapshot import OpenIssue
 
 
 @dataclass(frozen=True)

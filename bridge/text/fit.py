@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import islice
 
-from bridge.text.document import BLANK, Document, Line, line
+from exporter.screen.document import BLANK, Document, Line, line
 
 Cost = tuple[int, ...]
 """What a line uses of each limit, its line break included."""

@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Callable, Iterator
 
-from bridge.text.document import Document, Line, Span, Style, text_of
 from bridge.text.fit import Cost, fit, utf16_length
+from exporter.screen.document import Document, Line, Span, Style, text_of
 
 TELEGRAM_LENGTH = 4096
 _TELEGRAM_ENTITIES = 100

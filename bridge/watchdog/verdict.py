@@ -11,16 +11,17 @@ from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.routing import CRITICAL, Routed
 from bridge.model.observation import Absence, Observation, advisory_sources
-from bridge.model.snapshot import SOURCE_UNKNOWN, OpenIssue, Profile, Snapshot
 from bridge.screen.gaps import not_checked
 from bridge.watchdog.memory import ExporterState
 from exporter.base.store import Format
 from exporter.model.issues import KINDS, Severity
+from exporter.screen.snapshot import SOURCE_UNKNOWN, OpenIssue, Profile, Snapshot
 from exporter.settings.schema import Settings
-from exporter.sources import all_sources, gateway
+from exporter.sources import all_sources
+from exporter.sources.gateway.issues import GATEWAY_DOWN, GATEWAY_FROZEN, GATEWAY_RESTART_LOOP
 from exporter.sources.limits.settings import LimitsSettings
 
-_DEAD_GATEWAY = (gateway.DOWN.name, gateway.FROZEN.name, gateway.RESTART_LOOP.name)
+_DEAD_GATEWAY = (GATEWAY_DOWN.name, GATEWAY_FROZEN.name, GATEWAY_RESTART_LOOP.name)
 
 
 class Known(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -85,9 +86,9 @@ def unreadable(snapshot: Snapshot, source: str | None, required: Collection[str]
             yield f"{installation.name} ({installation.failure})"
         for gap in not_checked(installation):
             profile = installation.profile(gap.profile)
-            is_dark = not gap.source or gap.source in required or (profile and profile.sources[gap.source].is_dark)
+            is_unread = not gap.source or gap.source in required or (profile and profile.sources[gap.source].is_unread)
             matters = gap.source in ("", *sources_for(source)) if source else gap.source not in ignored
-            if is_dark and matters:
+            if is_unread and matters:
                 place = f"{installation.name}/{gap.profile}" if snapshot.is_fleet else gap.profile
                 yield f"{gap.source or 'the folder'} of {place} ({gap.reason})"
 

@@ -7,10 +7,10 @@ import msgspec
 from exporter.base.clock import MINUTE
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
-from exporter.collect.reading import Reading, dark
+from exporter.collect.reading import Reading, unread
 from exporter.model.issues import KINDS, Issue
 from exporter.model.verdicts import SourceState
-from exporter.sdk.source import Keep
+from exporter.sdk.source import Unchecked
 
 _SAVE_TIMES_EVERY = 5 * MINUTE
 
@@ -51,8 +51,8 @@ class ActiveIssues:
         reading = self._with_what_is_gone(remembered, reading)
         before = {issue.key: issue for issue in remembered.issues}
         current: dict[tuple[str, str], Issue] = {}
-        lingering = (issue for issue in reading.lingering if issue.key in before)
-        for issue in filter(None, (*reading.issues, *lingering, reading.crash)):
+        keep_firing = (issue for issue in reading.keep_firing if issue.key in before)
+        for issue in filter(None, (*reading.issues, *keep_firing, reading.crash)):
             earlier = before.get(issue.key)
             if earlier or not (settling and KINDS[issue.kind].by_age):
                 onset = earlier.since if earlier else issue.since
@@ -61,8 +61,8 @@ class ActiveIssues:
             key: issue
             for key, issue in before.items()
             if key not in current
-            and any(keep.covers(issue.subject) for keep in reading.unjudged)
-            and _outlasts_darkness(issue, source)
+            and any(keep.covers(issue.subject) for keep in reading.unchecked)
+            and _stands_unchecked(issue, source)
         }
         issues = [*current.values(), *kept.values()]
         was_ok = remembered.was_ok or reading.state is SourceState.OK
@@ -81,14 +81,14 @@ class ActiveIssues:
         self._changed |= remembered.stores != found | gone
         remembered.stores = found | gone
         if not gone:
-            return dark(reading.reason) if reading.schema_missing and remembered.was_ok else reading
+            return unread(reading.reason) if reading.schema_missing and remembered.was_ok else reading
         return replace(
             reading,
             state=SourceState.UNKNOWN,
             reason=f"{min(gone)} is gone",
             # Without the store, a count of what it held would read 0.
             samples=reading.samples if all(gone.values()) else [],
-            unjudged=[*reading.unjudged, *map(Keep, gone.values())],
+            unchecked=[*reading.unchecked, *map(Unchecked, gone.values())],
         )
 
     def forget(self, name: str) -> None:
@@ -117,6 +117,6 @@ class ActiveIssues:
         return [name for name, sources in by_profile.items() if any(s.was_ok and s.issues for s in [*sources.values()])]
 
 
-def _outlasts_darkness(issue: Issue, source: str) -> bool:
+def _stands_unchecked(issue: Issue, source: str) -> bool:
     """A crash is over once the source runs again, and a kind from another release cannot be judged by this one."""
     return issue.kind in KINDS and KINDS[issue.kind].source == source

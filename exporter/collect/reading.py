@@ -9,7 +9,7 @@ from exporter.base.files import stat_file
 from exporter.model.issues import SOURCE_CRASHED, Issue
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import SourceState
-from exporter.sdk.source import Context, Gap, Keep, Linger, Source, Store
+from exporter.sdk.source import Context, KeepFiring, PartlyRead, Source, Store, Unchecked
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +20,8 @@ class Reading:
     reason: str = ""
     samples: list[Sample] = field(default_factory=list)
     issues: list[Issue] = field(default_factory=list)
-    lingering: list[Issue] = field(default_factory=list)
-    unjudged: list[Keep] = field(default_factory=list)
+    keep_firing: list[Issue] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
     stores: list[Store] | None = None
     """`None` if the source did not get through, so that one which is not listed may still be there."""
     schema_missing: bool = False
@@ -29,8 +29,8 @@ class Reading:
     seconds: float | None = None
 
 
-def dark(reason: str) -> Reading:
-    return Reading(SourceState.UNKNOWN, reason, unjudged=[Keep("")])
+def unread(reason: str) -> Reading:
+    return Reading(SourceState.UNKNOWN, reason, unchecked=[Unchecked("")])
 
 
 def take_reading(source: Source, context: Context) -> Reading:
@@ -39,16 +39,16 @@ def take_reading(source: Source, context: Context) -> Reading:
         stores = [Store(path) for path in source.stores if stat_file(context.path / path)]
         reading = _gather(source, context, stores)
     except Unknown as error:
-        reading = dark(str(error))
+        reading = unread(str(error))
     except Unsupported as error:
         reading = Reading(
             SourceState.UNSUPPORTED, str(error), stores=stores, schema_missing=isinstance(error, SchemaMissing)
         )
     except OSError as error:
-        reading = dark("permission denied" if isinstance(error, PermissionError) else "read failed")
+        reading = unread("permission denied" if isinstance(error, PermissionError) else "read failed")
     except Exception as error:
         log.debug("the %s source crashed", source.name, exc_info=True)
-        reading = dark("crashed")
+        reading = unread("crashed")
         reading.crash = SOURCE_CRASHED(name=source.name, reason=type(error).__name__)
     reading.seconds = time.perf_counter() - started
     return reading
@@ -62,12 +62,12 @@ def _gather(source: Source, context: Context, stores: list[Store]) -> Reading:
                 reading.samples.append(finding)
         elif isinstance(finding, Issue):
             reading.issues.append(finding)
-        elif isinstance(finding, Linger):
-            reading.lingering.append(finding.issue)
-        elif isinstance(finding, Keep):
-            reading.unjudged.append(finding)
+        elif isinstance(finding, KeepFiring):
+            reading.keep_firing.append(finding.issue)
+        elif isinstance(finding, Unchecked):
+            reading.unchecked.append(finding)
         elif isinstance(finding, Store):
             stores.append(finding)
-        elif isinstance(finding, Gap) and reading.state is not SourceState.UNKNOWN:
+        elif isinstance(finding, PartlyRead) and reading.state is not SourceState.UNKNOWN:
             reading.state, reading.reason = finding.state, finding.reason
     return reading

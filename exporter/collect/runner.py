@@ -16,7 +16,7 @@ from exporter.collect.clock_jumps import JumpWatch
 from exporter.collect.forgetting import names_to_forget
 from exporter.collect.own_state import OwnState
 from exporter.collect.profiles import Profiles, known_profiles, list_profiles
-from exporter.collect.reading import Reading, dark, take_reading
+from exporter.collect.reading import Reading, take_reading, unread
 from exporter.collect.verdicts import Results, judge, missing_sources, unmatched_severities
 from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, Home
@@ -167,7 +167,7 @@ class Runner:
                 if source.name in self._settings.disabled:
                     readings[name, source] = Reading(SourceState.OFF, "switched off")
                 else:
-                    readings[name, source] = dark(problem or "timed out")
+                    readings[name, source] = unread(problem or "timed out")
                     if problem is None:
                         works[name, source] = partial(take_reading, source, context)
         results = self._readers.run(works, self._deadline)

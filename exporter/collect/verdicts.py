@@ -13,6 +13,7 @@ from exporter.model.metrics import Sample
 from exporter.model.verdicts import (
     HEALTH,
     ISSUE,
+    ISSUE_CAUSE,
     ISSUE_IGNORED,
     ISSUE_INFO,
     ISSUE_LAST_SEEN,
@@ -54,7 +55,7 @@ def judge(
         for issue in _listed(ignored) if ignored else ():
             yield ISSUE_IGNORED(1, source=source.name, kind=issue.kind, subject=issue.subject, name=issue.name)
         advisory = source.advisory and source.name not in settings.required
-        blind |= source.name in missing or (reading.state.is_dark and not advisory)
+        blind |= source.name in missing or (reading.state.is_unread and not advisory)
         yield SOURCE_ADVISORY(advisory or None, source=source.name)
         if issues:
             severities.update(issue.severity for issue in issues)
@@ -64,7 +65,7 @@ def judge(
             yield SOURCE_REASON(1, source=source.name, reason=reading.reason)
         if source.name in missing:
             yield SOURCE_MISSING(1, source=source.name)
-        if source.name in missing or reading.state.is_dark:
+        if source.name in missing or reading.state.is_unread:
             yield SOURCE_GAP(1, source=source.name, state=reading.state, reason=reading.reason)
         if reading.seconds is not None:
             yield SOURCE_DURATION(round(reading.seconds, 6), source=source.name)
@@ -130,6 +131,8 @@ def _issue_samples(source: str, issues: list[Issue], result: SourceResult) -> It
         which = {"kind": issue.kind, "subject": issue.subject}
         yield ISSUE(1, source=source, severity=issue.severity, **which)
         yield ISSUE_INFO(1, name=issue.name, reason=issue.reason, **which)
+        if issue.diagnosis:
+            yield ISSUE_CAUSE(1, **issue.diagnosis._asdict(), **which)
         yield ISSUE_START(issue.since, **which)
         if issue.key in result.kept:
             yield ISSUE_LAST_SEEN(result.kept_from, **which)

@@ -12,7 +12,7 @@ import platformdirs
 
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
-from exporter.model.issues import KINDS
+from exporter.model.issues import KINDS, NOT_CHECKED
 from exporter.settings.fields import refuse_both
 from exporter.settings.parsing import nearest, parse_section
 from exporter.settings.schema import FORMAT_VERSION, Settings
@@ -78,12 +78,13 @@ def _check_version(typed: Typed | None) -> None:
 def _check_names(settings: Settings) -> None:
     exporter = settings.exporter
     sources = [source.name for source in _SOURCES]
+    judged = [kind for kind in KINDS if kind != NOT_CHECKED.name]
     for key, what, names, known in (
         ("exporter.disabled", "source", exporter.disabled, sources),
         ("exporter.required", "source", exporter.required, sources),
-        ("exporter.severity", "issue kind", [name.partition(":")[0] for name in exporter.severity], list(KINDS)),
+        ("exporter.severity", "issue kind", [name.partition(":")[0] for name in exporter.severity], judged),
         *(
-            (f"bridge.actions.{name}.for", "issue kind", action.for_, [*KINDS, "source_unknown"])
+            (f"bridge.actions.{name}.for", "issue kind", action.for_, list(KINDS))
             for name, action in settings.bridge.actions.items()
         ),
     ):

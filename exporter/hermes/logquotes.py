@@ -3,7 +3,25 @@
 from datetime import datetime
 
 from exporter.hermes.logformat import HEADER, NEXT_RECORD, Search
-from exporter.hermes.patterns.quoting import LONGEST_QUOTE, QUOTING
+from exporter.hermes.logpattern import V19, Pattern
+
+LONGEST_QUOTE = 800
+"""In bytes. Hermes cuts each of these to 500 characters or fewer."""
+
+QUOTING = (
+    Pattern("Tool {} returned error ("),
+    Pattern("Prompt: "),
+    Pattern("User prompt: "),
+    Pattern("Delivered /steer to agent after tool batch"),
+    Pattern("Reasoning-only response (no visible content)", V19),
+    Pattern("{} (command: "),
+    Pattern("Execution {} - Command: "),
+    Pattern("[webhook] Response for "),
+    Pattern("[sms] inbound from "),
+    Pattern("Voice input from user "),
+    Pattern("{}ing image with {} prompt: "),
+)
+"""Records that hold what a user, a model or a tool wrote, with its line ends."""
 
 _QUOTING = Search({pattern: [pattern.needle] for pattern in QUOTING})
 _OUT_OF_ORDER = 2.0  # records of several threads are written a little out of order

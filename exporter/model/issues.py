@@ -2,14 +2,16 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from functools import partial
+from typing import NamedTuple, Protocol
 
 import msgspec
 
 from exporter.base.clean import clean, clean_id
+from exporter.model.metrics import declaring_source
 
 
 class Severity(StrEnum):
@@ -27,6 +29,30 @@ class Health(StrEnum):
     HEALTHY = "healthy"
 
 
+class Cause(StrEnum):
+    """Why a turn, a job or a model call failed."""
+
+    OUT_OF_CREDIT = "out_of_credit"
+    KEY_REFUSED = "key_refused"
+    MODEL_GONE = "model_gone"
+    RATE_LIMITED = "rate_limited"
+    CONTEXT_TOO_LONG = "context_too_long"
+    PROVIDER_ERROR = "provider_error"
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    CONFIG = "config"
+    CRASH = "crash"
+    SCRIPT = "script"
+    OTHER = "other"
+
+
+class Diagnosis(NamedTuple):
+    cause: Cause
+    provider: str = ""
+    evidence: str = ""
+    """Such as `HTTP 402, acme/large-1`: statuses, classes, models and places in the code, and never free text."""
+
+
 class Issue(msgspec.Struct, frozen=True):
     kind: str
     severity: Severity
@@ -34,22 +60,77 @@ class Issue(msgspec.Struct, frozen=True):
     name: str = ""
     reason: str = ""
     since: float | None = None
+    diagnosis: Diagnosis | None = None
 
     @property
     def key(self) -> tuple[str, str]:
         return self.kind, self.subject
 
 
-@dataclass(frozen=True)
+class Firing(Protocol):
+    """An issue as the bridge sees it."""
+
+    @property
+    def source(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def severity(self) -> Severity: ...
+    @property
+    def subject(self) -> str: ...
+    @property
+    def reason(self) -> str: ...
+
+
+def is_about_the_same(cause: Firing, issue: Firing) -> bool:
+    """As a rule, a cause with a subject explains only issues of that subject, or of the source so named."""
+    return cause.subject in ("", issue.subject, issue.source)
+
+
+class Case(NamedTuple):
+    """Words for one reason of a kind. What is left empty stays the kind's."""
+
+    title: str = ""
+    hint: str = ""
+    planned: bool = False
+    """The owner did it: it rings once, and is no flap."""
+
+
+KINDS: dict[str, "Kind"] = {}
+"""Every issue kind, complete once `exporter.sources` has loaded the sources."""
+
+
+@dataclass(frozen=True, eq=False)
 class Kind:
-    source: str
-    name: str
+    """Declare one with `critical`, `warning` or `info`. It belongs to the source whose folder does so."""
+
     severity: Severity
+    name: str
+    title: str
+    """What broke; the issue's name and reason follow it."""
+    _: KW_ONLY
     rule: str
-    subject: str
-    by_age: bool
-    under: tuple[str, ...]
-    """The kinds that explain it: while one of them fires, this one is folded under it."""
+    """When it is raised, for the manual."""
+    cost: str
+    """What the owner loses meanwhile."""
+    hint: str
+    """The first thing to try. It may hold `{id}` and `{name}`, and of a card `{board}` and `{task}`."""
+    recovery: str = ""
+    """Good news that is true however the issue ended, such as `Gateway is back`; the name follows it."""
+    by_reason: Mapping[str, Case] = field(default_factory=dict)
+    subject: str = ""
+    """What there is one issue for, such as `job id`."""
+    by_age: bool = False
+    """It goes by an age, so it is held back after the clock has jumped."""
+    under: tuple[str, ...] = ()
+    """The kinds that can explain it, deepest first: while one of them fires, this one is folded under it."""
+    explains: Callable[[Firing, Firing], bool] = is_about_the_same
+    """Whether an issue of this kind explains another, whose kind has this one in `under`."""
+    source: str = field(default_factory=declaring_source)
+
+    def __post_init__(self) -> None:
+        if KINDS.setdefault(self.name, self) is not self:
+            raise ValueError(f"{self.name} is declared twice")
 
     def __call__(
         self,
@@ -59,10 +140,11 @@ class Kind:
         reason: str = "",
         since: float | None = None,
         critical: bool = False,
+        diagnosis: Diagnosis | None = None,
     ) -> Issue:
         """An issue about `subject`, a stable id. Without `since`, its onset is when it was first seen."""
         severity = Severity.CRITICAL if critical else self.severity
-        return Issue(self.name, severity, clean_id(subject), clean(name), clean(reason), since)
+        return Issue(self.name, severity, clean_id(subject), clean(name), clean(reason), since, diagnosis)
 
 
 def is_called(typed: str, *names: str) -> bool:
@@ -90,32 +172,36 @@ def chosen_severity(
     return None if word == "ignore" else Severity(word)
 
 
-KINDS: dict[str, Kind] = {}
-"""Every issue kind, complete once `exporter.sources` has loaded the sources."""
-
-
-def _declare(
-    severity: Severity,
-    source: str,
-    name: str,
-    rule: str,
-    *,
-    subject: str = "",
-    by_age: bool = False,
-    under: tuple[str, ...] = (),
-) -> Kind:
-    """`rule` and `subject` are for the manual; `by_age` kinds are held back after a clock jump."""
-    if name in KINDS:
-        raise ValueError(f"{name} is declared twice")
-    return KINDS.setdefault(name, Kind(source, name, severity, rule, subject, by_age, under))
-
-
-warning = partial(_declare, Severity.WARNING)
-critical = partial(_declare, Severity.CRITICAL)
+critical = partial(Kind, Severity.CRITICAL)
+warning = partial(Kind, Severity.WARNING)
+info = partial(Kind, Severity.INFO)
 
 SOURCE_CRASHED = warning(
-    "any", "source_crashed", "A source hit a bug in the exporter. The name is the source, the reason the error's class."
+    "source_crashed",
+    "A part of the monitor crashed",
+    rule="A source hit a bug in the exporter. The name is the source, the reason the error's class.",
+    cost="This is a bug in the exporter, not a fault of Hermes. That source is not checked, but the others still are.",
+    hint="Hermes needs nothing. Run `hermes-exporter --once --log-level debug` and report the traceback.",
+    recovery="That part of the monitor works again",
+    source="any",
 )
 EXPORTER_DOWN = critical(
-    "bridge", "exporter_down", "The bridge got no usable answer from the exporter.", subject="instance"
+    "exporter_down",
+    "Unreachable",
+    rule="The bridge got no usable answer from the exporter.",
+    cost="Nothing about the agent is known. The exporter (or Prometheus), its machine or the way there is down.",
+    hint="Write to the agent to see whether its machine is up. Then run `hermes-bridge doctor`.",
+    recovery="Reachable again",
+    subject="instance",
+    source="bridge",
+)
+NOT_CHECKED = warning(
+    "source_unknown",
+    "Not checked",
+    rule="The bridge announces a source, or a whole profile, that stays unknown. It is no series of `hermes_issue`.",
+    cost="The monitor cannot read this part of Hermes, so a fault there would go unseen.",
+    hint="Ask the agent whether that part works. Run `hermes-bridge doctor` to see why it cannot be read.",
+    recovery="Checked again",
+    subject="source",
+    source="bridge",
 )

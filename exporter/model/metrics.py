@@ -1,6 +1,6 @@
 """Declaring metrics, and making samples of them."""
 
-import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -52,11 +52,15 @@ METRICS: dict[str, Metric] = {}
 """Every metric that the exporter serves, complete once `exporter.sources` has loaded the sources."""
 
 
+def declaring_source() -> str:
+    """The source or probe whose module is being loaded, so that no declaration has to repeat its name."""
+    loading = (frame for frame, _ in traceback.walk_stack(None) if frame.f_code.co_name == "<module>")
+    layer, _, inner = str(next(loading).f_globals["__name__"]).removeprefix("exporter.").partition(".")
+    return inner.partition(".")[0] if layer in ("sources", "probes") else ""
+
+
 def _declare(metric_type: MetricType, name: str, help_text: str, *labels: str, detail: bool = False) -> Metric:
-    """It belongs to the source or probe whose folder or file declares it."""
-    layer, _, inner = sys._getframe(1).f_globals["__name__"].removeprefix("exporter.").partition(".")
-    owner = inner.partition(".")[0] if layer in ("sources", "probes") else ""
-    metric = Metric(f"hermes_{name}", metric_type, help_text, labels, owner, detail)
+    metric = Metric(f"hermes_{name}", metric_type, help_text, labels, declaring_source(), detail)
     if METRICS.setdefault(metric.name, metric) is not metric:
         raise ValueError(f"{metric.name} is declared twice")
     return metric

@@ -13,7 +13,7 @@ class SourceState(StrEnum):
     OFF = "off"
 
     @property
-    def is_dark(self) -> bool:
+    def is_unread(self) -> bool:
         return self in (SourceState.UNKNOWN, SourceState.STALE)
 
 
@@ -26,7 +26,13 @@ ISSUE = gauge(
     *("source", "kind", "severity", "subject"),
 )
 ISSUE_INFO = gauge(
-    "issue_info", "An issue's display name and its cause in a word.", "kind", "subject", "name", "reason"
+    "issue_info", "An issue's display name and its reason in a word.", "kind", "subject", "name", "reason"
+)
+ISSUE_CAUSE = gauge(
+    "issue_cause_info",
+    "Why the turns, the job or the model calls of an issue failed, with the evidence.",
+    *("kind", "subject", "cause", "provider", "evidence"),
+    detail=True,
 )
 ISSUE_START = gauge("issue_start_timestamp_seconds", "When the issue began.", "kind", "subject")
 ISSUE_LAST_SEEN = gauge(

@@ -10,7 +10,7 @@ def watched_profiles(context: Context) -> list[Profile]:
     return context.of(context.home.root).shared(_list_watched)
 
 
-def leads(context: Context) -> bool:
+def is_main_profile(context: Context) -> bool:
     """Whether this profile carries what the settings name only once, such as a backup's status file."""
     names = context.settings.profiles
     return context.profile.name == (names[0] if names and DEFAULT_PROFILE not in names else DEFAULT_PROFILE)

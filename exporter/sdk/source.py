@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 from exporter.base.clean import clean_id
@@ -12,11 +13,22 @@ from exporter.model.metrics import Sample
 from exporter.model.verdicts import SourceState
 from exporter.sdk.context import Context
 
-__all__ = ["Context", "Finding", "Gap", "Keep", "Linger", "Source", "Store", "each_part", "unjudged"]
+__all__ = [
+    "Context",
+    "Finding",
+    "KeepFiring",
+    "PartlyRead",
+    "Section",
+    "Source",
+    "Store",
+    "Unchecked",
+    "each_part",
+    "unknown_part",
+]
 
 
 @dataclass(frozen=True)
-class Gap:
+class PartlyRead:
     """The source read only part: its state is not ok, but what it yielded is still served."""
 
     state: SourceState
@@ -24,7 +36,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Keep:
+class Unchecked:
     """The subject and those under it (`subject/…`) could not be judged, so their earlier issues stand. `""` is all."""
 
     subject: str
@@ -35,7 +47,7 @@ class Keep:
 
 
 @dataclass(frozen=True)
-class Linger:
+class KeepFiring:
     """An issue that goes on if it stood before, but may not begin now."""
 
     issue: Issue
@@ -51,12 +63,12 @@ class Store:
     """It was put away on purpose, so it is missed no longer."""
 
 
-Finding = Sample | Issue | Gap | Keep | Linger | Store
+Finding = Sample | Issue | PartlyRead | Unchecked | KeepFiring | Store
 
 
-def unjudged(reason: str, subject: str = "") -> tuple[Gap, Keep]:
+def unknown_part(reason: str, subject: str = "") -> tuple[PartlyRead, Unchecked]:
     """A part gave no answer: the source is unknown, and the earlier issues of `subject`, or all, stand."""
-    return Gap(SourceState.UNKNOWN, reason), Keep(subject)
+    return PartlyRead(SourceState.UNKNOWN, reason), Unchecked(subject)
 
 
 def each_part(context: Context, *parts: Callable[[Context], Iterable[Finding]]) -> Iterator[Finding]:
@@ -65,7 +77,17 @@ def each_part(context: Context, *parts: Callable[[Context], Iterable[Finding]]) 
         try:
             yield from part(context)
         except (Unknown, SchemaMissing) as error:
-            yield from unjudged(str(error))
+            yield from unknown_part(str(error))
+
+
+class Section(Enum):
+    """The headings of the details, in order."""
+
+    CHAT = "💬 Chat"
+    MODELS = "🧠 Models"
+    KNOWLEDGE = "📚 Knowledge"
+    WORK = "🗓 Work"
+    MACHINE = "🖥 Machine"
 
 
 @dataclass(frozen=True)
@@ -74,6 +96,10 @@ class Source:
 
     name: str
     read: Callable[[Context], Iterable[Finding]]
+    title: str = ""
+    rank: int = 1000
+    """Its place on the message: the lowest comes first."""
+    section: Section = Section.MACHINE
     root_wide: bool = False
     """Read once, as `default`, and not for each profile."""
     advisory: bool = False

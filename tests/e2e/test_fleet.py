@@ -130,14 +130,14 @@ def test_values_that_linger_beside_a_dead_target_are_not_shown():
     def series(name, value, **labels):
         return {"metric": {"__name__": name, "instance": "a", **labels}, "value": [1, str(value)]}
 
-    lingering = [
+    keep_firing = [
         series("up", 0),
         series("hermes_health", 1, profile="default", status="healthy"),
         series("hermes_exporter_scrape_timestamp_seconds", Clock().now()),
         series("hermes_disk_free_bytes", "NaN", profile="default"),
         series("hermes_disk_size_bytes", "+Inf", profile="default"),
     ]
-    with Canned(Response(200, {"status": "success", "data": {"result": lingering}})) as server:
+    with Canned(Response(200, {"status": "success", "data": {"result": keep_firing}})) as server:
         _, screen = look(prometheus={"url": server.url})
     assert as_text(screen).startswith("🔴") and "scrape failed" in as_text(screen)
 

@@ -3,7 +3,7 @@
 import re
 
 from bridge.control.commands import MENU
-from bridge.screen.describe import all_wording
+from exporter.model.issues import KINDS
 from tests.support.gateway_engine import FORK, both_engines
 
 CHAT_COMMANDS = """
@@ -18,7 +18,7 @@ def test_every_chat_command_in_a_hint_exists(engine, tmp_path):
     known = {*engine.run_python(CHAT_COMMANDS, tmp_path).split(), *MENU}
     named = {
         (kind, command)
-        for kind, wording in all_wording().items()
+        for kind, wording in KINDS.items()
         for hint in (wording.hint, *(case.hint for case in wording.by_reason.values()))
         for command in re.findall(r"(?<![\w.}/~])/([a-z][a-z-]*)(?![\w/])", hint)
         if engine is FORK or kind not in RAISED_ONLY_ON_THE_FORK

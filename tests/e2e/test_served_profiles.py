@@ -33,7 +33,7 @@ def watch(studio):
 
 def faults(watch):
     seen = watch.scrape()
-    dark = {(each.name, name) for each in seen.installation.profiles for name, s in each.sources.items() if s.is_dark}
+    dark = {(each.name, name) for each in seen.installation.profiles for name, s in each.sources.items() if s.is_unread}
     return dark | {(issue.profile, issue.kind) for issue in seen.installation.issues}
 
 

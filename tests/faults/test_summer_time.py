@@ -7,9 +7,9 @@ import pytest
 
 from bridge.alerts.notifications import is_quiet
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.cron import change_job
-from bridge.text import humanize
 from exporter.console.settings import settings_from
+from exporter.screen import humanize
+from exporter.sources.cron.demo import change_job
 from exporter.sources.usage.periods import Calendar
 from tests.support.scraping import scrape_stage
 

@@ -8,10 +8,14 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from bridge.demo.scenes import agent, cron, providers, set_stage, turns
-from bridge.demo.sessions import add_row
+from bridge.demo.scenes import set_stage
+from exporter.sdk.stage import add_row
+from exporter.sources.agent import demo as agent
+from exporter.sources.cron import demo as cron
 from exporter.sources.limits.builtin import QUOTA
 from exporter.sources.limits.quota import Quota
+from exporter.sources.providers import demo as providers
+from exporter.sources.turns import demo as turns
 from tests.support import telegram_faults
 from tests.support.dashboards import DASHBOARDS, RULES, panel, panels
 from tests.support.exporters import Served

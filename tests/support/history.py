@@ -18,7 +18,6 @@ from bridge.daemon.reporter import Reporter
 from bridge.feeds.assemble import assemble
 from bridge.history.reading import history_file, read_store
 from bridge.history.writer import Writer
-from bridge.model.snapshot import Installation, Snapshot
 from bridge.reports.as_json import report_json
 from bridge.reports.documents import make_report
 from bridge.text.render import as_text
@@ -27,6 +26,7 @@ from exporter.base.state_folder import Role, StateFolder
 from exporter.console.settings import settings_from
 from exporter.model import verdicts
 from exporter.model.issues import KINDS
+from exporter.screen.snapshot import Installation, Snapshot
 from exporter.sources import cron, disk, gateway, host, kanban, usage, version
 from exporter.sources.cron.totals import RUNS_TOTAL
 from exporter.sources.limits import account

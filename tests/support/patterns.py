@@ -3,8 +3,8 @@
 import importlib
 import pkgutil
 
-from exporter.hermes import patterns
-from exporter.hermes.patterns.pattern import Pattern
+import exporter
+from exporter.hermes.logpattern import Pattern
 
 
 def _patterns_in(value):
@@ -15,8 +15,9 @@ def _patterns_in(value):
 
 
 def _of(name):
-    declared = vars(importlib.import_module(f"{patterns.__name__}.{name}"))
+    declared = vars(importlib.import_module(name))
     return list(dict.fromkeys(_patterns_in([value for key, value in declared.items() if not key.startswith("__")])))
 
 
-PATTERNS = {module.name: found for module in pkgutil.iter_modules(patterns.__path__) if (found := _of(module.name))}
+_MODULES = [each.name for each in pkgutil.walk_packages(exporter.__path__, "exporter.") if ".patterns" in each.name]
+PATTERNS = {name: found for name in (*_MODULES, "exporter.hermes.logquotes") if (found := _of(name))}

@@ -13,7 +13,6 @@ seen = scrape_stage(set_stage(tmp_path, NOW, "cron_failed"))         # a demo ho
 from contextlib import closing
 
 from bridge.feeds.text import parse_scrape
-from bridge.model.snapshot import Snapshot
 from bridge.screen.compose import compose
 from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock, SetClock
@@ -22,6 +21,7 @@ from exporter.collect.runner import Runner
 from exporter.console.settings import settings_from
 from exporter.hermes.home import find_home
 from exporter.hermes.process_table import ProcessTable
+from exporter.screen.snapshot import Snapshot
 
 ROOMY_DISK = (100 * 10**9, 40 * 10**9, 60 * 10**9)
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from bridge.channels.discord import colours
 from bridge.channels.discord.markdown import markdown_line
-from bridge.text import humanize
-from bridge.text.document import Line, Span, Style, bracketed, joined, line, name
 from exporter.base.clean import clean, printable
 from exporter.model.status import Outcome, Turn
+from exporter.screen import humanize
+from exporter.screen.document import Line, Span, Style, bracketed, joined, line, name
 from exporter.settings.bridge.discord import CardSettings
 
 _COLOURS = {"busy": colours.BLUE, "attention": colours.YELLOW, "done": colours.GREEN, "failed": colours.RED}

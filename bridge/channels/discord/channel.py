@@ -10,11 +10,11 @@ from bridge.channels.discord.credentials import Webhook
 from bridge.channels.discord.markdown import as_markdown
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.screen.notes import Notes, replacement_banner, sent_anew
-from bridge.text.document import Document
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 from exporter.model.issues import Health
+from exporter.screen.document import Document
 
 _DESCRIPTION_LENGTH, _CONTENT_LENGTH = 4096, 2000
 _COLOURS = {Health.HEALTHY: colours.GREEN, Health.WARNING: colours.YELLOW, Health.CRITICAL: colours.RED}

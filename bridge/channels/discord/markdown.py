@@ -2,8 +2,8 @@
 
 import re
 
-from bridge.text.document import Document, Line, Span, Style
 from bridge.text.fit import fit, utf16_length
+from exporter.screen.document import Document, Line, Span, Style
 
 _MARKUP = re.compile(r"[\\*_~`|>\[\]<]")
 _BLOCK_START = re.compile(r"^(\s*)([#-])")

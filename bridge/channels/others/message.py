@@ -7,10 +7,10 @@ from urllib.parse import parse_qs
 from apprise import NotifyBase, NotifyFormat, NotifyType
 
 from bridge.channels.ntfy import LOUD, QUIET
-from bridge.text.document import Document, Line, text_of
 from bridge.text.fit import fit
 from bridge.text.render import as_plain, as_text
 from exporter.model.issues import Health
+from exporter.screen.document import Document, Line, text_of
 
 _HIGH_OR_MODERATE = ("priority", "high", "moderate")
 _PRIORITIES = {

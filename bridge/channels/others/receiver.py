@@ -13,8 +13,8 @@ from apprise.attachment.memory import AttachMemory
 from bridge.channels.interface import Confirmed, Delivery, Failed
 from bridge.channels.others.message import arguments, kind_of, parameters_of, tuned_url
 from bridge.channels.url_file import read_url
-from bridge.text.document import Document
 from exporter.base.errors import SetupError
+from exporter.screen.document import Document
 from exporter.settings.bridge.channels import ChannelSettings
 
 _PATIENCE = 20.0

@@ -11,9 +11,9 @@ from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
 from bridge.channels.telegram.status_message import StatusMessage, UnansweredSend
 from bridge.channels.telegram.texts import post
-from bridge.text.document import Document
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
+from exporter.screen.document import Document
 
 _WAIT_FOR_LAST_TICK = 1.5
 

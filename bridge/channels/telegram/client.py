@@ -10,9 +10,9 @@ from telegram.request import HTTPXRequest
 
 from bridge.channels.telegram.account import Bot, Place
 from bridge.channels.telegram.answers import interpret
-from bridge.text.document import Buttons
 from exporter.base.errors import SetupError
 from exporter.base.http_client import client_options
+from exporter.screen.document import Buttons
 
 T = TypeVar("T")
 

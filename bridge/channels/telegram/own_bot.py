@@ -15,7 +15,7 @@ from telegram.warnings import PTBUserWarning
 from bridge.channels.telegram.account import Place
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
-from bridge.text.document import Button, Buttons
+from exporter.screen.document import Button, Buttons
 
 LONGEST_POLL = 50
 FULL_BATCH = 100

@@ -11,8 +11,8 @@ from bridge.channels.telegram.client import BotApi, Text
 from bridge.channels.telegram.record import PinState, TelegramRecord
 from bridge.channels.telegram.texts import deliver, marker_of
 from bridge.screen.notes import Notes, replacement_banner, sent_anew
-from bridge.text.document import Line, line
 from exporter.base.clock import HOUR, Clock
+from exporter.screen.document import Line, line
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

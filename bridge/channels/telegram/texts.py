@@ -8,8 +8,8 @@ from typing import TypeVar
 from bridge.channels.telegram.account import Place
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi, Text
-from bridge.text.document import Document
 from bridge.text.render import TELEGRAM_LENGTH, as_html, as_plain
+from exporter.screen.document import Document
 
 T = TypeVar("T")
 

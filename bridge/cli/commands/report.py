@@ -7,11 +7,11 @@ from bridge.cli.commands.history import checked_file, format_option, seconds_of
 from bridge.cli.flags import bridge_flags
 from bridge.reports.as_json import report_json
 from bridge.reports.documents import make_report
-from bridge.text.document import Document
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.commandline import current_settings
+from exporter.screen.document import Document
 
 chart_option = click.option(
     "--chart", type=click.Path(dir_okay=False, path_type=Path), help="Also write the report's chart to this PNG file."

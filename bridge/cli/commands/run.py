@@ -44,7 +44,7 @@ _SHORTEST_SAFE_PERIOD = 10.0
 def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
     watch = SettingsWatch()
-    all_topics()  # a stray topic ends the start, and not every screen
+    all_topics()  # a broken source ends the start, and not every screen
     gc.freeze()  # what is loaded by now stays for good, so no collection need look at it
     opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
     asyncio.run(Reloader(watch, opener).run(current_settings("info")))

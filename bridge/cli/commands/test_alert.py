@@ -5,9 +5,9 @@ from bridge.channels.channel import Channel
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.one_shot import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
-from bridge.text.document import Document, line
 from exporter.base.clock import Clock
 from exporter.console.commandline import current_settings
+from exporter.screen.document import Document, line
 
 
 @click.command("test-alert")

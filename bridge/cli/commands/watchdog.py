@@ -18,9 +18,7 @@ from bridge.feeds.feed import look_once
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.model.observation import Observation
-from bridge.model.snapshot import Snapshot
 from bridge.reports.status import issue_reports
-from bridge.text.document import Document
 from bridge.watchdog import verdict
 from bridge.watchdog.memory import ExporterState, ResumedExporter
 from exporter.base.clock import Clock
@@ -28,6 +26,8 @@ from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Stored
 from exporter.console.commandline import current_settings
+from exporter.screen.document import Document
+from exporter.screen.snapshot import Snapshot
 from exporter.settings.parsing import nearest
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources

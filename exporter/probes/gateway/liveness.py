@@ -111,7 +111,7 @@ def is_halted(context: Context) -> bool:
 
 
 def known_gateway(context: Context) -> Gateway | None:
-    """For other sources, which must not go dark with this one: also `None` if its files cannot be read."""
+    """For other sources, which must not turn unknown with this one: also `None` if its files cannot be read."""
     try:
         return serving_gateway(context)
     except Unknown:

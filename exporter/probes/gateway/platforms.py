@@ -10,12 +10,12 @@ from exporter.base.errors import Unknown, Unsupported
 from exporter.base.store import Format
 from exporter.hermes.config import HermesConfig
 from exporter.hermes.inbound import WEEK
+from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns.host import PLATFORM_LEFT_OUT
-from exporter.hermes.patterns.pattern import match_any, needles
 from exporter.hermes.sqlite import Database
 from exporter.probes import state_db
 from exporter.probes.gateway.liveness import Gateway, is_parked, known_gateway
+from exporter.probes.gateway.patterns import PLATFORM_LEFT_OUT
 from exporter.sdk.source import Context
 
 # Those that the engines ship. A session's source can also be `cli`, `cron` or any word that a script chose.

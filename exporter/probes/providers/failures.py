@@ -9,12 +9,13 @@ from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.hermes.fields import to_time
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns.providers import ERROR_TYPE, FAILED_CALL, PROVIDER, STATUS
 from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
-from exporter.model.issues import Issue, warning
+from exporter.model.issues import Issue
 from exporter.model.metrics import counter, gauge
 from exporter.probes import state_db
+from exporter.probes.providers.issues import PROVIDER_FAILING
+from exporter.probes.providers.patterns import ERROR_TYPE, FAILED_CALL, PROVIDER, STATUS
 from exporter.sdk.source import Context, Finding
 
 _ENOUGH, _WINDOW = 5, 15 * MINUTE
@@ -30,12 +31,6 @@ LAST_FAILURE = gauge(
     "provider_last_failure_timestamp_seconds", "The newest failed call in the log.", "provider", detail=True
 )
 
-FAILING = warning(
-    "providers",
-    "provider_failing",
-    "5 calls failed in the last 15 minutes, and none worked since. It is critical if no other provider has answered.",
-    subject="provider",
-)
 
 FAILURES_FORMAT = Format("provider-failures", 1, Tally)
 
@@ -97,7 +92,7 @@ def failing_providers(context: Context) -> Iterator[Issue]:
         streak = [failure for failure in failures if failure.time > answers.get(provider, 0)]
         if len(streak) >= _ENOUGH:
             began, status = streak[0].time, streak[-1].status
-            yield FAILING(
+            yield PROVIDER_FAILING(
                 provider,
                 name=provider,
                 reason=f"HTTP {status}" if status.isdigit() else status,

@@ -5,19 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exporter.hermes.fields import Fields, to_time
-from exporter.model.issues import Issue, warning
+from exporter.model.issues import Issue
+from exporter.probes.providers.issues import LOGIN_DEAD
 from exporter.sdk.source import Context
 
 _FILE = "auth.json"
 _ALIASES = {"claude": "anthropic", "claude-code": "anthropic", "codex": "openai-codex", "google": "gemini"}
-
-LOGIN_DEAD = warning(
-    "providers",
-    "login_dead",
-    "Hermes marked a credential dead, or recorded an authentication error that no later login has mended. "
-    "Critical when that leaves the model in use no login.",
-    subject="provider",
-)
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.status import KNOWN_STATES, AgentState, Turn
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.probes.plugin.files import plugin_folder
 from exporter.probes.plugin.reports import Life, Reports, plugin_reports
-from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.agent.issues import AGENT_TURN_HUNG, AGENT_WAITING
 from exporter.sources.agent.present import profile_status
 from exporter.sources.agent.totals import read_totals
 
@@ -31,25 +31,11 @@ PLUGIN_UP = gauge("agent_plugin_up", "1 while the plugin reports from the gatewa
 RUNNING_TURNS = gauge("agent_running_turns", "Turns under way, in every Hermes process.", "platform")
 LAST_ERROR = gauge("agent_last_error_timestamp_seconds", "When a turn last failed or was lost, and why.", "kind")
 
-WAITING = warning(
-    "agent",
-    "agent_waiting",
-    "A turn has waited `agent.waiting_after` for an approval or an answer. Needs the plugin.",
-    subject="platform",
-)
-TURN_HUNG = warning(
-    "agent",
-    "agent_turn_hung",
-    "A turn has made no progress for `agent.hung_after`. Needs the plugin.",
-    subject="platform",
-    by_age=True,
-)
-
 
 def read(context: Context) -> Iterator[Finding]:
     status, reports = profile_status(context), plugin_reports(context)
     if status.problem:
-        yield from unjudged(status.problem)
+        yield from unknown_part(status.problem)
     if status.state is not AgentState.UNKNOWN:
         yield from STATE.one_of(status.state, KNOWN_STATES)
         yield STATE_START(status.since)
@@ -65,7 +51,7 @@ def read(context: Context) -> Iterator[Finding]:
     try:
         yield from read_totals(context, reports)
     except Unknown as error:
-        yield Gap(SourceState.UNKNOWN, str(error))
+        yield PartlyRead(SourceState.UNKNOWN, str(error))
 
 
 def _running_turns(context: Context, reports: Reports) -> Iterator[Finding]:
@@ -80,9 +66,13 @@ def _judge(context: Context, turn: Turn) -> Iterator[Finding]:
     limits = context.settings.of(AgentSettings)
     if turn.waiting_since:
         if context.now - turn.waiting_since >= limits.waiting_after:
-            yield WAITING(turn.platform, name=turn.platform, reason=turn.waiting_for or "", since=turn.waiting_since)
+            yield AGENT_WAITING(
+                turn.platform, name=turn.platform, reason=turn.waiting_for or "", since=turn.waiting_since
+            )
     elif turn.progress_at and context.now - turn.progress_at >= limits.hung_after:
-        yield TURN_HUNG(turn.platform, name=turn.platform, reason=turn.tool or "model call", since=turn.progress_at)
+        yield AGENT_TURN_HUNG(
+            turn.platform, name=turn.platform, reason=turn.tool or "model call", since=turn.progress_at
+        )
 
 
-SOURCE = Source("agent", read)
+SOURCE = Source("agent", read, title="Agent", rank=240, section=Section.CHAT)

@@ -9,15 +9,24 @@ from exporter.base.clock import CLOCK_SLACK
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import MB
 from exporter.base.store import Format
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
-from exporter.sdk.profiles import leads
-from exporter.sdk.source import Context, Finding, Gap, Keep, Linger, Source, Store, unjudged
+from exporter.sdk.profiles import is_main_profile
+from exporter.sdk.source import (
+    Context,
+    Finding,
+    KeepFiring,
+    PartlyRead,
+    Source,
+    Store,
+    Unchecked,
+    unknown_part,
+)
 from exporter.settings import values as v
 from exporter.settings.fields import optional, refuse_both, setting, source_settings
 from exporter.sources.backup import status
 from exporter.sources.backup.archives import archives_in, own_backups
+from exporter.sources.backup.issues import BACKUP_FAILED, BACKUP_STALE, BACKUP_UNREADABLE
 
 
 @source_settings("backup")
@@ -45,15 +54,6 @@ OWN = gauge(
     detail=True,
 )
 
-FAILED = warning("backup", "backup_failed", "The status file says that the last run, or its integrity check, failed.")
-STALE = warning(
-    "backup",
-    "backup_stale",
-    "The last run or newest archive is older than `backup.max_age`, or the directory has none.",
-    by_age=True,
-)
-UNREADABLE = warning("backup", "backup_unreadable", "The status file or directory is set, but cannot be read.")
-
 
 class _Remembered(msgspec.Struct):
     """A failed or unfinished run overwrites the only record of the last good one."""
@@ -68,13 +68,13 @@ BACKUP_FORMAT = Format("backup", 1, _Remembered)
 def read(context: Context) -> Iterator[Finding]:
     settings = context.settings.of(BackupSettings)
     file, folder = settings.status_file, settings.directory
-    if file and leads(context):
+    if file and is_main_profile(context):
         yield from _held_to_max_age(context, "status_file", _from_status(context, file))
-    elif folder and leads(context):
+    elif folder and is_main_profile(context):
         yield from _held_to_max_age(context, "directory", _from_directory(context, folder))
     else:
         yield from _from_hermes(context)
-    yield Store("Hermes' own backup", retired=bool(file or folder) and leads(context))
+    yield Store("Hermes' own backup", retired=bool(file or folder) and is_main_profile(context))
 
 
 def _held_to_max_age(context: Context, method: str, findings: Iterator[Finding]) -> Iterator[Finding]:
@@ -84,9 +84,9 @@ def _held_to_max_age(context: Context, method: str, findings: Iterator[Finding])
         yield from list(findings)
     except Unknown as error:
         # After the clock is set back, a good backup's time lies in the future.
-        unreadable = UNREADABLE(reason=str(error))
-        yield Linger(unreadable) if context.settling else unreadable
-        yield from unjudged(str(error))
+        unreadable = BACKUP_UNREADABLE(reason=str(error))
+        yield KeepFiring(unreadable) if context.settling else unreadable
+        yield from unknown_part(str(error))
 
 
 def _from_status(context: Context, file: Path) -> Iterator[Finding]:
@@ -99,11 +99,11 @@ def _from_status(context: Context, file: Path) -> Iterator[Finding]:
     remembered = _remember(context, run)
     yield from (LAST_SUCCESS(remembered.last_success), LAST_RUN(run.finished_at), VERIFIED(run.verified))
     if run.failure:
-        yield FAILED(reason=run.failure, since=run.finished_at)
+        yield BACKUP_FAILED(reason=run.failure, since=run.finished_at)
     elif remembered.unfinished_since:
-        yield Keep("")  # that a new run has begun mends nothing
+        yield Unchecked("")  # that a new run has begun mends nothing
         if remembered.last_success is None:
-            yield Gap(SourceState.UNKNOWN, "the first run has not finished")
+            yield PartlyRead(SourceState.UNKNOWN, "the first run has not finished")
     yield from _stale(context, run.finished_at or remembered.last_success or remembered.unfinished_since)
 
 
@@ -126,12 +126,12 @@ def _from_directory(context: Context, folder: Path) -> Iterator[Finding]:
     elif archives:
         raise Unknown("every archive's time is in the future")
     else:
-        yield STALE(reason="the directory has no archive")
+        yield BACKUP_STALE(reason="the directory has no archive")
 
 
 def _stale(context: Context, made_at: float | None) -> Iterator[Finding]:
     if made_at is not None and context.now > (due := made_at + context.settings.of(BackupSettings).max_age):
-        yield STALE(since=due)
+        yield BACKUP_STALE(since=due)
 
 
 def _from_hermes(context: Context) -> Iterator[Finding]:
@@ -143,4 +143,4 @@ def _from_hermes(context: Context) -> Iterator[Finding]:
     yield from (OWN(archive.made_at, kind=kind) for kind, archive in backups.items())
 
 
-SOURCE = Source("backup", read)
+SOURCE = Source("backup", read, title="Backup", rank=120)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from exporter.base.errors import Unknown
 from exporter.hermes.config import CONFIG_FILE
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sdk.source import Context, Finding, Source, unknown_part
 from exporter.sources.config.access import Stat, read_access
 from exporter.sources.config.changes import read_changes
-from exporter.sources.config.validity import CONFIG_INVALID, REFUSALS, VALID, why_invalid
+from exporter.sources.config.issues import CONFIG_INVALID
+from exporter.sources.config.validity import REFUSALS, VALID, why_invalid
 
 
 def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
@@ -16,7 +17,7 @@ def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
     try:
         reason = why_invalid(context)
     except Unknown as error:
-        yield from unjudged(str(error))
+        yield from unknown_part(str(error))
         return
     yield VALID(reason is None)
     if reason:
@@ -24,4 +25,4 @@ def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
     yield from read_changes(context)
 
 
-SOURCE = Source("config", read, watches=(REFUSALS,), stores=(CONFIG_FILE,))
+SOURCE = Source("config", read, title="Config", rank=110, watches=(REFUSALS,), stores=(CONFIG_FILE,))

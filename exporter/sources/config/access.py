@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from os import R_OK, W_OK, X_OK
 
 from exporter.base.files import stat_file
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.files import HEARTBEAT_FILE
 from exporter.probes.gateway.liveness import known_gateway
-from exporter.sdk.source import Context, Finding, Keep
+from exporter.sdk.source import Context, Finding, Unchecked
+from exporter.sources.config.issues import FILE_UNREADABLE
 
 Stat = Callable[[str], os.stat_result]
 
@@ -27,13 +27,6 @@ _CRON_AND_LOGINS = ("cron", "auth.", ".env")
 
 CLOSED = gauge("config_unreadable_files", "Files that Hermes needs and that another user has closed to it.")
 
-FILE_UNREADABLE = warning(
-    "config",
-    "file_unreadable",
-    "A file that Hermes needs belongs to another user and is closed to the home's owner. Critical for cron and logins.",
-    subject="file",
-)
-
 
 def read_access(context: Context, stat: Stat) -> Iterator[Finding]:
     home, closed = stat(str(context.path)), {}
@@ -42,7 +35,7 @@ def read_access(context: Context, stat: Stat) -> Iterator[Finding]:
         try:
             file = stat(path)
         except PermissionError:
-            yield Keep(name)
+            yield Unchecked(name)
         except OSError:
             continue
         else:

@@ -9,25 +9,18 @@ import yaml
 from exporter.base.errors import Unknown
 from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, stat_file
 from exporter.hermes.config import CONFIG_FILE, Malformed, Unresolved
+from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns.host import CONFIG_REFUSED
-from exporter.hermes.patterns.pattern import match_any, needles
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.version import hermes_version
 from exporter.probes.version.number import order
 from exporter.sdk.source import Context
+from exporter.sources.config.issues import REPEATED_KEY, SYNTAX, TIMEZONE
+from exporter.sources.config.patterns import CONFIG_REFUSED
 
-SYNTAX, REPEATED_KEY, TIMEZONE = "syntax", "repeated key", "timezone"
 _KNOWN_TO_REFUSE_REPEATS = (0, 22)  # an earlier release that does so shows it in its log
 
 VALID = gauge("config_valid", "1 while Hermes can use all of its config.yaml.")
-
-CONFIG_INVALID = warning(
-    "config",
-    "config_invalid",
-    "Hermes cannot use `config.yaml`, or a part of it. The reason is `syntax`, `repeated key` or `timezone`.",
-)
 
 
 def _refusal(record: LogRecord) -> float | None:

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from exporter.base.errors import Unknown, Unsupported
-from exporter.model.issues import warning
 from exporter.model.metrics import Sample, by_metric, gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
-from exporter.sdk.source import Context, Finding, Keep, Source, unjudged
+from exporter.sdk.source import Context, Finding, Section, Source, Unchecked, unknown_part
 from exporter.sources.cron import ticker
 from exporter.sources.cron.expected import read_expected
-from exporter.sources.cron.hollow import HOLLOW, read_hollow
+from exporter.sources.cron.hollow import read_hollow
+from exporter.sources.cron.issues import CRON_BLOCKED, CRON_FAILED, CRON_HOLLOW, CRON_OVERDUE, CRON_UNDELIVERED
 from exporter.sources.cron.logged import SKIPPED_SKILLS, SKIPPED_SLOTS
 from exporter.sources.cron.remarks import read_remarks
 from exporter.sources.cron.totals import count_runs
@@ -31,19 +31,6 @@ STREAK = gauge("cron_job_failure_streak", "Runs that failed in a row.", "job_id"
 DELIVERY_STREAK = gauge("cron_job_delivery_failure_streak", "Deliveries that failed in a row.", "job_id")
 LAST_FAILURE = gauge(
     "cron_job_last_failure_timestamp_seconds", "When a run last failed, with the error as a word.", "job_id", "reason"
-)
-
-FAILED = warning(
-    "cron",
-    "cron_failed",
-    "An active job's last run failed; or a finished job's did, within 24 hours.",
-    subject="job id",
-    under=("cron_unscheduled",),
-)
-UNDELIVERED = warning("cron", "cron_undelivered", "An active job ran, but its result was not sent.", subject="job id")
-BLOCKED = warning("cron", "cron_blocked", "Hermes refuses to run the job with its present config.", subject="job id")
-OVERDUE = warning(
-    "cron", "cron_overdue", "An active job is later than `cron.overdue_after`.", subject="job id", by_age=True
 )
 
 
@@ -128,16 +115,16 @@ def _issues(
         return
     name = job_name(context, job.id)
     if job.error:
-        kind = BLOCKED if job.blocked and active else FAILED
+        kind = CRON_BLOCKED if job.blocked and active else CRON_FAILED
         yield kind(job.id, name=name, reason=job.error, since=job.last_run_at)
     if isinstance(hollow, Unknown):
-        yield from unjudged(str(hollow), job.id)
+        yield from unknown_part(str(hollow), job.id)
     elif hollow:
-        yield HOLLOW(job.id, name=name, reason=hollow, since=job.last_run_at)
+        yield CRON_HOLLOW(job.id, name=name, reason=hollow, since=job.last_run_at)
     if job.delivery_error and active:
-        yield UNDELIVERED(job.id, name=name, reason=job.delivery_error, since=job.last_run_at)
+        yield CRON_UNDELIVERED(job.id, name=name, reason=job.delivery_error, since=job.last_run_at)
     if overdue and active and not (runs and runs.open):
-        yield OVERDUE(job.id, name=name, since=job.next_run_at)
+        yield CRON_OVERDUE(job.id, name=name, since=job.next_run_at)
 
 
 def _deleted_jobs(
@@ -145,14 +132,22 @@ def _deleted_jobs(
 ) -> Iterator[Finding]:
     """Hermes 0.19 deletes a job after its last run, even a failed one. A job that its owner deleted is no issue."""
     if history is None:
-        yield from (Keep(job_id) for job_id in known.keys() - present)
+        yield from (Unchecked(job_id) for job_id in known.keys() - present)
         return
     for job_id, runs in history.by_job.items():
         last = runs.newest
         if job_id in present or last is None or not last.failed:
             continue
         if known[job_id].ends_after_next_run and context.now - last.ended_at < FINISHED_JOB_SHOWN_FOR:
-            yield FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
+            yield CRON_FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
 
 
-SOURCE = Source("cron", read, watches=(SKIPPED_SKILLS, SKIPPED_SLOTS), stores=("cron/jobs.json",))
+SOURCE = Source(
+    "cron",
+    read,
+    title="Cron",
+    rank=190,
+    section=Section.WORK,
+    watches=(SKIPPED_SKILLS, SKIPPED_SLOTS),
+    stores=("cron/jobs.json",),
+)

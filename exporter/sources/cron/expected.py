@@ -7,30 +7,17 @@ import msgspec
 
 from exporter.base.errors import Unknown
 from exporter.base.store import Format
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.cron.jobs import Job, JobState, hash_name, read_jobs
 from exporter.probes.cron.known import job_name
 from exporter.probes.cron.runs import History
 from exporter.probes.cron.settings import CronSettings
-from exporter.sdk.profiles import leads, watched_profiles
+from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding
+from exporter.sources.cron.issues import CRON_MISSED
 
 EXPECTED = gauge("cron_job_expected_seconds", "How long the job may go without a good run, by `cron.expect`.", "job_id")
 LAST_GOOD = gauge("cron_job_last_good_run_timestamp_seconds", "When an expected job last had a good run.", "job_id")
-
-MISSED = warning(
-    "cron",
-    "cron_missed",
-    "A job in `cron.expect` has had no good run for that long, even if it was paused or deleted.",
-    subject="job id",
-    by_age=True,
-    under=(
-        *("gateway_down", "dispatch_halted", "cron_ticker_silent", "cron_ticks_failing", "cron_unscheduled"),
-        *("cron_failed", "cron_blocked", "cron_undelivered", "cron_hollow", "cron_overdue"),
-        *("cron_stuck", "cron_interrupted"),
-    ),
-)
 
 
 class _Expected(msgspec.Struct, frozen=True):
@@ -59,7 +46,7 @@ def read_expected(
         times = [before.good_at, *(_last_good(each, history, hollow, before) for each in matches)]
         expected = _Expected(before.since, job.id if job else before.job_id, max(filter(None, times), default=None))
         current[name] = expected
-        if expected.job_id or (leads(context) and not _is_elsewhere(context, name)):
+        if expected.job_id or (is_main_profile(context) and not _is_elsewhere(context, name)):
             yield from _judge(context, name, deadline, expected, job)
     if current != earlier:
         stored.value = _Expectations(current)
@@ -74,7 +61,7 @@ def _judge(context: Context, name: str, deadline: float, expected: _Expected, jo
         gone = "deleted" if expected.job_id else "no such job"
         reason = gone if job is None else "" if job.state is JobState.ACTIVE else job.state
         shown = job_name(context, job_id)
-        yield MISSED(job_id, name=name if shown == job_id else shown, reason=reason, since=due)
+        yield CRON_MISSED(job_id, name=name if shown == job_id else shown, reason=reason, since=due)
 
 
 def _is_named(context: Context, job: Job, name: str) -> bool:

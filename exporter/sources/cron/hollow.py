@@ -8,21 +8,14 @@ from pathlib import Path
 from exporter.base.clock import CLOCK_SLACK, HOUR
 from exporter.base.errors import Unknown
 from exporter.base.files import MB, list_folder, open_regular, stat_file
-from exporter.hermes.patterns import host as patterns
-from exporter.model.issues import warning
 from exporter.probes.cron.jobs import Job
 from exporter.sdk.source import Context
+from exporter.sources.cron import patterns
+from exporter.sources.cron.issues import SCRIPT, SKILL
 from exporter.sources.cron.logged import SKIPPED_SKILLS, last_logged
 
-SCRIPT, SKILL = "script", "skill"
 _LOOK_AGAIN_AFTER = 30.0
 
-HOLLOW = warning(
-    "cron",
-    "cron_hollow",
-    "The last run says `ok`, but its script failed or a skill was missing. The reason is `script` or `skill`.",
-    subject="job id",
-)
 
 _SCRIPT_ERROR, _SCRIPT_OUTPUT = patterns.CRON_SCRIPT_ERROR.text, patterns.CRON_SCRIPT_OUTPUT.text
 _HEADING = re.compile(

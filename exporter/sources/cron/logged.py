@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from exporter.base.errors import Unknown
+from exporter.hermes.logpattern import Pattern, match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
-from exporter.hermes.patterns.host import CRON_SKILL_SKIPPED, CRON_SLOT_SKIPPED
-from exporter.hermes.patterns.pattern import Pattern, match_any, needles
 from exporter.probes.cron.jobs import hash_name
 from exporter.sdk.source import Context
+from exporter.sources.cron.patterns import CRON_SKILL_SKIPPED, CRON_SLOT_SKIPPED
 
 JobWatch = Watch[tuple[int, float]]
 

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from exporter.base.errors import Unknown
 from exporter.base.files import MAX_TEXT_BYTES
 from exporter.hermes.fields import to_time
-from exporter.model.issues import critical
 from exporter.model.metrics import gauge
 from exporter.probes.cron.errors import error_word
-from exporter.sdk.source import Context, Finding, Linger, unjudged
+from exporter.sdk.source import Context, Finding, KeepFiring, unknown_part
+from exporter.sources.cron.issues import CRON_TICKER_SILENT, CRON_TICKS_FAILING
 
 STALE_AFTER = 200.0
 
 HEARTBEAT = gauge("cron_ticker_heartbeat_timestamp_seconds", "When the ticker last ran.")
 LAST_SUCCESS = gauge("cron_ticker_last_success_timestamp_seconds", "When a tick last ended without an error.")
-
-SILENT = critical("cron", "cron_ticker_silent", "Jobs are active, and the ticker has not run for 200 s.", by_age=True)
-FAILING = critical("cron", "cron_ticks_failing", "The ticker runs, but no tick has succeeded for 200 s.", by_age=True)
 
 
 def read_ticker(context: Context, *, expected: bool, just_started: bool) -> Iterator[Finding]:
@@ -29,16 +26,16 @@ def read_ticker(context: Context, *, expected: bool, just_started: bool) -> Iter
     if not expected or _is_external(context):
         return
     if max(beat_at or 0, success_at or 0) > context.now + STALE_AFTER:
-        yield from unjudged("ticker time is in the future")
+        yield from unknown_part("ticker time is in the future")
         return
     silent = beat_at is None or context.now - beat_at > STALE_AFTER
     if silent and not just_started:
-        yield SILENT(reason="" if beat_at else "never ran", since=beat_at)
+        yield CRON_TICKER_SILENT(reason="" if beat_at else "never ran", since=beat_at)
     # A ticker that stops has its last success turn old a moment before its last beat does.
     elif beat_at and (success_at is None or (context.now - success_at > STALE_AFTER and beat_at - success_at > 1)):
         reason = context.files.parse(folder / "ticker_last_error", _parse_error, MAX_TEXT_BYTES)
-        failing = FAILING(reason=reason or "", since=success_at)
-        yield Linger(failing) if just_started else failing  # a restart mends nothing until a tick succeeds
+        failing = CRON_TICKS_FAILING(reason=reason or "", since=success_at)
+        yield KeepFiring(failing) if just_started else failing  # a restart mends nothing until a tick succeeds
 
 
 def _is_external(context: Context) -> bool:

@@ -4,16 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from exporter.base.files import stat_file
-from exporter.model.issues import warning
 from exporter.probes.cron.jobs import Job, JobState
 from exporter.probes.cron.known import job_name
 from exporter.probes.cron.runs import History
-from exporter.sdk.source import Context, Finding, Linger
+from exporter.sdk.source import Context, Finding, KeepFiring
+from exporter.sources.cron.issues import CRON_UNSCHEDULED
 from exporter.sources.cron.ticker import STALE_AFTER
-
-UNSCHEDULED = warning(
-    "cron", "cron_unscheduled", "An enabled job has no next run, and Hermes cannot work one out.", subject="job id"
-)
 
 
 @dataclass
@@ -31,9 +27,11 @@ def read_unscheduled(
     for job in stranded:
         if history and job.id in history.by_job and history.by_job[job.id].open:
             continue
-        issue = UNSCHEDULED(job.id, name=job_name(context, job.id), reason="no schedule" if job.empty_schedule else "")
+        issue = CRON_UNSCHEDULED(
+            job.id, name=job_name(context, job.id), reason="no schedule" if job.empty_schedule else ""
+        )
         # The next tick mends a job whose schedule is sound, so a few ticks tell which it is.
         since = min(memory.since[job.id], job.once_at or context.now)
         passed_over = punctual and context.now - since > STALE_AFTER
         hopeless = job.error == "schedule" or job.empty_schedule or job.malformed_schedule
-        yield issue if passed_over or hopeless else Linger(issue)
+        yield issue if passed_over or hopeless else KeepFiring(issue)

@@ -9,15 +9,21 @@ from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import stat_file
 from exporter.hermes.fields import to_time
 from exporter.hermes.sqlite import Corrupt, Database, sidecar
-from exporter.model.issues import critical, warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes import state_db
 from exporter.probes.gateway.liveness import Gateway, known_gateway
-from exporter.sdk.source import Context, Finding, Gap, Linger, Source, unjudged
+from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Source, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
+from exporter.sources.database.issues import (
+    DATABASE_CORRUPT,
+    DATABASE_LOCKED,
+    DATABASE_UNWRITABLE,
+    DATABASE_WAL_DELETED,
+    DATABASE_WAL_LARGE,
+)
 
 
 @source_settings("database")
@@ -33,22 +39,6 @@ _LAST_MESSAGE = "SELECT timestamp FROM messages ORDER BY id DESC LIMIT 1"
 SIZE = gauge("database_size_bytes", "Size of state.db, and of its write-ahead log (0 when there is none).", "file")
 LOCK_ERRORS = gauge("database_recent_lock_errors", "Lock errors that Hermes logged in the last 10 minutes.")
 
-CORRUPT = critical(
-    "database",
-    "database_corrupt",
-    "The exporter's own read of `state.db` met damage, or this gateway logged damage and no repair.",
-)
-WAL_DELETED = critical(
-    "database", "database_wal_deleted", "The gateway still writes to a `state.db-wal` that was deleted."
-)
-LOCKED = warning("database", "database_locked", "Hermes logged 3 lock errors within 10 minutes.")
-UNWRITABLE = warning(
-    "database",
-    "database_unwritable",
-    "This gateway could not open `state.db`, or failed twice to save a message, and none was saved since.",
-)
-WAL_LARGE = warning("database", "database_wal_large", "`state.db-wal` has reached `database.wal_large_mb`.")
-
 
 def read(context: Context) -> Iterator[Finding]:
     path, gateway = context.path / state_db.FILE, known_gateway(context)
@@ -57,15 +47,15 @@ def read(context: Context) -> Iterator[Finding]:
         wal_deleted = _holds_deleted_wal(context, gateway)
     except Unknown as error:
         wal_deleted = False
-        yield from (Gap(SourceState.UNKNOWN, str(error)), Linger(WAL_DELETED()))
+        yield from (PartlyRead(SourceState.UNKNOWN, str(error)), KeepFiring(DATABASE_WAL_DELETED()))
     if wal_deleted:
-        yield WAL_DELETED()
+        yield DATABASE_WAL_DELETED()
     if file:
         wal_size = wal.st_size if wal else 0
         yield SIZE(file.st_size, file=state_db.FILE)
         yield SIZE(wal_size, file=WAL)
         if wal_size >= context.settings.of(DatabaseSettings).wal_large_mb * 10**6:
-            yield WAL_LARGE()
+            yield DATABASE_WAL_LARGE()
     try:
         yield from _own_read(context)
     except Unsupported:
@@ -74,13 +64,13 @@ def read(context: Context) -> Iterator[Finding]:
     try:
         log = context.log(COMPLAINTS)
     except Unknown as error:
-        yield from unjudged(str(error))
+        yield from unknown_part(str(error))
         return
     locks = [each.time for each in log.recent if each.trouble is Trouble.LOCKED]
     locks = [time for time in locks if -MINUTE < context.now - time <= _LOCK_WINDOW]
     yield LOCK_ERRORS(len(locks) if log.has_log else None)
     if len(locks) >= _LOCK_ERRORS:
-        yield LOCKED(since=locks[0])
+        yield DATABASE_LOCKED(since=locks[0])
     yield from _logged_damage(context, gateway, log.recent)
     if gateway and gateway.up and (since := gateway.own_since):
         yield from _failed_writes(context, [each for each in log.recent if each.time >= since])
@@ -93,10 +83,10 @@ def _own_read(context: Context) -> Iterator[Finding]:
     except Corrupt:
         damaged = True
     except Unknown as error:
-        yield from unjudged(str(error))
+        yield from unknown_part(str(error))
         return
     if damaged:
-        yield CORRUPT(reason="read failed")
+        yield DATABASE_CORRUPT(reason="read failed")
 
 
 def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequence[Complaint]) -> Iterator[Finding]:
@@ -112,9 +102,9 @@ def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequen
         elif trouble is Trouble.REPAIRED:
             damaged_at = None
         elif trouble is Trouble.WAL_DELETED and started_at:
-            yield WAL_DELETED(since=time)
+            yield DATABASE_WAL_DELETED(since=time)
     if damaged_at:
-        yield CORRUPT(reason="logged by Hermes", since=damaged_at)
+        yield DATABASE_CORRUPT(reason="logged by Hermes", since=damaged_at)
 
 
 def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterator[Finding]:
@@ -127,7 +117,7 @@ def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterato
         saved_at = state_db.query(context, _last_saved)
     troubles = [trouble for time, trouble in failures if time > (saved_at or 0)]
     if len(troubles) > 1 or Trouble.NOT_OPENED in troubles:
-        yield UNWRITABLE()
+        yield DATABASE_UNWRITABLE()
 
 
 def _last_saved(database: Database) -> float | None:
@@ -148,4 +138,4 @@ def _holds_deleted_wal(context: Context, gateway: Gateway | None) -> bool:
     return any(path.endswith(f"/profiles/{context.profile.name}/{state_db.FILE}") for path in held)
 
 
-SOURCE = Source("database", read, watches=(COMPLAINTS,), stores=(state_db.FILE,))
+SOURCE = Source("database", read, title="Database", rank=160, watches=(COMPLAINTS,), stores=(state_db.FILE,))

@@ -4,9 +4,9 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from exporter.hermes.logpattern import first_match, needles
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns import host as patterns
-from exporter.hermes.patterns.pattern import first_match, needles
+from exporter.sources.database import patterns
 
 
 class Trouble(Enum):

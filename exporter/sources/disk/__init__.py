@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.background import Slow
 from exporter.sdk.source import Context, Finding, Source
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.disk.issues import DISK_LOW
 from exporter.sources.disk.largest import Largest, find_largest
 
 
@@ -28,10 +28,6 @@ FREE = gauge("disk_free_bytes", "Bytes that the user may still write on the home
 SIZE = gauge("disk_size_bytes", "Size of the home's partition.")
 LARGEST = gauge("disk_largest_bytes", "The largest folder or log of the home, while space is low.", "path", detail=True)
 
-DISK_LOW = warning(
-    "disk", "disk_low", "Free space is under `disk.low_percent` or `disk.low_gb`. Critical under 200 MB."
-)
-
 
 def read(context: Context) -> Iterator[Finding]:
     size, _, free = context.disk_usage(context.path)
@@ -45,4 +41,4 @@ def read(context: Context) -> Iterator[Finding]:
             yield LARGEST(answer.value.size, path=answer.value.path)
 
 
-SOURCE = Source("disk", read, root_wide=True)
+SOURCE = Source("disk", read, title="Disk", rank=140, root_wide=True)

@@ -8,14 +8,14 @@ from exporter.base.clock import CLOCK_SLACK, HOUR, MINUTE
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import MB, decode_typed
 from exporter.base.store import Stored
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.sdk.background import Slow, answer_key
-from exporter.sdk.profiles import leads
+from exporter.sdk.profiles import is_main_profile
 from exporter.sdk.remote import NO_ANSWER_YET
-from exporter.sdk.source import Context, Finding, Gap, Source, Store
+from exporter.sdk.source import Context, Finding, PartlyRead, Source, Store
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, baseline_path, compare
+from exporter.sources.drift.issues import CONFIG_DRIFT
 from exporter.sources.drift.settings import DriftSettings
 from exporter.sources.drift.verdict import REPORT, Drift, judge, judge_report, parse_report
 
@@ -34,18 +34,16 @@ BY_SECTION = gauge(
 CHECKED = gauge("drift_checked_timestamp_seconds", "When the command or the report last checked.", detail=True)
 ACCEPTED = gauge("drift_baseline_timestamp_seconds", "When the baseline was accepted.", detail=True)
 
-CONFIG_DRIFT = warning("drift", "config_drift", "A key of `config.yaml` differs from the baseline.")
-
 
 def read(context: Context) -> Iterator[Finding]:
     settings = context.settings.of(DriftSettings)
-    if settings.command and leads(context):
+    if settings.command and is_main_profile(context):
         yield from _from_command(context, settings.command)
-    elif settings.report_file and leads(context):
+    elif settings.report_file and is_main_profile(context):
         yield from _from_report(context, settings.report_file)
     else:
         yield from _from_baseline(context)
-    yield Store("the baseline", retired=bool(settings.command or settings.report_file) and leads(context))
+    yield Store("the baseline", retired=bool(settings.command or settings.report_file) and is_main_profile(context))
 
 
 def _from_command(context: Context, arguments: tuple[str, ...]) -> Iterator[Finding]:
@@ -111,7 +109,7 @@ def _verdict(method: str, drift: Drift) -> Iterator[Finding]:
 def _age(context: Context, checked_at: float, oldest: float) -> Iterator[Finding]:
     yield CHECKED(checked_at)
     if context.now - checked_at > oldest:
-        yield Gap(SourceState.STALE, "not checked lately")
+        yield PartlyRead(SourceState.STALE, "not checked lately")
 
 
-SOURCE = Source("drift", read)
+SOURCE = Source("drift", read, title="Drift", rank=130)

@@ -7,15 +7,15 @@ import msgspec
 
 from exporter.base.clock import CLOCK_SLACK
 from exporter.base.store import Format
-from exporter.hermes.patterns.pattern import TESTED
+from exporter.hermes.logpattern import TESTED
 from exporter.hermes.tally import LOG_IS_AHEAD
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.probes.version import hermes_version
 from exporter.probes.version.number import order
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sdk.source import Context, Finding, Source, unknown_part
 from exporter.sources.errors.history import REMEMBERED_FOR, History
+from exporter.sources.errors.issues import ERRORS_REPEATING
 from exporter.sources.errors.records import ERRORS, STARTS, Error
 
 _MOST_REMEMBERED = 100
@@ -36,16 +36,6 @@ STEADY = gauge(
     detail=True,
 )
 UNTESTED = gauge("errors_engine_untested", "1 if Hermes is newer than any tested version.", "tested", detail=True)
-
-REPEATING = warning(
-    "errors",
-    "errors_repeating",
-    "One gateway logged the same error, by logger and exception class, 10 times in 15 minutes and over at least 2, and "
-    "no other issue explains it. It ends after 30 quiet minutes. One that has come at about that rate for a week is "
-    "only a detail.",
-    subject="logger",
-    under=("gateway_down",),
-)
 
 
 class _Remembered(msgspec.Struct):
@@ -76,9 +66,9 @@ def read(context: Context) -> Iterator[Finding]:
         if history.is_repeating(now) and history.is_steady(now):
             yield STEADY(1, logger=logger, exception=exception)
         elif history.is_repeating(now):
-            yield REPEATING(logger, name=logger, reason=exception, since=history.repeating_since)
+            yield ERRORS_REPEATING(logger, name=logger, reason=exception, since=history.repeating_since)
     if is_ahead:
-        yield from unjudged(LOG_IS_AHEAD)
+        yield from unknown_part(LOG_IS_AHEAD)
 
 
 def _caught_up(context: Context, known: dict[str, History], logged: Sequence[Error]) -> dict[str, History]:
@@ -98,4 +88,4 @@ def _caught_up(context: Context, known: dict[str, History], logged: Sequence[Err
     return dict(sorted(histories.items(), key=lambda item: item[1].last)[-_MOST_REMEMBERED:])
 
 
-SOURCE = Source("errors", read, watches=(ERRORS, STARTS), last=True, stores=("logs",))
+SOURCE = Source("errors", read, title="Errors", rank=180, watches=(ERRORS, STARTS), last=True, stores=("logs",))

@@ -6,8 +6,8 @@ from functools import lru_cache
 import msgspec
 
 from exporter.hermes.logtail import AGENT_LOG, EVERY_ERROR, LogRecord, Watch
-from exporter.hermes.patterns.errors import BY_EXCEPTION, BY_LOGGER, BY_TEXT
-from exporter.hermes.patterns.mcp import GATEWAY_STARTS
+from exporter.probes.gateway.patterns import GATEWAY_STARTS
+from exporter.sources.errors.patterns import BY_EXCEPTION, BY_LOGGER, BY_TEXT
 
 _A_WEEK_OF_ERRORS = 50_000
 _LOGGER = re.compile(r"[\w.-]{1,80}", re.ASCII)

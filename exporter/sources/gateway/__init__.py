@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from exporter.base.clock import MINUTE
 from exporter.base.files import MAX_TEXT_BYTES, stat_file
 from exporter.hermes.process_table import Usage
-from exporter.model.issues import critical, warning
 from exporter.model.metrics import counter, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.chat_turns import chat_turns
@@ -13,8 +12,15 @@ from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
 from exporter.probes.gateway.platforms import LEFT_OUT
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, Gap, Linger, Source, Store, unjudged
+from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Section, Source, Store, unknown_part
 from exporter.sources.gateway.exits import planned_exits
+from exporter.sources.gateway.issues import (
+    DISPATCH_HALTED,
+    GATEWAY_DESCRIPTORS_LOW,
+    GATEWAY_DOWN,
+    GATEWAY_FROZEN,
+    GATEWAY_RESTART_LOOP,
+)
 from exporter.sources.gateway.platforms import read_platforms
 
 _LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE
@@ -36,19 +42,6 @@ OPEN_FDS = gauge("gateway_open_fds", "File descriptors that the gateway has open
 MAX_FDS = gauge("gateway_max_fds", "The gateway's limit on file descriptors.")
 RECENT_STARTS = gauge("gateway_recent_starts", "Starts of the gateway in the last 10 minutes.")
 
-DOWN = critical("gateway", "gateway_down", "A gateway once ran here and is not up. The reason says how it ended.")
-FROZEN = critical(
-    "gateway",
-    "gateway_frozen",
-    "The process lives, but its heartbeat is older than `gateway.frozen_after`.",
-    by_age=True,
-)
-RESTART_LOOP = critical(
-    "gateway", "gateway_restart_loop", "It started 5 times in 10 minutes, not counting planned restarts."
-)
-DESCRIPTORS_LOW = warning("gateway", "gateway_descriptors_low", "85% of the file descriptor limit is in use.")
-HALTED = warning("gateway", "dispatch_halted", "An `ESTOP` file halts cron and Kanban dispatch.")
-
 
 def read(context: Context) -> Iterator[Finding]:
     yield from _halt(context)
@@ -57,7 +50,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield Store("gateway_state.json", retired=gateway is None or bool(gateway.guest))
     if gateway is None:
         own = "parked" if is_parked(context) else "no gateway of its own"
-        yield Gap(SourceState.UNSUPPORTED, "no gateway has run" if context.profile.is_root else own)
+        yield PartlyRead(SourceState.UNSUPPORTED, "no gateway has run" if context.profile.is_root else own)
         return
     yield UP(gateway.up)
     yield from read_platforms(context, gateway)
@@ -75,7 +68,7 @@ def read(context: Context) -> Iterator[Finding]:
 def _halt(context: Context) -> Iterator[Finding]:
     for folder in (context.path,) if context.is_root_watched else (context.path, context.home.root.path):
         if estop := stat_file(folder / "ESTOP"):
-            yield HALTED(since=estop.st_mtime)
+            yield DISPATCH_HALTED(since=estop.st_mtime)
 
 
 def _restarts(context: Context) -> Iterator[Finding]:
@@ -89,14 +82,14 @@ def _restarts(context: Context) -> Iterator[Finding]:
         after = max((start for start in starts if start < min(recent)), default=0)
         exits = planned_exits(context.path)
         if len(recent) - sum(after < time < max(recent) for time in exits) >= _LOOP_STARTS:
-            yield RESTART_LOOP(since=min(recent))
+            yield GATEWAY_RESTART_LOOP(since=min(recent))
 
 
 def _down(context: Context, gateway: Gateway) -> Iterator[Finding]:
     signs = (gateway.beat_at, gateway.state.updated_at if gateway.state else None)
-    down = DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
+    down = GATEWAY_DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
     if gateway.ended == NOT_RESTARTED and abs(context.now - (down.since or 0)) < _RESTART_TAKES:
-        yield from (Gap(SourceState.UNKNOWN, "restarting"), Linger(down))
+        yield from (PartlyRead(SourceState.UNKNOWN, "restarting"), KeepFiring(down))
     else:
         yield down
 
@@ -106,7 +99,7 @@ def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
     phase = state.phase if state else "starting"
     yield INFO(1, phase=phase, evidence="process" if gateway.process else "heartbeat")
     if state and phase != "starting" and not state.saves_sessions:
-        yield Gap(SourceState.UNKNOWN, "it cannot open state.db")
+        yield PartlyRead(SourceState.UNKNOWN, "it cannot open state.db")
     yield START_TIME(gateway.started_at)
     yield ACTIVE_AGENTS(chat_turns(context, gateway))
     usage = context.processes.usage(gateway.process.pid) if gateway.process else Usage()
@@ -115,7 +108,7 @@ def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
     yield OPEN_FDS(usage.descriptors)
     yield MAX_FDS(usage.descriptor_limit)
     if usage.descriptors and usage.descriptor_limit and usage.descriptors >= _DESCRIPTORS_LOW * usage.descriptor_limit:
-        yield DESCRIPTORS_LOW()
+        yield GATEWAY_DESCRIPTORS_LOW()
 
 
 def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
@@ -125,15 +118,15 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
     if context.now - (gateway.started_at or context.now) <= limit:
         return
     if gateway.state is None:
-        yield from unjudged("gateway_state.json is missing")
+        yield from unknown_part("gateway_state.json is missing")
     if gateway.process is None:
         return
     if beat_at is None and stat_file(context.path / HEARTBEAT_FILE) is None:
-        yield from (Gap(SourceState.UNKNOWN, "heartbeat is missing"), Linger(FROZEN()))
+        yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is missing"), KeepFiring(GATEWAY_FROZEN()))
     elif beat_at is None or context.now - beat_at > limit:
-        yield FROZEN(since=beat_at)
+        yield GATEWAY_FROZEN(since=beat_at)
     elif beat_at > context.now + limit:
-        yield from (Gap(SourceState.UNKNOWN, "heartbeat is in the future"), Linger(FROZEN()))
+        yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is in the future"), KeepFiring(GATEWAY_FROZEN()))
 
 
-SOURCE = Source("gateway", read, watches=(LEFT_OUT,))
+SOURCE = Source("gateway", read, title="Gateway", rank=10, section=Section.CHAT, watches=(LEFT_OUT,))

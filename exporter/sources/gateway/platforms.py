@@ -5,32 +5,16 @@ from collections.abc import Iterator
 import msgspec
 
 from exporter.base.store import Format
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import Gateway
 from exporter.probes.gateway.platforms import absent_platforms
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, Keep, Linger
+from exporter.sdk.source import Context, Finding, KeepFiring, Unchecked
+from exporter.sources.gateway.issues import PLATFORM_DOWN, PLATFORM_MISSING
 
 PLATFORM_UP = gauge("platform_up", "1 while the platform is connected and its gateway is up.", "platform")
 PLATFORM_INFO = gauge(
     "platform_info", "The platform's state in Hermes' own word, or `missing`.", "platform", "state", detail=True
-)
-
-PLATFORM_DOWN = warning(
-    "gateway",
-    "platform_down",
-    "It has been disconnected for `gateway.platform_grace`. A fatal error is critical at once. "
-    "It is also critical if no platform is left.",
-    subject="platform",
-    by_age=True,
-)
-PLATFORM_MISSING = warning(
-    "gateway",
-    "platform_missing",
-    "It is enabled or was in use in the last 7 days, but this gateway lacks it. It is critical if no platform is left.",
-    subject="platform",
-    by_age=True,
 )
 
 
@@ -55,13 +39,13 @@ def read_platforms(context: Context, gateway: Gateway) -> Iterator[Finding]:
     grace = context.settings.of(GatewaySettings).platform_grace
     young = context.now - (gateway.started_at or context.now) < grace
     if not gateway.up or (young and (gateway.own_state is None or gateway.own_state.phase == "starting")):
-        yield from map(Keep, {*earlier, *states})
+        yield from map(Unchecked, {*earlier, *states})
         return
     none_left = "connected" not in states.values()
     for name in absent:
         missing = PLATFORM_MISSING(name, name=name, critical=none_left)
-        yield Linger(missing) if young else missing
-        yield Linger(PLATFORM_DOWN(name, name=name, reason="missing", critical=none_left))
+        yield KeepFiring(missing) if young else missing
+        yield KeepFiring(PLATFORM_DOWN(name, name=name, reason="missing", critical=none_left))
     down = [platform for platform in platforms if platform.state != "connected"]
     since = {name: time for name, time in earlier.items() if name in absent}
     for platform in down:
@@ -71,7 +55,7 @@ def read_platforms(context: Context, gateway: Gateway) -> Iterator[Finding]:
             reason = (platform.error_code or platform.state).removeprefix(f"{name}_").replace("_", " ")
             yield PLATFORM_DOWN(name, name=name, reason=reason, since=since[name], critical=fatal or none_left)
         else:
-            yield Linger(PLATFORM_MISSING(name, name=name, critical=none_left))  # it is back once it has connected
+            yield KeepFiring(PLATFORM_MISSING(name, name=name, critical=none_left))  # it is back once it has connected
     if since != earlier:
         stored.value = _Outages(since)
         stored.save()

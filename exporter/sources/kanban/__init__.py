@@ -15,11 +15,11 @@ from exporter.base.files import stat_file
 from exporter.hermes.sqlite import Busy
 from exporter.model.metrics import Sample, gauge
 from exporter.probes.gateway.liveness import is_halted, known_gateway
-from exporter.sdk.source import Context, Finding, Source, Store, unjudged
-from exporter.sources.kanban import kinds
+from exporter.sdk.source import Context, Finding, Section, Source, Store, unknown_part
 from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read_board
 from exporter.sources.kanban.boards import find_boards
 from exporter.sources.kanban.dispatch import Dispatch, read_dispatch
+from exporter.sources.kanban.issues import KANBAN_NOT_DISPATCHED, KANBAN_UNREADABLE, KANBAN_WORKER_DEAD
 from exporter.sources.kanban.rules import Fault, Rules
 from exporter.sources.kanban.settings import KanbanSettings
 from exporter.sources.kanban.workers import why_dead
@@ -95,10 +95,10 @@ def _open(context: Context, slug: str, path: Path) -> Board | None:
 
 
 def _unreadable(context: Context, slug: str, error: Exception) -> Iterator[Finding]:
-    yield from unjudged(str(error), slug)
+    yield from unknown_part(str(error), slug)
     busy_since = context.memory(_Past).busy_since
     if not isinstance(error, Busy) or context.now - busy_since.setdefault(slug, context.now) > _BUSY_TOO_LONG:
-        yield kinds.UNREADABLE(slug, reason=str(error))
+        yield KANBAN_UNREADABLE(slug, reason=str(error))
 
 
 def _is_dispatching(context: Context, dispatch: Dispatch) -> bool:
@@ -121,11 +121,11 @@ def _watch(context: Context, rules: Rules, *, dispatching: bool) -> Iterator[Fin
     judged = context.files.remember((_judge, rules.slug), rules, partial(_judge, rules))
     yield from judged.samples
     for fault in takewhile(lambda fault: fault.due < context.now, judged.faults):
-        if context.now < fault.until and (dispatching or fault.kind is not kinds.NOT_DISPATCHED):
+        if context.now < fault.until and (dispatching or fault.kind is not KANBAN_NOT_DISPATCHED):
             yield fault.issue
     for card in judged.running:
         if reason := why_dead(context, card, rules.dispatch.grace):
-            yield rules.fault(card, kinds.WORKER_DEAD, reason).issue
+            yield rules.fault(card, KANBAN_WORKER_DEAD, reason).issue
 
 
 def _judge(rules: Rules) -> _Judged:
@@ -144,4 +144,4 @@ def _facts(slug: str, board: Board, dispatch: Dispatch) -> Iterator[Sample]:
     yield UNDISPATCHABLE(assigned[True], board=slug, reason="no_profile")
 
 
-SOURCE = Source("kanban", read, root_wide=True)
+SOURCE = Source("kanban", read, title="Kanban", rank=210, section=Section.WORK, root_wide=True)

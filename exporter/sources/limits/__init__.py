@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from exporter.model.verdicts import SourceState
-from exporter.sdk.profiles import leads, watched_profiles
-from exporter.sdk.source import Context, Finding, Gap, Source
+from exporter.sdk.profiles import is_main_profile, watched_profiles
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.builtin import builtin_accounts
 from exporter.sources.limits.local import local_accounts
@@ -17,26 +17,26 @@ def read(context: Context) -> Iterator[Finding]:
         local = context.of(watched_profiles(context)[0]).shared(local_accounts)
     taken = {account.provider for account, _ in local}
     accounts = [] if context.settings.offline else list(builtin_accounts(context, taken))
-    for account, login in local if leads(context) else ():
+    for account, login in local if is_main_profile(context) else ():
         accounts.append(account)
         yield from login
     for account in accounts:
         yield from account.samples()
     if context.settings.offline and not accounts:
-        yield Gap(SourceState.OFF, "offline")
+        yield PartlyRead(SourceState.OFF, "offline")
     else:
         yield from _gap([account for account in accounts if account.state is not State.NOT_CONFIGURED])
 
 
-def _gap(accounts: Sequence[Account]) -> Iterator[Gap]:
+def _gap(accounts: Sequence[Account]) -> Iterator[PartlyRead]:
     """One provider that gives no answer costs only its own line, as long as another does."""
     stale = next((account for account in accounts if account.state is State.STALE), None)
     if not accounts:
-        yield Gap(SourceState.UNSUPPORTED, "no login")
+        yield PartlyRead(SourceState.UNSUPPORTED, "no login")
     elif stale:
-        yield Gap(SourceState.STALE, f"{stale.name}: {stale.reason}")
+        yield PartlyRead(SourceState.STALE, f"{stale.name}: {stale.reason}")
     elif all(account.state is State.NO_DATA for account in accounts):
-        yield Gap(SourceState.UNKNOWN, accounts[0].reason)
+        yield PartlyRead(SourceState.UNKNOWN, accounts[0].reason)
 
 
-SOURCE = Source("limits", read, advisory=True)
+SOURCE = Source("limits", read, title="Limits", rank=60, section=Section.MODELS, advisory=True)

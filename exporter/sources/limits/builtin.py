@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from exporter.base.errors import Unknown
 from exporter.sdk.background import Slow
-from exporter.sdk.profiles import leads, watched_profiles
+from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.credentials import Login
@@ -33,7 +33,7 @@ def builtin_accounts(context: Context, taken: Collection[str]) -> Iterator[Accou
             continue
         if login and _holders(context, provider, login.token)[0] == context.profile.name:
             yield _account(context, provider, login, wanted=listed is not None)
-        elif not login and leads(context) and not _holders(context, provider, None):
+        elif not login and is_main_profile(context) and not _holders(context, provider, None):
             reason = "no login" if provider in FINDERS else "not one of claude, codex and openrouter"
             yield Account(provider, name, State.NOT_CONFIGURED if listed is None else State.NO_DATA, reason)
 

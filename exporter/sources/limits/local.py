@@ -6,13 +6,13 @@ import msgspec
 
 from exporter.base.clock import DAY, MINUTE
 from exporter.base.errors import Unknown
-from exporter.model.issues import warning
 from exporter.sdk.background import Answer, Slow, answer_key
 from exporter.sdk.remote import ask
 from exporter.sdk.source import Context, Finding
 from exporter.sources.limits import contract
 from exporter.sources.limits.account import LOGIN_EXPIRY, Account
 from exporter.sources.limits.contract import LocalAnswer
+from exporter.sources.limits.issues import LOGIN_EXPIRED, LOGIN_EXPIRING
 from exporter.sources.limits.quota import NAMES, provider_id
 from exporter.sources.limits.settings import LimitSource, LimitsSettings
 
@@ -22,13 +22,6 @@ _LARGEST_ANSWER = 64 * 1024
 _LONGEST_TIMEOUT = 120.0
 
 LOCAL = Slow("limit-source", LocalAnswer, _LONGEST_TIMEOUT + 2)
-
-LOGIN_EXPIRING = warning(
-    "limits", "login_expiring", "A local source's login runs out within 3 days.", subject="provider", by_age=True
-)
-LOGIN_EXPIRED = warning(
-    "limits", "login_expired", "A local source says that its login has run out, or its time is up.", subject="provider"
-)
 
 
 def local_accounts(context: Context) -> list[tuple[Account, list[Finding]]]:

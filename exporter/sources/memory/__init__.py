@@ -7,13 +7,13 @@ from exporter.base.errors import Unknown
 from exporter.base.files import MAX_TEXT_BYTES, stat_file
 from exporter.hermes.config import Unresolved
 from exporter.hermes.fields import to_number
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
-from exporter.sdk.source import Context, Finding, Source, unjudged
+from exporter.sdk.source import Context, Finding, Section, Source, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.memory.activation import SETUPS, TURNS
+from exporter.sources.memory.issues import MEMORY_BAD_LIMIT, MEMORY_NOT_UTF8, MEMORY_OVER_LIMIT, MEMORY_WRITES_STUCK
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
 from exporter.sources.memory.pending import Write, read_queue
 from exporter.sources.memory.provider import TROUBLES, read_provider
@@ -43,21 +43,6 @@ OLDEST_PENDING = gauge(
 )
 APPROVAL = gauge("memory_write_approval", "1 if writes need the owner's approval.", "queue", detail=True)
 
-OVER_LIMIT = warning(
-    "memory", "memory_over_limit", "`MEMORY.md` or `USER.md` is over its limit. Nearly full is normal.", subject="file"
-)
-NOT_UTF8 = warning("memory", "memory_not_utf8", "`MEMORY.md` or `USER.md` is not UTF-8.", subject="file")
-BAD_LIMIT = warning(
-    "memory", "memory_bad_limit", "The limit of `MEMORY.md` or `USER.md` is not a positive number.", subject="file"
-)
-WRITES_STUCK = warning(
-    "memory",
-    "memory_writes_stuck",
-    "A write has waited for approval longer than `memory.stuck_after`.",
-    subject="queue",
-    by_age=True,
-)
-
 
 class _Book(NamedTuple):
     file: str
@@ -86,7 +71,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield OLDEST_PENDING(oldest, queue=queue)
         yield APPROVAL(context.config.flag(f"{queue}.write_approval", default=False), queue=queue)
         if oldest and context.now - oldest > context.settings.of(MemorySettings).stuck_after:
-            yield WRITES_STUCK(queue, name=queue, since=oldest)
+            yield MEMORY_WRITES_STUCK(queue, name=queue, since=oldest)
     yield from read_provider(context)
 
 
@@ -96,7 +81,7 @@ def _notebook(context: Context, book: _Book, waiting: Sequence[Write]) -> Iterat
     status = stat_file(path)
     yield LAST_WRITE(status.st_mtime if status else None, file=file)
     if count is None:
-        yield NOT_UTF8(file, name=file)
+        yield MEMORY_NOT_UTF8(file, name=file)
     else:
         yield USED(count.characters, file=file)
         yield ENTRIES(count.entries, file=file)
@@ -106,14 +91,14 @@ def _notebook(context: Context, book: _Book, waiting: Sequence[Write]) -> Iterat
     try:
         limit = to_number(context.config.get(book.limit_key, book.default_limit))
     except Unresolved as error:
-        yield from unjudged(str(error), file)
+        yield from unknown_part(str(error), file)
         return
     if limit is None or limit <= 0:
-        yield BAD_LIMIT(file, name=file)
+        yield MEMORY_BAD_LIMIT(file, name=file)
         return
     yield LIMIT(limit, file=file)
     if count and count.characters > limit:
-        yield OVER_LIMIT(file, name=file)
+        yield MEMORY_OVER_LIMIT(file, name=file)
 
 
 def _count(context: Context, notebook: Notebook) -> Count | None:
@@ -133,4 +118,12 @@ def _engine_keeps_mark(context: Context) -> bool:
         return False
 
 
-SOURCE = Source("memory", read, watches=(TROUBLES, SETUPS, TURNS), stores=("memories", "pending", "config.yaml"))
+SOURCE = Source(
+    "memory",
+    read,
+    title="Memory",
+    rank=100,
+    section=Section.KNOWLEDGE,
+    watches=(TROUBLES, SETUPS, TURNS),
+    stores=("memories", "pending", "config.yaml"),
+)

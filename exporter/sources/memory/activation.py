@@ -1,11 +1,11 @@
 """Whether this gateway chats without ever having set up a memory provider."""
 
+from exporter.hermes.logpattern import first_match, needles
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
-from exporter.hermes.patterns.mcp import GATEWAY_STARTS
-from exporter.hermes.patterns.memory import ACTIVATED, TURN
-from exporter.hermes.patterns.pattern import first_match, needles
 from exporter.probes.gateway.liveness import Gateway
+from exporter.probes.gateway.patterns import GATEWAY_STARTS
 from exporter.sdk.source import Context
+from exporter.sources.memory.patterns import ACTIVATED, TURN
 
 _IS_START = {GATEWAY_STARTS: True, ACTIVATED: False}
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
+from exporter.hermes.logpattern import Pattern, first_match, needles
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns import memory as said
-from exporter.hermes.patterns.pattern import Pattern, first_match, needles
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
-from exporter.sdk.source import Context, Finding, Linger
+from exporter.sdk.source import Context, Finding, KeepFiring
+from exporter.sources.memory import patterns as said
 from exporter.sources.memory.activation import last_turn_without_provider
+from exporter.sources.memory.issues import MEMORY_PROVIDER_ERRORS, MEMORY_PROVIDER_UNAVAILABLE
 
 _BUILT_IN = ("", "default", "builtin", "built-in", "none")
 _MEANS_UNAVAILABLE = dict.fromkeys(said.UNAVAILABLE, True) | dict.fromkeys(said.FAILED, False)
@@ -23,16 +23,6 @@ PROVIDER_ERRORS = gauge(
     "Errors that the configured provider logged in the last 24 hours.",
     "provider",
     detail=True,
-)
-
-UNAVAILABLE = warning(
-    "memory",
-    "memory_provider_unavailable",
-    "Since this gateway started, it logged that the configured provider cannot be used, or chatted without it.",
-    subject="provider",
-)
-ERRORS = warning(
-    "memory", "memory_provider_errors", "The configured provider logged errors within 24 hours.", subject="provider"
 )
 
 
@@ -80,13 +70,13 @@ def read_provider(context: Context) -> Iterator[Finding]:
     errors = [trouble.time for trouble in troubles if not trouble.unavailable and context.now - trouble.time < DAY]
     yield PROVIDER_ERRORS(len(errors) if log.has_log else None, provider=provider)
     if errors:
-        yield ERRORS(provider, name=provider, since=errors[0])
+        yield MEMORY_PROVIDER_ERRORS(provider, name=provider, since=errors[0])
     gateway = known_gateway(context)
     started_at = gateway.own_since if gateway else None
     refusals = [trouble.time for trouble in troubles if trouble.unavailable and trouble.time >= (started_at or 0)]
     if refusals and (started_at or context.now - refusals[-1] < DAY):
-        yield UNAVAILABLE(provider, name=provider, since=refusals[0])
+        yield MEMORY_PROVIDER_UNAVAILABLE(provider, name=provider, since=refusals[0])
     elif gateway and (turn_at := last_turn_without_provider(context, gateway)):
         # The provider may have been chosen after that turn.
-        config, issue = stat_file(context.path / "config.yaml"), UNAVAILABLE(provider, name=provider)
-        yield issue if config and config.st_mtime < turn_at else Linger(issue)
+        config, issue = stat_file(context.path / "config.yaml"), MEMORY_PROVIDER_UNAVAILABLE(provider, name=provider)
+        yield issue if config and config.st_mtime < turn_at else KeepFiring(issue)

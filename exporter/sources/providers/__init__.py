@@ -6,7 +6,7 @@ from exporter.base.files import stat_file
 from exporter.model.verdicts import SourceState
 from exporter.probes.providers.failures import FAILURES, read_failures
 from exporter.probes.providers.logins import dead_logins
-from exporter.sdk.source import Context, Finding, Gap, Source, each_part
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, each_part
 from exporter.sources.providers.fallback import ANSWERS, read_fallback
 from exporter.sources.providers.gemini import REFUSALS, read_gemini
 
@@ -14,7 +14,15 @@ from exporter.sources.providers.gemini import REFUSALS, read_gemini
 def read(context: Context) -> Iterator[Finding]:
     yield from each_part(context, read_failures, read_fallback, read_gemini, dead_logins)
     if not any(stat_file(context.path / file) for file in ("logs/errors.log", "logs/errors.log.1", "auth.json")):
-        yield Gap(SourceState.UNSUPPORTED, "no error log")
+        yield PartlyRead(SourceState.UNSUPPORTED, "no error log")
 
 
-SOURCE = Source("providers", read, watches=(FAILURES, ANSWERS, REFUSALS), stores=("logs", "auth.json"))
+SOURCE = Source(
+    "providers",
+    read,
+    title="Providers",
+    rank=50,
+    section=Section.MODELS,
+    watches=(FAILURES, ANSWERS, REFUSALS),
+    stores=("logs", "auth.json"),
+)

@@ -3,28 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
-from exporter.hermes.patterns import turns
-from exporter.hermes.patterns.pattern import match_any, needles
-from exporter.hermes.patterns.providers import FALLBACKS, MODEL_CHOSEN
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.providers.failures import FAILURES
+from exporter.probes.providers.patterns import FALLBACKS, MODEL_CHOSEN
 from exporter.sdk.source import Context, Finding
+from exporter.sources.providers.issues import FALLBACK_IN_USE
+from exporter.sources.turns import patterns as turns
 
 _ENOUGH = 3
 _FAILED_WITHIN = 10.0
 
 FALLBACK_TURNS = gauge("provider_fallback_turns", "Turns in a row that a fallback answered.", "model", detail=True)
-
-IN_USE = warning(
-    "providers",
-    "fallback_in_use",
-    "The last three turns were answered by a fallback model, after the configured one failed. The subject is the "
-    "provider that failed.",
-    subject="provider",
-    under=("login_dead", "gemini_daily_limit", "provider_failing"),
-)
 
 
 class _Fallback(NamedTuple):
@@ -77,7 +68,7 @@ def read_fallback(context: Context) -> Iterator[Finding]:
         failures = context.log(FAILURES).recent if last.failed else ()  # without a login no call was made
         just_failed = (each.provider for each in failures if 0 <= last.time - each.time < _FAILED_WITHIN)
         provider = next(just_failed, provider or "unknown")
-        yield IN_USE(provider, name=provider, since=streak[_ENOUGH - 1].time)
+        yield FALLBACK_IN_USE(provider, name=provider, since=streak[_ENOUGH - 1].time)
 
 
 def _streak(events: Sequence[_Fallback | _Answer | _Choice]) -> list[_Fallback]:

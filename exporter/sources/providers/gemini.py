@@ -8,12 +8,12 @@ import msgspec
 
 from exporter.base.clock import CLOCK_SLACK, DAY, HOUR, MINUTE
 from exporter.base.store import Format
+from exporter.hermes.logpattern import needles
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns.pattern import needles
-from exporter.hermes.patterns.providers import GEMINI_MODEL, GEMINI_REFUSED, GEMINI_RETRY, GEMINI_SIGNS, OTHER_TOOL
-from exporter.model.issues import warning
 from exporter.model.metrics import counter, gauge
+from exporter.probes.providers.patterns import GEMINI_MODEL, GEMINI_REFUSED, GEMINI_RETRY, GEMINI_SIGNS, OTHER_TOOL
 from exporter.sdk.source import Context, Finding
+from exporter.sources.providers.issues import GEMINI_DAILY_LIMIT
 
 _SAME_REFUSAL_WITHIN = 10.0
 _DAILY_FROM = 2 * MINUTE
@@ -35,13 +35,6 @@ MARKED = gauge(
 )
 PAUSED_UNTIL = gauge(
     "gemini_paused_until_timestamp_seconds", "When the used-up daily quota returns.", "model", detail=True
-)
-
-DAILY_LIMIT = warning(
-    "providers",
-    "gemini_daily_limit",
-    "Gemini refused a call with a retry time of over 2 minutes, which has not come yet.",
-    subject="provider",
 )
 
 
@@ -99,7 +92,7 @@ def read_gemini(context: Context) -> Iterator[Finding]:
     yield MARKED(not last.daily and context.now - last.time < _MARKED_FOR)
     if pause and pause.retry_at and context.now < pause.retry_at:
         yield PAUSED_UNTIL(pause.retry_at, model=pause.model)
-        yield DAILY_LIMIT("gemini", name=pause.model or "gemini", since=pause.time)
+        yield GEMINI_DAILY_LIMIT("gemini", name=pause.model or "gemini", since=pause.time)
 
 
 def _quota(refusal: _Refusal) -> str:

@@ -10,7 +10,7 @@ from exporter.probes.version import hermes_version
 from exporter.probes.version.number import order
 from exporter.sdk.background import Slow
 from exporter.sdk.remote import NO_ANSWER_YET
-from exporter.sdk.source import Context, Finding, Gap, Source
+from exporter.sdk.source import Context, Finding, PartlyRead, Source
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.release.github import REQUEST_DEADLINE, Releases, fetch_releases
@@ -32,7 +32,7 @@ BEHIND = gauge("releases_behind", "Places between this Hermes and the latest in 
 
 def read(context: Context) -> Iterator[Finding]:
     if context.settings.offline:
-        yield Gap(SourceState.OFF, "offline")
+        yield PartlyRead(SourceState.OFF, "offline")
         return
     last, url = context.stored(RELEASES.format).value.value, context.settings.of(ReleaseSettings).api_url
     answer = context.slow(RELEASES, lambda: fetch_releases(url, last, context.now), every=EVERY)
@@ -44,7 +44,7 @@ def read(context: Context) -> Iterator[Finding]:
     if version := hermes_version(context):
         yield BEHIND(_behind(version.number, answer.value))
     if answer.failure or context.now - answer.answered_at > 2 * EVERY:
-        yield Gap(SourceState.STALE, answer.failure or "not checked lately")
+        yield PartlyRead(SourceState.STALE, answer.failure or "not checked lately")
 
 
 def _behind(version: str, releases: Releases) -> int | None:
@@ -58,4 +58,4 @@ def _behind(version: str, releases: Releases) -> int | None:
     return max(1, listed.index(ours) - listed.index(latest))
 
 
-SOURCE = Source("release", read, root_wide=True, advisory=True)
+SOURCE = Source("release", read, title="Latest release", rank=230, root_wide=True, advisory=True)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.hermes.inbound import WEEK
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes import state_db
 from exporter.probes.gateway.platforms import chat_platforms
-from exporter.sdk.source import Context, Finding, Gap, Keep, Source, unjudged
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Unchecked, unknown_part
 from exporter.sources.rules.compare import State, compare
 from exporter.sources.rules.files import find_rules
+from exporter.sources.rules.issues import RULES_BLOCKED, RULES_NOT_LOADED, RULES_OUTDATED, RULES_TRUNCATED
 from exporter.sources.rules.places import is_source_tree, misplaced_file, runs_elsewhere, visible_directory
 from exporter.sources.rules.prompts import Prompt, newest_prompts
 
@@ -27,17 +27,13 @@ INFO = gauge(
 LENGTH = gauge("rules_characters", "Length of the rules that are on disk now.", "platform")
 SESSION_START = gauge("rules_session_start_timestamp_seconds", "When the judged session began.", "platform")
 
-NOT_LOADED = warning(
-    "rules",
-    "rules_not_loaded",
-    "A rules file is not in the prompt: it came later, is not UTF-8, or lies where Hermes does not look.",
-    subject="platform",
-)
-OUTDATED = warning("rules", "rules_outdated", "The prompt holds other rules than the files do now.", subject="platform")
-TRUNCATED = warning("rules", "rules_truncated", "Hermes cut the middle out of the rules.", subject="platform")
-BLOCKED = warning("rules", "rules_blocked", "Hermes' injection scan refused a rules file.", subject="platform")
 
-_KINDS = {State.NOT_LOADED: NOT_LOADED, State.OUTDATED: OUTDATED, State.TRUNCATED: TRUNCATED, State.BLOCKED: BLOCKED}
+_KINDS = {
+    State.NOT_LOADED: RULES_NOT_LOADED,
+    State.OUTDATED: RULES_OUTDATED,
+    State.TRUNCATED: RULES_TRUNCATED,
+    State.BLOCKED: RULES_BLOCKED,
+}
 
 
 class _Verdict(NamedTuple):
@@ -59,12 +55,12 @@ def read(context: Context) -> Iterator[Finding]:
         try:
             verdict = _judge(context, prompt)
         except Unsupported as error:
-            yield Gap(SourceState.UNSUPPORTED, str(error))
+            yield PartlyRead(SourceState.UNSUPPORTED, str(error))
             if prompt.directory is not None:  # that it can no longer be seen mends nothing
-                yield Keep(platform)
+                yield Unchecked(platform)
             continue
         except Unknown as error:
-            yield from unjudged(str(error), platform)
+            yield from unknown_part(str(error), platform)
             continue
         yield INFO(1, platform=platform, state=verdict.state, file=verdict.file)
         yield LENGTH(verdict.length, platform=platform)
@@ -119,4 +115,4 @@ def _judge_directory(context: Context, prompt: Prompt, directory: Path, *, reads
     return _Verdict(State.NOT_LOADED, section.file, length, changed_at=section.changed_at)
 
 
-SOURCE = Source("rules", read, stores=("state.db",))
+SOURCE = Source("rules", read, title="Rules", rank=90, section=Section.KNOWLEDGE, stores=("state.db",))

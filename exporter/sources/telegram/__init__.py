@@ -6,7 +6,7 @@ from exporter.base.errors import Unsupported
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.platforms import absent_platforms, chat_platforms
 from exporter.probes.state_db import inbound_times
-from exporter.sdk.source import Context, Finding, Gap, Keep, Source, each_part
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Unchecked, each_part
 from exporter.sources.telegram.adapter import read_adapter
 from exporter.sources.telegram.log import EVENTS, read_log
 from exporter.sources.telegram.quiet import read_quiet
@@ -16,7 +16,10 @@ def read(context: Context) -> Iterator[Finding]:
     if not _is_in_use(context):
         if "telegram" not in context.shared(absent_platforms):
             raise Unsupported("not in use")
-        yield from (Gap(SourceState.UNSUPPORTED, "platform is missing"), Keep(""))  # vanishing resolves nothing
+        yield from (
+            PartlyRead(SourceState.UNSUPPORTED, "platform is missing"),
+            Unchecked(""),
+        )  # vanishing resolves nothing
         return
     yield from each_part(context, read_adapter, read_log, read_quiet)
 
@@ -28,4 +31,6 @@ def _is_in_use(context: Context) -> bool:
     return context.profile.is_root and bool(context.log(EVENTS).recent or inbound_times(context, "telegram"))
 
 
-SOURCE = Source("telegram", read, watches=(EVENTS,), stores=("logs", "state.db"))
+SOURCE = Source(
+    "telegram", read, title="Telegram", rank=30, section=Section.CHAT, watches=(EVENTS,), stores=("logs", "state.db")
+)

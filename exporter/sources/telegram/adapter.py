@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
-from exporter.model.issues import critical
 from exporter.model.metrics import gauge
 from exporter.probes.plugin.reports import SILENT, Life, plugin_reports
-from exporter.sdk.source import Context, Finding, unjudged
+from exporter.sdk.source import Context, Finding, unknown_part
+from exporter.sources.telegram.issues import TELEGRAM_NO_SENDS, TELEGRAM_STALLED
 
 _SHUT_FOR = 2 * MINUTE
 _STALLED_AFTER = 5 * MINUTE
@@ -24,29 +24,19 @@ GENERATION = gauge(
 CONFLICTS = gauge("agent_telegram_polling_conflicts", "Polling conflicts since the last good poll.")
 NETWORK_ERRORS = gauge("agent_telegram_polling_network_errors", "Network errors since the last good poll.")
 
-NO_SENDS = critical(
-    "telegram", "telegram_no_sends", "The adapter has refused to send for 2 minutes. Needs the plugin.", by_age=True
-)
-STALLED = critical(
-    "telegram",
-    "telegram_stalled",
-    "Polling has made no progress for 5 minutes. Needs the plugin and Hermes 0.22.",
-    by_age=True,
-)
-
 
 def read_adapter(context: Context) -> Iterator[Finding]:
     """Nothing without the plugin, or while the gateway is down."""
     reports = plugin_reports(context)
     report = reports.gateway
     if report is None:
-        yield from unjudged(reports.problem) if reports.problem and not reports.whole else ()
+        yield from unknown_part(reports.problem) if reports.problem and not reports.whole else ()
         return
     adapter = report.file.telegram
     if adapter is None:
         return
     if report.life is Life.SILENT:
-        yield from unjudged(SILENT)
+        yield from unknown_part(SILENT)
         return
     yield SEND_GATE_OPEN(adapter.shut_since is None)
     yield POLL_PROGRESS(adapter.progress_at)
@@ -55,7 +45,7 @@ def read_adapter(context: Context) -> Iterator[Finding]:
     yield CONFLICTS(adapter.conflicts)
     yield NETWORK_ERRORS(adapter.network_errors)
     if adapter.shut_since and context.now - adapter.shut_since >= _SHUT_FOR:
-        yield NO_SENDS(since=adapter.shut_since)
+        yield TELEGRAM_NO_SENDS(since=adapter.shut_since)
     alive_at = adapter.progress_at or adapter.polling_since
     if alive_at and context.now - alive_at >= _STALLED_AFTER:
-        yield STALLED(since=alive_at)
+        yield TELEGRAM_STALLED(since=alive_at)

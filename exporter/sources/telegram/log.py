@@ -7,13 +7,13 @@ from typing import NamedTuple
 from exporter.base.clock import CLOCK_SLACK, HOUR, MINUTE
 from exporter.base.errors import Unknown
 from exporter.base.store import Format
+from exporter.hermes.logpattern import first_match, needles
 from exporter.hermes.logtail import LogRecord, Watch
-from exporter.hermes.patterns.pattern import first_match, needles
-from exporter.hermes.patterns.telegram import DELAY, SEND_CAUSES, TROUBLES, Trouble
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
-from exporter.model.issues import warning
 from exporter.model.metrics import counter, gauge
 from exporter.sdk.source import Context, Finding
+from exporter.sources.telegram.issues import TELEGRAM_CONFLICT, TELEGRAM_SEND_ERRORS
+from exporter.sources.telegram.patterns import DELAY, SEND_CAUSES, TROUBLES, Trouble
 
 _CONFLICTS, _CONFLICT_WINDOW = 2, 10 * MINUTE
 _FAILED_SENDS, _SEND_WINDOW = 3, HOUR
@@ -30,8 +30,6 @@ LAST_SEND_ERROR = gauge(
     "telegram_last_send_error_timestamp_seconds", "The newest failed send in the log.", "reason", detail=True
 )
 
-CONFLICT = warning("telegram", "telegram_conflict", "Telegram reported another program on the bot twice in 10 minutes.")
-SEND_ERRORS = warning("telegram", "telegram_send_errors", "3 sends failed in an hour; the retries of one count once.")
 
 ERRORS_FORMAT = Format("telegram-errors", 1, Tally)
 
@@ -72,13 +70,13 @@ def read_log(context: Context) -> Iterator[Finding]:
 
     conflicts = _within(errors, Trouble.CONFLICT, _CONFLICT_WINDOW, context.now)
     if len(conflicts) >= _CONFLICTS:
-        yield CONFLICT(since=conflicts[0].time)
+        yield TELEGRAM_CONFLICT(since=conflicts[0].time)
     sends = _within(errors, Trouble.SEND, _SEND_WINDOW, context.now)
     yield RECENT_SEND_ERRORS(len(sends))
     if last := next((event for event in reversed(log.recent) if event.what is Trouble.SEND), None):
         yield LAST_SEND_ERROR(last.time, reason=last.cause)
     if len(sends) >= _FAILED_SENDS:
-        yield SEND_ERRORS(reason=sends[-1].cause, since=sends[0].time)
+        yield TELEGRAM_SEND_ERRORS(reason=sends[-1].cause, since=sends[0].time)
     if errors and errors[-1].time > context.now + CLOCK_SLACK:
         raise Unknown(LOG_IS_AHEAD)
 

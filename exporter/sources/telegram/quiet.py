@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from operator import sub
 
 from exporter.hermes.inbound import WEEK
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.state_db import inbound_times
 from exporter.sdk.source import Context, Finding
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.telegram.issues import TELEGRAM_QUIET
 
 
 @source_settings("telegram")
@@ -22,14 +22,6 @@ class TelegramSourceSettings:
 LAST_INBOUND = gauge("telegram_last_inbound_timestamp_seconds", "The newest Telegram message that reached the agent.")
 QUIET_AFTER = gauge("telegram_quiet_threshold_seconds", "The silence from which `telegram_quiet` is raised.")
 
-QUIET = warning(
-    "telegram",
-    "telegram_quiet",
-    "No message has come for twice the longest gap of the last 7 days. That time is kept between "
-    "`telegram.quiet_min` and `telegram.quiet_max`, and nothing is raised before a first message.",
-    by_age=True,
-)
-
 
 def read_quiet(context: Context) -> Iterator[Finding]:
     times = inbound_times(context, "telegram")
@@ -40,7 +32,7 @@ def read_quiet(context: Context) -> Iterator[Finding]:
     yield LAST_INBOUND(times[-1])
     yield QUIET_AFTER(round(threshold))
     if context.now - times[-1] >= threshold:
-        yield QUIET(since=times[-1] + threshold)
+        yield TELEGRAM_QUIET(since=times[-1] + threshold)
 
 
 def _longest_gap(times: Sequence[float], since: float) -> float:

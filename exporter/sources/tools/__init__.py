@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exporter.base.errors import Unsupported
 from exporter.probes.gateway.liveness import serving_gateway
-from exporter.sdk.source import Context, Finding, Keep, Source
+from exporter.sdk.source import Context, Finding, Section, Source, Unchecked
 from exporter.sources.tools.features import read_features
 from exporter.sources.tools.mcp import read_servers
 from exporter.sources.tools.plugins import read_plugins
@@ -18,11 +18,13 @@ def read(context: Context) -> Iterator[Finding]:
         raise Unsupported("no gateway")
     run = current_run(context, gateway) if gateway.up else None
     if run is None or (gateway.state and (gateway.own_state is None or gateway.state.phase == "starting")):
-        yield Keep("")  # nothing is back until a new gateway has tried it
+        yield Unchecked("")  # nothing is back until a new gateway has tried it
     if run:
         yield from read_servers(context, run)
         yield from read_plugins(context, run)
         yield from read_features(context, run)
 
 
-SOURCE = Source("tools", read, watches=WATCHES, stores=("logs", "config.yaml"))
+SOURCE = Source(
+    "tools", read, title="Tools", rank=80, section=Section.WORK, watches=WATCHES, stores=("logs", "config.yaml")
+)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from exporter.base.clock import DAY, HOUR
-from exporter.hermes.patterns.features import FEATURES
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
+from exporter.sources.tools.issues import FEATURE_FAILING
+from exporter.sources.tools.patterns.features import FEATURES
 from exporter.sources.tools.run import Run
 from exporter.sources.tools.signs import FEATURE
 
@@ -18,15 +18,6 @@ LAST_FAILURE = gauge(
     "When the feature last failed, if it has not worked since.",
     "feature",
     detail=True,
-)
-
-FAILING = warning(
-    "tools",
-    "feature_failing",
-    "This gateway left a feature out, or it failed twice in a row within a day; where Hermes logs no success, 3 times "
-    f"in an hour. Failures within a minute are one. The features: {', '.join(each.name for each in FEATURES)}.",
-    subject="feature",
-    under=("gateway_down",),
 )
 
 
@@ -41,6 +32,6 @@ def read_features(context: Context, run: Run) -> Iterator[Finding]:
         enough, window = _IN_A_ROW if logs_success else _OFTEN
         recent = [time for time in trail.failures if context.now - time < window]
         if trail.off_at:
-            yield FAILING(name, name=name, reason=LEFT_OUT, since=trail.off_at)
+            yield FEATURE_FAILING(name, name=name, reason=LEFT_OUT, since=trail.off_at)
         elif len(recent) >= enough:
-            yield FAILING(name, name=name, since=recent[0])
+            yield FEATURE_FAILING(name, name=name, since=recent[0])

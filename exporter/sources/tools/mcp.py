@@ -4,26 +4,17 @@ from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
 from exporter.base.files import stat_file
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.probes.version import installed_code
-from exporter.sdk.source import Context, Finding, Linger
+from exporter.sdk.source import Context, Finding, KeepFiring
+from exporter.sources.tools.issues import MCP_DOWN, NO_PACKAGE, NOT_LOADED
 from exporter.sources.tools.run import ATTEMPT_TAKES, Run, Trail
 from exporter.sources.tools.signs import GATEWAY, SERVER
 
-NO_PACKAGE, NOT_LOADED = "mcp package missing", "not loaded"
 _LOADED_WITHIN = 5 * MINUTE
 
 SERVERS = gauge("mcp_servers", "MCP servers that the config enables.", detail=True)
 UP = gauge("mcp_server_up", "1 if the MCP server has connected, 0 if it is down; absent if no log tells.", "server")
-
-DOWN = warning(
-    "tools",
-    "mcp_down",
-    "This gateway gave up on an MCP server, or never loaded one that is enabled, and it has not come back.",
-    subject="server",
-    under=("gateway_down",),
-)
 
 
 def read_servers(context: Context, run: Run) -> Iterator[Finding]:
@@ -36,7 +27,7 @@ def read_servers(context: Context, run: Run) -> Iterator[Finding]:
         trail = run.of(SERVER).get(name, Trail())
         if trail.off_at and not trail.off_at < trail.reconnected_at < context.now - ATTEMPT_TAKES:
             yield UP(0, server=name)
-            yield DOWN(name, name=name, reason=trail.reason, since=trail.off_at)
+            yield MCP_DOWN(name, name=name, reason=trail.reason, since=trail.off_at)
         elif trail.off_at or trail.worked_at:
             yield UP(1, server=name)
         elif name in enabled:
@@ -53,10 +44,10 @@ def _never_named(context: Context, run: Run, name: str) -> Iterator[Finding]:
     code = installed_code(context)
     if code and code.folder.name == "site-packages" and not stat_file(code.folder / "mcp"):
         yield UP(0, server=name)
-        yield DOWN(name, name=name, reason=NO_PACKAGE)
+        yield MCP_DOWN(name, name=name, reason=NO_PACKAGE)
     elif start := run.of(GATEWAY).get(""):
         config = stat_file(context.path / "config.yaml")
         is_late = context.now - max(start.worked_at, config.st_mtime if config else 0) > _LOADED_WITHIN
-        issue = DOWN(name, name=name, reason=NOT_LOADED)
+        issue = MCP_DOWN(name, name=name, reason=NOT_LOADED)
         yield UP(0, server=name)
-        yield issue if is_late else Linger(issue)
+        yield issue if is_late else KeepFiring(issue)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exporter.base.files import MAX_TEXT_BYTES, list_folder, stat_file
-from exporter.model.issues import Issue, warning
+from exporter.model.issues import Issue
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
+from exporter.sources.tools.issues import PLUGIN_FAILED
 from exporter.sources.tools.run import Run
 from exporter.sources.tools.signs import PLUGIN, UNLISTED_PLUGIN
 
@@ -15,14 +16,6 @@ _MANIFESTS = ("plugin.yaml", "plugin.yml", "plugin.json")
 _NAME = re.compile(rb"""^\W{0,3}name:[ \t]*["']?([\w./-]+)""", re.MULTILINE)  # it must work on broken YAML too
 
 FAILED_PLUGINS = gauge("plugins_failed", "Enabled plugins that this gateway did not load.", detail=True)
-
-FAILED = warning(
-    "tools",
-    "plugin_failed",
-    "An enabled plugin did not load in this gateway, or only in part.",
-    subject="plugin",
-    under=("gateway_down",),
-)
 
 
 def read_plugins(context: Context, run: Run) -> Iterator[Finding]:
@@ -37,15 +30,15 @@ def _issues(context: Context, run: Run) -> Iterator[Issue]:
         # One whose folder is gone is no fault: `hermes plugins remove` leaves its name in the list.
         folder = context.path / "plugins" / name
         if not any(stat_file(folder / file) for file in _MANIFESTS) and stat_file(folder / "__init__.py"):
-            yield FAILED(name, name=name, reason="no plugin.yaml")
+            yield PLUGIN_FAILED(name, name=name, reason="no plugin.yaml")
     for name, trail in run.of(PLUGIN).items():
         installed_as = _names_of(context, name)
         names = installed_as or {name}
         # One that ships with Hermes, such as a platform or a search backend, is loaded without being listed.
         if (enabled is None or names & enabled or not installed_as) and not names & disabled:
-            yield FAILED(name, name=name, reason=trail.reason, since=trail.off_at)
+            yield PLUGIN_FAILED(name, name=name, reason=trail.reason, since=trail.off_at)
     for name, trail in run.of(UNLISTED_PLUGIN).items():
-        yield FAILED(name, name=name, reason=trail.reason, since=trail.off_at)
+        yield PLUGIN_FAILED(name, name=name, reason=trail.reason, since=trail.off_at)
 
 
 def _listed(context: Context, key: str) -> set[str] | None:

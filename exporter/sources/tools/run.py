@@ -6,9 +6,9 @@ import msgspec
 
 from exporter.base.clock import CLOCK_SLACK, MINUTE
 from exporter.base.store import Format
-from exporter.hermes.patterns.mcp import UNREACHABLE
 from exporter.probes.gateway.liveness import Gateway
 from exporter.sdk.source import Context
+from exporter.sources.tools.patterns.mcp import UNREACHABLE
 from exporter.sources.tools.signs import GATEWAY, WATCHES, Says, Sign
 
 ATTEMPT_TAKES = 3 * MINUTE

@@ -5,10 +5,11 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from exporter.hermes.logpattern import Pattern, first_match, needles
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
-from exporter.hermes.patterns import mcp, plugins
-from exporter.hermes.patterns.features import FEATURES, MERE_INFO
-from exporter.hermes.patterns.pattern import Pattern, first_match, needles
+from exporter.probes.gateway.patterns import GATEWAY_STARTS
+from exporter.sources.tools.patterns import mcp, plugins
+from exporter.sources.tools.patterns.features import FEATURES, MERE_INFO
 
 GATEWAY, SERVER, PLUGIN, UNLISTED_PLUGIN, FEATURE = "gateway", "server", "plugin", "unlisted plugin", "feature"
 _LONGEST_NAME = 80
@@ -36,7 +37,7 @@ class Sign(NamedTuple):
 
 
 _LOADING = {
-    mcp.GATEWAY_STARTS: Sign(GATEWAY, Says.WORKS),
+    GATEWAY_STARTS: Sign(GATEWAY, Says.WORKS),
     **dict.fromkeys(mcp.UP, Sign(SERVER, Says.WORKS)),
     **{pattern: Sign(SERVER, Says.OFF, reason) for pattern, reason in mcp.DOWN.items()},
     mcp.PARKED_AT_START: Sign(SERVER, Says.PARKED_AT_START, mcp.UNREACHABLE),

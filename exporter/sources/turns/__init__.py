@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.model.verdicts import SourceState
-from exporter.sdk.source import Context, Finding, Gap, Source, each_part, unjudged
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, each_part, unknown_part
 from exporter.sources.turns.approvals import TIMEOUTS, read_approvals
 from exporter.sources.turns.compression import ATTEMPTS, read_compression
 from exporter.sources.turns.outcomes import COURSE, read_outcomes
@@ -14,11 +14,17 @@ from exporter.sources.turns.transcripts import read_transcripts
 def read(context: Context) -> Iterator[Finding]:
     yield from each_part(context, read_outcomes, read_refusals, read_approvals, read_compression)
     if problem := context.shared(read_transcripts).problem:
-        yield from unjudged(problem)
+        yield from unknown_part(problem)
     if not any(context.log(watch).has_log for watch in COURSE.watches):
-        yield Gap(SourceState.UNSUPPORTED, "no log")
+        yield PartlyRead(SourceState.UNSUPPORTED, "no log")
 
 
 SOURCE = Source(
-    "turns", read, watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches), stores=("logs",)
+    "turns",
+    read,
+    title="Turns",
+    rank=20,
+    section=Section.CHAT,
+    watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches),
+    stores=("logs",),
 )

@@ -4,27 +4,23 @@ from collections.abc import Iterator
 
 from exporter.base.clock import CLOCK_SLACK, HOUR
 from exporter.hermes.logtail import LogRecord
-from exporter.hermes.patterns.turns import APPROVAL_RESULT, APPROVAL_TIMED_OUT
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
+from exporter.sources.turns.issues import APPROVAL_TIMED_OUT
 from exporter.sources.turns.logs import BothLogs
+from exporter.sources.turns.patterns import APPROVAL_RESULT, NO_APPROVAL
 from exporter.sources.turns.transcripts import read_transcripts
 
 _WINDOW = 6 * HOUR
 
 RECENT_TIMEOUTS = gauge("approval_recent_timeouts", "Approvals that timed out in the last 6 hours.", detail=True)
 
-TIMED_OUT = warning(
-    "turns", "approval_timed_out", "A command was dropped in the last 6 hours because nobody answered in time."
-)
-
 
 def _parse(record: LogRecord) -> tuple[float] | None:
     return (record.time,) if APPROVAL_RESULT.match(record.first_line) else None
 
 
-TIMEOUTS = BothLogs([APPROVAL_TIMED_OUT], _parse, lambda events: [time for (time,) in events])
+TIMEOUTS = BothLogs([NO_APPROVAL], _parse, lambda events: [time for (time,) in events])
 
 
 def read_approvals(context: Context) -> Iterator[Finding]:
@@ -32,5 +28,5 @@ def read_approvals(context: Context) -> Iterator[Finding]:
     for known in (TIMEOUTS.read(context), context.shared(read_transcripts).approval_timeouts):
         if times := [time for time in known if -CLOCK_SLACK <= context.now - time < _WINDOW]:
             yield RECENT_TIMEOUTS(len(times))
-            yield TIMED_OUT(since=min(times))
+            yield APPROVAL_TIMED_OUT(since=min(times))
             return

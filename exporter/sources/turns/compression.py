@@ -5,26 +5,19 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from exporter.base.clock import CLOCK_SLACK, DAY, HOUR
+from exporter.hermes.logpattern import first_match
 from exporter.hermes.logtail import LogRecord
-from exporter.hermes.patterns.pattern import first_match
-from exporter.hermes.patterns.turns import COMPRESSIONS, Compression
 from exporter.hermes.sqlite import Database
-from exporter.model.issues import warning
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
+from exporter.sources.turns.issues import COMPRESSION_FAILING
 from exporter.sources.turns.logs import BothLogs
+from exporter.sources.turns.patterns import COMPRESSIONS, Compression
 from exporter.sources.turns.transcripts import query, read_transcripts
 
 _SAME_ATTEMPT_WITHIN = 5.0
 
 FAILING_SESSIONS = gauge("compression_failing_sessions", "Open sessions whose summaries keep failing.", detail=True)
-
-COMPRESSION_FAILING = warning(
-    "turns",
-    "compression_failing",
-    "A session's summary failed twice in an hour and has not worked since. It also ends with the session, and a day "
-    "after the last failure.",
-)
 
 
 class _Event(NamedTuple):

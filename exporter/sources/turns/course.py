@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exporter.hermes.patterns.turns import Outcome, Step
 from exporter.sources.turns.events import Event
+from exporter.sources.turns.patterns import Outcome, Step
 
 NOT_CHAT = ("cron", "cli", "tui", "desktop", "acp", "subagent", "curator", "kanban", "webhook")
 _AT_INFO = (Step.RECEIVED, Step.ENDED, Step.READY)

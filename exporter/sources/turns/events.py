@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
+from exporter.hermes.logpattern import first_match
 from exporter.hermes.logtail import LogRecord
-from exporter.hermes.patterns import turns as patterns
-from exporter.hermes.patterns.pattern import first_match
-from exporter.hermes.patterns.turns import Outcome, Step
+from exporter.sources.turns import patterns
+from exporter.sources.turns.patterns import Outcome, Step
 
 _PLATFORM = re.compile(r"(?:agent:[^:]*:)?([a-z_]\w{0,31})(?::|$)", re.ASCII)
 

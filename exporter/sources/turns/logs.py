@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
+from exporter.hermes.logpattern import Pattern, needles
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
-from exporter.hermes.patterns.pattern import Pattern, needles
 from exporter.sdk.source import Context
 
 E = TypeVar("E", bound=tuple[Any, ...])

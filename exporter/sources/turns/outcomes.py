@@ -8,14 +8,14 @@ from itertools import accumulate, takewhile
 import msgspec
 
 from exporter.base.store import Format
-from exporter.hermes.patterns.turns import STEPS, Outcome
 from exporter.hermes.tally import Tally
-from exporter.model.issues import critical
 from exporter.model.metrics import Distribution, Sample, counter, gauge, histogram
-from exporter.sdk.source import Context, Finding, Linger
+from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.turns.course import Course, Turn
 from exporter.sources.turns.events import parse
+from exporter.sources.turns.issues import TURNS_FAILING
 from exporter.sources.turns.logs import BothLogs
+from exporter.sources.turns.patterns import STEPS, Outcome
 from exporter.sources.turns.transcripts import read_transcripts
 
 _ENOUGH = 2
@@ -29,14 +29,6 @@ TURNS = counter(
 DURATION = histogram("turn_duration_seconds", "How long chat turns took, from the message to the turn's end.")
 LAST_ANSWER = gauge("turn_last_answered_timestamp_seconds", "The newest good chat turn.", detail=True)
 IN_A_ROW = gauge("turn_consecutive_failures", "Chat turns that failed since the last good one.", detail=True)
-
-FAILING = critical(
-    "turns",
-    "turns_failing",
-    "The last two chat turns ended in a crash or an apology, and no good turn came since. The reason is `crash` or "
-    "`provider`. A turn that waits for its provider to come back counts as failed.",
-    under=("gateway_down", "login_dead", "provider_failing"),
-)
 
 
 class _Counted(msgspec.Struct):
@@ -71,9 +63,9 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
     yield LAST_ANSWER(answered_at or recorded or None)
     yield IN_A_ROW(len(failed) if turns or failed else None)
     if len(failed) >= _ENOUGH:
-        yield FAILING(reason=file.value.failure, since=failed[_ENOUGH - 1].time)
+        yield TURNS_FAILING(reason=file.value.failure, since=failed[_ENOUGH - 1].time)
     elif not answered_at and recorded < file.value.failed_at:
-        yield Linger(FAILING(reason=file.value.failure))
+        yield KeepFiring(TURNS_FAILING(reason=file.value.failure))
 
 
 def _as_they_ended(context: Context, turns: Sequence[Turn]) -> Sequence[Turn]:

@@ -5,23 +5,15 @@ from typing import NamedTuple
 
 from exporter.hermes.fields import to_time
 from exporter.hermes.inbound import WEEK
+from exporter.hermes.logpattern import match_any
 from exporter.hermes.logtail import LogRecord
-from exporter.hermes.patterns.pattern import match_any
-from exporter.hermes.patterns.turns import REFUSALS
 from exporter.hermes.sqlite import Database
-from exporter.model.issues import warning
 from exporter.sdk.source import Context, Finding
+from exporter.sources.turns.issues import OWNER_BLOCKED
 from exporter.sources.turns.logs import BothLogs
 from exporter.sources.turns.outcomes import COURSE
+from exporter.sources.turns.patterns import REFUSALS
 from exporter.sources.turns.transcripts import query
-
-OWNER_BLOCKED = warning(
-    "turns",
-    "owner_blocked",
-    "The allow-list refused the home channel's own user, or one who was served in the 7 days before, and has let none "
-    "of their messages in since.",
-    subject="platform",
-)
 
 
 class _User(NamedTuple):

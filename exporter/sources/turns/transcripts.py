@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeVar
 
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.fields import to_time
-from exporter.hermes.patterns.turns import APPROVAL_RESULT, APPROVAL_TIMED_OUT
 from exporter.hermes.sqlite import Database
 from exporter.probes import state_db
 from exporter.sdk.source import Context
 from exporter.sources.turns.course import NOT_CHAT
+from exporter.sources.turns.patterns import APPROVAL_RESULT, NO_APPROVAL
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ def _approval_timeouts(database: Database) -> list[float]:
         f"SELECT timestamp, substr(content, 1, 200) AS start FROM messages WHERE {_NEWEST_MESSAGES}"
         " AND role = 'tool' AND instr(start, ?) AND NOT EXISTS (SELECT 1 FROM messages AS earlier"
         " WHERE earlier.id = messages.id - 1 AND messages.timestamp - earlier.timestamp BETWEEN 1e-7 AND 1e-5)",
-        (_MESSAGES_SEARCHED, APPROVAL_TIMED_OUT.text),
+        (_MESSAGES_SEARCHED, NO_APPROVAL.text),
     )
     return [to_time(time) or 0 for time, start in rows if APPROVAL_RESULT.match(str(start))]
 

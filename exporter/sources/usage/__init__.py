@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.usage_table import Amount
-from exporter.model.issues import warning
 from exporter.model.metrics import counter, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.state_db import survey
-from exporter.sdk.source import Context, Finding, Gap, Source, unjudged
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.usage import budget
 from exporter.sources.usage.counting import current_ledger
+from exporter.sources.usage.issues import USAGE_RUNAWAY
 from exporter.sources.usage.ledger import LEDGER_FORMAT, Ledger
 from exporter.sources.usage.periods import Calendar, by_period, last_hour
 
@@ -47,13 +47,6 @@ BEGAN = gauge(
     "usage_counting_start_timestamp_seconds", "When counting began. Periods are estimates before it.", detail=True
 )
 
-RUNAWAY = warning(
-    "usage",
-    "usage_runaway",
-    "One session used `usage.runaway_tokens` uncached tokens within the last hour.",
-    subject="platform",
-)
-
 
 def read(context: Context) -> Iterator[Finding]:
     calendar = Calendar(context.now, context.timezone)
@@ -66,7 +59,7 @@ def read(context: Context) -> Iterator[Finding]:
             raise
         # The budget of all profiles is judged all the same.
         is_unused = isinstance(error, SchemaMissing) and context.stored(LEDGER_FORMAT).value.began_at is None
-        yield from (Gap(SourceState.UNSUPPORTED, str(error)),) if is_unused else unjudged(str(error))
+        yield from (PartlyRead(SourceState.UNSUPPORTED, str(error)),) if is_unused else unknown_part(str(error))
         return
     # Every period turns over on a whole minute.
     stamp = (context.shared(survey), calendar.minutes)
@@ -81,7 +74,7 @@ def _findings(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[
     yield from _runaways(context, last_hour(ledger, calendar))
     if any(summary.bad_rows for summary in ledger.summaries.values()):
         # What was read can still prove a fault, but a sum with a row left out would be too low.
-        yield from unjudged("state.db has a bad usage row")
+        yield from unknown_part("state.db has a bad usage row")
     else:
         yield from _periods(periods)
 
@@ -118,7 +111,7 @@ def _runaways(context: Context, sessions: list[tuple[str, Amount]]) -> Iterator[
     for platform, tokens in busiest.items():
         yield BUSIEST(tokens or None, platform=platform)
         if tokens >= context.settings.of(UsageSettings).runaway_tokens:
-            yield RUNAWAY(platform, name=platform)
+            yield USAGE_RUNAWAY(platform, name=platform)
 
 
-SOURCE = Source("usage", read, stores=("state.db",))
+SOURCE = Source("usage", read, title="Spend", rank=70, section=Section.MODELS, stores=("state.db",))

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.hermes.usage_table import Amount, total
-from exporter.model.issues import critical, warning
 from exporter.model.metrics import Metric, gauge
-from exporter.sdk.profiles import leads, watched_profiles
+from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding
 from exporter.settings import values as v
 from exporter.settings.fields import optional, setting, source_settings
 from exporter.sources.usage.counting import current_ledger
+from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR
 from exporter.sources.usage.ledger import LEDGER_FORMAT
 from exporter.sources.usage.periods import Calendar, by_period
 
@@ -31,11 +31,6 @@ PERIODS = {"daily": "today", "monthly": "month"}
 BUDGET = gauge("usage_budget_usd", "The profile's budget for a period, today or month, where one is set.", "period")
 TOTAL_BUDGET = gauge("usage_total_budget_usd", "The budget of all profiles together, with `scope: total`.", "period")
 
-NEAR = warning(
-    "usage", "budget_near", "Spend has reached `budget.near_percent` of a budget.", subject="`daily` or `monthly`"
-)
-EXCEEDED = critical("usage", "budget_exceeded", "Spend has reached a budget.", subject="`daily` or `monthly`")
-
 
 def of_one_profile(context: Context, periods: Mapping[str, Amount]) -> Iterator[Finding]:
     if context.settings.of(BudgetSettings).scope == "profile":
@@ -43,7 +38,7 @@ def of_one_profile(context: Context, periods: Mapping[str, Amount]) -> Iterator[
 
 
 def of_all_profiles(context: Context, calendar: Calendar) -> Iterator[Finding]:
-    if context.settings.of(BudgetSettings).scope == "total" and leads(context):
+    if context.settings.of(BudgetSettings).scope == "total" and is_main_profile(context):
         spent = [_spent(context.of(profile), calendar) for profile in watched_profiles(context)]
         sums = {period: total(each[period] for each in spent) for period in PERIODS.values()}
         yield from _judge(context, TOTAL_BUDGET, sums)
@@ -61,4 +56,4 @@ def _judge(context: Context, metric: Metric, periods: Mapping[str, Amount]) -> I
         yield metric(budget, period=PERIODS[subject])
         percent = round(100 * (periods[PERIODS[subject]].usd or 0) / budget, 6) if budget else 0
         if percent >= settings.near_percent:
-            yield (EXCEEDED if percent >= 100 else NEAR)(subject, name=subject)
+            yield (BUDGET_EXCEEDED if percent >= 100 else BUDGET_NEAR)(subject, name=subject)

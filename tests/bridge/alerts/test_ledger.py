@@ -15,14 +15,14 @@ from bridge.daemon.loop import Daemon
 from bridge.demo.scenes import set_stage
 from bridge.feeds.text import parse_scrape
 from bridge.model.causes import events_of
-from bridge.model.snapshot import PROMETHEUS, Installation
 from bridge.screen.describe import advice, title
 from bridge.screen.notes import Notes
-from bridge.text.document import line, text_of
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, SetClock
 from exporter.collect.active_issues import ActiveIssues
 from exporter.model.issues import KINDS, Severity
+from exporter.screen.document import line, text_of
+from exporter.screen.snapshot import PROMETHEUS, Installation
 from tests.support.alerting import NOON, Bench, Chat, home, issue, unreachable
 from tests.support.homes import copy_home
 from tests.support.loopback import Canned, Response

@@ -7,9 +7,8 @@ import pytest
 
 from bridge.control.commands import MENU
 from bridge.demo.scenes import set_stage
-from bridge.model.snapshot import Facts, Row
-from bridge.screen.describe import all_wording
-from exporter.model.issues import Severity
+from exporter.model.issues import KINDS, Severity
+from exporter.screen.snapshot import Facts, Row
 from tests.support import telegram_faults as faults
 from tests.support.alerting import NOON, home, issue, unreachable
 from tests.support.loopback import Canned, Response
@@ -78,7 +77,7 @@ def test_why_gives_the_time_the_cost_and_what_to_try(phone):
     why = phone.tap_for_reply(alert, "Why")
     what, since, cost, *_, advice = why.text.split("\n")
     assert "<b>sync</b> /do" in what and since.endswith("(2h)") and advice.startswith("→ ") and not why.shown.tappable
-    assert cost == all_wording()["cron_failed"].meaning.replace("`", "") and why.reply_to == alert.id
+    assert cost == KINDS["cron_failed"].cost.replace("`", "") and why.reply_to == alert.id
 
 
 def test_jobs_and_limits_are_told_in_full(phone, tmp_path):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from bridge.demo.stage import StagedProcesses
 from bridge.doctor.hermes import check_hermes
 from bridge.model.finding import Level
 from exporter.console.settings import settings_from
+from exporter.sdk.stage import StagedProcesses
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, read_only
 from tests.support.loopback import Canned, Response

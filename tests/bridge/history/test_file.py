@@ -14,10 +14,10 @@ from bridge.history.keeper import History
 from bridge.history.reading import NoHistory
 from bridge.history.store import Store
 from bridge.reports.documents import report_document
-from bridge.text.document import text_of
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.base.state_folder import Role, StateFolder
+from exporter.screen.document import text_of
 from tests.support.history import START, BusyLife, Past
 
 SAMPLES = Path(__file__).parents[2] / "formats"

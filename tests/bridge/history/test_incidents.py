@@ -4,8 +4,8 @@ import pytest
 
 from bridge.history import keeper
 from bridge.history.records import Event
-from bridge.text.document import text_of
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.screen.document import text_of
 from exporter.sources import gateway, version
 from exporter.sources.config.changes import MODEL, SECTION_CHANGED
 from tests.support.alerting import Bench

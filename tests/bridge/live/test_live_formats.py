@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 from bridge.live.formats import as_data, as_line, as_waybar
 from bridge.live.sources import FromScrapes
-from bridge.model.snapshot import Snapshot
 from exporter.model.status import AgentState, Platform, Status, Turn, unknown
+from exporter.screen.snapshot import Snapshot
 from tests.support.alerting import home
 
 NOW = 1_800_000_000.0

@@ -2,13 +2,13 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from bridge.model.causes import causes_of, events_of
+from bridge.model.causes import events_of
 from exporter.model.issues import KINDS
 from tests.support.alerting import home, issue
 
 
 def test_every_cause_is_a_kind_and_none_explains_itself():
-    graph = {kind: causes_of(kind) for kind in KINDS}
+    graph = {kind: KINDS[kind].under for kind in KINDS}
     assert {cause for kind in KINDS.values() for cause in kind.under} <= KINDS.keys()
     TopologicalSorter(graph).prepare()
 

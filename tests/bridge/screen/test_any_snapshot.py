@@ -11,14 +11,13 @@ from bridge.alerts.notifications import Change, Notification
 from bridge.demo.scenes import set_stage
 from bridge.feeds.assemble import assemble
 from bridge.model.observation import Observation
-from bridge.model.snapshot import Snapshot
 from bridge.reports.status import status_report
 from bridge.screen.compose import compose
-from bridge.screen.describe import all_wording
 from bridge.screen.topics import all_topics
 from bridge.text.render import as_html, as_plain, as_text
 from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS
+from exporter.screen.snapshot import Snapshot
 from tests.support.alerting import Bench, home, issue
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage
@@ -106,7 +105,7 @@ def test_a_topic_that_crashes_costs_only_its_own_words(samples, hook, monkeypatc
 
 
 def test_an_issue_whose_wording_crashes_still_goes_out_everywhere(monkeypatch):
-    monkeypatch.setitem(all_wording(), "cron_failed", replace(all_wording()["cron_failed"], figure=crash))
+    monkeypatch.setitem(all_topics()["cron"].figures, KINDS["cron_failed"], crash)
     broken = home(issue("cron_failed", "a1", name="sync", reason="timeout"), issue("disk_low"))
     [alert] = Bench().ticks(2, broken)
     snapshot = Snapshot((broken,), NOW)

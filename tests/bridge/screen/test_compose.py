@@ -1,16 +1,15 @@
 import pytest
 
 from bridge.demo.scenes import FLEET, HEALTHY, all_scenes, set_stage
-from bridge.demo.scenes.cron import change_job
 from bridge.demo.show import demo_snapshot
-from bridge.model.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot
 from bridge.screen.compose import compose
-from bridge.screen.describe import all_wording
 from bridge.screen.notes import Notes
-from bridge.text import humanize
 from bridge.text.render import as_html, as_plain, as_text
 from exporter.console.settings import settings_from
-from exporter.model.issues import Health, Severity
+from exporter.model.issues import KINDS, Health, Severity
+from exporter.screen import humanize
+from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot
+from exporter.sources.cron.demo import change_job
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.kinds import EVERY_KIND
 from tests.support.scraping import scrape_stage
@@ -39,8 +38,8 @@ def snapshot_with(*issues):
 
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_every_issue_kind_has_its_words_and_a_demo_that_raises_it(kind):
-    wording = all_wording()[kind]
-    assert wording.title and wording.meaning and wording.hint
+    wording = KINDS[kind]
+    assert wording.title and wording.cost and wording.hint
     snapshot = demo_snapshot(kind, NOW)
     assert kind in {issue.kind for issue in snapshot.issues}
     screen = compose(snapshot, SETTINGS)

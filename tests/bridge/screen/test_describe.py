@@ -5,24 +5,25 @@ from types import SimpleNamespace
 
 import pytest
 
-from bridge.screen.describe import advice, all_wording, describe, general_hint
-from bridge.screen.topic import Case, Wording
-from bridge.text.document import Style, line, text_of
+from bridge.screen.describe import advice, describe, general_hint
+from exporter.model.issues import KINDS, Case
+from exporter.screen.document import Style, line, text_of
 from tests.support.alerting import Bench, home, issue
 
-WORDING = Wording(
-    "Card is stuck",
-    "",
-    "Open {name}, or run `hermes kanban --board {board} show {task}` and `hermes-bridge mute {id}`.",
-    recovery="Card moves again",
-    by_reason={"parked": Case("Card was parked", "Nothing to do.", planned=True)},
-)
+WORDING = {
+    "title": "Card is stuck",
+    "hint": "Open {name}, or run `hermes kanban --board {board} show {task}` and `hermes-bridge mute {id}`.",
+    "recovery": "Card moves again",
+    "by_reason": {"parked": Case("Card was parked", "Nothing to do.", planned=True)},
+}
 CARD = issue("kanban_gave_up", "farm/t_1", name="Dig")
 
 
 @pytest.fixture(autouse=True)
 def wording(monkeypatch):
-    monkeypatch.setitem(all_wording(), CARD.kind, WORDING)
+    kind = KINDS[CARD.kind]
+    monkeypatch.delitem(KINDS, kind.name)
+    replace(kind, **WORDING)  # which declares it
 
 
 def test_advice_names_the_profile_and_the_id():

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from bridge.demo.scenes import set_stage
-from bridge.model.snapshot import Facts, Row, Snapshot
 from bridge.screen.compose import compose
-from bridge.screen.topic import Section
 from bridge.text.render import as_text
 from exporter.console.settings import settings_from
 from exporter.model.verdicts import SETTINGS_PROBLEM
+from exporter.screen.snapshot import Facts, Row, Snapshot
+from exporter.sdk.source import Section
 from tests.support.alerting import NOON, Bench, home, issue
 from tests.support.scraping import scrape_stage
 

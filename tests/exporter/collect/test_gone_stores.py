@@ -49,7 +49,7 @@ def test_a_store_that_is_gone_is_unknown_until_it_is_back_or_forgotten(home, sta
     (home / path).rename(tmp_path / "away")
     ask_to_forget(state, sources[0])
     seen = watch.scrape()
-    assert [seen.source(each).is_dark for each in sources] == [False, True, True][: len(sources)]
+    assert [seen.source(each).is_unread for each in sources] == [False, True, True][: len(sources)]
     assert not list(state.glob("forget*"))
 
 

@@ -7,17 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.cron import STOCK_SYNC, change_job
-from bridge.demo.scenes.gateway import PID
 from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
 from exporter.hermes.home import find_home
 from exporter.hermes.process_table import ProcessTable
-from exporter.sdk.source import Keep, Source, unjudged
+from exporter.sdk.source import Source, Unchecked, unknown_part
+from exporter.sdk.stage import PID
 from exporter.settings.schema import Settings
 from exporter.sources import all_sources, disk
-from exporter.sources.cron import FAILED
+from exporter.sources.cron.demo import STOCK_SYNC, change_job
+from exporter.sources.cron.issues import CRON_FAILED
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import Seen, scrape_stage
 from tests.support.waiting import wait_for
@@ -40,7 +40,7 @@ def runner_of(stage, *sources, deadline=None):
 
 
 def dark_sources(seen):
-    return {name for name, source in seen.installation.profiles[0].sources.items() if source.is_dark}
+    return {name for name, source in seen.installation.profiles[0].sources.items() if source.is_unread}
 
 
 def make_fifo(path):
@@ -97,12 +97,12 @@ def test_a_source_that_goes_dark_drops_its_facts_and_keeps_its_issues(tmp_path):
 
 
 def test_keeping_a_subject_keeps_those_under_it_and_not_its_namesakes():
-    assert [Keep("farm").covers(each) for each in ("farm", "farm/t_1", "farm-2/t_1")] == [True, True, False]
+    assert [Unchecked("farm").covers(each) for each in ("farm", "farm/t_1", "farm-2/t_1")] == [True, True, False]
 
 
 def test_an_issue_is_kept_although_its_subject_is_masked(stage):
     job_id = "5f0c1d2e3a4b6c7d" * 2  # it looks like a secret
-    readings = iter([[FAILED(job_id)], unjudged("no answer", job_id)])
+    readings = iter([[CRON_FAILED(job_id)], unknown_part("no answer", job_id)])
     runner = runner_of(stage, Source("cron", lambda _: next(readings)))
     first, second = (Seen(runner.scrape(), NOW).issues() for _ in range(2))
     assert first and second == first

@@ -6,10 +6,10 @@ import re
 
 import pytest
 
+from exporter.hermes.logpattern import TESTED, Pattern, first_match
 from exporter.hermes.logtail import EVERY_ERROR
-from exporter.hermes.patterns import memory
-from exporter.hermes.patterns.pattern import TESTED, Pattern, first_match
 from exporter.sources import all_sources
+from exporter.sources.memory import patterns as memory
 from tests.support.gateway_engine import FORK, OFFICIAL, both_engines
 from tests.support.patterns import PATTERNS
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.agent import FILE
-from bridge.demo.scenes.cron import STOCK_SYNC, add_run
-from bridge.demo.scenes.gateway import PID
-from bridge.screen.topics.agent import overall_state
 from exporter.collect.live_status import live_status
 from exporter.hermes.process_table import ProcessTable
 from exporter.probes.plugin.files import parse_process, parse_retired, plugin_folder
 from exporter.probes.plugin.reports import running_version
+from exporter.sdk.stage import PID
+from exporter.sources.agent.demo import FILE
+from exporter.sources.agent.screen import overall_state
+from exporter.sources.cron.demo import STOCK_SYNC, add_run
 from tests.support.scraping import scrape_stage
 
 NOW = 1_800_000_000.0

@@ -4,11 +4,11 @@ import shutil
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.cron import BRIEFING, STOCK_SYNC, add_run, change_job
-from bridge.demo.scenes.gateway import PID, START_TICKS
 from exporter.hermes.fields import Fields
 from exporter.probes.cron.errors import error_word
 from exporter.probes.cron.frequency import frequency
+from exporter.sdk.stage import PID, START_TICKS
+from exporter.sources.cron.demo import BRIEFING, STOCK_SYNC, add_run, change_job
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import Seen, Watch, scrape_home, scrape_stage

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.cron import BRIEFING, STOCK_SYNC, add_run, change_job
 from exporter.hermes.fields import Fields
 from exporter.probes.cron.frequency import is_malformed
+from exporter.sources.cron.demo import BRIEFING, STOCK_SYNC, add_run, change_job
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID, UPTIME
 from exporter.base.clock import MINUTE
 from exporter.base.errors import Unknown
+from exporter.sdk.stage import PID, UPTIME
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch, scrape_home, scrape_stage
 from tests.support.spending import Books

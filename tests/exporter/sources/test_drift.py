@@ -125,7 +125,7 @@ def test_a_command_runs_once_per_interval_with_the_home_and_without_our_token(wa
 )
 def test_a_broken_command_costs_only_its_own_line(watching, command, reason):
     seen = watching(command=command).scrape()
-    assert [(each.name, each.reason) for each in seen.installation.profiles[0].sources.values() if each.is_dark] == [
+    assert [(each.name, each.reason) for each in seen.installation.profiles[0].sources.values() if each.is_unread] == [
         ("drift", reason)
     ]
 

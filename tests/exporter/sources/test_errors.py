@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID, START_TICKS
-from exporter.hermes.patterns import errors as explanations
+from exporter.sdk.stage import PID, START_TICKS
+from exporter.sources.errors import patterns as explanations
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.kinds import EVERY_KIND

@@ -4,9 +4,8 @@ from datetime import datetime
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID
-from bridge.demo.stage import StagedProcesses
 from exporter.hermes.process_table import ProcessTable
+from exporter.sdk.stage import PID, StagedProcesses
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import Seen, Watch, scrape_home, scrape_stage

@@ -1,9 +1,9 @@
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID
 from exporter.hermes.memory_room import Room
 from exporter.hermes.process_table import Descendant
+from exporter.sdk.stage import PID
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import Seen, scrape_stage
 

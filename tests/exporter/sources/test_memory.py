@@ -1,7 +1,7 @@
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import UPTIME
+from exporter.sdk.stage import UPTIME
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home

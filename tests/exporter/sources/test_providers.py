@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.providers import failed_call, gemini_refusal
-from bridge.demo.sessions import add_row
 from exporter.base.clock import HOUR, MINUTE
 from exporter.probes.providers import model_is_failing
+from exporter.sdk.stage import add_row
+from exporter.sources.providers.demo import failed_call, gemini_refusal
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home

@@ -1,8 +1,8 @@
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.replies import add_reply
 from exporter.base.clock import HOUR
+from exporter.sources.replies.demo import add_reply
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import scrape_home, scrape_stage

@@ -6,10 +6,9 @@ from contextlib import closing
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID
-from bridge.demo.sessions import add_row
 from exporter.base.clock import DAY
 from exporter.hermes.process_table import ProcessTable
+from exporter.sdk.stage import PID, add_row
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import scrape_home, scrape_stage

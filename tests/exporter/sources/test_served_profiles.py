@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID
-from bridge.demo.scenes.providers import failed_call
-from bridge.demo.scenes.replies import add_reply
-from bridge.screen.topics.agent import overall_state
+from exporter.sdk.stage import PID
+from exporter.sources.agent.screen import overall_state
+from exporter.sources.providers.demo import failed_call
+from exporter.sources.replies.demo import add_reply
 from tests.support.scraping import scrape_stage
 
 NOW = 1_800_000_000.0

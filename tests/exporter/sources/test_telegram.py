@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.sessions import add_row
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.sdk.stage import add_row
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.scraping import Seen, scrape_home, scrape_stage

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.gateway import PID, START_TICKS, UPTIME
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.sdk.stage import PID, START_TICKS, UPTIME
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import Watch, scrape_stage
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from bridge.demo.stage import Stage
+from bridge.demo.scenes import DemoStage
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import copy_home
 from tests.support.scraping import Watch, scrape_home
@@ -55,7 +55,7 @@ def unhandled(exception):
 
 @pytest.fixture
 def stage(tmp_path):
-    stage = Stage(tmp_path, NOW)
+    stage = DemoStage(tmp_path, NOW)
     stage.write("config.yaml", {"model": {"provider": "custom", "default": "big-1"}})
     return stage
 
@@ -167,7 +167,7 @@ def test_counts_and_a_firing_issue_outlast_the_log_and_a_restart(stage, tmp_path
 @pytest.fixture
 def recorded(tmp_path):
     """A stage with a real engine's database and no logs."""
-    stage = Stage(tmp_path, NOW)
+    stage = DemoStage(tmp_path, NOW)
     (copy_home("gateway-0.22.2", tmp_path / "sample") / "state.db").replace(stage.home / "state.db")
     return stage
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bridge.demo.scenes import set_stage
-from bridge.demo.scenes.agent import FILE as PLUGIN_FILE
+from exporter.sources.agent.demo import FILE as PLUGIN_FILE
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home

@@ -6,11 +6,11 @@ import pytest
 from bridge.channels.discord import colours
 from bridge.channels.interface import Confirmed, Failed
 from bridge.channels.registry import open_channels
-from bridge.text.document import Document, Span, Style, line, name
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.settings import settings_from
 from exporter.model.issues import Health
+from exporter.screen.document import Document, Span, Style, line, name
 from tests.support.discord import THREAD, WEBHOOK_ID, WEBHOOK_TOKEN
 from tests.support.loopback import Canned, Response
 

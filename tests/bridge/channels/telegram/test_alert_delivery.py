@@ -1,7 +1,7 @@
 import struct
 
 from bridge.channels.interface import Confirmed
-from bridge.text.document import Document, bold, line
+from exporter.screen.document import Document, bold, line
 from tests.support import telegram_faults as faults
 
 

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from bridge.channels.interface import Confirmed, Failed
-from bridge.text.document import Document, line, name
+from exporter.screen.document import Document, line, name
 from tests.support import telegram_faults as faults
 from tests.support.loopback import Canned, Response
 

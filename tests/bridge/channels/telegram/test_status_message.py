@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bridge.channels.interface import Confirmed, Failed
-from bridge.text.document import Document, line
+from exporter.screen.document import Document, line
 from tests.support import telegram_faults as faults
 from tests.support.telegram import TOKEN
 from tests.support.telegram_chats import BOT_ID, USER

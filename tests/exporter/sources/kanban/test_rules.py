@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.demo.scenes import gateway as gateway_scene
-from bridge.demo.scenes.kanban import CARD, DONE, ORCHARD, RUNNING, SCENES, add_card, change, insert, populate
-from bridge.demo.stage import Stage
+from bridge.demo.scenes import DemoStage
 from exporter.base.clock import DAY, HOUR
 from exporter.model.issues import KINDS
+from exporter.sources.gateway import demo as gateway_scene
 from exporter.sources.kanban.cycles import in_cycles
+from exporter.sources.kanban.demo import CARD, DONE, ORCHARD, RUNNING, SCENES, add_card, change, insert, populate
 from tests.support.scraping import Seen, scrape_stage
 
 NOW = 1798200000
@@ -21,7 +21,7 @@ NOW = 1798200000
 
 @pytest.fixture
 def stage(tmp_path):
-    stage = Stage(tmp_path, NOW)
+    stage = DemoStage(tmp_path, NOW)
     gateway_scene.populate(stage)
     populate(stage)
     return stage

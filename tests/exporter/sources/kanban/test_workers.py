@@ -12,10 +12,10 @@ import time
 import psutil
 import pytest
 
-from bridge.demo.scenes import gateway as gateway_scene
-from bridge.demo.scenes.kanban import ORCHARD, WORKER, populate
-from bridge.demo.stage import Stage
+from bridge.demo.scenes import DemoStage
 from exporter.hermes.processes import SystemProcesses
+from exporter.sources.gateway import demo as gateway_scene
+from exporter.sources.kanban.demo import ORCHARD, WORKER, populate
 from tests.support.gateway_engine import both_engines
 from tests.support.scraping import scrape_home, scrape_stage
 from tests.support.waiting import wait_for
@@ -101,7 +101,7 @@ def test_a_young_run_is_not_judged(dispatched):
 @both_engines
 def test_from_a_container_with_the_hosts_name_no_worker_is_dead(dispatched, tmp_path):
     home, cards, then = dispatched
-    stage = Stage(tmp_path, then + 200)
+    stage = DemoStage(tmp_path, then + 200)
     gateway_scene.populate(stage)
     shutil.copy(home / "kanban.db", stage.home)
     container = type(stage.processes)(socket.gethostname())
@@ -120,7 +120,7 @@ def test_from_a_container_with_the_hosts_name_no_worker_is_dead(dispatched, tmp_
     ],
 )
 def test_a_process_with_no_marker_in_its_arguments(tmp_path, arguments, environment, started_ago, dead):
-    stage = Stage(tmp_path, 1798200000)
+    stage = DemoStage(tmp_path, 1798200000)
     gateway_scene.populate(stage)
     populate(stage)
     process = stage.processes.add(WORKER, 5, stage.now - started_ago)
@@ -130,7 +130,7 @@ def test_a_process_with_no_marker_in_its_arguments(tmp_path, arguments, environm
 
 @pytest.mark.parametrize(("recorded_later", "dead"), [(45, False), (-60, True)])
 def test_on_macos_a_worker_recorded_after_sleep_is_alive(tmp_path, recorded_later, dead):
-    stage = Stage(tmp_path, 1798200000)
+    stage = DemoStage(tmp_path, 1798200000)
     gateway_scene.populate(stage)
     populate(stage)
     started_at = stage.now - 7200

@@ -1,0 +1,26 @@
+"""Failed model calls, and the fallback that takes over."""
+
+import re
+
+from exporter.hermes.logpattern import FOREIGN, V19, V22, Pattern
+
+FAILED_CALL = Pattern("API call failed ({:attempt }")
+PROVIDER = re.compile(r" provider=([\w.:-]{1,48})(?:\s|$)", re.ASCII)
+ERROR_TYPE = re.compile(r" error_type=(\w+)")
+STATUS = re.compile(r"(?:\w+ )?(?:HTTP|Error code:) ([1-5]\d\d)\b", re.ASCII)
+
+FALLBACKS = (
+    Pattern(r"Fallback activated: {failed:\S+} → {model:\S+} ({provider})"),
+    # With no usable login for the configured model, the gateway starts each turn on the fallback.
+    Pattern(r"Fallback provider resolved: {provider} model={model:\S+}", V19),
+    Pattern(r"Primary provider {:.*}. Falling back to {provider}/{model:\S+}", V22),
+)
+MODEL_CHOSEN = Pattern("Model switched in-place: ")
+
+GEMINI_SIGNS = (Pattern("Gemini HTTP "), Pattern("Gemini TTS API error (HTTP "), Pattern(" provider=gemini ", FOREIGN))
+GEMINI_REFUSED = re.compile(
+    r"Gemini HTTP 429|Gemini TTS API error \(HTTP 429\)|^API call failed .* provider=gemini .* summary=HTTP 429"
+)
+OTHER_TOOL = re.compile(r"Tool (?!text_to_speech)\S+ returned error")
+GEMINI_MODEL = re.compile(r"\bmodel[:=] ?(?:\w+/)?((?:gem|imagen|veo)[\w.-]{0,47}\w)", re.ASCII)
+GEMINI_RETRY = re.compile(r"""(?:retry in |retryDelay\W{1,6})((?:\d{1,9}(?:\.\d{1,20})?(?:ms|[hms]))+)""", re.ASCII)

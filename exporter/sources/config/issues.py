@@ -1,0 +1,50 @@
+"""What can be wrong, what it costs, and what to try."""
+
+from exporter.model.issues import Case, Firing, warning
+
+SYNTAX, REPEATED_KEY, TIMEZONE = "syntax", "repeated key", "timezone"
+
+_SETTINGS_FILES = (".env", "auth.json", "auth.lock", "config.yaml")
+
+
+def _needs_the_file(cause: Firing, issue: Firing) -> bool:
+    if issue.source == "database":
+        return cause.subject.startswith("state.db")
+    if issue.source == "cron":
+        return cause.subject.startswith("cron")
+    return issue.source == "errors" or cause.subject in _SETTINGS_FILES
+
+
+CONFIG_INVALID = warning(
+    "config_invalid",
+    "Hermes cannot use its config",
+    rule="Hermes cannot use `config.yaml`, or a part of it. The reason is `syntax`, `repeated key` or `timezone`.",
+    cost="It ignores the file, or the bad part, and from its next start runs on defaults without a word.",
+    hint="Ask the agent to mend its `config.yaml` (often a tab in the indentation), or run `hermes config edit`. "
+    "Mend it before you send /restart.",
+    recovery="Hermes can use its config again",
+    by_reason={
+        REPEATED_KEY: Case(
+            hint="Ask the agent to remove the key that `config.yaml` has twice, or run `hermes config edit`. "
+            "Mend it before you send /restart."
+        ),
+        TIMEZONE: Case(
+            hint="Jobs run by the server's clock. Ask the agent to set a real time zone, or run "
+            "`hermes config set timezone Europe/Berlin`. Then send /restart.",
+        ),
+    },
+    under=("file_unreadable",),
+    explains=lambda cause, _: cause.reason != TIMEZONE,
+)
+FILE_UNREADABLE = warning(
+    "file_unreadable",
+    "Hermes cannot open its file",
+    rule="A file that Hermes needs belongs to another user and is closed to the home's owner. "
+    "Critical for cron and logins.",
+    cost="Another user owns it, as after `sudo hermes`. What needs it, such as cron or a login, fails quietly.",
+    hint="Ask the agent, if it may use sudo, to run `sudo chown -R USER {id}` in the profile's folder, with the user "
+    "that runs Hermes; or run it yourself. Then send /restart.",
+    recovery="Hermes can open its file again",
+    subject="file",
+    explains=_needs_the_file,
+)

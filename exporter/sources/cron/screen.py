@@ -1,0 +1,116 @@
+"""Cron jobs and their ticker."""
+
+from collections.abc import Callable, Iterator
+
+from exporter.base.clock import DAY, MINUTE
+from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.model.metrics import Metric
+from exporter.probes.cron.jobs import JobState
+from exporter.screen import humanize
+from exporter.screen.document import Line, Span, bracketed, joined, line, name
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import Check, Topic, View
+from exporter.sources import cron, gateway
+from exporter.sources.cron import expected, remarks, ticker
+from exporter.sources.cron.issues import (
+    CRON_BLOCKED,
+    CRON_FAILED,
+    CRON_MISSED,
+    CRON_OVERDUE,
+    CRON_TICKER_SILENT,
+    CRON_TICKS_FAILING,
+    CRON_UNDELIVERED,
+)
+from exporter.sources.cron_history import RECOVERED
+from exporter.sources.gateway.issues import DISPATCH_HALTED, GATEWAY_FROZEN
+
+_RECOVERY_SHOWN_FOR = 15 * MINUTE
+
+
+def job_name(view: View, job_id: str) -> Span:
+    return name(view.facts.word(cron.JOB_INFO, "name", job_id=job_id) or job_id)
+
+
+def troubled_jobs(view: View) -> set[str]:
+    return {each.subject for each in view.profile.issues if each.source.startswith("cron") and each.is_fault} - {""}
+
+
+def _if_gone(view: View, issue: OpenIssue) -> Line:
+    """A fleet's view has no facts, and a deadline may name a job that never was."""
+    is_known = issue.subject and issue.kind != CRON_MISSED.name and view.facts.rows(cron.JOBS)
+    return line("Cron job is gone" if is_known and not view.facts.rows(cron.JOB_INFO, job_id=issue.subject) else None)
+
+
+def _in_a_row(streak: Metric) -> Callable[[View, OpenIssue], str | None]:
+    def figure(view: View, issue: OpenIssue) -> str | None:
+        count = view.facts.value(streak, job_id=issue.subject) or 0
+        return f"{count:.0f} in a row" if count > 1 else None
+
+    return figure
+
+
+def _checks(view: View) -> Iterator[Check]:
+    profile = view.profile
+    unlisted = [profile.unlisted_faults(kind) for kind, _ in profile.unlisted if kind.startswith("cron")]
+    failing = len(troubled_jobs(view)) + max(unlisted, default=0)
+    active = view.facts.value(cron.JOBS, state="active") or 0
+    if profile.issues_of(CRON_TICKER_SILENT, CRON_TICKS_FAILING):
+        yield Check("Cron", "🔴 not ticking")
+    elif failing:
+        yield Check("Cron", f"⚠️ {failing} of {max(active, failing):.0f} failing")
+    elif active and _dispatches(view):
+        yield Check("Cron")
+
+
+def _dispatches(view: View) -> bool:
+    """Without a working gateway the ticker looks well for some minutes more, and under an ESTOP for ever."""
+    root = view.installation.profile(DEFAULT_PROFILE) or view.profile
+    serving = root if view.facts.word(gateway.INFO, "evidence") == "root" else view.profile
+    halted = root.issues_of(DISPATCH_HALTED) or view.profile.issues_of(DISPATCH_HALTED)
+    return view.facts.value(gateway.UP) != 0 and not halted and not serving.issues_of(GATEWAY_FROZEN)
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    counts = facts.by(cron.JOBS, "state")
+    if not counts:
+        return
+    beat = facts.value(ticker.HEARTBEAT)
+    states = [line(humanize.plural(count, f"{state} job")) for state in JobState if (count := counts.get(state))]
+    yield joined(" · ", (*(states or [line("no jobs")]), f"schedule checked {view.ago(beat)}" if beat else None))
+    failing = {issue.subject for issue in view.profile.issues if issue.kind in (CRON_FAILED.name, CRON_BLOCKED.name)}
+    recovered, last_runs = facts.by(RECOVERED, "job_id"), facts.by(cron.LAST_RUN, "job_id")
+    for failure in facts.rows(cron.LAST_FAILURE):
+        job_id = failure.label("job_id")
+        erased = job_id not in failing and last_runs.get(job_id, 0) > failure.value
+        if erased and view.now - recovered.get(job_id, failure.value) < max(_RECOVERY_SHOWN_FOR, 2 * view.period):
+            job = job_name(view, job_id)
+            yield line(
+                job, f" failed {view.ago(failure.value)}", bracketed(name(failure.label("reason"))), ", fine since"
+            )
+    for job_id, skipped_at in facts.by(remarks.SKIPPED, "job_id").items():
+        if view.now - skipped_at < DAY:
+            yield line(job_name(view, job_id), f" skipped a scheduled run {view.ago(skipped_at)}")
+    for job_id in facts.by(remarks.NO_DESTINATION, "job_id"):
+        yield line(job_name(view, job_id), " has nowhere to send its result; send /sethome in your chat")
+
+
+def _last_good_run(view: View, issue: OpenIssue) -> str | None:
+    time = view.facts.value(expected.LAST_GOOD, job_id=issue.subject)
+    return f"last good run {view.ago(time)}" if time else None
+
+
+# `/cron` works only in Hermes' terminal, but in a chat the agent has a tool for its jobs.
+
+
+TOPIC = Topic(
+    details=_details,
+    checks=_checks,
+    recovery=_if_gone,
+    figures={
+        CRON_FAILED: _in_a_row(cron.STREAK),
+        CRON_UNDELIVERED: _in_a_row(cron.DELIVERY_STREAK),
+        CRON_OVERDUE: lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
+        CRON_MISSED: _last_good_run,
+    },
+)

@@ -1,0 +1,58 @@
+"""The gateway and its platforms."""
+
+from collections.abc import Iterator
+
+from exporter.probes.gateway.liveness import STOPPED
+from exporter.screen import humanize
+from exporter.screen.document import Line, joined, line, name
+from exporter.screen.topic import Check, Topic, View
+from exporter.sources import gateway
+from exporter.sources.gateway.issues import GATEWAY_DOWN, GATEWAY_FROZEN, PLATFORM_DOWN, PLATFORM_MISSING
+from exporter.sources.gateway.platforms import PLATFORM_INFO, PLATFORM_UP
+
+_SPELLINGS = {"whatsapp": "WhatsApp", "api_server": "API", "sms": "SMS", "homeassistant": "Home Assistant"}
+
+
+def platform_label(platform: str) -> str:
+    return _SPELLINGS.get(platform, platform.capitalize())
+
+
+def _checks(view: View) -> Iterator[Check]:
+    if view.facts.value(gateway.UP) != 1:
+        stopped = any(issue.reason == STOPPED for issue in view.profile.issues_of(GATEWAY_DOWN))
+        yield Check("Gateway", "🔴 stopped" if stopped else "🔴 down")
+    elif view.profile.issues_of(GATEWAY_FROZEN):
+        yield Check("Gateway", "🔴 frozen")
+    else:
+        phase = view.facts.word(gateway.INFO, "phase") or ""
+        yield Check("Gateway", None if phase == "running" else line("⏳ ", name(phase)))
+        down = {issue.subject for issue in view.profile.issues_of(PLATFORM_DOWN, PLATFORM_MISSING)}
+        for platform, up in view.facts.by(PLATFORM_UP, "platform").items():
+            state = name(view.facts.word(PLATFORM_INFO, "state", platform=platform) or "down")
+            yield Check(platform_label(platform), None if up else line("⚠️ " if platform in down else "⏳ ", state))
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    evidence = facts.word(gateway.INFO, "evidence")
+    if evidence == "root":
+        yield line("served by the default profile's gateway")
+    elif evidence:
+        started, memory, beat = map(facts.value, (gateway.START_TIME, gateway.MEMORY, gateway.HEARTBEAT))
+        yield joined(
+            " · ",
+            (
+                f"up {humanize.duration(view.now - started)}" if started else "up",
+                f"uses {humanize.size(memory)}" if memory else None,
+                f"seen alive {view.ago(beat)}" if beat else None,
+            ),
+        )
+    if evidence == "heartbeat":
+        yield line("Its process is hidden from here, so a crash takes 90s to show")
+
+
+TOPIC = Topic(
+    details=_details,
+    checks=_checks,
+    figures={GATEWAY_FROZEN: lambda view, issue: f"last seen alive {view.ago(issue.since)}" if issue.since else None},
+)

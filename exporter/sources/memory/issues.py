@@ -1,0 +1,59 @@
+"""What can be wrong, what it costs, and what to try."""
+
+from exporter.model.issues import warning
+
+MEMORY_OVER_LIMIT = warning(
+    "memory_over_limit",
+    "Memory is over its limit",
+    rule="`MEMORY.md` or `USER.md` is over its limit. Nearly full is normal.",
+    cost="The file still loads whole, but the agent can add nothing to it.",
+    hint="Ask the agent to condense its memory, or raise the limit under `memory` in `config.yaml`.",
+    recovery="Memory is no longer over its limit",
+    subject="file",
+)
+MEMORY_NOT_UTF8 = warning(
+    "memory_not_utf8",
+    "Memory file is not UTF-8",
+    rule="`MEMORY.md` or `USER.md` is not UTF-8.",
+    cost="Hermes cannot read the file, so the agent goes without it.",
+    hint="Ask the agent to convert `memories/{id}` to UTF-8, or save the file that way yourself.",
+    recovery="Memory file is no longer unreadable",
+    subject="file",
+)
+MEMORY_BAD_LIMIT = warning(
+    "memory_bad_limit",
+    "Memory limit is not a positive number",
+    rule="The limit of `MEMORY.md` or `USER.md` is not a positive number.",
+    cost="Every write to that memory file fails.",
+    hint="Ask the agent to set `memory_char_limit` and `user_char_limit` in `config.yaml` to numbers, or do it there.",
+    recovery="Memory limit is no longer invalid",
+    subject="file",
+)
+MEMORY_WRITES_STUCK = warning(
+    "memory_writes_stuck",
+    "Writes await your approval",
+    rule="A write has waited for approval longer than `memory.stuck_after`.",
+    cost="The agent has learnt something that it may not keep until you approve it.",
+    hint="Send `/memory pending` or `/skills pending` to the agent, and approve or reject them.",
+    recovery="No old write awaits your approval",
+    subject="queue",
+    by_age=True,
+)
+MEMORY_PROVIDER_UNAVAILABLE = warning(
+    "memory_provider_unavailable",
+    "Memory provider is unavailable",
+    rule="Since this gateway started, it logged that the configured provider cannot be used, or chatted without it.",
+    cost="The agent runs without its external memory, and says nothing of it in chat.",
+    hint="Send `/restart`. If it stays, `hermes memory status` says what the provider needs.",
+    recovery="Memory provider is no longer reported unavailable",
+    subject="provider",
+)
+MEMORY_PROVIDER_ERRORS = warning(
+    "memory_provider_errors",
+    "Memory provider has errors",
+    rule="The configured provider logged errors within 24 hours.",
+    cost="Some turns were not saved to the external memory, or could not draw on it.",
+    hint="Ask the agent what `logs/errors.log` says of {name}, and check its service and key.",
+    recovery="Memory provider has no recent errors",
+    subject="provider",
+)

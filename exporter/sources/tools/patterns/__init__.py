@@ -1,0 +1,1 @@
+"""What Hermes logs about the things that it goes on without."""

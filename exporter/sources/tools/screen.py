@@ -1,0 +1,45 @@
+"""MCP servers, plugins and features that the gateway goes without."""
+
+from collections.abc import Iterator
+
+from exporter.screen.document import Line, joined, line, name
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import Topic, View
+from exporter.sources.tools import features, mcp, plugins
+from exporter.sources.tools.issues import FEATURE_FAILING
+from exporter.sources.tools.patterns import features as each
+
+_LOOK = "Ask the agent why {name} failed, from `logs/agent.log`"
+_SERVICE = f"{_LOOK}. Often a key or its credit has run out; `hermes tools` sets it."
+_FEATURE_HINTS = {
+    **dict.fromkeys((each.WEB_SEARCH, each.X_SEARCH, each.IMAGES, each.VIDEOS, each.SPEECH, each.VISION), _SERVICE),
+    each.VOICE: f"{_LOOK}, and type meanwhile. Its settings are under `stt` in `config.yaml`.",
+    each.TERMINAL: "Send `/restart`. If it stays, check its backend, such as Docker, with `hermes doctor`.",
+    each.SETTINGS: "Ask the agent which setting `logs/errors.log` calls invalid. Mend it, then send `/restart`.",
+    each.HOOKS: f"{_LOOK}, or run `hermes hooks doctor`. After the fix, send `/restart`.",
+}
+
+
+def _feature_hint(_: View, issue: OpenIssue) -> str | None:
+    return next((hint for feature, hint in _FEATURE_HINTS.items() if feature.name == issue.subject), None)
+
+
+def _details(view: View) -> Iterator[Line]:
+    facts = view.facts
+    up = facts.by(mcp.UP, "server")
+    servers = max(facts.value(mcp.SERVERS) or 0, len(up))
+    untold = f", no word of {servers - len(up):.0f} in the logs" if servers > len(up) else ""
+    yield joined(
+        " · ",
+        (
+            f"{sum(up.values()):.0f} of {servers:.0f} MCP servers connected{untold}" if servers else None,
+            "no plugin failed" if facts.value(plugins.FAILED_PLUGINS) == 0 else None,
+        ),
+    )
+    raised = {issue.subject for issue in view.profile.issues if issue.kind == FEATURE_FAILING.name}
+    for feature, time in facts.by(features.LAST_FAILURE, "feature").items():
+        if feature not in raised:
+            yield line("A failure in ", name(feature), f" {view.ago(time)}")
+
+
+TOPIC = Topic(details=_details, hints={FEATURE_FAILING: _feature_hint})

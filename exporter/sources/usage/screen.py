@@ -1,0 +1,102 @@
+"""Spend, budgets and runaway sessions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from exporter.model.metrics import Metric
+from exporter.screen import humanize
+from exporter.screen.document import Line, joined, line
+from exporter.screen.snapshot import OpenIssue
+from exporter.screen.topic import Topic, View
+from exporter.sources import usage
+from exporter.sources.cron.screen import job_name
+from exporter.sources.usage import budget
+from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR, USAGE_RUNAWAY
+from exporter.sources.usage.periods import Calendar
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount < 10 else f"${amount:,.0f}"
+
+
+def estimate(amount: float) -> str:
+    return "$0" if amount == 0 else "<$0.01" if amount < 0.005 else f"~{_dollars(amount)}"
+
+
+def _short(count: float) -> str:
+    scale, unit = next(((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= s * 0.9995), (1, ""))
+    return f"{count / scale:.3g}{unit}" if count < 1e12 else f"{count / scale:,.0f}{unit}"
+
+
+def _sum(views: Sequence[View], metric: Metric, period: str) -> float:
+    return sum(row.value for view in views for row in view.facts.rows(metric, period=period))
+
+
+def _spend(views: Sequence[View], period: str, total_budget: float | None = None) -> str:
+    """A `+` stands for calls with no price. A profile's own budget says nothing of a sum over several."""
+    cost, unpriced = _sum(views, usage.PERIOD_COST, period), _sum(views, usage.PERIOD_UNPRICED, period)
+    if not cost and not all(view.facts.rows(usage.PERIOD_COST, period=period) for view in views):
+        return f"{_short(_sum(views, usage.PERIOD_TOKENS, period))} tokens"
+    limit = total_budget or (views[0].facts.value(budget.BUDGET, period=period) if len(views) == 1 else None)
+    of_limit = f" of ${limit:,.2f}".removesuffix(".00") if limit else ""
+    return f"{estimate(cost)}{'+' if unpriced else ''}{of_limit}"
+
+
+def _spend_of_all(views: Sequence[View], period: str) -> str:
+    read = [view for view in views if view.profile.answers("usage")]
+    return _spend(read, period, _sum(views, budget.TOTAL_BUDGET, period))
+
+
+def _summary(views: Sequence[View]) -> Iterator[Line]:
+    read = [view for view in views if view.profile.answers("usage")]
+    unread = [view for view in views if "usage" in view.profile.sources and view.profile.sources["usage"].is_unread]
+    if read:
+        today, month = _spend_of_all(views, "today"), _spend_of_all(views, "month")
+        unpriced = " (no price)" if "$" not in month else ""
+        missing = f" · {humanize.plural(len(unread), 'profile')}: {humanize.NO_DATA}" if unread else ""
+        yield line(f"💸 Today {today} · month {month}{unpriced}{missing}")
+    elif unread:
+        yield line(f"💸 Spend: {humanize.NO_DATA}")
+
+
+def _details(view: View) -> Iterator[Line]:
+    if not view.profile.answers("usage"):
+        return
+    calls, tokens = _sum([view], usage.PERIOD_CALLS, "today"), _sum([view], usage.PERIOD_TOKENS, "today")
+    hour = f"last hour {_spend([view], 'hour')}" if _sum([view], usage.PERIOD_CALLS, "hour") else None
+    yield joined(" · ", (f"Today {humanize.plural(calls, 'call')}, {_short(tokens)} tokens", hour))
+    if len(view.installation.profiles) > 1:
+        yield line(f"Today {_spend([view], 'today')} · month {_spend([view], 'month')}")
+    if unpriced := _sum([view], usage.PERIOD_UNPRICED, "month"):
+        outside = ", so the budget leaves them out" if view.facts.rows(budget.BUDGET) else None
+        yield line(f"{humanize.plural(unpriced, 'call')} this month had no known price", outside)
+    began = view.facts.value(usage.BEGAN)
+    if began is None:
+        return
+    jobs = view.facts.by(usage.JOB_COST, "job_id")
+    if any(jobs.values()):
+        job_id = max(jobs, key=jobs.__getitem__)
+        spent = f" {estimate(jobs[job_id])} in {humanize.duration(view.now - began)}"
+        yield line("Costliest job ", job_name(view, job_id), spent)
+    if began > Calendar(view.now, view.zone).month_start:
+        yield line(f"Counted since {view.at(began)}, and estimated before that")
+
+
+def _against_budget(view: View, issue: OpenIssue) -> str | None:
+    period = budget.PERIODS.get(issue.subject, "")
+    if view.facts.rows(budget.TOTAL_BUDGET, period=period):
+        views = [replace(view, profile=profile) for profile in view.installation.profiles]
+        return f"{_spend_of_all(views, period)} in all"
+    return _spend([view], period) if view.facts.rows(usage.PERIOD_COST, period=period) else None
+
+
+def _burnt(view: View, issue: OpenIssue) -> str | None:
+    tokens = view.facts.value(usage.BUSIEST, platform=issue.subject)
+    return f"{_short(tokens)} tokens in 1h" if tokens else None
+
+
+TOPIC = Topic(
+    details=_details,
+    summary=_summary,
+    figures={BUDGET_NEAR: _against_budget, BUDGET_EXCEEDED: _against_budget, USAGE_RUNAWAY: _burnt},
+)
