@@ -23,9 +23,9 @@ from benchmarks.measure import free_address
 from bridge.demo.scenes import set_stage
 from bridge.feeds.prometheus import Prometheus
 from bridge.screen.compose import compose
+from bridge.settings import settings_from
 from bridge.text.render import as_html
 from exporter.base.clock import Clock
-from exporter.console.settings import settings_from
 
 _SCRAPE_INTERVAL = 30
 _TICKS = 20

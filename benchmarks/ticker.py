@@ -9,8 +9,7 @@ import click
 from bridge.channels.interface import Confirmed
 from bridge.cli.commands.run import open_daemon
 from bridge.cli.flags import bridge_flags
-from exporter.console.commandline import current_settings
-from exporter.settings.schema import Settings
+from bridge.settings import Settings, current_settings
 
 
 async def _tick_on_request(settings: Settings) -> None:

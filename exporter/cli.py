@@ -14,10 +14,10 @@ from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
 from exporter.base.store import write_atomically
 from exporter.collect.local import open_runner
-from exporter.console.commandline import HELP_FLAGS, common_flags, current_settings, run_program, setting_flag
+from exporter.console.commandline import HELP_FLAGS, common_flags, run_program, setting_flag, start_with
 from exporter.console.lazy_group import LazyGroup
 from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
-from exporter.settings.schema import Settings
+from exporter.settings.schema import CommonSettings
 
 
 @click.group(cls=LazyGroup, package="exporter.commands", invoke_without_command=True, context_settings=HELP_FLAGS)
@@ -35,12 +35,12 @@ def _program(once: bool, textfile: Path | None) -> None:
     if click.get_current_context().invoked_subcommand:
         return
     if once or textfile:
-        _scrape_once(current_settings(), textfile)
+        _scrape_once(start_with(CommonSettings), textfile)
     else:
-        _serve(current_settings("info"))
+        _serve(start_with(CommonSettings, "info"))
 
 
-def _scrape_once(settings: Settings, textfile: Path | None) -> None:
+def _scrape_once(settings: CommonSettings, textfile: Path | None) -> None:
     gc.disable()  # a tenth of the run would go to looking for garbage that the exit frees anyway
     with contextlib.closing(open_runner(settings, Role.ONE_SHOT)) as runner:
         text = runner.scrape_completely()
@@ -58,10 +58,10 @@ def _scrape_once(settings: Settings, textfile: Path | None) -> None:
         raise SetupError(f"cannot write {textfile} ({error.strerror}); name a file in a writable folder") from None
 
 
-def _serve(settings: Settings) -> None:
+def _serve(settings: CommonSettings) -> None:
     from exporter.collect.serving import Serving
 
-    stop, watch = threading.Event(), SettingsWatch()
+    stop, watch = threading.Event(), SettingsWatch(CommonSettings)
     with contextlib.closing(Serving(settings)) as serving:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())

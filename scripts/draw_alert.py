@@ -13,8 +13,8 @@ from bridge.control.buttons import Keyboards
 from bridge.control.record import CONTROL_FORMAT
 from bridge.demo.show import demo_snapshot
 from bridge.model.observation import Observation
+from bridge.settings import settings_from
 from exporter.base.store import Stored
-from exporter.console.settings import settings_from
 from exporter.screen.document import Buttons, Document
 from scripts.draw_message import _MARGIN, _NOW, _WIDTH, _rows, _texts
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
-from exporter.console.settings import settings_from
+from bridge.settings import settings_from
 from exporter.screen.document import Document, Line, Style, text_of
 
 _NOW = 1798191600

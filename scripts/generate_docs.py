@@ -6,6 +6,7 @@ from pathlib import Path
 from bridge.daemon.metrics import BRIDGE_METRICS
 from bridge.screen.describe import general_hint
 from bridge.screen.topics import rank
+from bridge.settings import Settings
 from exporter.model.issues import KINDS
 from exporter.model.metrics import METRICS, Metric
 from exporter.settings.fields import About
@@ -67,7 +68,9 @@ def _settings() -> Iterator[str]:
             yield from rows(inner_key, inner)
 
     for heading, prefix in (("Both programs", ""), ("`exporter`", "exporter."), ("`bridge`", "bridge.")):
-        chosen = [(key, about) for key, about in every_setting() if "".join(key.partition(".")[:2]) == (prefix or key)]
+        chosen = [
+            (key, about) for key, about in every_setting(Settings) if "".join(key.partition(".")[:2]) == (prefix or key)
+        ]
         listed = (row for key, about in chosen for row in rows(key.removeprefix(prefix), about))
         yield from _table(heading, ("Key", "Default", "Meaning"), listed)
 

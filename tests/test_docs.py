@@ -57,9 +57,6 @@ def with_examples(tmp_path):
     page = (DOCS / "architecture.md").read_text("utf-8")
     for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(code)
-    listing, added = re.search(r"In `(\S+)`, import `HookSettings` and add `(.*?)`", page).groups()
-    text = (tmp_path / listing).read_text().replace("class BridgeSettings:\n", f"class BridgeSettings:\n    {added}\n")
-    (tmp_path / listing).write_text(f"from exporter.settings.bridge.hook import HookSettings\n{text}")
     return {"PYTHONPATH": tmp_path}
 
 

@@ -10,8 +10,9 @@ import pytest
 
 import bridge
 import exporter
+from bridge.channels.discord.settings import DiscordSettings
+from bridge.settings import load_settings
 from exporter.base.store import Format, Stored
-from exporter.console.settings import load_settings
 from exporter.sdk.background import Slow
 from exporter.sources.limits.settings import LimitsSettings
 
@@ -57,7 +58,10 @@ def test_a_stored_sample_opens_whole(sample):
 
 def test_a_settings_file_with_every_key_of_version_1_opens():
     settings = load_settings(SAMPLES / "settings.v1.yaml", {}, {})
-    assert (settings.exporter.of(LimitsSettings).sources[0].timeout, settings.bridge.discord.card.colours) == (
+    assert (
+        settings.exporter.of(LimitsSettings).sources[0].timeout,
+        settings.bridge.of(DiscordSettings).card.colours,
+    ) == (
         30,
         {"done": 0x2ECC71},
     )

@@ -12,9 +12,9 @@ import pytest
 
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
+from bridge.settings import settings_from
 from bridge.text.render import as_html
 from exporter import __version__
-from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS
 from exporter.model.metrics import METRICS
 from exporter.sources import all_sources

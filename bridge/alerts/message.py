@@ -10,6 +10,7 @@ from bridge.alerts.step import FLAPPING_ENDS_AFTER
 from bridge.model.observation import Observation
 from bridge.screen.describe import advice, case_of, describe, good_news, title, with_subject
 from bridge.screen.topics import rank
+from bridge.settings import Settings
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN, Health
 from exporter.model.verdicts import LISTED_PER_KIND
@@ -17,7 +18,6 @@ from exporter.screen import humanize
 from exporter.screen.document import BLANK, Document, Line, first_of, joined, line, name, tagged
 from exporter.screen.snapshot import SOURCE_UNKNOWN, OpenIssue
 from exporter.screen.topic import View, guarded
-from exporter.settings.schema import Settings
 
 Hindsight = Callable[[OpenIssue], Iterable[Line]]
 """What is known of earlier issues like this one."""

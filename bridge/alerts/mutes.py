@@ -10,13 +10,13 @@ from filelock import FileLock
 
 from bridge.alerts.targets import ALL, Target, typed
 from bridge.screen.notes import Notes
+from bridge.settings import Settings
 from exporter.base.clock import DAY
 from exporter.base.errors import SetupError
 from exporter.base.store import Format, Stored
 from exporter.screen import humanize
 from exporter.screen.document import Line, line, name
 from exporter.screen.snapshot import IssueKey, OpenIssue
-from exporter.settings.schema import Settings
 
 _CHANGES_KEPT = 100
 

@@ -10,10 +10,9 @@ from bridge.alerts.ledger import Entry, Ledger, Receipt
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.step import closed
 from bridge.alerts.targets import parse_target
+from bridge.settings import AlertSettings, Settings
 from exporter.base.clock import DAY, MINUTE
 from exporter.screen import humanize
-from exporter.settings.bridge.alerts import AlertSettings
-from exporter.settings.schema import Settings
 
 _STAYS_AFTER = 5 * MINUTE
 """A flapping issue that has been there this long without a break is announced again."""

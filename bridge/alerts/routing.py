@@ -1,14 +1,17 @@
-"""Which notifications a channel takes. Each has a ledger of its own, and a fallback also reads the primary's."""
+"""Which notifications a channel takes, and what a fallback is told of a primary that refuses every edit."""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from bridge.alerts.ledger import Entry, Ledger
+from bridge.alerts.ledger import Entry, Ledger, Outage
 from bridge.alerts.notifications import Notification
 from bridge.alerts.step import closed
-from exporter.settings.bridge.alerts import AlertSettings
+from bridge.settings import AlertSettings, Settings
+from exporter.model.issues import Health
+from exporter.screen import humanize
+from exporter.screen.document import Document, bracketed, line, name
 
 ALWAYS, CRITICAL, FALLBACK = "always", "critical", "fallback"
 
@@ -60,3 +63,24 @@ def routed(
 def _is_critical(entry: Entry, now: float, after: float) -> bool:
     """From its start, or for as long as any other channel would ask of a warning that turns critical."""
     return entry.critical is not None and (entry.critical == entry.seen or entry.critical.has_lasted(after, now))
+
+
+def with_edit(ledger: Ledger, failure: tuple[str, str] | None, now: float, alerts: AlertSettings) -> Ledger:
+    """`failure` is a cause and its advice. Only a refusal makes an outage last: a stopped bridge has tried nothing."""
+    since = min(ledger.outage.since, now) if ledger.outage else now
+    return replace(ledger, outage=failure and Outage(since, *failure, now - since >= alerts.fallback_after))
+
+
+def outage_notice(channel: str, outage: Outage | None, was_told: bool, settings: Settings) -> Document | None:
+    if was_told and outage is None:
+        return Document(
+            (line("✅ ", name(channel), " works again. Alerts go there as before."),), health=Health.HEALTHY
+        )
+    if was_told or outage is None or not outage.has_lasted:
+        return None
+    lines = (
+        line("📭 ", name(channel), " cannot be updated", bracketed(name(outage.cause.replace("_", " ")))),
+        line(f"Since {humanize.moment(outage.since, settings.timezone)}. Alerts that it does not take come here."),
+        line("→ ", outage.advice or "Run `hermes-bridge doctor`."),
+    )
+    return Document(lines, health=Health.WARNING)

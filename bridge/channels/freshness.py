@@ -11,11 +11,11 @@ import msgspec
 from bridge.channels.channel import Channel
 from bridge.channels.registry import Service, all_services
 from bridge.host.state import bridge_folder, is_bridge_running
+from bridge.settings import Settings
 from exporter.base.clock import MINUTE
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format, Stored
 from exporter.screen.humanize import duration
-from exporter.settings.schema import Settings
 
 T = TypeVar("T")
 

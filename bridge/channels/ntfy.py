@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from bridge.channels.credentials import read_url
 from bridge.channels.interface import Confirmed, Delivery, Failed
-from bridge.channels.url_file import read_url
+from bridge.settings import Settings
 from bridge.text.render import as_text
 from exporter.base.errors import SetupError
 from exporter.base.files import MB
@@ -15,7 +16,6 @@ from exporter.base.http_client import FetchFailed, fetch
 from exporter.base.logs import keep_secret
 from exporter.screen.document import Document
 from exporter.settings import values
-from exporter.settings.schema import Settings
 
 PUBLIC_HOST = "ntfy.sh"
 DEAD_MAN_KEY = "bridge.dead_man.ntfy_url_file"

@@ -1,20 +1,23 @@
 """The services that the bridge can send to. Each module or package here that defines `SERVICE` is one."""
 
-import importlib
-import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-from bridge import channels
+import click
+
 from bridge.channels.channel import Channel
-from bridge.channels.interface import Display, Receiver
+from bridge.channels.interface import Confirmed, Delivery, Display, Failed, Receiver
+from bridge.host.state import open_state
 from bridge.model.finding import Finding
+from bridge.settings import Settings, channel_modules
 from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format
-from exporter.settings.schema import Settings
+from exporter.screen.document import Document
 
 HOW_TO_ADD_ONE = (
     "run `hermes-bridge setup`, add --use-hermes-bot to use the agent's own bot, or set HERMES_BRIDGE_TELEGRAM_TOKEN"
@@ -49,9 +52,8 @@ class Service:
 
 @cache
 def all_services() -> list[Service]:
-    found = pkgutil.iter_modules(channels.__path__, f"{channels.__name__}.")
-    modules = (importlib.import_module(each.name) for each in found)
-    return sorted((module.SERVICE for module in modules if hasattr(module, "SERVICE")), key=lambda each: each.rank)
+    services = (module.SERVICE for module in channel_modules() if hasattr(module, "SERVICE"))
+    return sorted(services, key=lambda each: each.rank)
 
 
 def open_channels(settings: Settings, state: StateFolder, clock: Clock) -> list[Channel]:
@@ -60,3 +62,38 @@ def open_channels(settings: Settings, state: StateFolder, clock: Clock) -> list[
         for service in all_services()
         for name, receiver, display, when in service.open(settings, state, clock)
     ]
+
+
+def borrow_channels(settings: Settings, clock: Clock) -> list[Channel]:
+    """For a command that may run beside the bridge. They know its record, such as a flood limit, and leave it alone."""
+    with open_state(settings, Role.DRY_RUN) as state:
+        channels = open_channels(settings, state, clock)
+    if not channels:
+        raise SetupError(f"there is nowhere to send to; {HOW_TO_ADD_ONE}")
+    return channels
+
+
+def send_to_each(
+    channels: Sequence[Channel],
+    message_for: Callable[[str], tuple[Document, bool] | None],
+    on_confirmed: Callable[[str], None],
+) -> bool:
+    """Both callbacks take a channel's name; a message comes with whether it rings. True if none failed."""
+
+    async def send(channel: Channel) -> Delivery:
+        try:
+            if (message := message_for(channel.name)) is None:
+                return Confirmed()
+            outcome = await channel.alert(message[0], ring=message[1])
+            if isinstance(outcome, Failed):
+                click.echo(f"{channel.name} did not confirm: {outcome.advice or outcome.cause}", err=True)
+            else:
+                on_confirmed(channel.name)
+            return outcome
+        finally:
+            await channel.close()
+
+    async def send_all() -> list[Delivery]:
+        return await asyncio.gather(*map(send, channels))
+
+    return all(isinstance(outcome, Confirmed) for outcome in asyncio.run(send_all()))

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from bridge.channels.hermes_bot import HermesBot
+from bridge.channels.credentials import HermesBot
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Account, Bot, find_account
+from bridge.channels.telegram.settings import TelegramSettings
+from bridge.settings import Settings
 from exporter.base.errors import SetupError, Unknown
 from exporter.hermes.home import find_home
-from exporter.settings.schema import Settings
 
 if TYPE_CHECKING:
     from bridge.channels.telegram.own_bot import Sender
@@ -21,7 +22,7 @@ _SHARED = "commands on it would take the agent's messages"
 
 def own_account(settings: Settings, environment: Mapping[str, str]) -> tuple[Account, bool]:
     """Raises `SetupError` for Hermes' bot. The flag is false if the home could not be searched for the token."""
-    if settings.bridge.telegram.use_hermes_bot:
+    if settings.bridge.of(TelegramSettings).use_hermes_bot:
         raise SetupError(f"`use_hermes_bot` is set, and {_SHARED}; remove it, then {_NEEDS_ITS_OWN}")
     if (account := find_account(settings, environment)) is None:
         raise SetupError(f"commands are on, but no Telegram bot is set up; {_NEEDS_ITS_OWN}")

@@ -13,6 +13,7 @@ from bridge.control.request import Answer, Monitoring, Request, who
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Absence, Observation
 from bridge.screen.describe import describe, good_news, with_subject
+from bridge.settings import Settings
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.store import Stored
@@ -20,7 +21,6 @@ from exporter.screen import humanize
 from exporter.screen.document import Document, Line, line, name
 from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.settings.parsing import nearest
-from exporter.settings.schema import Settings
 from exporter.sources import agent, cron_history, gateway
 
 log = logging.getLogger(__name__)

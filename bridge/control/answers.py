@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from bridge.screen.compose import views_of
 from bridge.screen.describe import advice, describe, kind_named
 from bridge.screen.topics import all_topics
+from bridge.settings import Settings
 from exporter.model.issues import Severity
 from exporter.model.verdicts import SourceState
 from exporter.screen import humanize
 from exporter.screen.document import BLANK, Line, Span, bold, bracketed, joined, line, name, tagged
 from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.screen.topic import View
-from exporter.settings.schema import Settings
 from exporter.sources import cron, usage
 from exporter.sources.cron.screen import job_name, troubled_jobs
 from exporter.sources.usage.screen import estimate

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from bridge.control.record import Choice, ControlRecord
 from bridge.host.spare_space import save_with_spare_space
+from bridge.settings import Action
 from exporter.base.clean import clean
 from exporter.base.clock import DAY
 from exporter.base.store import Stored
 from exporter.screen.document import Button, Buttons, Document, Line, bold, line, text_of
 from exporter.screen.snapshot import IssueKey, OpenIssue
-from exporter.settings.bridge.actions import Action
 
 Row = Mapping[str, Choice]
 """By label."""

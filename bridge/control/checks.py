@@ -7,17 +7,18 @@ from collections.abc import Iterator
 
 from bridge.channels.telegram.account import Account
 from bridge.channels.telegram.causes import Refused
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import own_account
 from bridge.model.finding import Finding, Level
+from bridge.settings import Settings
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
-from exporter.settings.schema import Settings
 
 _TOPIC = "Commands"
 
 
 def check_control(settings: Settings) -> Iterator[Finding]:
-    commands = settings.bridge.telegram.commands
+    commands = settings.bridge.of(TelegramSettings).commands
     if commands:
         yield _check_commands(settings)
     for action_name, action in settings.bridge.actions.items():
@@ -41,7 +42,7 @@ def _check_commands(settings: Settings) -> Finding:
         return Finding(Level.FAILED, _TOPIC, str(error))
     except Refused:
         return Finding(Level.UNCHECKED, _TOPIC, "Telegram did not say whether the bot is free")
-    users = settings.bridge.telegram.allowed_users
+    users = settings.bridge.of(TelegramSettings).allowed_users
     groups = [not place.chat.isdecimal() for place in (account.status, account.alerts)]
     chats = {int(place.chat) for place in (account.status, account.alerts) if place.chat.isdecimal()}
     if (any(groups) and not users) or (users is not None and not chats.issubset(users)):

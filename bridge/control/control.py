@@ -12,6 +12,7 @@ from bridge.alerts.ledger import Entry
 from bridge.channels.telegram.account import Place
 from bridge.channels.telegram.causes import Refused
 from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Tap
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control import answers
 from bridge.control.access import is_allowed, own_account
 from bridge.control.actions import Actions
@@ -26,12 +27,12 @@ from bridge.control.responder import Handler, Responder
 from bridge.control.silencing import Silencing
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder
+from bridge.settings import Settings
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.screen import humanize
 from exporter.screen.document import Document, Line, line
 from exporter.screen.snapshot import Snapshot
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ class Control:
             "refresh": queries.refresh,
         }
         self._responder = Responder(handlers, settings.bridge.actions, monitoring, keyboards, chat, clock)
-        users = settings.bridge.telegram.allowed_users
+        users = settings.bridge.of(TelegramSettings).allowed_users
         self.poller = Poller(self._bot, stored, lambda each: is_allowed(each, chat.configured, users), clock, contested)
         self._looked = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -7,9 +7,9 @@ import sys
 
 from bridge.control import backstop
 from bridge.host.children import child
+from bridge.settings import Action
 from exporter.base.clock import Clock
 from exporter.screen import humanize
-from exporter.settings.bridge.actions import Action
 
 # What may pass, since no list of secrets is ever complete. `systemctl --user` needs the session's bus.
 _INHERITED = {"PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "HERMES_HOME", "DBUS_SESSION_BUS_ADDRESS"}

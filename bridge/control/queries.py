@@ -14,13 +14,13 @@ from bridge.control.request import Answer, Monitoring, Request, length_of, one_s
 from bridge.feeds.prometheus import Prometheus
 from bridge.screen.compose import views_of
 from bridge.screen.notes import Notes
+from bridge.settings import Settings
 from exporter.base.clock import DAY, Clock
 from exporter.base.errors import SetupError
 from exporter.model.issues import Health
 from exporter.screen.document import BLANK, Document, Line, bracketed, line, name
 from exporter.screen.snapshot import Snapshot
 from exporter.screen.topic import View
-from exporter.settings.schema import Settings
 
 _MOST_EXPLAINED = 12
 

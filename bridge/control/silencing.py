@@ -9,12 +9,12 @@ from bridge.control.buttons import Keyboards
 from bridge.control.record import Choice
 from bridge.control.request import Answer, Monitoring, Request, length_of, who
 from bridge.screen.describe import describe
+from bridge.settings import Settings
 from exporter.base.clock import HOUR, Clock
 from exporter.base.errors import SetupError
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.screen import humanize
 from exporter.screen.document import Document, Line, joined, line, name, text_of
-from exporter.settings.schema import Settings
 
 _MOST_OFFERED = 8
 _MOST_NAMED = 5

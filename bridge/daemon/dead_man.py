@@ -9,11 +9,11 @@ import msgspec
 
 from bridge.channels.interface import Delivery, Failed
 from bridge.channels.ntfy import Topic, find_dead_man_topic
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 from exporter.screen.humanize import duration, moment
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

@@ -13,6 +13,7 @@ from bridge.channels.channel import Channel
 from bridge.daemon.outbox import Outbox
 from bridge.model.observation import Observation
 from bridge.screen.notes import Notes
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import StateFolder
@@ -20,7 +21,6 @@ from exporter.model.issues import Health
 from exporter.screen.document import Line, bracketed, line, name, text_of
 from exporter.screen.humanize import plural
 from exporter.screen.snapshot import Snapshot
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

@@ -3,17 +3,37 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Hashable
 from dataclasses import dataclass, field
 
 from bridge.channels.interface import Confirmed
-from bridge.daemon.edit_schedule import EditSchedule
 from bridge.daemon.heartbeat import SignOfLife
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.outbox import Outbox
 from bridge.screen.compose import stopped_screen
 from exporter.base.errors import SetupError
 from exporter.screen.snapshot import Snapshot
+
+# A group takes 20 messages a minute, edits included, and alerts and the agent need some of them.
+_EARLY_IN_A_ROW = 4
+_ONE_MORE_EVERY = 8.0
+
+
+class EditSchedule:
+    """When a changed screen is edited before its period is over, as far as flood limits allow. Times are monotonic."""
+
+    def __init__(self) -> None:
+        self.shown: Hashable = None
+        """The screen_state that the channel last confirmed."""
+        self._spent_until = 0.0
+
+    def takes_early(self, screen_state: Hashable, now: float) -> bool:
+        """Whether to edit now, between two periodic edits."""
+        if screen_state == self.shown or self._spent_until - now > (_EARLY_IN_A_ROW - 1) * _ONE_MORE_EVERY:
+            return False
+        self._spent_until = max(self._spent_until, now) + _ONE_MORE_EVERY
+        return True
+
 
 log = logging.getLogger(__name__)
 
@@ -134,13 +154,13 @@ class Daemon:
             if snapshot is None:
                 await outbox.send_alerts()
                 continue
-            gist = self.monitor.gist(snapshot)
-            if not (is_edit_due or mailbox.edits.takes_early(gist, self._loop.time())):
+            screen_state = self.monitor.screen_state(snapshot)
+            if not (is_edit_due or mailbox.edits.takes_early(screen_state, self._loop.time())):
                 await outbox.send_alerts()
                 continue
             delivery = await self.monitor.deliver(outbox, snapshot)
             if isinstance(delivery, Confirmed):
-                mailbox.edits.shown = gist
+                mailbox.edits.shown = screen_state
             if self.monitor.earns_heartbeat(outbox, delivery):
                 for due in self._signs_due.values():
                     due.set()

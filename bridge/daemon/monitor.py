@@ -22,6 +22,7 @@ from bridge.history.keeper import History
 from bridge.history.records import Event
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
+from bridge.settings import Settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
@@ -29,7 +30,6 @@ from exporter.base.store import Format
 from exporter.model.metrics import Sample
 from exporter.screen.document import Document, Line, bracketed, line, name
 from exporter.screen.snapshot import Installation, Snapshot
-from exporter.settings.schema import Settings
 
 if TYPE_CHECKING:
     from bridge.control.control import Control
@@ -149,7 +149,7 @@ class Monitor:
         )
         return compose(snapshot, self.settings, self.dispatcher.noted(notes))
 
-    def gist(self, snapshot: Snapshot) -> Hashable:
+    def screen_state(self, snapshot: Snapshot) -> Hashable:
         """What about the screen is worth an edit before the period is over."""
         issues = frozenset((issue.key, issue.severity) for issue in snapshot.issues)
         return snapshot.health, issues, self._banner(), self.dispatcher.screen_state()

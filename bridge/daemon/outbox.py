@@ -13,21 +13,20 @@ from bridge.alerts.ledger import LEDGER_FORMAT, Entry, Ledger
 from bridge.alerts.message import Hindsight, alert_message
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Notification, confirmed, is_quiet, notifications_due, reply_target, rings
-from bridge.alerts.outage import outage_notice, with_edit
-from bridge.alerts.routing import routed
+from bridge.alerts.routing import outage_notice, routed, with_edit
 from bridge.alerts.step import step, with_acknowledgements
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
-from bridge.channels.terminal import Terminal
+from bridge.daemon.terminal import Terminal
 from bridge.history.records import Incident
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Observation
+from bridge.settings import Settings
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.screen.document import Document, text_of
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import guarded
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
+from bridge.channels.discord.settings import DiscordSettings
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.daemon.loop import Daemon
 from bridge.host.signals import stop_on_signal
 from bridge.host.state import bridge_folder
+from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
 from exporter.screen.document import Line, bracketed, joined, line, name
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +22,7 @@ Opener = Callable[[Settings], AbstractAsyncContextManager[Daemon]]
 
 
 class Reloader:
-    def __init__(self, watch: SettingsWatch, open_daemon: Opener) -> None:
+    def __init__(self, watch: SettingsWatch[Settings], open_daemon: Opener) -> None:
         self._watch = watch
         self._open = open_daemon
         self._stop = asyncio.Event()
@@ -66,29 +68,30 @@ class Reloader:
 
 
 def _displays(settings: Settings) -> object:
-    telegram = replace(settings.bridge.telegram, commands=False, allowed_users=None)
-    return telegram, settings.bridge.discord.webhook_url_file
+    telegram = replace(settings.bridge.of(TelegramSettings), commands=False, allowed_users=None)
+    return telegram, settings.bridge.of(DiscordSettings).webhook_url_file
 
 
 def _as_far_as_possible(old: Settings, new: Settings) -> tuple[Settings, list[str]]:
     """`new`, but for the keys that would make it another monitor, with another state and message; and those keys."""
-    kept = []
+    kept: list[str] = []
 
-    def keep(section: str, key: str) -> None:
+    def keep(section: str, *keys: str) -> None:
         nonlocal new
-        if (value := getattr(getattr(old, section), key)) != getattr(getattr(new, section), key):
-            new = replace(new, **{section: replace(getattr(new, section), **{key: value})})
-            kept.append(f"{section}.{key}")
+        before, after = getattr(old, section), getattr(new, section)
+        changed = {key: getattr(before, key) for key in keys if getattr(before, key) != getattr(after, key)}
+        new = replace(new, **{section: replace(after, **changed)})
+        kept.extend(f"{section}.{key}" for key in changed)
 
-    for section, key in (("exporter", "home"), ("exporter", "state_dir"), ("bridge", "state_dir")):
-        keep(section, key)
+    keep("exporter", "home", "state_dir")
+    keep("bridge", "state_dir")
     if (new.bridge.exporters, new.bridge.prometheus) != (old.bridge.exporters, old.bridge.prometheus):
         try:
             moves = bridge_folder(new) != bridge_folder(old)
         except SetupError:
             moves = True
-        for key in ("exporters", "prometheus") if moves else ():
-            keep("bridge", key)
+        if moves:
+            keep("bridge", "exporters", "prometheus")
     if kept:
         log.warning("restart the bridge for the new %s", ", ".join(kept))
     return new, kept

@@ -11,11 +11,11 @@ from bridge.channels.interface import Confirmed
 from bridge.history.reading import NoHistory
 from bridge.host.spare_space import save_with_spare_space
 from bridge.reports.schedule import SENT_REPORTS_FORMAT, Schedule, due_since, instant, with_sent
+from bridge.settings import Settings
 from exporter.base.clock import HOUR, MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import StateFolder
 from exporter.screen.document import Document
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 
 from bridge.demo.scenes import set_stage
 from bridge.feeds.embedded import Embedded
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.collect.routes import serve
 from exporter.collect.runner import Runner
 from exporter.sdk.source import Context
-from exporter.settings.schema import Settings
 
 _REBUILT_EVERY = 20.0
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
+from bridge.settings import settings_from
 from exporter.collect.runner import Runner
-from exporter.console.settings import settings_from
 from exporter.hermes.home import DEFAULT_PROFILE, Home, Profile
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED, Kind
 from exporter.sdk.source import Context, Finding, Source

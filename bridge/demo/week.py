@@ -12,14 +12,13 @@ from bridge.feeds.text import parse_scrape
 from bridge.history.reading import history_file
 from bridge.history.writer import Writer
 from bridge.reports.documents import make_report
+from bridge.settings import Settings, settings_from
 from exporter.base.clock import DAY, HOUR, MINUTE
-from exporter.console.settings import settings_from
 from exporter.hermes.process_table import Usage
 from exporter.screen import humanize
 from exporter.screen.document import Document, line
 from exporter.screen.snapshot import Snapshot
 from exporter.sdk.stage import PID, START_TICKS, UPTIME, add_row
-from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 from exporter.sources.cron import demo as cron
 from exporter.sources.gateway import demo as gateway

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from bridge.channels.registry import HOW_TO_ADD_ONE, Service, all_services
 from bridge.model.finding import Finding, Level
+from bridge.settings import Settings
 from exporter.base.errors import SetupError
-from exporter.settings.schema import Settings
 
 
 def check_channels(settings: Settings) -> Iterator[Finding]:

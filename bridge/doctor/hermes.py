@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from bridge.model.finding import Finding, Level
+from bridge.settings import Settings
 from exporter.base.errors import Unknown
 from exporter.collect.local import watched_home
 from exporter.hermes.config import read_config, read_env
@@ -11,7 +12,6 @@ from exporter.hermes.files import Files
 from exporter.hermes.home import Profile
 from exporter.hermes.process_table import ProcessTable
 from exporter.probes.gateway.files import parse_pid_file
-from exporter.settings.schema import Settings
 
 _SIGNS_OF_A_HOME = ("config.yaml", ".env", "state.db", "gateway_state.json")
 _READ_BY_US = (*_SIGNS_OF_A_HOME, "gateway.pid", "cron", "cron/jobs.json", "logs/errors.log", "memories", "kanban.db")

@@ -10,11 +10,11 @@ from bridge.feeds.feed import look_once
 from bridge.host.state import bridge_folder, is_bridge_running, is_embedded, why_unwritable
 from bridge.model.finding import Finding, Level
 from bridge.screen.gaps import not_checked
+from bridge.settings import Settings
 from exporter.base.clock import DAY, Clock
 from exporter.base.errors import SetupError
 from exporter.base.store import Problem
 from exporter.screen.humanize import duration
-from exporter.settings.schema import Settings
 
 _PUBLIC_NTFY_SHARE = 200
 """Of the 250 messages a day that ntfy.sh takes from one address. Alerts need the rest."""

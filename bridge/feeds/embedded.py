@@ -6,12 +6,12 @@ from contextlib import ExitStack, closing
 
 from bridge.feeds.assemble import Part
 from bridge.feeds.text import parse_scrape
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
 from exporter.screen.snapshot import LOCAL, Snapshot
-from exporter.settings.schema import Settings
 
 
 class Embedded:

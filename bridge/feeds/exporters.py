@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from bridge.feeds.assemble import snapshot_of
 from bridge.feeds.text import parse_scrape
+from bridge.settings import BridgeSettings, ExporterTarget
 from exporter.base.clean import clean
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.http_client import FetchFailed, fetch
 from exporter.screen.snapshot import Installation, Snapshot
-from exporter.settings.bridge import BridgeSettings, ExporterTarget
 from exporter.settings.secrets import read_secret
 
 _DEADLINE = 15.0

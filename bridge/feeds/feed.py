@@ -5,10 +5,10 @@ from contextlib import closing
 from typing import Protocol
 
 from bridge.host.state import is_embedded
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
 from exporter.screen.snapshot import Snapshot
-from exporter.settings.schema import Settings
 
 
 class Feed(Protocol):

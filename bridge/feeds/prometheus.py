@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from bridge.feeds.assemble import RawSample, assemble, snapshot_of
 from bridge.feeds.prometheus_api import NoAnswer, PrometheusApi, Series, matcher
+from bridge.settings import PrometheusSettings
 from exporter.base.clock import Clock
 from exporter.hermes.fields import to_number
 from exporter.model import verdicts
 from exporter.model.verdicts import SCRAPE_TIME
 from exporter.screen.snapshot import PROMETHEUS, Installation, Snapshot
-from exporter.settings.bridge import PrometheusSettings
 from exporter.sources import gateway
 
 _FLEET_METRICS = (

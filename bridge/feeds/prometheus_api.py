@@ -4,9 +4,9 @@ import json
 
 import msgspec
 
+from bridge.settings import PrometheusSettings
 from exporter.base.http_client import FetchFailed, fetch
 from exporter.hermes.fields import to_number
-from exporter.settings.bridge import PrometheusSettings
 from exporter.settings.secrets import read_secret
 
 _DEADLINE = 15.0

@@ -8,13 +8,13 @@ from functools import partial
 from bridge.history.database import FILE
 from bridge.history.records import Event, Incident
 from bridge.history.writer import Writer
+from bridge.settings import Settings
 from exporter.base.clean import printable
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Problem
 from exporter.screen.document import Line
 from exporter.screen.snapshot import OpenIssue, Snapshot
-from exporter.settings.schema import Settings
 
 _LOOKS_WAITING = 4
 _TO_LEARN_OF_AN_ISSUE = 0.25

@@ -7,12 +7,12 @@ from itertools import groupby
 from bridge.feeds.prometheus_api import PrometheusApi, Ranges
 from bridge.history.measures import Measure, Tally, place_of
 from bridge.history.records import Points, Span
+from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, MINUTE
 from exporter.model import verdicts
 from exporter.model.issues import Health
 from exporter.model.metrics import Metric
 from exporter.screen.snapshot import Row
-from exporter.settings.bridge import BridgeSettings
 from exporter.sources import gateway
 from exporter.sources.gateway.issues import GATEWAY_FROZEN
 

@@ -13,9 +13,9 @@ from bridge.history.measures import Measure
 from bridge.history.records import Points, Span
 from bridge.history.store import Store
 from bridge.host.state import bridge_folder
+from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.store import Problem
-from exporter.settings.schema import Settings
 
 
 class Series(Protocol):

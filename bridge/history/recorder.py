@@ -9,10 +9,10 @@ from bridge.history.incidents import Track, follow
 from bridge.history.measures import COUNTERS, GAUGES, Measure, Tally, gateway_is_up, place_of
 from bridge.history.records import Event, EventKind, Span
 from bridge.history.store import Store
+from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.screen import humanize
 from exporter.screen.snapshot import IssueKey, Profile, Snapshot
-from exporter.settings.bridge import BridgeSettings
 from exporter.sources.gateway.issues import GATEWAY_DOWN
 
 MOST_BYTES = 16e6

@@ -11,11 +11,11 @@ from bridge.history.hindsight import hindsight
 from bridge.history.recorder import Recorder
 from bridge.history.records import Event, Incident
 from bridge.history.store import Store
+from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR
 from exporter.base.store import Problem
 from exporter.screen.document import Line
 from exporter.screen.snapshot import IssueKey, Snapshot
-from exporter.settings.bridge import BridgeSettings
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from bridge.host.state import bridge_folder, is_embedded
+from bridge.settings import Settings
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format, Stored
 from exporter.collect.local import exporter_folder, watched_home
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

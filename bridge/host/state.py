@@ -4,10 +4,10 @@ import os
 import tempfile
 from pathlib import Path
 
+from bridge.settings import Settings
 from exporter.base.state_folder import Role, StateFolder, choose_folder
 from exporter.collect.local import watched_name
 from exporter.hermes.home import find_home
-from exporter.settings.schema import Settings
 
 
 def is_embedded(settings: Settings) -> bool:

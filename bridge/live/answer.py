@@ -14,11 +14,10 @@ from bridge.host.state import bridge_folder, is_embedded
 from bridge.host.status_socket import socket_folder
 from bridge.live.formats import ONE_LINE_FORMATS
 from bridge.live.sources import LiveSource, open_source
+from bridge.settings import Settings, load_settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
-from exporter.console.settings import load_settings
 from exporter.hermes.home import find_home
-from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed
 
 

@@ -12,12 +12,12 @@ import click
 from bridge.feeds.feed import open_feed
 from bridge.live.formats import as_data, as_line
 from bridge.reports.status import status_report, status_screen
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
 from exporter.model.status import Status
 from exporter.screen.snapshot import LOCAL, Facts, Installation, Snapshot
-from exporter.settings.schema import Settings
 from exporter.sources.agent import STATE
 
 _SHORTEST_PAUSE = 5.0

@@ -5,20 +5,21 @@ from contextlib import closing
 from functools import partial
 
 from bridge.channels.discord.cards import Cards, open_cards
+from bridge.channels.discord.settings import DiscordSettings
 from bridge.feeds.feed import Feed
 from bridge.live.notify import Notifier, is_wanted
 from bridge.live.sources import follow, open_source
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import StateFolder
 from exporter.hermes.home import NoHome
 from exporter.model.status import AgentState, Status
-from exporter.settings.schema import Settings
 
 
 async def follow_agent(settings: Settings, feed: Feed, state: StateFolder, clock: Clock) -> None:
     """Runs until cancelled; returns at once when neither notifications nor turn cards are set."""
-    if not is_wanted(settings.bridge.notify) and not settings.bridge.discord.turn_cards:
+    if not is_wanted(settings.bridge.notify) and not settings.bridge.of(DiscordSettings).turn_cards:
         return
     try:
         source = open_source(settings, clock, lambda: feed)

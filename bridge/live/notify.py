@@ -11,9 +11,9 @@ from pathlib import Path
 from bridge.host.children import child
 from bridge.live.changes import ERROR, Changes, Transition
 from bridge.live.desktop import Call, notification
+from bridge.settings import NotifySettings
 from exporter.base.clock import Clock
 from exporter.model.status import AgentState, Status
-from exporter.settings.bridge import NotifySettings
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ import msgspec
 
 from bridge.feeds.exporters import Target, resolve
 from bridge.feeds.feed import Feed
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.files import MAX_TEXT_BYTES
 from exporter.base.http_client import FetchFailed, fetch
@@ -17,7 +18,6 @@ from exporter.collect.live_status import StatusReader
 from exporter.collect.local import system_runner, watched_home
 from exporter.model.status import AgentState, Platform, Status, merged, unknown
 from exporter.sdk.source import Context
-from exporter.settings.schema import Settings
 from exporter.sources.agent.screen import overall_state
 from exporter.sources.gateway.platforms import PLATFORM_UP
 

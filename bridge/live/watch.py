@@ -10,9 +10,9 @@ from bridge.live.formats import ONE_LINE_FORMATS
 from bridge.live.notify import Notifier
 from bridge.live.output import OutputFile
 from bridge.live.sources import LiveSource, follow
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.model.status import Status, unknown
-from exporter.settings.schema import Settings
 
 
 async def watch(settings: Settings, source: LiveSource, clock: Clock, form: str, output: OutputFile | None) -> None:

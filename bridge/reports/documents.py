@@ -15,10 +15,10 @@ from bridge.reports.chart import NoChart, chart_of, draw
 from bridge.reports.period import Period, grace_of, sum_up
 from bridge.reports.summary import length, summary
 from bridge.reports.timeline import Narrator, timeline
+from bridge.settings import Settings
 from exporter.base.clock import DAY
 from exporter.screen import humanize
 from exporter.screen.document import Document, bold, joined, line
-from exporter.settings.schema import Settings
 
 
 class Report(NamedTuple):

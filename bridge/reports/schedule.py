@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from bridge.settings import ReportSettings
 from exporter.base.store import Format
 from exporter.screen import humanize
-from exporter.settings.bridge.history import ReportSettings
 
 _REMEMBERED = 8
 _SET_BACK = timedelta(days=3)

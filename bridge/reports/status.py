@@ -9,13 +9,13 @@ from bridge.screen.compose import compose, views_of
 from bridge.screen.describe import describe
 from bridge.screen.gaps import not_checked
 from bridge.screen.notes import Notes
+from bridge.settings import Settings
 from bridge.text.render import as_text
 from exporter.base.errors import SetupError
 from exporter.model.issues import Severity
 from exporter.screen.document import text_of
 from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.screen.topic import View
-from exporter.settings.schema import Settings
 from exporter.sources.agent.screen import overall_state
 
 

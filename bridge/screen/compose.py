@@ -13,13 +13,13 @@ from bridge.screen.headline import headline
 from bridge.screen.jobs import jobs_fold
 from bridge.screen.notes import Notes
 from bridge.screen.topics import all_topics, title_of
+from bridge.settings import Settings
 from exporter.model.issues import Health
 from exporter.model.verdicts import SETTINGS_PROBLEM
 from exporter.screen import humanize
 from exporter.screen.document import BLANK, Document, Fold, Line, bold, bracketed, first_of, joined, line, name
 from exporter.screen.snapshot import Installation, Snapshot
 from exporter.screen.topic import BROKEN, View, guarded
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 

@@ -6,6 +6,7 @@ from bridge.screen.attention import MUTED
 from bridge.screen.describe import describe, title
 from bridge.screen.notes import Notes
 from bridge.screen.topics import all_topics, rank, source_named, title_of
+from bridge.settings import BridgeSettings
 from exporter import __version__
 from exporter.base.clock import MINUTE
 from exporter.model.issues import KINDS, Severity
@@ -15,7 +16,6 @@ from exporter.screen.document import Fold, Group, Line, bold, bracketed, joined,
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import BROKEN, View, guarded
 from exporter.sdk.source import Section
-from exporter.settings.bridge import BridgeSettings
 
 _MARKS = {Severity.CRITICAL: "🔴 ", Severity.WARNING: "⚠️ ", Severity.INFO: "ℹ️ "}
 MUTES_SHOWN = 3

@@ -7,9 +7,9 @@ from pathlib import Path
 from bridge.service.invocation import current_invocation
 from bridge.service.job import Job
 from bridge.service.program import start_of
+from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.console.settings import default_file
-from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed
 
 DESCRIPTIONS = {

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.channels.registry import all_services
+from bridge.settings import Settings
 from exporter.base.clean import mask_secrets
 from exporter.settings import values
-from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed, every_setting, from_environment, variable_names
 from exporter.sources.limits.settings import LimitsSettings
 
@@ -47,7 +47,7 @@ def current_invocation(
             invocation.arguments.append(typed.origin)
         else:
             invocation.arguments += (word for item in items for word in (typed.origin, _portable(key, item)))
-    for key, typed in from_environment(environment).items():
+    for key, typed in from_environment(Settings, environment).items():
         if key not in flags and (bridge or not key.startswith("bridge.")):
             invocation.add_variable(
                 typed.origin, _portable(key, typed), secret=_is_secret(key, environment[typed.origin])
@@ -76,14 +76,14 @@ def _secret_variables(settings: Settings, bridge: bool) -> Iterator[str]:
 
 
 def _is_path(key: str) -> bool:
-    about = dict(every_setting()).get(key)
+    about = dict(every_setting(Settings)).get(key)
     return key == "config" or key.endswith("_file") or bool(about and about.parse is values.path)
 
 
 def _is_secret(key: str, value: str) -> bool:
     if _is_path(key):
         return False
-    about = dict(every_setting()).get(key)
+    about = dict(every_setting(Settings)).get(key)
     inner = every_setting(about.entry) if about and about.entry else ()
     if about and (about.secret or any(each.secret for _, each in inner)):
         return True

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import click
 
-from bridge.channels.hermes_bot import find_hermes_bot
+from bridge.channels.credentials import find_hermes_bot
 from bridge.channels.telegram.account import TOKEN_SHAPE, TOKEN_VARIABLE, Bot, find_account, find_proxy
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.pairing import pair
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import refuse_hermes_bot
+from bridge.settings import Settings
 from bridge.setup.draft import Draft
 from bridge.setup.questions import Questions
 from exporter.base.clean import clean
@@ -22,7 +24,6 @@ from exporter.base.clock import MINUTE
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.settings import values
-from exporter.settings.schema import Settings
 from exporter.settings.secrets import read_secret
 
 _TO_PAIR = 10 * MINUTE
@@ -43,7 +44,7 @@ class _BadToken(SetupError):
 
 def choose_bot(questions: Questions, draft: Draft, settings: Settings, token_file: Path | None) -> bool:
     """True for a bot of its own."""
-    telegram = settings.bridge.telegram
+    telegram = settings.bridge.of(TelegramSettings)
     token = read_secret(token_file, "--token-file") if token_file else os.environ.get(TOKEN_VARIABLE, "").strip()
     suggested = bool(token or telegram.token_file or not telegram.use_hermes_bot)
     if not questions.confirm("own-bot", _WHY_ITS_OWN, "Use a bot of its own?", suggested=suggested):
@@ -68,7 +69,7 @@ def choose_bot(questions: Questions, draft: Draft, settings: Settings, token_fil
 
 
 def _use_hermes_bot(questions: Questions, draft: Draft, settings: Settings) -> None:
-    telegram = settings.bridge.telegram
+    telegram = settings.bridge.of(TelegramSettings)
     if not (hermes := find_hermes_bot(settings, os.environ)).token():
         raise SetupError("the agent has no Telegram bot; run `hermes-bridge setup` again and choose a bot of its own")
     if chat := _given_chat(questions):
@@ -97,7 +98,7 @@ def _has_chat(settings: Settings) -> bool:
 
 
 def _saved_token(settings: Settings) -> str:
-    file = settings.bridge.telegram.token_file
+    file = settings.bridge.of(TelegramSettings).token_file
     with suppress(SetupError):
         return read_secret(file, "bridge.telegram.token_file") if file else ""
     return ""
@@ -116,7 +117,7 @@ def _checked_bot(token: str, settings: Settings) -> Bot:
     keep_secret(token)
     if not TOKEN_SHAPE.fullmatch(token):
         raise _BadToken("that is no bot token; copy the whole of it from BotFather: digits, `:`, letters")
-    bot = Bot(token, settings.bridge.telegram.api_url)
+    bot = Bot(token, settings.bridge.of(TelegramSettings).api_url)
     try:
         refuse_hermes_bot(bot, settings, os.environ)
     except SetupError:

@@ -13,10 +13,10 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
+from bridge.settings import settings_from
 from exporter.base.errors import SetupError
 from exporter.base.files import decode_typed
 from exporter.base.store import write_atomically
-from exporter.console.settings import settings_from
 from exporter.settings.typed import from_text
 
 _HEAD = re.compile(r"\A(?:(?:---)?[ \t]*(?:#.*)?\n)*")

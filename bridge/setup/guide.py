@@ -13,6 +13,7 @@ from bridge.channels.telegram.account import TOKEN_VARIABLE
 from bridge.host.state import is_embedded
 from bridge.service.manager import machines_manager
 from bridge.service.program import run_own
+from bridge.settings import Settings, load_settings
 from bridge.setup.bot import choose_bot
 from bridge.setup.draft import Draft
 from bridge.setup.offers import Offers
@@ -20,10 +21,9 @@ from bridge.setup.questions import Questions
 from bridge.setup.start import start_service, tell_how_to_run
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
-from exporter.console.settings import default_file, load_settings
+from exporter.console.settings import default_file
 from exporter.hermes.home import Home, find_home
 from exporter.settings import values
-from exporter.settings.schema import Settings
 from exporter.settings.typed import variable_names
 
 _BOT_KEYS = {"bridge.telegram.token_file", "bridge.telegram.use_hermes_bot"}

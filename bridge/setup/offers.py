@@ -9,16 +9,18 @@ from urllib.parse import urlsplit
 
 import click
 
+from bridge.channels.apprise import ChannelSettings
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import DEAD_MAN_KEY, PUBLIC_HOST, parse_topic
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.service.manager import Manager
+from bridge.settings import Settings
 from bridge.setup.draft import Draft
 from bridge.setup.questions import Questions
 from exporter.base.errors import SetupError
 from exporter.hermes.home import Home
 from exporter.probes.plugin.files import plugin_folder
 from exporter.settings import values
-from exporter.settings.schema import Settings
 from exporter.settings.typed import every_setting
 
 _OFF = ("off", "no", "n", "none")
@@ -32,7 +34,7 @@ class Offers:
     is_first_run: bool
 
     def commands(self) -> bool:
-        now = self.settings.bridge.telegram.commands
+        now = self.settings.bridge.of(TelegramSettings).commands
         reason = "Commands and buttons let you see the status and mute an alert from your phone."
         wanted = self.questions.confirm("commands", reason, "Turn commands on?", suggested=now or self.is_first_run)
         if wanted != now:
@@ -82,13 +84,13 @@ class Offers:
         self.draft.set(DEAD_MAN_KEY, file)
         if bridge.dead_man.after < 2 * bridge.period:
             self.draft.set("bridge.dead_man.after", f"{3 * bridge.period:.0f}s")
-        taken = [channel.name for channel in bridge.channels]
+        taken = [channel.name for channel in bridge.listed(ChannelSettings)]
         name = next(each for each in ("ntfy", *(f"ntfy-{n + 2}" for n in range(len(taken)))) if each not in taken)
         self.draft.append("bridge.channels", {"name": name, "url_file": file, "when": "fallback"})
         return shown
 
     def _value(self, flag: str, key: str, reason: str, question: str, otherwise: str) -> None:
-        parse: Callable[[object], object] = dict(every_setting())[key].parse or values.text
+        parse: Callable[[object], object] = dict(every_setting(Settings))[key].parse or values.text
 
         def take(typed: str) -> str | None:
             if typed.lower() in _OFF:

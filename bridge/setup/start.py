@@ -10,15 +10,15 @@ import click
 from dotenv import dotenv_values
 
 from bridge.channels.freshness import last_run
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.host.state import bridge_folder, is_bridge_running
 from bridge.service.build import build_job
 from bridge.service.job import Job
 from bridge.service.manager import Manager, wait_until
 from bridge.service.program import start_of
+from bridge.settings import Settings, load_settings
 from bridge.setup.draft import replace_file, uninterrupted
 from bridge.setup.questions import Questions
-from exporter.console.settings import load_settings
-from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed
 
 _TO_START = 90
@@ -67,7 +67,7 @@ def _may_write(questions: Questions, manager: Manager, job: Job, settings: Setti
     if file.read_bytes() == manager.render(job).encode():
         return False
     names = {word.partition("=")[0] for word in manager.words(file)}
-    forces_other_bot = "--use-hermes-bot" in names and not settings.bridge.telegram.use_hermes_bot
+    forces_other_bot = "--use-hermes-bot" in names and not settings.bridge.of(TelegramSettings).use_hermes_bot
     reason = f"{file} differs from the service file that would be written now. Replacing it drops its own flags."
     return questions.confirm(
         "replace-service", reason, "Replace it?", suggested=forces_other_bot or bool(names & overruled)

@@ -12,25 +12,26 @@ from typing import NamedTuple
 
 from dotenv import dotenv_values
 
-from bridge.channels.hermes_bot import find_hermes_bot
+from bridge.channels.credentials import find_hermes_bot
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Bot, find_proxy
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.daemon.dead_man import DEAD_MAN_FORMAT
 from bridge.host.state import bridge_folder, is_embedded, open_state
 from bridge.service.build import DESCRIPTIONS, secrets_file
 from bridge.service.manager import Manager
 from bridge.service.program import run_own
+from bridge.settings import Settings, load_settings
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.local import exporter_folder
-from exporter.console.settings import default_file, load_settings
+from exporter.console.settings import default_file
 from exporter.hermes.home import Home, find_home
 from exporter.probes.plugin.files import plugin_folder
-from exporter.settings.schema import Settings
 from exporter.settings.secrets import read_secret
 
 _OUR_NAMES = re.compile(
@@ -107,7 +108,7 @@ def _unpin(settings: Settings) -> None:
         raise SetupError("the token of its bot was not found; unpin it in Telegram")
     try:
         if record.message_id:
-            asyncio.run(unpin(Bot(token, settings.bridge.telegram.api_url), record.message_id))
+            asyncio.run(unpin(Bot(token, settings.bridge.of(TelegramSettings).api_url), record.message_id))
     except Refused as refused:
         if refused.cause is not Cause.MESSAGE_GONE:
             raise SetupError(f"{refused.cause.advice.partition(';')[0]}; unpin it in Telegram") from None
@@ -118,7 +119,7 @@ def _token_of(record: TelegramRecord, settings: Settings) -> str | None:
     tokens = [os.environ.get(TOKEN_VARIABLE), dotenv_values(secrets_file()).get(TOKEN_VARIABLE)]
     with suppress(SetupError):
         tokens.append(find_hermes_bot(settings, os.environ).token())
-    if file := settings.bridge.telegram.token_file:
+    if file := settings.bridge.of(TelegramSettings).token_file:
         with suppress(SetupError):
             tokens.insert(1, read_secret(file, "bridge.telegram.token_file"))
     return next((each.strip() for each in tokens if each and each.strip().startswith(f"{record.bot_id}:")), None)

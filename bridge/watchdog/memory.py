@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from bridge.feeds.embedded import Embedded
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format, Stored
 from exporter.collect.local import exporter_folder, system_runner, watched_home
 from exporter.probes.cron.known import KNOWN_JOBS_FORMAT
-from exporter.settings.schema import Settings
 from exporter.sources.backup import BACKUP_FORMAT
 from exporter.sources.drift import CHECK
 from exporter.sources.gateway.platforms import OUTAGES_FORMAT

@@ -12,11 +12,11 @@ from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.routing import CRITICAL, Routed
 from bridge.model.observation import Absence, Observation, advisory_sources
 from bridge.screen.gaps import not_checked
+from bridge.settings import Settings
 from bridge.watchdog.memory import ExporterState
 from exporter.base.store import Format
 from exporter.model.issues import KINDS, Severity
 from exporter.screen.snapshot import SOURCE_UNKNOWN, OpenIssue, Profile, Snapshot
-from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 from exporter.sources.gateway.issues import GATEWAY_DOWN, GATEWAY_FROZEN, GATEWAY_RESTART_LOOP
 from exporter.sources.limits.settings import LimitsSettings
@@ -55,8 +55,8 @@ def reading_only(source: str | None, settings: Settings) -> Settings:
     # Only local limit sources raise issues.
     limits = settings.exporter.of(LimitsSettings)
     limits = limits if "limits" in required else replace(limits, providers=())
-    of_sources = {**settings.exporter.of_sources, LimitsSettings: limits}
-    narrow = replace(settings.exporter, disabled=disabled, required=required, of_sources=of_sources)
+    added = {**settings.exporter.added, LimitsSettings: limits}
+    narrow = replace(settings.exporter, disabled=disabled, required=required, added=added)
     return replace(settings, exporter=narrow)
 
 

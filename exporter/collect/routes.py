@@ -13,7 +13,7 @@ from exporter.base.http_server import HEALTHY, Response, Route, Server
 from exporter.collect.live_status import StatusReader
 from exporter.model.exposition import CONTENT_TYPE
 from exporter.sdk.source import Context
-from exporter.settings.exporter import ExporterSettings
+from exporter.settings.schema import ExporterSettings
 from exporter.settings.secrets import read_secret
 
 log = logging.getLogger(__name__)

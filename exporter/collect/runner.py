@@ -26,7 +26,7 @@ from exporter.model.verdicts import PROFILE_READABLE, SourceState
 from exporter.sdk.background import Background
 from exporter.sdk.context import Context, DiskUsage, Surroundings
 from exporter.sdk.source import Source
-from exporter.settings.schema import Settings
+from exporter.settings.schema import CommonSettings
 from exporter.sources import all_sources
 from exporter.sources.limits.settings import LimitsSettings
 
@@ -39,7 +39,7 @@ class Runner:
     def __init__(
         self,
         home: Home,
-        settings: Settings,
+        settings: CommonSettings,
         state: StateFolder,
         *,
         processes: ProcessTable,
@@ -87,7 +87,7 @@ class Runner:
         text = self.scrape()
         return self.scrape() if self._surroundings.background.wait() else text
 
-    def reconfigure(self, settings: Settings) -> None:
+    def reconfigure(self, settings: CommonSettings) -> None:
         """Go on with the same home and state folder. What was worked out under the old settings is dropped."""
         with self._lock:
             self._surroundings = replace(self._surroundings, settings=settings, files=Files(), memory={})

@@ -8,20 +8,20 @@ from exporter.base.state_folder import Role
 from exporter.collect.local import open_runner
 from exporter.collect.routes import guarded, serve
 from exporter.hermes.home import check_profiles
-from exporter.settings.schema import Settings
+from exporter.settings.schema import CommonSettings
 
 log = logging.getLogger(__name__)
 
 
 class Serving:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: CommonSettings) -> None:
         heap.keep_small()
         self._settings = settings
         self._need_a_restart: list[str] = []
         self._runner = open_runner(settings, Role.DAEMON)
         self._server = serve(self._runner, settings.exporter, threads=12)
 
-    def take_up(self, settings: Settings) -> None:
+    def take_up(self, settings: CommonSettings) -> None:
         """After a `SetupError` the old settings still hold."""
         old = self._settings.exporter
         # The default state folder is named after the profiles, and another folder would start every counter at 0.

@@ -29,7 +29,7 @@ from exporter.model.verdicts import (
     SourceState,
 )
 from exporter.sdk.source import Source
-from exporter.settings.exporter import ExporterSettings
+from exporter.settings.schema import ExporterSettings
 
 Results = Mapping[str, Mapping[Source, SourceResult]]
 

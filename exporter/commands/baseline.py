@@ -11,10 +11,11 @@ from exporter.base.errors import SetupError, Unknown
 from exporter.base.files import stat_file
 from exporter.base.store import Problem, Stored
 from exporter.collect.local import exporter_folder, watched_home
-from exporter.console.commandline import common_flags, current_settings
+from exporter.console.commandline import common_flags, start_with
 from exporter.hermes.config import read_config
 from exporter.hermes.files import Files
 from exporter.hermes.home import Home
+from exporter.settings.schema import CommonSettings
 from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, Tree, baseline_path, compare, take_baseline
 from exporter.sources.drift.settings import DriftSettings
 
@@ -28,7 +29,7 @@ def command() -> None:
 
     Only salted hashes are kept, in the exporter's state folder. A running exporter sees them at its next scrape.
     """
-    settings = current_settings("error")
+    settings = start_with(CommonSettings, "error")
     home = watched_home(settings)
     configs = _read_configs(home, settings.exporter.profiles)
     baselines = {name: take_baseline(config, Clock().now()) for name, config in configs.items()}

@@ -7,8 +7,9 @@ from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.active_issues import ActiveIssues
 from exporter.collect.forgetting import ask_to_forget
 from exporter.collect.local import exporter_folder, watched_home
-from exporter.console.commandline import common_flags, current_settings
+from exporter.console.commandline import common_flags, start_with
 from exporter.settings.parsing import nearest
+from exporter.settings.schema import CommonSettings
 from exporter.sources import all_sources
 
 
@@ -20,7 +21,7 @@ def command(name: str) -> None:
 
     NAME is the source, such as cron or kanban, or the profile. At the next scrape its issues resolve.
     """
-    settings, name = current_settings(), name.strip().lower().replace(" ", "_")
+    settings, name = start_with(CommonSettings), name.strip().lower().replace(" ", "_")
     folder = exporter_folder(watched_home(settings), settings)
     profiles = ActiveIssues(StateFolder(folder, "exporter", Role.DRY_RUN)).profiles()
     if not profiles:

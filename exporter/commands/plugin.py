@@ -14,12 +14,13 @@ import click
 from exporter import __version__
 from exporter.base.errors import SetupError, Unknown, Unsupported
 from exporter.base.store import write_atomically
-from exporter.console.commandline import common_flags, current_settings
+from exporter.console.commandline import common_flags, start_with
 from exporter.hermes.config import read_config
 from exporter.hermes.files import Files
 from exporter.hermes.home import Home, Profile, find_home
 from exporter.plugin import record
 from exporter.probes.plugin.files import plugin_folder
+from exporter.settings.schema import CommonSettings
 
 _MANIFEST = "plugin.yaml"
 _HERMES_DEADLINE = 120
@@ -38,7 +39,7 @@ def install(turn_cards: bool, excerpts: bool) -> None:
     """Copy the plugin into the home and enable it. Run it again to upgrade, or to change the flags."""
     if excerpts and not turn_cards:
         raise click.UsageError("--excerpts are only for turn cards; add --turn-cards.")
-    settings = current_settings()
+    settings = start_with(CommonSettings)
     home = find_home(settings.exporter.home, os.environ)
     folder = plugin_folder(home.given.path)
     try:
@@ -63,7 +64,7 @@ def install(turn_cards: bool, excerpts: bool) -> None:
 @common_flags
 def remove() -> None:
     """Disable the plugin and delete it, with its status files and totals."""
-    home = find_home(current_settings().exporter.home, os.environ)
+    home = find_home(start_with(CommonSettings).exporter.home, os.environ)
     folder = plugin_folder(home.given.path)
     if not os.path.lexists(folder):
         click.echo(f"The plugin is not installed in {home.given.path}.")

@@ -11,8 +11,8 @@ import click
 
 from exporter.base.errors import NotReady, SetupError
 from exporter.base.logs import LEVELS, start_logging
-from exporter.console.settings import load_settings
-from exporter.settings.schema import Settings
+from exporter.console.settings import load_as
+from exporter.settings.schema import S
 from exporter.settings.typed import Typed
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -29,7 +29,7 @@ def _given() -> dict[str, Any]:
 
 
 def setting_flag(flag: str, key: str, **attributes: Any) -> Callable[[F], F]:
-    """A flag that overrides the setting `key`. It reaches the command through `current_settings` alone."""
+    """A flag that overrides the setting `key`. It reaches the command through `start_with` alone."""
 
     def keep(_context: click.Context, _parameter: click.Parameter, value: object) -> None:
         if value == "":
@@ -76,11 +76,11 @@ def named_file() -> Path | None:
     return Path(str(config.value)).expanduser() if config else None
 
 
-def current_settings(log_level: str = "warning") -> Settings:
+def start_with(schema: type[S], log_level: str = "warning") -> S:
     """Start logging, and load the settings with this call's flags on top."""
     chosen = _given().get("log_level")
     start_logging(str(chosen.value) if chosen else log_level)
-    return load_settings(named_file(), os.environ, overriding_flags())
+    return load_as(schema, named_file(), os.environ, overriding_flags())
 
 
 def _spell_out_socks() -> None:

@@ -1,4 +1,4 @@
-"""Flags over the environment over the file, checked and parsed into `Settings`."""
+"""Flags over the environment over the file, checked and parsed into a program's settings."""
 
 import json
 import os
@@ -12,26 +12,25 @@ import platformdirs
 
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
-from exporter.model.issues import KINDS, NOT_CHECKED
-from exporter.settings.fields import refuse_both
-from exporter.settings.parsing import nearest, parse_section
-from exporter.settings.schema import FORMAT_VERSION, Settings
+from exporter.model.issues import KINDS
+from exporter.settings.parsing import check_known, parse_settings
+from exporter.settings.schema import FORMAT_VERSION, ExporterSettings, S
 from exporter.settings.typed import Typed, from_environment, from_file, from_text
 from exporter.sources import all_sources
 
-_SOURCES = all_sources()  # loading them declares their settings and issue kinds
+all_sources()  # loading them declares their settings and issue kinds
 
 
 def default_file() -> Path:
     return platformdirs.user_config_path("hermes-exporter", appauthor=False) / "config.yaml"
 
 
-def load_settings(file: Path | None, environment: Mapping[str, str], flags: Mapping[str, Typed]) -> Settings:
+def load_as(schema: type[S], file: Path | None, environment: Mapping[str, str], flags: Mapping[str, Typed]) -> S:
     """`flags` are by dotted key. Only a file that was named has to exist."""
     typed = from_file(file or default_file())
     if file and typed is None:
         raise SetupError(f"the settings file {file} does not exist; create it, or leave out --config")
-    settings = _settings(typed, _one_feed(from_environment(environment)) | _one_feed(flags))
+    settings = _settings(schema, typed, _one_feed(from_environment(schema, environment)) | _one_feed(flags))
     if settings.timezone is None and sys.platform != "win32":
         _check_machine_zone(environment)
     return settings
@@ -49,9 +48,9 @@ def _check_machine_zone(environment: Mapping[str, str]) -> None:
         )
 
 
-def settings_from(tree: Mapping[str, object]) -> Settings:
+def parse_as(schema: type[S], tree: Mapping[str, object]) -> S:
     """The settings that a file with this content would give, whatever this machine's file and environment say."""
-    return _settings(from_text(json.dumps(tree, default=str, ensure_ascii=False), "settings", None), {})
+    return _settings(schema, from_text(json.dumps(tree, default=str, ensure_ascii=False), "settings", None), {})
 
 
 def _one_feed(layer: Mapping[str, Typed]) -> dict[str, Typed]:
@@ -61,11 +60,10 @@ def _one_feed(layer: Mapping[str, Typed]) -> dict[str, Typed]:
     return {**cleared, **layer}
 
 
-def _settings(typed: Typed | None, overrides: Mapping[str, Typed]) -> Settings:
+def _settings(schema: type[S], typed: Typed | None, overrides: Mapping[str, Typed]) -> S:
     _check_version(typed)
-    settings: Settings = parse_section(Settings, "", typed or Typed(None, ""), overrides)
-    _check_names(settings)
-    _check_combinations(settings)
+    settings = parse_settings(schema, typed or Typed(None, ""), overrides)
+    _check(settings.exporter)
     return settings
 
 
@@ -75,31 +73,12 @@ def _check_version(typed: Typed | None) -> None:
         raise SetupError(f"{version.origin}: this release reads `version: {FORMAT_VERSION}`; upgrade hermes-exporter")
 
 
-def _check_names(settings: Settings) -> None:
-    exporter = settings.exporter
-    sources = [source.name for source in _SOURCES]
-    judged = [kind for kind in KINDS if kind != NOT_CHECKED.name]
-    for key, what, names, known in (
-        ("exporter.disabled", "source", exporter.disabled, sources),
-        ("exporter.required", "source", exporter.required, sources),
-        ("exporter.severity", "issue kind", [name.partition(":")[0] for name in exporter.severity], judged),
-        *(
-            (f"bridge.actions.{name}.for", "issue kind", action.for_, list(KINDS))
-            for name, action in settings.bridge.actions.items()
-        ),
-    ):
-        for name in names:
-            if name not in known:
-                raise SetupError(f"`{key}` names the unknown {what} `{clean(name)}`; {nearest(name, known)}")
-
-
-def _check_combinations(settings: Settings) -> None:
-    exporter, bridge = settings.exporter, settings.bridge
+def _check(exporter: ExporterSettings) -> None:
+    sources = [source.name for source in all_sources()]
+    check_known("exporter.disabled", "source", exporter.disabled, sources)
+    check_known("exporter.required", "source", exporter.required, sources)
+    check_known("exporter.severity", "issue kind", [name.partition(":")[0] for name in exporter.severity], KINDS)
     if both := set(exporter.disabled) & set(exporter.required):
         raise SetupError(f"`{both.pop()}` is in both `exporter.disabled` and `exporter.required`; keep it in one")
-    refuse_both("bridge.exporters", "prometheus.url", bridge.exporters and bridge.prometheus.url)
-    refuse_both("bridge.prometheus.token_file", "username", bridge.prometheus.token_file and bridge.prometheus.username)
-    if bool(bridge.prometheus.username) != bool(bridge.prometheus.password_file):
-        raise SetupError("`bridge.prometheus.username` and `password_file` go together; set both or neither")
     if exporter.profiles == ():
         raise SetupError("`exporter.profiles` is an empty list; name a profile, or remove the key to watch all")

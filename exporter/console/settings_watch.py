@@ -3,11 +3,12 @@
 import logging
 import os
 import re
+from typing import Generic
 
 from exporter.base.errors import SetupError
 from exporter.console.commandline import named_file, overriding_flags
-from exporter.console.settings import default_file, load_settings
-from exporter.settings.schema import Settings
+from exporter.console.settings import default_file, load_as
+from exporter.settings.schema import S
 
 log = logging.getLogger(__name__)
 
@@ -15,10 +16,11 @@ POLL_EVERY = 1.0
 _PLACE = re.compile(r"\bline \d+|(?<=`)(?:bridge|exporter)\.[\w.]+(?=`)", re.ASCII)
 
 
-class SettingsWatch:
+class SettingsWatch(Generic[S]):
     """Make it inside the command, and poll it about once a second."""
 
-    def __init__(self) -> None:
+    def __init__(self, schema: type[S]) -> None:
+        self._schema = schema
         self._flags = overriding_flags()
         self.file = (named_file() or default_file()).absolute()
         self.problem: str | None = None
@@ -36,7 +38,7 @@ class SettingsWatch:
     def is_terminal_closed(self) -> bool:
         return self._is_hung_up and self._had_terminal and not _has_terminal()
 
-    def poll(self) -> Settings | None:
+    def poll(self) -> S | None:
         """The settings, if the file has changed and is good."""
         before, self._seen = self._seen, self._stamp()
         # An editor empties a file before it fills it, and an empty file is a valid one: wait until it stands still.
@@ -45,7 +47,7 @@ class SettingsWatch:
         self._taken, self._is_hung_up = self._seen, False
         self._must_exist |= self._taken is not None
         try:
-            settings = load_settings(self.file if self._must_exist else None, os.environ, self._flags)
+            settings = load_as(self._schema, self.file if self._must_exist else None, os.environ, self._flags)
         except SetupError as error:
             self.refuse(error)
             return None

@@ -15,7 +15,7 @@ from exporter.hermes.home import Home, Profile
 from exporter.hermes.logtail import Events, LogTail, Watch
 from exporter.hermes.process_table import ProcessTable
 from exporter.sdk.background import Answer, Background, Slow
-from exporter.settings.schema import Settings
+from exporter.settings.schema import CommonSettings
 
 T = TypeVar("T")
 DiskUsage = Callable[[Path], tuple[int, int, int]]
@@ -27,7 +27,7 @@ class Surroundings:
     """What lasts from scrape to scrape."""
 
     home: Home
-    settings: Settings
+    settings: CommonSettings
     environment: Mapping[str, str]
     processes: ProcessTable
     disk_usage: DiskUsage

@@ -1,8 +1,9 @@
 """Declaring a setting once: its default, its parser and its line in the manual."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
 from exporter.base.errors import SetupError
 from exporter.settings.values import Parser, text
@@ -65,48 +66,63 @@ def refuse_both(first: str, second: str, both_set: object) -> None:
         raise SetupError(f"`{first}` and `{second}` are both set; keep one of them")
 
 
-_SOURCE_SECTIONS: dict[str, About | type] = {}
+_DECLARED: defaultdict[str, dict[str, About | type]] = defaultdict(dict)
+"""By program and key."""
 
 
-@dataclass_transform(frozen_default=True)
-def source_settings(name: str) -> Callable[[type[T]], type[T]]:
-    """Declare the section `exporter.NAME` beside the source that reads it, with `context.settings.of(TheClass)`."""
-
+def _declaring(program: str, key: str, about: Callable[[type], About] | None = None) -> Callable[[type[T]], type[T]]:
     def declare(section_type: type[T]) -> type[T]:
-        _SOURCE_SECTIONS[name] = dataclass(frozen=True)(section_type)
+        dataclass(frozen=True)(section_type)
+        _DECLARED[program][key] = about(section_type) if about else section_type
         return section_type
 
     return declare
 
 
 @dataclass_transform(frozen_default=True)
+def source_settings(name: str) -> Callable[[type[T]], type[T]]:
+    """Declare the section `exporter.NAME` beside the source that reads it, with `context.settings.of(TheClass)`."""
+    return _declaring("exporter", name)
+
+
+@dataclass_transform(frozen_default=True)
 def source_entries(key: str, help_text: str, name: Parser[str] = text) -> Callable[[type[T]], type[T]]:
     """Declare `exporter.KEY` as sections by name, which are read with `context.settings.entries(TheClass)`."""
-
-    def declare(entry: type[T]) -> type[T]:
-        _SOURCE_SECTIONS[key] = _about_named(dataclass(frozen=True)(entry), help_text, name)
-        return entry
-
-    return declare
+    return _declaring("exporter", key, lambda entry: _about_named(entry, help_text, name))
 
 
-def by_class(found: Mapping[str, object]) -> dict[type | None, Any]:
-    """The sources' settings, from those that were `found` by key and the defaults."""
-    return dict(
-        (member.entry, found.get(key, {})) if isinstance(member, About) else (member, found.get(key) or member())
-        for key, member in _SOURCE_SECTIONS.items()
-    )
+@dataclass_transform(frozen_default=True)
+def channel_settings(name: str) -> Callable[[type[T]], type[T]]:
+    """Declare the section `bridge.NAME` beside the channel that reads it, with `settings.bridge.of(TheClass)`."""
+    return _declaring("bridge", name)
+
+
+@dataclass_transform(frozen_default=True)
+def channel_list(key: str, help_text: str, most: int) -> Callable[[type[T]], type[T]]:
+    """Declare `bridge.KEY` as a list of sections, which is read with `settings.bridge.listed(TheClass)`."""
+    return _declaring("bridge", key, lambda entry: About(help_text, "", entry=entry, most_entries=most))
 
 
 @dataclass(frozen=True, kw_only=True)
-class WithSourceSettings:
-    of_sources: Mapping[type | None, Any] = field(default_factory=lambda: by_class({}))
+class ProgramSettings:
+    """A program's section, to which its sources or channels add their own."""
+
+    program: ClassVar[str]
+    added: Mapping[type | None, Any] = field(default_factory=dict)
+    """By class, and only those that differ from their default."""
+
+    @classmethod
+    def declared(cls) -> dict[str, About | type]:
+        return dict(sorted(_DECLARED[cls.program].items()))
 
     def of(self, section_type: type[T]) -> T:
-        return cast(T, self.of_sources[section_type])
+        return cast(T, self.added.get(section_type) or section_type())
 
     def entries(self, entry: type[T]) -> dict[str, T]:
-        return cast(dict[str, T], self.of_sources[entry])
+        return cast(dict[str, T], self.added.get(entry, {}))
+
+    def listed(self, entry: type[T]) -> tuple[T, ...]:
+        return cast(tuple[T, ...], self.added.get(entry, ()))
 
 
 def members(section_type: Any) -> dict[str, About | type]:
@@ -114,4 +130,4 @@ def members(section_type: Any) -> dict[str, About | type]:
     own: dict[str, Any] = {
         each.name.rstrip("_"): each.metadata.get("about", each.default_factory) for each in fields(section_type)
     }
-    return own | dict(sorted(_SOURCE_SECTIONS.items())) if own.pop("of_sources", None) else own
+    return own | section_type.declared() if own.pop("added", None) else own

@@ -1,16 +1,17 @@
 """From what was typed to a section of the settings. Each error names its key and where it was typed."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.settings import values
-from exporter.settings.fields import About, WithSourceSettings, by_class, members
+from exporter.settings.fields import About, ProgramSettings, members
+from exporter.settings.schema import BridgeAddress, S
 from exporter.settings.typed import Typed, every_setting
 
 
@@ -21,21 +22,42 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return f"did you mean `{close[0]}`?" if close else f"use one of {', '.join(choices)}"
 
 
-def parse_section(section: Any, prefix: str, typed: Typed, overrides: Mapping[str, Typed]) -> Any:
+def check_known(key: str, what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise SetupError(f"`{key}` names the unknown {what} `{clean(name)}`; {nearest(name, known)}")
+
+
+class _UnknownKey(Exception):
+    """Its arguments are the complaint, the key, and the keys of its section."""
+
+
+def parse_settings(schema: type[S], typed: Typed, overrides: Mapping[str, Typed]) -> S:
     """`overrides` are by dotted key, and beat what `typed` holds."""
+    try:
+        return cast(S, _section(schema, "", typed, overrides))
+    except _UnknownKey as error:
+        raise SetupError(f"{error.args[0]}; {_advice(schema, *error.args[1:])}") from None
+
+
+def _section(section: Any, prefix: str, typed: Typed, overrides: Mapping[str, Typed]) -> Any:
     given = _known_keys(section, prefix, typed)
     found: dict[str, Any] = {}
     for name, member in members(section).items():
         key = prefix + name
         entry = overrides.get(key) or given.get(name) or Typed(None, typed.origin)
         if not isinstance(member, About):
-            found[name] = parse_section(member, f"{key}.", entry, overrides)
+            found[name] = _section(member, f"{key}.", entry, overrides)
         elif entry.value not in (None, ""):
             found[name] = _value(key, member, entry)
         elif member.is_required:
             raise SetupError(f"{typed.origin}: `{key}` is missing; add it")
-    if issubclass(section, WithSourceSettings):
-        found["of_sources"] = by_class(found)
+    if issubclass(section, ProgramSettings):
+        found["added"] = {
+            member.entry if isinstance(member, About) else member: found[name]
+            for name, member in section.declared().items()
+            if found.get(name) and (isinstance(member, About) or found[name] != member())
+        }
     return section(**{each.name: found[key] for each in fields(section) if (key := each.name.rstrip("_")) in found})
 
 
@@ -51,16 +73,16 @@ def _known_keys(section: Any, prefix: str, typed: Typed) -> dict[str, Typed]:
         name = key.strip().lower().replace("-", "_")
         if name in given:
             raise SetupError(f"{entry.origin}: `{prefix}{name}` is repeated; keep one of the two")
-        if name not in names:
-            raise SetupError(f"{entry.origin}: unknown key `{prefix}{clean(key)}`; {_advice(name, names)}")
+        if name not in names and section is not BridgeAddress:
+            raise _UnknownKey(f"{entry.origin}: unknown key `{prefix}{clean(key)}`", name, names)
         given[name] = entry
     return given
 
 
-def _advice(name: str, names: list[str]) -> str:
-    elsewhere = [key for key, _ in every_setting() if f".{name}." in f".{key}."]
+def _advice(schema: type, name: str, names: list[str]) -> str:
+    elsewhere = [key for key, _ in every_setting(schema) if f".{name}." in f".{key}."]
     if elsewhere and not difflib.get_close_matches(name[:100], names, cutoff=0.8):
-        place = f".{elsewhere[0]}.".partition(f".{name}.")[0]
+        place = f".{elsewhere[-1]}.".partition(f".{name}.")[0]
         return f"check the indentation: did you mean `{f'{place}.{name}'.lstrip('.')}`?"
     return nearest(name, names)
 
@@ -92,7 +114,7 @@ def _named(key: str, entry_type: Any, parse_name: values.Parser[str], typed: Typ
         name = str(_value(key, About("", parse=parse_name), Typed(typed_name, entry.origin)))
         if name.casefold() in map(str.casefold, found):
             raise SetupError(f"{entry.origin}: `{key}.{clean(name)}` is repeated; keep one of the two")
-        found[name] = parse_section(entry_type, f"{key}.{clean(name)}.", entry, {})
+        found[name] = _section(entry_type, f"{key}.{clean(name)}.", entry, {})
     return found
 
 
@@ -106,4 +128,4 @@ def _entries(key: str, described: About, typed: Typed) -> tuple[object, ...]:
         raise SetupError(f"{typed.origin}: `{key}` takes at most {described.most_entries} entries; remove some")
     first = fields(entry_type)[0].name
     whole = (Typed({first: item}, item.origin) if isinstance(item.value, str) else item for item in items)
-    return tuple(parse_section(entry_type, f"{key}[].", item, {}) for item in whole)
+    return tuple(_section(entry_type, f"{key}[].", item, {}) for item in whole)

@@ -13,7 +13,6 @@ from exporter.base.clean import clean
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.files import MB, YAML_LOADER, check_yaml, decode_typed, read_bytes
 from exporter.settings.fields import About, members
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ class Typed:
         return self.value
 
 
-def every_setting(section: Any = Settings, prefix: str = "") -> Iterator[tuple[str, About]]:
+def every_setting(section: Any, prefix: str = "") -> Iterator[tuple[str, About]]:
     for name, member in members(section).items():
         if isinstance(member, About):
             yield prefix + name, member
@@ -52,24 +51,24 @@ def variable_names(key: str) -> list[str]:
     return [f"HERMES_{name}"] if "." in key else [f"HERMES_EXPORTER_{name}", f"HERMES_BRIDGE_{name}"]
 
 
-def from_environment(environment: Mapping[str, str]) -> dict[str, Typed]:
+def from_environment(schema: type, environment: Mapping[str, str]) -> dict[str, Typed]:
     """By dotted key. An empty variable counts as unset, as Compose passes those that nobody set."""
     found = {}
     # HERMES_EXPORTER_VERSION is what people call an image's tag.
-    for key in (key for key, _ in every_setting() if key != "version"):
+    for key in (key for key, _ in every_setting(schema) if key != "version"):
         for name in variable_names(key):
             value = environment.get(name, "").strip()
             if value.startswith("{") or (value.startswith("[") and value.endswith("]")):
                 found[key] = from_text(value, name, None)
             elif value:
                 found[key] = Typed(value, name)
-    _warn_of_typos(environment)
+    _warn_of_typos(schema, environment)
     return found
 
 
-def _warn_of_typos(environment: Mapping[str, str]) -> None:
+def _warn_of_typos(schema: type, environment: Mapping[str, str]) -> None:
     """No error, since Kubernetes and the like add variables with our prefixes too."""
-    known = {name for key, _ in every_setting() for name in variable_names(key)} | _SECRET_VARIABLES
+    known = {name for key, _ in every_setting(schema) for name in variable_names(key)} | _SECRET_VARIABLES
     for name in sorted(environment.keys() - known):
         if name.upper().startswith(("HERMES_EXPORTER_", "HERMES_BRIDGE_")):
             for close in difflib.get_close_matches(name.upper(), known, n=1, cutoff=0.88):

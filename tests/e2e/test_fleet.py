@@ -8,10 +8,10 @@ import pytest
 
 from bridge.feeds.feed import open_feed
 from bridge.screen.compose import compose
+from bridge.settings import settings_from
 from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
-from exporter.console.settings import settings_from
 from tests.support.exporters import served_scene
 from tests.support.loopback import Canned, Response
 from tests.support.programs import free_port, run_bridge

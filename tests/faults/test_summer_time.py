@@ -7,7 +7,7 @@ import pytest
 
 from bridge.alerts.notifications import is_quiet
 from bridge.demo.scenes import set_stage
-from exporter.console.settings import settings_from
+from bridge.settings import settings_from
 from exporter.screen import humanize
 from exporter.sources.cron.demo import change_job
 from exporter.sources.usage.periods import Calendar

@@ -17,10 +17,10 @@ from bridge.alertmanager.inbox import INBOX_FORMAT
 from bridge.alerts.ledger import LEDGER_FORMAT
 from bridge.channels.interface import Confirmed, Failed
 from bridge.daemon.monitor import Monitor
+from bridge.settings import settings_from
 from bridge.text.render import as_text
 from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS, Health, Severity
 from exporter.model.verdicts import SourceState
 from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot, SourceStatus

@@ -9,8 +9,8 @@ import contextlib
 import time
 
 from bridge.demo.scenes import set_stage
+from bridge.settings import settings_from
 from exporter.collect.routes import serve
-from exporter.console.settings import settings_from
 
 
 class Served:

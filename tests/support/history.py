@@ -20,10 +20,10 @@ from bridge.history.reading import history_file, read_store
 from bridge.history.writer import Writer
 from bridge.reports.as_json import report_json
 from bridge.reports.documents import make_report
+from bridge.settings import settings_from
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE, SetClock
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings import settings_from
 from exporter.model import verdicts
 from exporter.model.issues import KINDS
 from exporter.screen.snapshot import Installation, Snapshot

@@ -17,8 +17,8 @@ from bridge.channels.registry import open_channels
 from bridge.daemon.loop import Daemon
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.phone import connect_phone
+from bridge.settings import settings_from
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings import settings_from
 from exporter.screen.snapshot import Snapshot
 from tests.support.alerting import home
 from tests.support.owner import ClockAhead

@@ -14,11 +14,11 @@ from contextlib import closing
 
 from bridge.feeds.text import parse_scrape
 from bridge.screen.compose import compose
+from bridge.settings import settings_from
 from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock, SetClock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
-from exporter.console.settings import settings_from
 from exporter.hermes.home import find_home
 from exporter.hermes.process_table import ProcessTable
 from exporter.screen.snapshot import Snapshot

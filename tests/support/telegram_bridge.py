@@ -14,9 +14,9 @@ from bridge.channels.channel import Channel
 from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account
 from bridge.channels.telegram.channel import Telegram
 from bridge.channels.telegram.client import BotApi
+from bridge.settings import settings_from
 from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings import settings_from
 from exporter.screen.document import Document, bold, line
 from tests.support.homes import STORES_NOW
 from tests.support.telegram import TOKEN

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from bridge.channels.discord.api import ADVICE
 from bridge.channels.discord.channel import RECORD_FORMAT, Discord
 from bridge.channels.discord.credentials import TOKEN_VARIABLE, find_webhook
+from bridge.channels.discord.settings import DiscordSettings
 from bridge.channels.registry import Endpoint, Service
 from bridge.model.finding import Finding, Level
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
-from exporter.settings.schema import Settings
 
 
 def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:
@@ -24,10 +25,17 @@ def _check(settings: Settings) -> Iterator[Finding]:
 
 
 def _secret_variables(settings: Settings) -> Iterator[str]:
-    if settings.bridge.discord.turn_cards and not settings.bridge.discord.use_hermes_bot:
+    if settings.bridge.of(DiscordSettings).turn_cards and not settings.bridge.of(DiscordSettings).use_hermes_bot:
         yield TOKEN_VARIABLE
 
 
 SERVICE = Service(
-    "Discord", _open, _check, _secret_variables, lambda it: it.bridge.discord.webhook_url_file, RECORD_FORMAT, ADVICE, 1
+    "Discord",
+    _open,
+    _check,
+    _secret_variables,
+    lambda it: it.bridge.of(DiscordSettings).webhook_url_file,
+    RECORD_FORMAT,
+    ADVICE,
+    1,
 )

@@ -20,6 +20,8 @@ _USER_AGENT = f"DiscordBot (hermes-exporter, {__version__})"
 SILENT_FLAG = 4096
 """A message with this flag notifies nobody."""
 
+GREEN, YELLOW, RED, BLUE, GREY = 0x2ECC71, 0xF1C40F, 0xE74C3C, 0x3498DB, 0x95A5A6
+
 
 class Cause(StrEnum):
     MESSAGE_GONE = "message_gone"

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from bridge.channels.discord import colours
+from bridge.channels.discord.api import BLUE, GREEN, GREY, RED, YELLOW
 from bridge.channels.discord.markdown import markdown_line
+from bridge.channels.discord.settings import CardSettings
 from exporter.base.clean import clean, printable
 from exporter.model.status import Outcome, Turn
 from exporter.screen import humanize
 from exporter.screen.document import Line, Span, Style, bracketed, joined, line, name
-from exporter.settings.bridge.discord import CardSettings
 
-_COLOURS = {"busy": colours.BLUE, "attention": colours.YELLOW, "done": colours.GREEN, "failed": colours.RED}
+_COLOURS = {"busy": BLUE, "attention": YELLOW, "done": GREEN, "failed": RED}
 _TITLE_LENGTH, _EXCERPT_LENGTH = 128, 200
 _TOOLS_SHOWN = 5
 _ENDINGS = {
@@ -27,7 +27,7 @@ def card_embed(turn: Turn, settings: CardSettings, *, in_sight: bool) -> dict[st
         look, status = _look(turn)
         colour = settings.colours.get(look, _COLOURS[look])
     else:
-        colour, status = colours.GREY, line("❔ Unknown: the monitor cannot see the agent")
+        colour, status = GREY, line("❔ Unknown: the monitor cannot see the agent")
     values = (
         (field, markdown_line(status) if field == "status" else _FIELDS[field](turn)) for field in settings.fields
     )

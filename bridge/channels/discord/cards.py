@@ -9,11 +9,11 @@ from bridge.channels.discord.api import ADVICE, SILENT_FLAG, Cause, Hold, Posted
 from bridge.channels.discord.card import card_embed
 from bridge.channels.discord.card_store import CARDS_FORMAT, Card, CardStore, digest
 from bridge.channels.discord.credentials import find_bot_token
+from bridge.channels.discord.settings import DiscordSettings
+from bridge.settings import Settings
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.model.status import Status
-from exporter.settings.bridge.discord import DiscordSettings
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _PASSING = (Cause.NETWORK, Cause.BAD_ANSWER)
 
 def open_cards(settings: Settings, state: StateFolder, clock: Clock) -> "Cards | None":
     """`None` unless turn cards are on. Raises `SetupError` if they are, with no bot. Makes no call."""
-    discord = settings.bridge.discord
+    discord = settings.bridge.of(DiscordSettings)
     return Cards(discord, find_bot_token(settings, os.environ), state, clock) if discord.turn_cards else None
 
 

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from bridge.channels.discord import colours
-from bridge.channels.discord.api import ADVICE, SILENT_FLAG, Cause, Hold, Refused, call
+from bridge.channels.discord.api import ADVICE, GREEN, GREY, RED, SILENT_FLAG, YELLOW, Cause, Hold, Refused, call
 from bridge.channels.discord.credentials import Webhook
 from bridge.channels.discord.markdown import as_markdown
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
@@ -17,7 +16,7 @@ from exporter.model.issues import Health
 from exporter.screen.document import Document
 
 _DESCRIPTION_LENGTH, _CONTENT_LENGTH = 4096, 2000
-_COLOURS = {Health.HEALTHY: colours.GREEN, Health.WARNING: colours.YELLOW, Health.CRITICAL: colours.RED}
+_COLOURS = {Health.HEALTHY: GREEN, Health.WARNING: YELLOW, Health.CRITICAL: RED}
 _NEEDS_A_PERSON = (Cause.BAD_TOKEN, Cause.CHANNEL_GONE, Cause.SHUT_OUT, Cause.THREAD_CLOSED, Cause.NEEDS_THREAD)
 
 
@@ -135,7 +134,7 @@ class Discord:
         record = self._record
         banner = (replacement_banner("was deleted"),) if record.lost else ()
         screen = compose(Notes(record.last_confirmed_at, banner, sent_anew(record.replaced_at, self._clock.now())))
-        colour = _COLOURS.get(screen.health, colours.GREY)
+        colour = _COLOURS.get(screen.health, GREY)
         return {"embeds": [{"description": as_markdown(screen, _DESCRIPTION_LENGTH), "color": colour}]}
 
     def _failed(self, refused: Refused, *, creating: bool) -> Failed:

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
-from bridge.channels.hermes_bot import find_hermes_bot
-from bridge.channels.url_file import read_url
+from bridge.channels.credentials import find_hermes_bot, read_url
+from bridge.channels.discord.settings import DiscordSettings
+from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.settings import values
-from exporter.settings.schema import Settings
 
 TOKEN_VARIABLE = "HERMES_BRIDGE_DISCORD_TOKEN"
 _WEBHOOK_KEY = "bridge.discord.webhook_url_file"
@@ -36,7 +36,7 @@ class Webhook:
 
 
 def find_webhook(settings: Settings) -> Webhook | None:
-    file = settings.bridge.discord.webhook_url_file
+    file = settings.bridge.of(DiscordSettings).webhook_url_file
     if file is None:
         return None
     typed = read_url(file, _WEBHOOK_KEY)
@@ -59,7 +59,7 @@ def find_webhook(settings: Settings) -> Webhook | None:
 
 def find_bot_token(settings: Settings, environment: Mapping[str, str]) -> str:
     token, origin = environment.get(TOKEN_VARIABLE, "").strip(), TOKEN_VARIABLE
-    if settings.bridge.discord.use_hermes_bot:
+    if settings.bridge.of(DiscordSettings).use_hermes_bot:
         hermes, origin = find_hermes_bot(settings, environment), "DISCORD_BOT_TOKEN"
         if not (token := hermes.dotenv(origin)):
             raise SetupError(

@@ -8,9 +8,9 @@ from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account, is_he
 from bridge.channels.telegram.causes import ADVICE
 from bridge.channels.telegram.record import RECORD_FORMAT
 from bridge.model.finding import Finding
+from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
-from exporter.settings.schema import Settings
 
 
 def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:

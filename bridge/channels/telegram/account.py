@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 
 import click
 
-from bridge.channels.hermes_bot import HermesBot, find_hermes_bot
+from bridge.channels.credentials import HermesBot, find_hermes_bot
 from bridge.channels.telegram.proxy import SETTING, Proxy, hermes_proxy
+from bridge.channels.telegram.settings import TelegramSettings
+from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.console.commandline import given_flags
 from exporter.hermes.home import find_home
-from exporter.settings.schema import Settings
 from exporter.settings.secrets import read_secret
 
 TOKEN_VARIABLE = "HERMES_BRIDGE_TELEGRAM_TOKEN"
@@ -57,7 +58,7 @@ def find_account(settings: Settings, environment: Mapping[str, str]) -> Account 
     token = _find_token(settings, environment)
     if token is None:
         return None
-    telegram, alerts = settings.bridge.telegram, settings.bridge.alerts
+    telegram, alerts = settings.bridge.of(TelegramSettings), settings.bridge.alerts
     chat, thread_id = (telegram.chat_id, None) if telegram.chat_id else _hermes_chat(settings, environment)
     status = _place(chat, telegram.thread_id or thread_id)
     alert_thread_id = alerts.thread_id or (status.thread_id if alerts.chat_id is None else None)
@@ -67,7 +68,7 @@ def find_account(settings: Settings, environment: Mapping[str, str]) -> Account 
 
 
 def find_proxy(bot: Bot, settings: Settings, environment: Mapping[str, str]) -> Proxy | None:
-    if url := settings.bridge.telegram.proxy_url:
+    if url := settings.bridge.of(TelegramSettings).proxy_url:
         return Proxy(url, f"`{SETTING}`")
     try:
         hermes = find_hermes_bot(settings, environment)
@@ -78,7 +79,7 @@ def find_proxy(bot: Bot, settings: Settings, environment: Mapping[str, str]) -> 
 
 
 def names_a_bot(settings: Settings, environment: Mapping[str, str]) -> bool:
-    telegram = settings.bridge.telegram
+    telegram = settings.bridge.of(TelegramSettings)
     return bool(environment.get(TOKEN_VARIABLE, "").strip() or telegram.token_file or telegram.use_hermes_bot)
 
 
@@ -88,7 +89,7 @@ def is_hermes_bot_forced() -> bool:
 
 
 def _find_token(settings: Settings, environment: Mapping[str, str]) -> str | None:
-    telegram, by_flag = settings.bridge.telegram, is_hermes_bot_forced()
+    telegram, by_flag = settings.bridge.of(TelegramSettings), is_hermes_bot_forced()
     if not by_flag and (token := environment.get(TOKEN_VARIABLE, "").strip()):
         return _checked(token, TOKEN_VARIABLE)
     if not by_flag and telegram.token_file:

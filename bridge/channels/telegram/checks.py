@@ -4,15 +4,15 @@ import asyncio
 import contextlib
 import os
 
-from bridge.channels.hermes_bot import find_hermes_bot
+from bridge.channels.credentials import find_hermes_bot
 from bridge.channels.telegram.account import Account, Place, find_account
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.proxy import GENERIC_VARIABLES, SETTING, hermes_proxy
 from bridge.model.finding import Finding, Level
+from bridge.settings import Settings
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
-from exporter.settings.schema import Settings
 
 
 def check_telegram(settings: Settings) -> list[Finding]:

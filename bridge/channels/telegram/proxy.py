@@ -7,12 +7,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
+from bridge.channels.telegram.settings import proxy_url
 from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.logs import keep_secret
 from exporter.hermes.config import HermesConfig, read_config, read_env
 from exporter.hermes.files import Files
-from exporter.settings.bridge.telegram import proxy_url
 
 SETTING = "bridge.telegram.proxy_url"
 GENERIC_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy")

@@ -7,8 +7,8 @@ from bridge.cli.flags import bridge_flags
 from bridge.feeds.feed import look_once
 from bridge.host.state import bridge_folder
 from bridge.screen.describe import describe
+from bridge.settings import current_settings
 from exporter.base.clock import Clock
-from exporter.console.commandline import current_settings
 from exporter.screen.document import text_of
 
 

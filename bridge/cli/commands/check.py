@@ -3,14 +3,14 @@ from pathlib import Path
 import click
 import msgspec
 
+from bridge.channels.apprise import ChannelSettings
 from bridge.channels.freshness import Age, Freshness, ScreenRecord, current_records, judge, judge_ticks, last_run
 from bridge.channels.registry import Service, all_services
 from bridge.cli.flags import bridge_flags
 from bridge.host.state import bridge_folder, why_unwritable
+from bridge.settings import Settings, current_settings
 from exporter.base.clock import HOUR, Clock
 from exporter.base.store import Format, Stored
-from exporter.console.commandline import current_settings
-from exporter.settings.schema import Settings
 
 _EXIT_CODES = {Age.FRESH: 0, Age.LATE: 1}
 
@@ -54,7 +54,9 @@ def command(quiet: bool) -> int:
 
 
 def _has_only_alerts(settings: Settings) -> bool:
-    return bool(settings.bridge.channels) and not any(service.is_set_up(settings) for service in all_services())
+    return bool(settings.bridge.listed(ChannelSettings)) and not any(
+        service.is_set_up(settings) for service in all_services()
+    )
 
 
 def _of_screens(folder: Path, settings: Settings, now: float) -> tuple[Freshness, float | None]:

@@ -8,10 +8,10 @@ from bridge.demo.scenes import all_scenes
 from bridge.demo.show import demo_snapshot
 from bridge.demo.week import REPORT, demo_report
 from bridge.screen.compose import compose
+from bridge.settings import current_settings
 from bridge.text.render import as_html, as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
-from exporter.console.commandline import current_settings
 from exporter.settings.parsing import nearest
 
 

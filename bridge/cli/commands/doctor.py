@@ -9,11 +9,10 @@ from bridge.doctor.hermes import check_hermes
 from bridge.doctor.monitor import check_bridge, check_exporter, check_heartbeat, check_state_folder
 from bridge.host.state import is_embedded
 from bridge.model.finding import Finding, Level
+from bridge.settings import Settings, current_settings
 from exporter.base.clock import Clock
-from exporter.console.commandline import current_settings
 from exporter.hermes.home import NoHome
 from exporter.hermes.processes import SystemProcesses
-from exporter.settings.schema import Settings
 
 
 @click.command("doctor")

@@ -7,12 +7,11 @@ from bridge.cli.flags import bridge_flags
 from bridge.history.reading import history_file, read_store
 from bridge.reports.as_json import history_json
 from bridge.reports.documents import history_text, recent_history
+from bridge.settings import Settings, current_settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
-from exporter.console.commandline import current_settings
 from exporter.settings import values
-from exporter.settings.schema import Settings
 
 format_option = click.option(
     "--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text", show_default=True

@@ -9,11 +9,10 @@ from bridge.cli.flags import bridge_flags, duration_of
 from bridge.feeds.feed import look_once
 from bridge.host.state import bridge_folder
 from bridge.screen.describe import describe
+from bridge.settings import Settings, current_settings
 from exporter.base.clock import Clock
-from exporter.console.commandline import current_settings
 from exporter.screen import humanize
 from exporter.screen.document import text_of
-from exporter.settings.schema import Settings
 
 
 @click.command("mute")

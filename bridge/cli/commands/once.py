@@ -11,11 +11,11 @@ from bridge.feeds.feed import open_feed
 from bridge.host.carry_over import carry_over
 from bridge.host.state import open_state
 from bridge.screen.notes import Notes
+from bridge.settings import Settings, current_settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
-from exporter.console.commandline import current_settings
 from exporter.console.settings_watch import SettingsWatch
 
 
@@ -27,7 +27,7 @@ def command(dry_run: bool) -> int:
     settings, clock = current_settings(), Clock()
     role = Role.DRY_RUN if dry_run else Role.ONE_SHOT
     if not dry_run:
-        carry_over(settings, SettingsWatch().file)
+        carry_over(settings, SettingsWatch(Settings).file)
     with open_state(settings, role) as state, closing(open_feed(settings, role, clock)) as feed:
         if dry_run:
             monitor = Monitor(settings, feed, state, [], clock)

@@ -7,10 +7,10 @@ from bridge.cli.commands.history import checked_file, format_option, seconds_of
 from bridge.cli.flags import bridge_flags
 from bridge.reports.as_json import report_json
 from bridge.reports.documents import make_report
+from bridge.settings import current_settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
-from exporter.console.commandline import current_settings
 from exporter.screen.document import Document
 
 chart_option = click.option(
@@ -36,7 +36,7 @@ def command(since: str, form: str, chart: Path | None, send: bool) -> int:
         click.echo(f"No chart: {report.no_chart}.", err=True)
     if not send:
         return 0
-    from bridge.channels.one_shot import borrow_channels, send_to_each
+    from bridge.channels.registry import borrow_channels, send_to_each
     from bridge.daemon.reporter import taking_reports
 
     channels = taking_reports(borrow_channels(settings, clock))

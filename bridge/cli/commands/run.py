@@ -10,25 +10,26 @@ import click
 
 from bridge.channels.channel import Channel
 from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
-from bridge.channels.terminal import Terminal
+from bridge.channels.telegram.settings import TelegramSettings
 from bridge.cli.flags import bridge_flags
 from bridge.daemon.loop import Daemon
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.reload import Reloader
 from bridge.daemon.routes import serve
+from bridge.daemon.terminal import Terminal
 from bridge.feeds.feed import Feed, open_feed
 from bridge.host.carry_over import carry_over
 from bridge.host.state import open_state
 from bridge.live.answer import answer_status
 from bridge.live.follow import follow_agent
 from bridge.screen.topics import all_topics
+from bridge.settings import Settings, current_settings
 from exporter.base import heap
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.commandline import current_settings, setting_flag
+from exporter.console.commandline import setting_flag
 from exporter.console.settings_watch import SettingsWatch
 from exporter.hermes.home import NoHome
-from exporter.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ _SHORTEST_SAFE_PERIOD = 10.0
 @click.option("--demo-if-no-home", is_flag=True, help="With no Hermes on this machine, watch a demo home.")
 def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
-    watch = SettingsWatch()
+    watch = SettingsWatch(Settings)
     all_topics()  # a broken source ends the start, and not every screen
     gc.freeze()  # what is loaded by now stays for good, so no collection need look at it
     opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
@@ -88,7 +89,7 @@ async def open_daemon(
             following.result()  # bad settings of its own end the command before anything is sent
         resources.enter_context(serve(daemon.monitor, daemon.relay_soon))
         daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
-        if settings.bridge.telegram.commands and state.path:  # a demo has no state, and sends nothing
+        if settings.bridge.of(TelegramSettings).commands and state.path:  # a demo has no state, and sends nothing
             from bridge.daemon.phone import connect_phone
 
             connect_phone(daemon, state, contested_bots)

@@ -3,19 +3,20 @@ import os
 import click
 
 from bridge.channels.discord.credentials import find_bot_token
+from bridge.channels.discord.settings import DiscordSettings
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
 from bridge.cli.flags import bridge_flags, duration_of
 from bridge.host.state import bridge_folder
 from bridge.service import launchd, systemd
 from bridge.service.build import DESCRIPTIONS, build_job
+from bridge.settings import Settings, current_settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.commandline import current_settings, given_flags, setting_flag
+from exporter.console.commandline import given_flags, setting_flag
 from exporter.hermes.home import find_home
 from exporter.settings.parsing import nearest
-from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 
 _USED_BY = {
@@ -71,7 +72,7 @@ def _check_it_would_start(program: str, settings: Settings, source: str | None) 
         return
     if not open_channels(settings, StateFolder(None, "bridge", Role.DRY_RUN), Clock()):
         raise SetupError(f"there is nowhere to send to, so this service would tell nobody; {HOW_TO_ADD_ONE}")
-    if program == "bridge" and settings.bridge.discord.turn_cards:
+    if program == "bridge" and settings.bridge.of(DiscordSettings).turn_cards:
         find_bot_token(settings, os.environ)
     if program == "bridge":
         find_dead_man_topic(settings)

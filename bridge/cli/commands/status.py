@@ -8,11 +8,10 @@ import click
 from bridge.cli.flags import bridge_flags
 from bridge.feeds.feed import look_once, open_feed
 from bridge.reports.status import status_report, status_screen
+from bridge.settings import Settings, current_settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
-from exporter.console.commandline import current_settings
 from exporter.model.issues import Health
-from exporter.settings.schema import Settings
 
 _EXIT_CODES = {Health.HEALTHY: 0, Health.WARNING: 1, Health.CRITICAL: 2, Health.UNKNOWN: 3}
 _SCRAPED_FORMATS = ("screen", "json")

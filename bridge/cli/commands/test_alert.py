@@ -3,10 +3,10 @@ import click
 from bridge.alerts.notifications import is_quiet
 from bridge.channels.channel import Channel
 from bridge.channels.ntfy import find_dead_man_topic
-from bridge.channels.one_shot import borrow_channels, send_to_each
+from bridge.channels.registry import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
+from bridge.settings import current_settings
 from exporter.base.clock import Clock
-from exporter.console.commandline import current_settings
 from exporter.screen.document import Document, line
 
 

@@ -6,9 +6,10 @@ import click
 from bridge.cli.flags import bridge_flags
 from bridge.host.state import is_bridge_running
 from bridge.service.manager import machines_manager, wait_until
+from bridge.settings import current_settings
 from bridge.setup.uninstall import Step, other_steps, service_steps
 from exporter.base.errors import NotReady, SetupError
-from exporter.console.commandline import current_settings, given_flags
+from exporter.console.commandline import given_flags
 from exporter.console.settings import default_file
 from exporter.hermes.home import NoHome
 

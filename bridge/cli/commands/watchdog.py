@@ -12,24 +12,23 @@ from bridge.alerts.mutes import MuteReader
 from bridge.alerts.notifications import rings
 from bridge.alerts.routing import FALLBACK, primary_of
 from bridge.channels.channel import Channel
-from bridge.channels.one_shot import borrow_channels, send_to_each
+from bridge.channels.registry import borrow_channels, send_to_each
 from bridge.cli.flags import bridge_flags
 from bridge.feeds.feed import look_once
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.model.observation import Observation
 from bridge.reports.status import issue_reports
+from bridge.settings import Settings, current_settings
 from bridge.watchdog import verdict
 from bridge.watchdog.memory import ExporterState, ResumedExporter
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Stored
-from exporter.console.commandline import current_settings
 from exporter.screen.document import Document
 from exporter.screen.snapshot import Snapshot
 from exporter.settings.parsing import nearest
-from exporter.settings.schema import Settings
 from exporter.sources import all_sources
 
 _LONGEST_RUN = 120.0

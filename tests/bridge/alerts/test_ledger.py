@@ -10,8 +10,8 @@ import pytest
 from bridge.alerts.mutes import mute
 from bridge.alerts.targets import parse_target
 from bridge.channels.channel import Channel
-from bridge.channels.terminal import Terminal
 from bridge.daemon.loop import Daemon
+from bridge.daemon.terminal import Terminal
 from bridge.demo.scenes import set_stage
 from bridge.feeds.text import parse_scrape
 from bridge.model.causes import events_of

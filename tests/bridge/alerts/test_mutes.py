@@ -11,10 +11,10 @@ import pytest
 from bridge.alerts.mutes import MuteReader, acknowledge, mute, unmute
 from bridge.alerts.targets import Target, parse_target
 from bridge.screen.notes import Notes
+from bridge.settings import settings_from
 from bridge.text.render import as_text
 from exporter.base.clock import HOUR
 from exporter.base.errors import SetupError
-from exporter.console.settings import settings_from
 from tests.bridge.alertmanager.test_inbox import alert, post
 from tests.support.alerting import NOON, Bench, home, issue
 

@@ -8,10 +8,9 @@ import pytest
 
 from bridge.control.backstop import end_when_late
 from bridge.control.execute import execute
+from bridge.settings import Action, settings_from
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
-from exporter.console.settings import settings_from
-from exporter.settings.bridge.actions import Action
 from tests.support import telegram_faults as faults
 from tests.support.alerting import home, issue, unreachable
 from tests.support.homes import copy_home

@@ -5,7 +5,7 @@ import time
 import httpx
 import pytest
 
-from bridge.daemon.edit_schedule import EditSchedule
+from bridge.daemon.loop import EditSchedule
 from bridge.demo.scenes import set_stage
 from tests.support.loopback import LoopbackServer, Response
 from tests.support.programs import free_port, start_bridge
@@ -15,9 +15,9 @@ from tests.support.scraping import scrape_stage
 def test_a_flapping_status_stays_within_a_groups_flood_limit_and_its_last_state_is_shown():
     schedule, edits = EditSchedule(), []
     for tenth in range(6000):
-        gist = tenth % 2 if tenth < 5900 else "settled"
-        if schedule.takes_early(gist, tenth / 10):
-            schedule.shown = gist
+        screen_state = tenth % 2 if tenth < 5900 else "settled"
+        if schedule.takes_early(screen_state, tenth / 10):
+            schedule.shown = screen_state
             edits.append(tenth / 10)
     assert max(sum(start <= each < start + 60 for each in edits) for start in edits) <= 12
     assert schedule.shown == "settled"

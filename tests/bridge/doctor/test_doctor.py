@@ -4,7 +4,7 @@ import pytest
 
 from bridge.doctor.hermes import check_hermes
 from bridge.model.finding import Level
-from exporter.console.settings import settings_from
+from bridge.settings import settings_from
 from exporter.sdk.stage import StagedProcesses
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, read_only

@@ -7,10 +7,10 @@ from bridge.demo.scenes import set_stage
 from bridge.feeds.feed import open_feed
 from bridge.feeds.text import parse_scrape
 from bridge.screen.compose import compose
+from bridge.settings import settings_from
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role
-from exporter.console.settings import settings_from
 from tests.support.exporters import served_scene
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.loopback import Canned, Response

@@ -7,8 +7,8 @@ import pytest
 from bridge.live.changes import Changes
 from bridge.live.desktop import notification
 from bridge.live.notify import Notifier
+from bridge.settings import settings_from
 from exporter.base.clock import SetClock
-from exporter.console.settings import settings_from
 from exporter.model.status import AgentState, LastError, Status
 from tests.support.waiting import wait_for
 

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from bridge.settings import settings_from
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.base.errors import SetupError
-from exporter.console.settings import settings_from
 from tests.support.history import START, Inbox, Past, send_due
 
 BERLIN = ZoneInfo("Europe/Berlin")

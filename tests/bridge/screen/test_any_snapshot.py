@@ -14,8 +14,8 @@ from bridge.model.observation import Observation
 from bridge.reports.status import status_report
 from bridge.screen.compose import compose
 from bridge.screen.topics import all_topics
+from bridge.settings import settings_from
 from bridge.text.render import as_html, as_plain, as_text
-from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS
 from exporter.screen.snapshot import Snapshot
 from tests.support.alerting import Bench, home, issue

@@ -4,8 +4,8 @@ from bridge.demo.scenes import FLEET, HEALTHY, all_scenes, set_stage
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
 from bridge.screen.notes import Notes
+from bridge.settings import settings_from
 from bridge.text.render import as_html, as_plain, as_text
-from exporter.console.settings import settings_from
 from exporter.model.issues import KINDS, Health, Severity
 from exporter.screen import humanize
 from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile, Snapshot

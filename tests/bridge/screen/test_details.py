@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from bridge.demo.scenes import set_stage
 from bridge.screen.compose import compose
+from bridge.settings import settings_from
 from bridge.text.render import as_text
-from exporter.console.settings import settings_from
 from exporter.model.verdicts import SETTINGS_PROBLEM
 from exporter.screen.snapshot import Facts, Row, Snapshot
 from exporter.sdk.source import Section

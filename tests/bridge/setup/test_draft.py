@@ -5,9 +5,11 @@ import signal
 
 import pytest
 
+from bridge.channels.apprise import ChannelSettings
+from bridge.channels.telegram.settings import TelegramSettings
+from bridge.settings import load_settings
 from bridge.setup.draft import Draft
 from exporter.base.errors import SetupError
-from exporter.console.settings import load_settings
 from tests.support.tools import ROOT
 
 MINE = """\
@@ -42,7 +44,10 @@ def changed(tmp_path, saved):
     draft.append("bridge.channels", CHANNEL)
     assert draft.write()
     settings = load_settings(file, {}, {})
-    assert settings.bridge.telegram.use_hermes_bot and settings.bridge.channels[-1].name == "ntfy"
+    assert (
+        settings.bridge.of(TelegramSettings).use_hermes_bot
+        and settings.bridge.listed(ChannelSettings)[-1].name == "ntfy"
+    )
     assert (Draft(file).get("exporter.budget.daily_usd"), Draft(file).get("bridge.report.daily")) == ("7", "18:00")
     return file.read_bytes().decode()
 

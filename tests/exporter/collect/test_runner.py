@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bridge.demo.scenes import set_stage
+from bridge.settings import Settings
 from exporter.base.clock import SetClock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.runner import Runner
@@ -14,7 +15,6 @@ from exporter.hermes.home import find_home
 from exporter.hermes.process_table import ProcessTable
 from exporter.sdk.source import Source, Unchecked, unknown_part
 from exporter.sdk.stage import PID
-from exporter.settings.schema import Settings
 from exporter.sources import all_sources, disk
 from exporter.sources.cron.demo import STOCK_SYNC, change_job
 from exporter.sources.cron.issues import CRON_FAILED

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from bridge.channels.telegram.settings import TelegramSettings
+from bridge.settings import Settings, load_settings
 from exporter.base.errors import SetupError
 from exporter.base.logs import redact
-from exporter.console.settings import default_file, load_settings
+from exporter.console.settings import default_file
 from exporter.probes.cron.settings import CronSettings
-from exporter.settings.schema import Settings
 from exporter.settings.typed import Typed
 
 CLEAN = """\
@@ -74,7 +75,7 @@ def test_the_file_in_the_users_config_folder_is_found(user_home):
 def test_a_file_as_people_save_it_reads_like_the_clean_one(load, saved):
     settings = load(saved)
     assert settings == load(CLEAN)
-    assert (settings.bridge.period, settings.bridge.telegram.chat_id) == (90, "-1001234")
+    assert (settings.bridge.period, settings.bridge.of(TelegramSettings).chat_id) == (90, "-1001234")
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from bridge.settings import settings_from
 from exporter.base.errors import SetupError
-from exporter.console.settings import settings_from
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.loopback import Canned, Response
 from tests.support.outside_services import Misbehaving

@@ -3,12 +3,13 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from bridge.channels.discord import colours
+from bridge.channels.discord.api import BLUE, GREEN, GREY, RED, YELLOW
 from bridge.channels.discord.cards import Cards, open_cards
 from bridge.channels.discord.credentials import find_bot_token
+from bridge.channels.discord.settings import DiscordSettings
+from bridge.settings import settings_from
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings import settings_from
 from exporter.model.status import AgentState, Outcome, Status, Turn
 from tests.support.discord import BOT_TOKEN, THREAD
 
@@ -20,7 +21,7 @@ DONE = replace(TURN, outcome=Outcome.COMPLETED, ended_at=START + 75)
 class Bridge:
     def __init__(self, discord, folder, clock, token=BOT_TOKEN, **card):
         tree = {"bridge": {"discord": {"api_url": f"{discord.url}/api/v10", "card": card}}}
-        self._settings, self._token = settings_from(tree).bridge.discord, token
+        self._settings, self._token = settings_from(tree).bridge.of(DiscordSettings), token
         self.folder, self.clock = folder, clock
         self.restart()
 
@@ -48,7 +49,7 @@ def colours_of(discord):
 def test_a_card_follows_its_turn_and_is_edited_only_when_it_changes(bridge, discord):
     for turn in (TURN, TURN, replace(TURN, waiting_for="approval"), replace(TURN, tool="web_search"), DONE, DONE):
         bridge.see(turn)
-    assert colours_of(discord) == [colours.BLUE, colours.YELLOW, colours.BLUE, colours.GREEN]
+    assert colours_of(discord) == [BLUE, YELLOW, BLUE, GREEN]
     message = discord.messages[0]
     assert (message.channel, message.silent) == (THREAD, True)
     assert {each["name"]: each["value"] for each in message.embed["fields"]} == {
@@ -63,7 +64,7 @@ def test_any_other_ending_is_red_also_across_a_restart(bridge, discord, outcome)
     bridge.see(TURN)
     bridge.restart()
     bridge.see(replace(DONE, outcome=outcome))
-    assert colours_of(discord) == [colours.BLUE, colours.RED]
+    assert colours_of(discord) == [BLUE, RED]
 
 
 def test_a_turn_that_vanished_while_the_bridge_was_away_ends_red(bridge, discord):
@@ -71,7 +72,7 @@ def test_a_turn_that_vanished_while_the_bridge_was_away_ends_red(bridge, discord
     bridge.restart()
     bridge.see(after=3600)
     bridge.see(after=6)
-    assert colours_of(discord) == [colours.BLUE, colours.RED]
+    assert colours_of(discord) == [BLUE, RED]
 
 
 @pytest.mark.parametrize("dark", [{"readable": False}, {"problem": "exporter: timed out"}])
@@ -80,7 +81,7 @@ def test_out_of_sight_a_card_goes_grey_then_red_and_is_put_right_later(bridge, d
     for seconds in (2, 20, 600):
         bridge.see(after=seconds, **dark)
     bridge.see(DONE)
-    assert colours_of(discord) == [colours.BLUE, colours.GREY, colours.RED, colours.GREEN]
+    assert colours_of(discord) == [BLUE, GREY, RED, GREEN]
 
 
 def test_a_stopping_bridge_leaves_no_card_looking_live(bridge, discord, clock):
@@ -89,7 +90,7 @@ def test_a_stopping_bridge_leaves_no_card_looking_live(bridge, discord, clock):
     asyncio.run(bridge.cards.close())
     bridge.restart()
     bridge.see(DONE)
-    assert colours_of(discord) == [colours.BLUE, colours.GREY, colours.GREEN]
+    assert colours_of(discord) == [BLUE, GREY, GREEN]
 
 
 def test_a_create_whose_answer_was_lost_makes_no_second_card(bridge, discord):
@@ -98,7 +99,7 @@ def test_a_create_whose_answer_was_lost_makes_no_second_card(bridge, discord):
     bridge.restart()
     bridge.see(DONE)
     bridge.see(DONE)
-    assert colours_of(discord) == [colours.BLUE, colours.GREEN]
+    assert colours_of(discord) == [BLUE, GREEN]
 
 
 def test_the_ending_arrives_after_an_outage_longer_than_the_turn_is_listed(bridge, discord):
@@ -107,7 +108,7 @@ def test_the_ending_arrives_after_an_outage_longer_than_the_turn_is_listed(bridg
         bridge.see(DONE)
         bridge.see(after=7200)
     bridge.see(after=60)
-    assert colours_of(discord) == [colours.BLUE, colours.GREEN]
+    assert colours_of(discord) == [BLUE, GREEN]
 
 
 def test_a_short_turn_gets_its_card_once_and_older_or_foreign_turns_none(bridge, discord):
@@ -117,7 +118,7 @@ def test_a_short_turn_gets_its_card_once_and_older_or_foreign_turns_none(bridge,
     for _ in range(3):
         bridge.see(old, DONE, *foreign)
         bridge.restart()
-    assert colours_of(discord) == [colours.GREEN]
+    assert colours_of(discord) == [GREEN]
 
 
 def test_a_hectic_thread_stays_within_the_rate_limit_and_starves_no_card(bridge, discord):

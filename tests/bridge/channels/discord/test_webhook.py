@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from bridge.channels.discord import colours
+from bridge.channels.discord.api import GREEN, GREY, RED, YELLOW
 from bridge.channels.interface import Confirmed, Failed
 from bridge.channels.registry import open_channels
+from bridge.settings import settings_from
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings import settings_from
 from exporter.model.issues import Health
 from exporter.screen.document import Document, Span, Style, line, name
 from tests.support.discord import THREAD, WEBHOOK_ID, WEBHOOK_TOKEN
@@ -52,7 +52,7 @@ def test_one_silent_embed_is_edited_across_restarts_and_coloured_by_status(bridg
         bridge.restart()
     (message,) = discord.messages
     shown = [version["embeds"][0]["color"] for version in message.versions]
-    assert shown == [colours.RED, colours.YELLOW, colours.GREY, colours.GREEN]
+    assert shown == [RED, YELLOW, GREY, GREEN]
     assert message.silent
     assert bridge.channel.last_confirmed_at == bridge.clock.now()
     stored = (bridge.folder / "state/discord.json").read_text()

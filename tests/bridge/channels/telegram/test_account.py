@@ -7,8 +7,8 @@ import pytest
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Account, Place, find_account
 from bridge.channels.telegram.causes import Refused
 from bridge.channels.telegram.client import BotApi
+from bridge.settings import settings_from
 from exporter.base.errors import SetupError
-from exporter.console.settings import settings_from
 from tests.support.programs import clean_env, free_port, run_bridge
 from tests.support.telegram import TOKEN
 

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.settings import file_of_url
 from exporter.settings import values as v
-from exporter.settings.bridge.channels import file_of_url
-from exporter.settings.fields import optional, pairs, section, setting
+from exporter.settings.fields import channel_settings, optional, pairs, section, setting
 
 _CARD_FIELDS = ("status", "step", "tools", "elapsed", "model", "tokens")
 
@@ -29,7 +29,7 @@ class CardSettings:
     )
 
 
-@dataclass(frozen=True)
+@channel_settings("discord")
 class DiscordSettings:
     webhook_url_file: Path | None = optional(file_of_url, "File with a webhook URL, for the status message and alerts.")
     turn_cards: bool = setting("false", v.flag, "Keep a live card for each turn in its thread.")

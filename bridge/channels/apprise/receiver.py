@@ -10,12 +10,12 @@ from concurrent.futures import Future
 from apprise import Apprise, NotifyBase
 from apprise.attachment.memory import AttachMemory
 
+from bridge.channels.apprise import ChannelSettings
+from bridge.channels.apprise.message import arguments, kind_of, parameters_of, tuned_url
+from bridge.channels.credentials import read_url
 from bridge.channels.interface import Confirmed, Delivery, Failed
-from bridge.channels.others.message import arguments, kind_of, parameters_of, tuned_url
-from bridge.channels.url_file import read_url
 from exporter.base.errors import SetupError
 from exporter.screen.document import Document
-from exporter.settings.bridge.channels import ChannelSettings
 
 _PATIENCE = 20.0
 """Apprise waits 4 s for an answer, and a send that we give up on may still arrive."""

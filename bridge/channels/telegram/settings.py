@@ -1,11 +1,10 @@
 """The `bridge.telegram` settings."""
 
 import contextlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from exporter.settings import values as v
-from exporter.settings.fields import optional, setting
+from exporter.settings.fields import channel_settings, optional, setting
 
 
 def proxy_url(value: object) -> str:
@@ -17,7 +16,7 @@ def proxy_url(value: object) -> str:
     raise ValueError("a URL that starts with http://, https:// or socks5://")
 
 
-@dataclass(frozen=True)
+@channel_settings("telegram")
 class TelegramSettings:
     chat_id: str | None = optional(v.chat, "By default the Hermes home channel, else its only allowed user.")
     thread_id: int | None = optional(v.positive_integer, "The topic, in a forum.")

@@ -4,14 +4,14 @@ import asyncio
 import socket
 from urllib.request import getproxies
 
+from bridge.channels.apprise import ChannelSettings
+from bridge.channels.apprise.message import kind_of
+from bridge.channels.apprise.receiver import AppriseReceiver
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import parse_topic
-from bridge.channels.others.message import kind_of
-from bridge.channels.others.receiver import AppriseReceiver
 from bridge.model.finding import Finding, Level
 from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError
-from exporter.settings.bridge.channels import ChannelSettings
 
 _TIMEOUT = 5.0
 

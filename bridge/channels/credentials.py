@@ -1,4 +1,4 @@
-"""The agent's own bot and chat, from where the engine keeps them."""
+"""Where a channel's secrets come from: a file that holds a URL, or the agent's own bot and chat."""
 
 import contextlib
 import re
@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.settings import Settings
 from exporter.base.errors import SetupError, Unknown
+from exporter.base.logs import keep_secret
 from exporter.hermes.config import read_config, read_env
 from exporter.hermes.files import Files
 from exporter.hermes.home import find_home
-from exporter.settings.schema import Settings
+from exporter.settings.secrets import read_secret
 
 _CHAT = re.compile(r"-?[0-9]{1,20}|@[A-Za-z0-9_]+")
 _SECTIONS = ("telegram", "platforms.telegram", "gateway.platforms.telegram")
@@ -72,3 +74,10 @@ def find_hermes_bot(settings: Settings, environment: Mapping[str, str]) -> Herme
 
 def _text(value: object) -> str:
     return str(value).strip() if isinstance(value, str | int) else ""
+
+
+def read_url(file: Path, key: str) -> str:
+    # People add `<>` or quotes, as in a chat or a shell.
+    url = read_secret(file, key).strip("<>\"'")
+    keep_secret(url)
+    return url
