@@ -11,13 +11,13 @@ import click
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed, Delivery, Display, Failed, Receiver
 from bridge.host.state import open_state
-from bridge.model.finding import Finding
 from bridge.settings import Settings, channel_modules
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format
 from exporter.screen.document import Document
+from exporter.sdk.checkup import Checkup
 
 HOW_TO_ADD_ONE = (
     "run `hermes-bridge setup`, add --use-hermes-bot to use the agent's own bot, or set HERMES_BRIDGE_TELEGRAM_TOKEN"
@@ -36,7 +36,7 @@ class Service:
     name: str
     open: Callable[[Settings, StateFolder, Clock], Iterable[Endpoint]]
     """What the settings name. It makes no call, and raises `SetupError` for what is set up badly."""
-    check: Callable[[Settings], Iterable[Finding]]
+    check: Callable[[Settings], Iterable[Checkup]]
     """For `doctor`: nothing if it is not set up. It sends no message."""
     secret_variables: Callable[[Settings], Iterable[str]] = lambda _: ()
     """The variables that it takes secrets from, which a service file must pass on and may not hold."""
@@ -54,6 +54,10 @@ class Service:
 def all_services() -> list[Service]:
     services = (module.SERVICE for module in channel_modules() if hasattr(module, "SERVICE"))
     return sorted(services, key=lambda each: each.rank)
+
+
+def secret_variables(settings: Settings) -> list[str]:
+    return [name for service in all_services() for name in service.secret_variables(settings)]
 
 
 def open_channels(settings: Settings, state: StateFolder, clock: Clock) -> list[Channel]:

@@ -17,12 +17,12 @@ from bridge.channels.telegram.pairing import pair
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import refuse_hermes_bot
 from bridge.settings import Settings
-from bridge.setup.draft import Draft
 from bridge.setup.questions import Questions
 from exporter.base.clean import clean
 from exporter.base.clock import MINUTE
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
+from exporter.service.draft import Draft
 from exporter.settings import values
 from exporter.settings.secrets import read_secret
 

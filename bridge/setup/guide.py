@@ -11,11 +11,8 @@ import click
 from bridge.channels.freshness import is_watched
 from bridge.channels.telegram.account import TOKEN_VARIABLE
 from bridge.host.state import is_embedded
-from bridge.service.manager import machines_manager
-from bridge.service.program import run_own
 from bridge.settings import Settings, load_settings
 from bridge.setup.bot import choose_bot
-from bridge.setup.draft import Draft
 from bridge.setup.offers import Offers
 from bridge.setup.questions import Questions
 from bridge.setup.start import start_service, tell_how_to_run
@@ -23,6 +20,9 @@ from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.settings import default_file
 from exporter.hermes.home import Home, find_home
+from exporter.service.draft import Draft
+from exporter.service.job import run_own
+from exporter.service.manager import machines_manager
 from exporter.settings import values
 from exporter.settings.typed import variable_names
 
@@ -32,7 +32,7 @@ _BOT_KEYS = {"bridge.telegram.token_file", "bridge.telegram.use_hermes_bot"}
 def set_up(questions: Questions, config: Path | None, token_file: Path | None) -> bool:
     """True if every step worked."""
     settings = _settings_so_far(config)
-    draft, manager = Draft(config or default_file()), machines_manager()
+    draft, manager = Draft(config or default_file(), Settings), machines_manager()
     has_manager = manager.is_running()
     home = _choose_home(questions, draft, settings) if is_embedded(settings) or questions.given["home"] else None
     if home:

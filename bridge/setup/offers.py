@@ -13,13 +13,13 @@ from bridge.channels.apprise import ChannelSettings
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import DEAD_MAN_KEY, PUBLIC_HOST, parse_topic
 from bridge.channels.telegram.settings import TelegramSettings
-from bridge.service.manager import Manager
 from bridge.settings import Settings
-from bridge.setup.draft import Draft
 from bridge.setup.questions import Questions
 from exporter.base.errors import SetupError
 from exporter.hermes.home import Home
 from exporter.probes.plugin.files import plugin_folder
+from exporter.service.draft import Draft
+from exporter.service.manager import Manager
 from exporter.settings import values
 from exporter.settings.typed import every_setting
 

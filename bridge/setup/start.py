@@ -10,15 +10,14 @@ import click
 from dotenv import dotenv_values
 
 from bridge.channels.freshness import last_run
+from bridge.channels.registry import secret_variables
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.host.state import bridge_folder, is_bridge_running
-from bridge.service.build import build_job
-from bridge.service.job import Job
-from bridge.service.manager import Manager, wait_until
-from bridge.service.program import start_of
 from bridge.settings import Settings, load_settings
-from bridge.setup.draft import replace_file, uninterrupted
 from bridge.setup.questions import Questions
+from exporter.service.draft import replace_file, uninterrupted
+from exporter.service.job import ServiceJob, build_job, start_of
+from exporter.service.manager import Manager, wait_until
 from exporter.settings.typed import Typed
 
 _TO_START = 90
@@ -27,7 +26,9 @@ _TO_START = 90
 def start_service(questions: Questions, manager: Manager, config: Path | None, overruled: set[str]) -> bool:
     """`overruled` are the variables that would beat what was just answered."""
     settings = load_settings(config, os.environ, {})
-    job = build_job("bridge", {"config": Typed(str(config), "--config")} if config else {}, settings)
+    job = build_job(
+        "bridge", {"config": Typed(str(config), "--config")} if config else {}, settings, secret_variables(settings)
+    )
     file = manager.files(job.name)[0]
     runs_by_hand = is_bridge_running(settings) and not file.exists()
     may_write = _may_write(questions, manager, job, settings, overruled)
@@ -59,7 +60,9 @@ def tell_how_to_run(flags: Sequence[str], *, has_manager: bool) -> None:
     click.echo(f"    * * * * * {shlex.join((*program, 'once', *flags))}".replace("%", r"\%"))
 
 
-def _may_write(questions: Questions, manager: Manager, job: Job, settings: Settings, overruled: set[str]) -> bool:
+def _may_write(
+    questions: Questions, manager: Manager, job: ServiceJob, settings: Settings, overruled: set[str]
+) -> bool:
     """A service file may hold flags and variables that are written down nowhere else."""
     file = manager.files(job.name)[0]
     if not file.exists():
@@ -74,7 +77,7 @@ def _may_write(questions: Questions, manager: Manager, job: Job, settings: Setti
     )
 
 
-def _update_secrets(job: Job, overruled: set[str]) -> None:
+def _update_secrets(job: ServiceJob, overruled: set[str]) -> None:
     """An overruled line is commented out, so that no secret is lost. Of two lines with one name, the last counts."""
     file = job.secrets_file
     text, saved = (file.read_text("utf-8"), dotenv_values(file, interpolate=False)) if file.exists() else ("", {})

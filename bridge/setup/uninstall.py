@@ -22,9 +22,6 @@ from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.daemon.dead_man import DEAD_MAN_FORMAT
 from bridge.host.state import bridge_folder, is_embedded, open_state
-from bridge.service.build import DESCRIPTIONS, secrets_file
-from bridge.service.manager import Manager
-from bridge.service.program import run_own
 from bridge.settings import Settings, load_settings
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
@@ -32,6 +29,8 @@ from exporter.collect.local import exporter_folder
 from exporter.console.settings import default_file
 from exporter.hermes.home import Home, find_home
 from exporter.probes.plugin.files import plugin_folder
+from exporter.service.job import DESCRIPTIONS, run_own, secrets_file
+from exporter.service.manager import Manager
 from exporter.settings.secrets import read_secret
 
 _OUR_NAMES = re.compile(
@@ -43,35 +42,35 @@ _OUR_COMMANDS = re.compile(r"(/hermes-|-m )(bridge run|bridge watchdog|exporter)
 _STORED = re.compile(rb'\{"version":\d+,"data":')
 
 
-class Step(NamedTuple):
+class Removal(NamedTuple):
     what: str
     do: Callable[[], None]
     """Raises `SetupError` with what is left to do by hand."""
 
 
-def service_steps(settings: Settings, config: Path | None, manager: Manager) -> Iterator[Step]:
+def service_steps(settings: Settings, config: Path | None, manager: Manager) -> Iterator[Removal]:
     for name in (f"hermes-{program}" for program in DESCRIPTIONS):
         file = manager.files(name)[0]
         if _runs_this_monitor(manager.words(file), settings, config):
-            yield Step(f"Stop and remove the service {file}", partial(manager.remove, name))
+            yield Removal(f"Stop and remove the service {file}", partial(manager.remove, name))
 
 
-def other_steps(settings: Settings) -> Iterator[Step]:
+def other_steps(settings: Settings) -> Iterator[Removal]:
     with open_state(settings, Role.DRY_RUN) as state:
         record, sequence_id = state.stored(RECORD_FORMAT).value, state.stored(DEAD_MAN_FORMAT).value.sequence_id
     if record.message_id:
-        yield Step("Unpin the status message in Telegram", partial(_unpin, settings))
+        yield Removal("Unpin the status message in Telegram", partial(_unpin, settings))
     if sequence_id and settings.bridge.dead_man.ntfy_url_file:
-        yield Step("Withdraw the dead-man's message from ntfy", partial(_withdraw, settings, sequence_id))
+        yield Removal("Withdraw the dead-man's message from ntfy", partial(_withdraw, settings, sequence_id))
     folders = {bridge_folder(settings): "bridge"}
     if is_embedded(settings):
         home = find_home(settings.exporter.home, os.environ)
         folders[exporter_folder(home, settings)] = "exporter"
         for profile in _with_plugin(home, settings):
-            yield Step(f"Remove the plugin {plugin_folder(profile)}", partial(_remove_plugin, profile))
+            yield Removal(f"Remove the plugin {plugin_folder(profile)}", partial(_remove_plugin, profile))
     for folder, program in folders.items():
         if names := [file.name for file in _our_files(folder)]:
-            yield Step(f"Delete the state in {folder}: {', '.join(names)}", partial(_delete_state, folder, program))
+            yield Removal(f"Delete the state in {folder}: {', '.join(names)}", partial(_delete_state, folder, program))
 
 
 def _runs_this_monitor(words: list[str], settings: Settings, config: Path | None) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.channels.registry import Endpoint, Service
-from bridge.model.finding import Finding
 from bridge.settings import Settings, file_of_url
 from exporter.base.errors import SetupError
+from exporter.sdk.checkup import Checkup
 from exporter.settings import values as v
 from exporter.settings.fields import channel_list, required, setting
 
@@ -44,7 +44,7 @@ def _open(settings: Settings, *_: object) -> Iterator[Endpoint]:
         yield Endpoint(channel.name, AppriseReceiver(channel), when=channel.when)
 
 
-def _check(settings: Settings) -> Iterator[Finding]:
+def _check(settings: Settings) -> Iterator[Checkup]:
     for channel in _listed(settings):
         from bridge.channels.apprise.checks import check_channel
 

@@ -9,20 +9,20 @@ from bridge.channels.apprise.message import kind_of
 from bridge.channels.apprise.receiver import AppriseReceiver
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import parse_topic
-from bridge.model.finding import Finding, Level
 from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError
+from exporter.sdk.checkup import Checkup, Level
 
 _TIMEOUT = 5.0
 
 
-def check_channel(channel: ChannelSettings) -> Finding:
+def check_channel(channel: ChannelSettings) -> Checkup:
     try:
         level, text = _try(AppriseReceiver(channel))
     except SetupError as error:
         level, text = Level.FAILED, str(error)
     proof = "" if level is Level.FAILED else "; `hermes-bridge test-alert` proves delivery"
-    return Finding(level, f"Channel {channel.name}", text + proof)
+    return Checkup(level, f"Channel {channel.name}", text + proof)
 
 
 def _try(receiver: AppriseReceiver) -> tuple[Level, str]:

@@ -7,10 +7,10 @@ from bridge.channels.discord.channel import RECORD_FORMAT, Discord
 from bridge.channels.discord.credentials import TOKEN_VARIABLE, find_webhook
 from bridge.channels.discord.settings import DiscordSettings
 from bridge.channels.registry import Endpoint, Service
-from bridge.model.finding import Finding, Level
 from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
+from exporter.sdk.checkup import Checkup, Level
 
 
 def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:
@@ -19,9 +19,9 @@ def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endp
         yield Endpoint(SERVICE.name, discord, discord)
 
 
-def _check(settings: Settings) -> Iterator[Finding]:
+def _check(settings: Settings) -> Iterator[Checkup]:
     if find_webhook(settings):
-        yield Finding(Level.PASSED, "Discord", "the webhook's URL is well formed; `hermes-bridge test-alert` tries it")
+        yield Checkup(Level.PASSED, "Discord", "the webhook's URL is well formed; `hermes-bridge test-alert` tries it")
 
 
 def _secret_variables(settings: Settings) -> Iterator[str]:

@@ -7,10 +7,10 @@ from bridge.channels.registry import Endpoint, Service
 from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account, is_hermes_bot_forced, names_a_bot
 from bridge.channels.telegram.causes import ADVICE
 from bridge.channels.telegram.record import RECORD_FORMAT
-from bridge.model.finding import Finding
 from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import StateFolder
+from exporter.sdk.checkup import Checkup
 
 
 def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:
@@ -22,7 +22,7 @@ def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endp
         yield Endpoint(SERVICE.name, telegram, telegram)
 
 
-def _check(settings: Settings) -> list[Finding]:
+def _check(settings: Settings) -> list[Checkup]:
     from bridge.channels.telegram.checks import check_telegram
 
     return check_telegram(settings)

@@ -9,13 +9,13 @@ from bridge.channels.telegram.account import Account, Place, find_account
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.proxy import GENERIC_VARIABLES, SETTING, hermes_proxy
-from bridge.model.finding import Finding, Level
 from bridge.settings import Settings
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
+from exporter.sdk.checkup import Checkup, Level
 
 
-def check_telegram(settings: Settings) -> list[Finding]:
+def check_telegram(settings: Settings) -> list[Checkup]:
     if (account := find_account(settings, os.environ)) is None:
         return []
     try:
@@ -23,15 +23,15 @@ def check_telegram(settings: Settings) -> list[Finding]:
     except Refused as refused:
         if refused.cause is Cause.NETWORK:
             text = f"Telegram gave no answer: {refused.detail}; {_what_to_check(account, settings)}"
-            return [Finding(Level.FAILED, "Connection", text)]
+            return [Checkup(Level.FAILED, "Connection", text)]
         return [_failure("Token", refused.cause)]
 
 
-async def _ask_telegram(account: Account) -> list[Finding]:
+async def _ask_telegram(account: Account) -> list[Checkup]:
     async with BotApi(account) as api:
-        findings = [Finding(Level.PASSED, "Token", f"the bot is @{clean(await api.username())}")]
+        findings = [Checkup(Level.PASSED, "Token", f"the bot is @{clean(await api.username())}")]
         if account.proxy:
-            findings.append(Finding(Level.PASSED, "Proxy", f"Telegram answers through that of {account.proxy.origin}"))
+            findings.append(Checkup(Level.PASSED, "Proxy", f"Telegram answers through that of {account.proxy.origin}"))
         findings += await _check_chat(api, account.status, "Chat", needs_pin=True)
         if account.alerts.chat != account.status.chat:
             findings += await _check_chat(api, account.alerts, "Alert chat", needs_pin=False)
@@ -48,7 +48,7 @@ def _what_to_check(account: Account, settings: Settings) -> str:
     return f"check the network and `bridge.telegram.api_url`, and where Telegram is blocked set `{SETTING}`"
 
 
-async def _check_chat(api: BotApi, place: Place, topic: str, *, needs_pin: bool) -> list[Finding]:
+async def _check_chat(api: BotApi, place: Place, topic: str, *, needs_pin: bool) -> list[Checkup]:
     try:
         rights = await api.rights(place.chat)
     except Refused as refused:
@@ -56,13 +56,13 @@ async def _check_chat(api: BotApi, place: Place, topic: str, *, needs_pin: bool)
     if not rights.post:
         return [_failure(topic, Cause.SHUT_OUT)]
     # Only a message would show that a topic is open, or that a user has not blocked the bot.
-    findings = [Finding(Level.PASSED, topic, "the bot finds it; `hermes-bridge test-alert` proves delivery")]
+    findings = [Checkup(Level.PASSED, topic, "the bot finds it; `hermes-bridge test-alert` proves delivery")]
     if needs_pin:
         findings.append(
-            Finding(Level.PASSED, "Pin", "the bot may pin") if rights.pin else _failure("Pin", Cause.CANNOT_PIN)
+            Checkup(Level.PASSED, "Pin", "the bot may pin") if rights.pin else _failure("Pin", Cause.CANNOT_PIN)
         )
     return findings
 
 
-def _failure(topic: str, cause: Cause) -> Finding:
-    return Finding(Level.FAILED, topic, cause.advice)
+def _failure(topic: str, cause: Cause) -> Checkup:
+    return Checkup(Level.FAILED, topic, cause.advice)

@@ -5,17 +5,17 @@ import click
 from bridge.channels.discord.credentials import find_bot_token
 from bridge.channels.discord.settings import DiscordSettings
 from bridge.channels.ntfy import find_dead_man_topic
-from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels
+from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels, secret_variables
 from bridge.cli.flags import bridge_flags, duration_of
 from bridge.host.state import bridge_folder
-from bridge.service import launchd, systemd
-from bridge.service.build import DESCRIPTIONS, build_job
 from bridge.settings import Settings, current_settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import given_flags, setting_flag
 from exporter.hermes.home import find_home
+from exporter.service import launchd, systemd
+from exporter.service.job import DESCRIPTIONS, build_job
 from exporter.settings.parsing import nearest
 from exporter.sources import all_sources
 
@@ -53,7 +53,8 @@ def command(manager: str, target: str, source: str | None, every: str | None) ->
             raise SetupError(f"the {program} takes no {flag}; leave it out, or use --for {_USED_BY[flag][0]}")
     _check_it_would_start(program, settings, source)
     seconds = round(duration_of("--every", every or "5m", least=10)) if program == "watchdog" else None
-    job = build_job(program, given_flags(), settings, source, seconds)
+    secrets = secret_variables(settings) if program != "exporter" else ()
+    job = build_job(program, given_flags(), settings, secrets, source, seconds)
     render = launchd.agent if manager == "launchd" else systemd.service if program == target else systemd.timer
     file, steps = render(job)
     if job.secrets:

@@ -5,13 +5,13 @@ import click
 
 from bridge.cli.flags import bridge_flags
 from bridge.host.state import is_bridge_running
-from bridge.service.manager import machines_manager, wait_until
 from bridge.settings import current_settings
-from bridge.setup.uninstall import Step, other_steps, service_steps
+from bridge.setup.uninstall import Removal, other_steps, service_steps
 from exporter.base.errors import NotReady, SetupError
 from exporter.console.commandline import given_flags
 from exporter.console.settings import default_file
 from exporter.hermes.home import NoHome
+from exporter.service.manager import machines_manager, wait_until
 
 _TO_STOP = 10
 
@@ -46,7 +46,7 @@ def command(yes: bool) -> int:
     return int(not all(worked))
 
 
-def _do(step: Step) -> bool:
+def _do(step: Removal) -> bool:
     what = step.what.partition(": ")[0]
     try:
         step.do()

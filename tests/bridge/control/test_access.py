@@ -7,9 +7,9 @@ import pytest
 
 from bridge.control.access import own_account
 from bridge.control.checks import check_control
-from bridge.model.finding import Level
 from bridge.settings import settings_from
 from exporter.base.errors import SetupError
+from exporter.sdk.checkup import Level
 from tests.support import telegram_faults as faults
 from tests.support.alerting import issue
 from tests.support.homes import copy_home

@@ -7,12 +7,12 @@ import pytest
 
 from bridge.channels.ntfy import parse_topic
 from bridge.daemon.dead_man import open_dead_man
-from bridge.doctor.monitor import check_heartbeat
-from bridge.model.finding import Level
+from bridge.doctor import check_heartbeat
 from bridge.settings import settings_from
 from exporter.base.clock import SetClock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
+from exporter.sdk.checkup import Level
 from tests.support.homes import copy_home
 from tests.support.loopback import Canned, Response
 from tests.support.ntfy import Ntfy

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bridge.doctor.hermes import check_hermes
-from bridge.model.finding import Level
+from bridge.doctor import check_hermes
 from bridge.settings import settings_from
+from exporter.sdk.checkup import Level
 from exporter.sdk.stage import StagedProcesses
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint, read_only

@@ -7,9 +7,9 @@ import pytest
 
 from bridge.channels.apprise import ChannelSettings
 from bridge.channels.telegram.settings import TelegramSettings
-from bridge.settings import load_settings
-from bridge.setup.draft import Draft
+from bridge.settings import Settings, load_settings
 from exporter.base.errors import SetupError
+from exporter.service.draft import Draft
 from tests.support.tools import ROOT
 
 MINE = """\
@@ -37,7 +37,7 @@ CHANNEL = {"name": "ntfy", "url_file": "ntfy.url"}
 
 def changed(tmp_path, saved):
     (file := tmp_path / "config.yaml").write_bytes(saved)
-    draft = Draft(file)
+    draft = Draft(file, Settings)
     draft.set("exporter.budget.daily_usd", "7")
     draft.set("bridge.report.daily", "18:00")
     draft.set("bridge.telegram.use_hermes_bot", True)
@@ -48,7 +48,10 @@ def changed(tmp_path, saved):
         settings.bridge.of(TelegramSettings).use_hermes_bot
         and settings.bridge.listed(ChannelSettings)[-1].name == "ntfy"
     )
-    assert (Draft(file).get("exporter.budget.daily_usd"), Draft(file).get("bridge.report.daily")) == ("7", "18:00")
+    assert (
+        Draft(file, Settings).get("exporter.budget.daily_usd"),
+        Draft(file, Settings).get("bridge.report.daily"),
+    ) == ("7", "18:00")
     return file.read_bytes().decode()
 
 
@@ -104,7 +107,7 @@ def test_other_ways_to_write_it_take_the_change_too(tmp_path, text):
 def test_a_change_that_would_reach_another_setting_is_refused(tmp_path):
     text = "bridge:\n  telegram: &chat {chat_id: 1}\n  alerts: *chat\n"
     (file := tmp_path / "config.yaml").write_text(text)
-    draft = Draft(file)
+    draft = Draft(file, Settings)
     draft.set("bridge.telegram.chat_id", draft.keep_secret("token", "hush") and "2")
     with pytest.raises(SetupError, match="left alone"):
         draft.write()
@@ -116,7 +119,7 @@ def test_a_link_stays_a_link_a_file_keeps_its_mode_and_another_secret_is_not_ove
     real.chmod(0o640)
     (tmp_path / "config.yaml").symlink_to(real)
     (tmp_path / "token").write_text("in use")
-    draft = Draft(tmp_path / "config.yaml")
+    draft = Draft(tmp_path / "config.yaml", Settings)
     draft.set("bridge.telegram.token_file", draft.keep_secret("token", "new"))
     draft.write()
     assert ("token.2" in real.read_text(), real.stat().st_mode & 0o777) == (True, 0o640)
@@ -124,7 +127,7 @@ def test_a_link_stays_a_link_a_file_keeps_its_mode_and_another_secret_is_not_ove
 
 
 def test_ctrl_c_in_mid_write_waits_until_all_is_written(tmp_path, monkeypatch):
-    draft = Draft(tmp_path / "config.yaml")
+    draft = Draft(tmp_path / "config.yaml", Settings)
     draft.set("bridge.telegram.token_file", draft.keep_secret("token", "hush"))
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):

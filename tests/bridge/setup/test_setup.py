@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.service.manager import Launchd, Systemd
+from exporter.service.manager import Launchd, Systemd
 from tests.support import telegram_faults as faults
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import fingerprint

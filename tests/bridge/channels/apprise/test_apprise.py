@@ -15,12 +15,12 @@ from aiosmtpd.controller import Controller
 from bridge.channels.apprise import SERVICE
 from bridge.channels.interface import Confirmed
 from bridge.channels.registry import open_channels
-from bridge.model.finding import Level
 from bridge.settings import settings_from
 from exporter.base.clock import SetClock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.screen.document import Document, line, name
+from exporter.sdk.checkup import Level
 from tests.support.homes import copy_home
 from tests.support.loopback import Canned, LoopbackServer, Response
 from tests.support.ntfy import Ntfy

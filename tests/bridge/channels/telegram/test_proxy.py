@@ -7,9 +7,9 @@ import yaml
 
 from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account
 from bridge.channels.telegram.checks import check_telegram
-from bridge.model.finding import Level
 from bridge.settings import settings_from
 from exporter.base.errors import SetupError
+from exporter.sdk.checkup import Level
 from tests.support.programs import Process, clean_env, free_port, run_bridge
 from tests.support.telegram import OWN_TOKEN, TOKEN
 from tests.support.telegram_chats import USER

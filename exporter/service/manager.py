@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
-from bridge.service import launchd, systemd
-from bridge.service.job import Job
 from exporter.base.errors import SetupError
+from exporter.service import launchd, systemd
+from exporter.service.job import ServiceJob
 
 _DEADLINE = 120
 
@@ -41,7 +41,7 @@ class Manager(ABC):
         """Where a job of this name has its files. The first says what runs."""
 
     @abstractmethod
-    def render(self, job: Job) -> str: ...
+    def render(self, job: ServiceJob) -> str: ...
 
     @abstractmethod
     def words(self, file: Path) -> list[str]:
@@ -83,7 +83,7 @@ class Systemd(Manager):
     def files(self, name: str) -> list[Path]:
         return [self._folder / f"{name}.{kind}" for kind in ("service", "timer")]
 
-    def render(self, job: Job) -> str:
+    def render(self, job: ServiceJob) -> str:
         return systemd.service(job).file + "\n"
 
     def words(self, file: Path) -> list[str]:
@@ -135,7 +135,7 @@ class Launchd(Manager):
     def files(self, name: str) -> list[Path]:
         return [self._folder / f"{launchd.label_of(name)}.plist"]
 
-    def render(self, job: Job) -> str:
+    def render(self, job: ServiceJob) -> str:
         return launchd.agent(job).file + "\n"
 
     def words(self, file: Path) -> list[str]:

@@ -13,10 +13,11 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
-from bridge.settings import settings_from
 from exporter.base.errors import SetupError
 from exporter.base.files import decode_typed
 from exporter.base.store import write_atomically
+from exporter.console.settings import parse_as
+from exporter.settings.schema import CommonSettings
 from exporter.settings.typed import from_text
 
 _HEAD = re.compile(r"\A(?:(?:---)?[ \t]*(?:#.*)?\n)*")
@@ -24,9 +25,10 @@ _HEAD = re.compile(r"\A(?:(?:---)?[ \t]*(?:#.*)?\n)*")
 
 
 class Draft:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, schema: type[CommonSettings]) -> None:
         """The file has been loaded as settings already, or does not exist."""
         self.path = path.absolute()
+        self._schema = schema
         self.answered: list[str] = []
         self._secrets: dict[Path, str] = {}
         saved = path.read_bytes() if path.exists() else b""
@@ -91,7 +93,7 @@ class Draft:
     def _text(self) -> str | None:
         if self._expected == self._as_read(self._before):
             return None
-        settings_from(self._expected)
+        parse_as(self._schema, self._expected)
         self._yaml.dump(self._tree, dumped := io.StringIO())
         text = self._head + dumped.getvalue()
         # The library drops some comments, such as those inside brackets.

@@ -1,4 +1,4 @@
-"""The result of one check."""
+"""One line of `doctor`. A source gives its own from `examine(context)` in its `doctor.py`."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -11,7 +11,7 @@ class Level(Enum):
     FAILED = "✗"
 
 
-class Finding(NamedTuple):
+class Checkup(NamedTuple):
     level: Level
     topic: str
     text: str

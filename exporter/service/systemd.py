@@ -2,13 +2,13 @@
 
 import re
 
-from bridge.service.job import BAD_SETTINGS, Job, Printout
+from exporter.service.job import BAD_SETTINGS, Printout, ServiceJob
 
 FOLDER = "~/.config/systemd/user"
 _BARE = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
 
 
-def service(job: Job) -> Printout:
+def service(job: ServiceJob) -> Printout:
     program, *arguments = job.command
     # Variables are expanded in the arguments alone.
     words = [_quoted(program), *(_quoted(word.replace("$", "$$")) for word in arguments)]
@@ -28,7 +28,7 @@ def service(job: Job) -> Printout:
     return Printout("\n".join(lines), _steps(job, "service"))
 
 
-def timer(job: Job) -> Printout:
+def timer(job: ServiceJob) -> Printout:
     lines = (
         *("[Unit]", f"Description=Timer for the {job.description}"),
         *("", "[Timer]", "OnActiveSec=10", f"OnUnitInactiveSec={job.every}", "AccuracySec=1"),
@@ -37,7 +37,7 @@ def timer(job: Job) -> Printout:
     return Printout("\n".join(lines), _steps(job, "timer"))
 
 
-def _steps(job: Job, printed: str) -> list[str]:
+def _steps(job: ServiceJob, printed: str) -> list[str]:
     steps = [f"Save this as {FOLDER}/{job.name}.{printed} (mkdir -p {FOLDER})"]
     if job.every:
         other, choice = ("timer", "watchdog-timer") if printed == "service" else ("service", "watchdog")

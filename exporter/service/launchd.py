@@ -3,7 +3,7 @@
 import plistlib
 from pathlib import Path
 
-from bridge.service.job import BAD_SETTINGS, Job, Printout
+from exporter.service.job import BAD_SETTINGS, Printout, ServiceJob
 
 FOLDER = "~/Library/LaunchAgents"
 # launchd has no file of variables.
@@ -21,7 +21,7 @@ def label_of(name: str) -> str:
     return f"local.{name}"
 
 
-def agent(job: Job) -> Printout:
+def agent(job: ServiceJob) -> Printout:
     label = label_of(job.name)
     log = str(Path.home() / "Library" / "Logs" / f"{job.name}.log")
     loader = (*_WITH_SECRETS, str(job.secrets_file)) if job.secrets else ()

@@ -1,0 +1,158 @@
+"""The checks of `hermes-bridge doctor`. None of them sends a message or changes anything."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from contextlib import closing
+
+from bridge.channels.freshness import Age, current_records, is_watched, judge_ticks, last_run
+from bridge.channels.interface import Failed
+from bridge.channels.ntfy import Topic, find_dead_man_topic
+from bridge.channels.registry import HOW_TO_ADD_ONE, Service, all_services
+from bridge.control.checks import check_control
+from bridge.feeds.feed import look_once
+from bridge.host.state import bridge_folder, is_bridge_running, is_embedded, why_unwritable
+from bridge.screen.gaps import not_checked
+from bridge.settings import Settings
+from exporter.base.clock import DAY, Clock
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.state_folder import Role, StateFolder
+from exporter.base.store import Problem
+from exporter.collect.local import watched_home
+from exporter.collect.runner import Runner
+from exporter.hermes.home import NoHome, Profile
+from exporter.hermes.process_table import ProcessTable
+from exporter.hermes.processes import SystemProcesses
+from exporter.screen.humanize import duration
+from exporter.sdk.checkup import Checkup, Level
+from exporter.sources import declared
+
+_SIGNS_OF_A_HOME = ("config.yaml", ".env", "state.db", "gateway_state.json")
+_READ_BY_US = (*_SIGNS_OF_A_HOME, "gateway.pid", "cron", "cron/jobs.json", "logs/errors.log", "memories", "kanban.db")
+_PUBLIC_NTFY_SHARE = 200
+"""Of the 250 messages a day that ntfy.sh takes from one address. Alerts need the rest."""
+_RECORD_FIXES = {
+    Problem.DAMAGED: "is damaged; the next run sets it aside and looks for the pinned message",
+    Problem.NEWER: "is from a newer release; upgrade, or give this one its own `bridge.state_dir`",
+    Problem.UNREADABLE: "cannot be read; run as its owner",
+}
+
+
+def check_all(settings: Settings) -> Iterator[Checkup]:
+    try:
+        if is_embedded(settings):
+            yield from check_hermes(settings, SystemProcesses())
+        yield from check_state_folder(settings)
+        yield from check_bridge(settings, Clock())
+        yield from check_exporter(settings, Clock())
+    except NoHome as error:
+        yield Checkup(Level.FAILED, "Home", str(error))
+    yield from check_channels(settings)
+    yield from check_control(settings)
+    yield from check_heartbeat(settings)
+
+
+def check_hermes(settings: Settings, processes: ProcessTable) -> Iterator[Checkup]:
+    home, state = watched_home(settings), StateFolder(None, "exporter", Role.DRY_RUN)
+    if not any(os.path.lexists(home.given.path / sign) for sign in _SIGNS_OF_A_HOME):
+        advice = "name the folder with Hermes' config.yaml by --home DIR"
+        yield Checkup(Level.FAILED, "Home", f"{home.given.path} holds none of Hermes' files; {advice}")
+        return
+    with closing(Runner(home, settings, state, processes=processes, clock=Clock(), environment=os.environ)) as runner:
+        contexts = runner.contexts()
+        yield Checkup(Level.PASSED, "Home", f"{home.root.path} ({', '.join(each.profile.name for each in contexts)})")
+        yield _rights([each.profile for each in contexts])
+        for context in contexts:
+            label = "" if len(contexts) == 1 else f" [{context.profile.name}]"
+            for source, examine in declared("doctor", "examine").items():
+                try:
+                    checkups = [] if source in settings.exporter.disabled else list(examine(context))
+                except Unknown as error:
+                    checkups = [Checkup(Level.UNCHECKED, source.capitalize(), str(error))]
+                yield from (each._replace(topic=each.topic + label) for each in checkups)
+
+
+def _rights(profiles: list[Profile]) -> Checkup:
+    read = ("", "profiles", *_READ_BY_US)
+    paths = [profile.path / name for profile in profiles for name in read]
+    denied = [str(path) for path in paths if os.path.lexists(path) and not os.access(path, os.R_OK)]
+    if denied:
+        return Checkup(Level.FAILED, "Rights", f"cannot read {', '.join(denied[:3])}; run as the user that runs Hermes")
+    return Checkup(Level.PASSED, "Rights", "Hermes' files are readable")
+
+
+def check_state_folder(settings: Settings) -> Iterator[Checkup]:
+    folder = bridge_folder(settings).absolute()
+    record = next((stored for _, stored in current_records(folder, settings) if stored.problem), None)
+    if reason := why_unwritable(folder):
+        advice = "free the disk, or set `bridge.state_dir` to a writable folder"
+        yield Checkup(Level.FAILED, "State", f"cannot write in {folder} ({reason}); {advice}")
+    elif record and record.problem:
+        yield Checkup(Level.FAILED, "State", f"{record.path} {_RECORD_FIXES[record.problem]}")
+    else:
+        yield Checkup(Level.PASSED, "State", str(folder))
+
+
+def check_bridge(settings: Settings, clock: Clock) -> Iterator[Checkup]:
+    run = last_run(bridge_folder(settings))
+    ticks = judge_ticks(run, clock.now())
+    is_running = is_bridge_running(settings)
+    if is_running and run.ticked_at and ticks.age is Age.STALE and clock.now() > run.ticked_at:
+        yield Checkup(Level.FAILED, "Bridge", "it runs, but has stopped recording its updates; restart it")
+    elif is_watched(settings, clock.now()):
+        yield Checkup(Level.PASSED, "Bridge", "it is running" if is_running else "`once` runs on time")
+        yield from (Checkup(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())
+    else:
+        advice = "start its service, or run `hermes-bridge setup` to install one"
+        yield Checkup(Level.FAILED, "Bridge", f"none is running with these settings, so nothing is watched; {advice}")
+
+
+def check_exporter(settings: Settings, clock: Clock) -> Iterator[Checkup]:
+    for installation in look_once(settings, clock).installations:
+        topic = "Exporter" if is_embedded(settings) else f"Exporter {installation.name}"
+        if installation.failure:
+            advice = "start `hermes-exporter` there, and check the URL and its `token_file`"
+            yield Checkup(Level.FAILED, topic, f"{installation.failure}; {advice}")
+            continue
+        yield Checkup(Level.PASSED, topic, f"answers; the agent's status is {installation.health}")
+        for gap in not_checked(installation):
+            what = f"[{gap.profile}] {gap.source or 'the profile'} is not checked ({gap.reason})"
+            yield Checkup(Level.WARNING, topic, f"{what}; mend that, or list the source in `exporter.disabled`")
+
+
+def check_heartbeat(settings: Settings) -> Iterator[Checkup]:
+    bridge = settings.bridge
+    if bridge.heartbeat_url:
+        yield Checkup(Level.PASSED, "Heartbeat", "`heartbeat_url` is set")
+    try:
+        if topic := find_dead_man_topic(settings):
+            yield _dead_man(topic, bridge.dead_man.after)
+        elif not bridge.heartbeat_url:
+            advice = "run `hermes-bridge setup` for a dead-man on ntfy, or set `bridge.heartbeat_url`"
+            yield Checkup(Level.WARNING, "Heartbeat", f"nothing would tell you of a dead machine; {advice}")
+    except SetupError as error:
+        yield Checkup(Level.FAILED, "Dead-man", str(error))
+
+
+def _dead_man(topic: Topic, after: float) -> Checkup:
+    if isinstance(outcome := asyncio.run(topic.rehearse("doctor")), Failed):
+        return Checkup(Level.FAILED, "Dead-man", outcome.advice)
+    if topic.is_public and (pushes := 3 * DAY / after) > _PUBLIC_NTFY_SHARE:
+        advice = "raise `bridge.dead_man.after` to 30m"
+        return Checkup(Level.WARNING, "Dead-man", f"it takes {pushes:.0f} of ntfy.sh's 250 messages a day; {advice}")
+    return Checkup(Level.PASSED, "Dead-man", f"ntfy would tell you after {duration(after)} of silence")
+
+
+def check_channels(settings: Settings) -> Iterator[Checkup]:
+    first, *others = (_findings(service, settings) for service in all_services())
+    if not first:
+        level = Level.UNCHECKED if any(others) else Level.FAILED
+        yield Checkup(level, all_services()[0].name, f"no bot is set up; {HOW_TO_ADD_ONE}")
+    yield from (finding for findings in (first, *others) for finding in findings)
+
+
+def _findings(service: Service, settings: Settings) -> list[Checkup]:
+    try:
+        return list(service.check(settings))
+    except SetupError as error:
+        return [Checkup(Level.FAILED, service.name, str(error))]

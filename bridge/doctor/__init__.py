@@ -1,1 +1,0 @@
-"""The checks of `hermes-bridge doctor`. None of them sends a message or changes anything."""

@@ -1,1 +1,0 @@
-"""Service files that run our programs as they were just called, and the managers that take them."""
