@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from exporter.base.errors import SchemaMissing
+from exporter.hermes.admissions import LOCAL, job_named_by, job_of_session
 from exporter.hermes.files import database_stamp
 from exporter.hermes.inbound import Inbound
 from exporter.hermes.sqlite import Database
@@ -45,6 +46,16 @@ class _Memory:
 def query(context: Context, reader: Callable[..., T], *arguments: Hashable) -> T | None:
     """`reader(database, *arguments)`, run again only after a change; `None` if there is no database."""
     return context.files.query(context.path / FILE, reader, *arguments)
+
+
+def job_of(context: Context, session: str) -> str | None:
+    """The id of the cron job that a session ran for, if any. The database is asked once for each session."""
+    if not session.startswith(LOCAL):
+        return job_named_by(session)
+    path = context.path / FILE
+    return context.files.remember(
+        (path, session), None, lambda: context.files.read(path, partial(job_of_session, session=session))
+    )
 
 
 def inbound_times(context: Context, platform: str) -> tuple[float, ...]:
