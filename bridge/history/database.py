@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from exporter.base.store import Problem
+from exporter.base.store import Problem, write_atomically
 
 FILE = "history.db"
 
@@ -31,7 +31,7 @@ MIGRATIONS = (_VERSION_1,)
 ADVICE = {
     Problem.DAMAGED: "is damaged; the bridge sets it aside as .damaged and starts a new history",
     Problem.NEWER: "is from a newer release and is left untouched; upgrade to use it",
-    Problem.UNREADABLE: "cannot be read; check its owner and mode, and that the disk has room",
+    Problem.UNREADABLE: "cannot be read; check its owner and mode",
     Problem.UNSAVED: "cannot be written, so the history has a gap; check the disk and the file's owner",
 }
 
@@ -60,12 +60,14 @@ def problem_of(error: Exception, otherwise: Problem) -> Problem:
 
 def open_to_write(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     if not path.exists():
-        path.touch(mode=0o600)
+        with contextlib.closing(sqlite3.connect(":memory:")) as new:
+            new.execute("PRAGMA auto_vacuum = FULL")  # so that the file shrinks with `keep`
+            _migrate(new, 0, migrations)
+            write_atomically(path, new.serialize())
+    _refuse_empty(path)
     with contextlib.ExitStack() as on_failure:
         connection = on_failure.enter_context(contextlib.closing(sqlite3.connect(path, _LOCK_WAIT)))
         version = _version(connection, migrations)
-        if version == 0:
-            connection.execute("PRAGMA auto_vacuum = FULL")  # so that the file shrinks with `keep`
         connection.executescript(_WRITER)
         _migrate(connection, version, migrations)
         on_failure.pop_all()
@@ -75,8 +77,8 @@ def open_to_write(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3
 def open_to_read(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     """A file that is missing reads as empty. An older one is migrated in memory, since its writer may still run."""
     with contextlib.ExitStack() as on_failure:
-        address = f"{path.absolute().as_uri()}?mode=ro" if path.exists() else ":memory:"
-        connection = on_failure.enter_context(contextlib.closing(sqlite3.connect(address, _LOCK_WAIT, uri=True)))
+        opened = _read_only(path) if path.exists() else sqlite3.connect(":memory:")
+        connection = on_failure.enter_context(contextlib.closing(opened))
         if (version := _version(connection, migrations)) < len(migrations):
             copy = sqlite3.connect(":memory:")
             connection.backup(copy)
@@ -93,10 +95,28 @@ def check(connection: sqlite3.Connection) -> None:
         raise Unusable(Problem.DAMAGED)
 
 
-def set_aside(path: Path) -> None:
-    for suffix in ("", "-wal", "-shm"):
-        with contextlib.suppress(OSError):
-            path.with_name(path.name + suffix).replace(path.with_name(f"{path.name}.damaged{suffix}"))
+def _refuse_empty(path: Path) -> None:
+    """SQLite takes it for a new database, and deletes its log. Ours are made whole, so this one has lost its rows."""
+    if path.stat().st_size == 0:
+        raise Unusable(Problem.DAMAGED)
+
+
+def _read_only(path: Path) -> sqlite3.Connection:
+    _refuse_empty(path)
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    connection = sqlite3.connect(address, _LOCK_WAIT, uri=True)
+    try:
+        connection.execute("PRAGMA user_version")
+    except sqlite3.OperationalError as error:
+        connection.close()
+        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+            raise
+        # The log's index is a file, for which the disk has no room. No writer has one either, so no lock is needed.
+        unshared = "vfs=unix-none" if Path(f"{path}-wal").exists() else "immutable=1"
+        connection = sqlite3.connect(f"{address}&{unshared}", uri=True)
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # which keeps the index in memory
+    connection.execute("PRAGMA temp_store = MEMORY")
+    return connection
 
 
 def _version(connection: sqlite3.Connection, migrations: Sequence[str]) -> int:

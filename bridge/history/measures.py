@@ -99,7 +99,7 @@ JOB_COST = Measure(
 )
 CRON_RUNS = Measure("cron_runs", RUNS_TOTAL, is_counter=True)
 CRON_FAILURES = Measure("cron_failures", RUNS_TOTAL, {"status": ("failed",)}, is_counter=True)
-CARDS_DONE = Measure("cards_done", kanban.TASKS, {"status": ("done",)}, is_counter=True)
+CARDS_DONE = Measure("cards_done", kanban.COMPLETED, is_counter=True)
 CARDS_WAITING = Measure("cards_waiting", kanban.TASKS, {"status": ("blocked", "review")})
 LIMIT_USED = Measure("limit_used", account.USED, by=("provider", "scope", "window"), named_in=account.PROVIDER)
 MONTH_COST = Measure("month_cost", usage.PERIOD_COST, {"period": ("month",)})

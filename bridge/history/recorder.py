@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from bridge.history.changes import Marks, notice_changes
+from bridge.history.clock_steps import ClockSteps, Move
 from bridge.history.incidents import Track, follow
 from bridge.history.measures import COUNTERS, GAUGES, Measure, Tally, gateway_is_up, place_of
 from bridge.history.records import Event, EventKind, Span
@@ -17,9 +18,12 @@ from exporter.sources.gateway.issues import GATEWAY_DOWN
 
 MOST_BYTES = 16e6
 """For each installation. It leaves room for the write-ahead log and an hour's growth under 20 MB."""
-_LEAP = 7 * DAY
-"""A clock that moves this far at once may be wrong, and is believed only after as long again."""
 _SLOW_LOOK, _LOOK_THAT_TIMES_OUT = 5.0, 20.0
+_OWN_TIMES = {
+    *("first_seen_at", "seen_at", "saved_at", "sampled_at", "tidied_at", "gateway_seen_at", "gateway_up_at"),
+    *("began_at", "first_seen", "alone_since", "ended_at", "unwatched_since"),
+}
+"""The fields of `Progress` and its parts that were read from our clock."""
 
 
 class _Known(msgspec.Struct):
@@ -37,7 +41,7 @@ class Progress(msgspec.Struct):
     saved_at: float = 0
     sampled_at: float = 0
     tidied_at: float = 0
-    leapt_at: float | None = None
+    clock: ClockSteps = msgspec.field(default_factory=ClockSteps)
     tracks: list[Track] = []
     profiles: dict[str, _Known] = {}
 
@@ -60,6 +64,9 @@ class Recorder:
     def record(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> bool:
         """True if an incident may have begun or ended, or there is an event. The caller commits."""
         progress, now, after = self.progress, snapshot.taken_at, self._settings.alerts.after
+        last = max(progress.seen_at or 0, progress.saved_at)
+        for move in (moves := list(progress.clock.follow(last or now, now, self._interval))):
+            self._move(move)
         tracks, incidents = follow(
             progress.tracks, snapshot, after, self._last_absent, lambda key: self._marks(key).gateway_seen_at or 0
         )
@@ -75,7 +82,7 @@ class Recorder:
                 if self._keeps_series:
                     place = place_of(installation.name, profile.name, is_fleet=snapshot.is_fleet)
                     points += _points(known.tallies, place, profile, sample=sample)
-        is_news, progress.tracks = tracks != progress.tracks or bool(events or incidents), tracks
+        is_news, progress.tracks = tracks != progress.tracks or bool(events or incidents or moves), tracks
         if is_news or closed or points or sample or abs(now - progress.saved_at) >= self._settings.period:
             self._store.put_incidents(incidents)
             self._store.put_events(events)
@@ -90,6 +97,22 @@ class Recorder:
         if self.progress.span and self._keeps_series:
             self._store.put_spans([self.progress.span])
         self._store.put_progress(msgspec.json.encode(self.progress))
+
+    def _move(self, move: Move) -> None:
+        progress, store = self.progress, self._store
+        self.save()
+        if leap := move.leap:
+            store.forget_event(leap.until, EventKind.UNSEEN)
+        store.move(move.after, move.by)
+        if leap and (left := move(leap.until) - leap.since) > self._interval + 1:
+            store.put_events([_unseen(move(leap.until), left)])
+        if span := progress.span:
+            progress.span = span._replace(began_at=move(span.began_at), ended_at=move(span.ended_at))
+        known = progress.profiles.values()
+        for record in (progress, *progress.tracks, *known, *(each.marks for each in known)):
+            for field in _OWN_TIMES.intersection(record.__struct_fields__):
+                if time := getattr(record, field):
+                    msgspec.structs.force_setattr(record, field, move(time))
 
     def _marks(self, key: IssueKey) -> Marks:
         return self.progress.profiles.get(f"{key.instance}\n{key.profile}", _Known()).marks
@@ -118,24 +141,26 @@ class Recorder:
         if last_seen is None:
             progress.first_seen_at = now
         if last_seen and now - last_seen > self._interval + 1:  # a reload misses no look
-            instance = "" if snapshot.is_fleet else installations[0].name
-            # Dated at its end, so that it shows in every period that reaches into it.
-            text = f"Watching again after {humanize.duration(now - last_seen)} unseen"
-            unseen.append(Event(now, EventKind.UNSEEN, text, instance))
+            unseen.append(_unseen(now, now - last_seen, "" if snapshot.is_fleet else installations[0].name))
         return [span] if span else [], unseen
 
     def _tidy(self, now: float, installations: int) -> None:
-        progress, keep = self.progress, self._settings.history.keep
-        if (moved := abs(now - progress.tidied_at)) >= HOUR:
-            if progress.tidied_at and moved > min(keep, _LEAP):
-                progress.leapt_at = now
-            is_believed = progress.leapt_at is None or now - progress.leapt_at >= _LEAP
+        progress, keep = self.progress, self._settings.history.keep + self.progress.clock.doubted(now)
+        if abs(now - progress.tidied_at) >= HOUR:
             self._store.thin(progress.tidied_at, now)
-            self._store.forget(now, keep if is_believed else now, MOST_BYTES * installations)
+            self._store.forget(now - keep)
+            # While Prometheus is down, a look has one installation in place of the fleet.
+            ever_seen = {key.partition("\n")[0] for key in progress.profiles}
+            self._store.shrink(now, MOST_BYTES, max(installations, len(ever_seen)))
             if now // DAY != progress.tidied_at // DAY:
                 self._store.forget_unused_series()
             progress.profiles = {key: each for key, each in progress.profiles.items() if now - each.seen_at < keep}
             progress.tidied_at = now
+
+
+def _unseen(until: float, seconds: float, instance: str = "") -> Event:
+    """Dated at its end, so that it shows in every period that reaches into it."""
+    return Event(until, EventKind.UNSEEN, f"Watching again after {humanize.duration(seconds)} unseen", instance)
 
 
 def _points(

@@ -12,6 +12,12 @@ from exporter.screen.snapshot import IssueKey, OpenIssue
 
 _THINNING = ((DAY + 2 * HOUR, int(5 * MINUTE)), (8 * DAY, int(HOUR)))
 """Points older than so many seconds are merged into one for each step."""
+_TIMES = {
+    "points": ("at",),
+    "events": ("at",),
+    "spans": ("began_at", "ended_at"),
+    "incidents": ("began_at", "ended_at"),
+}
 _OF_MEASURE = "FROM points CROSS JOIN series ON series = id WHERE series IN (SELECT id FROM series WHERE name = ?)"
 
 
@@ -105,16 +111,43 @@ class Store:
             self._run("DELETE FROM points WHERE at > ? AND at <= ?", window)
             self._run_each("INSERT INTO points VALUES (?, ?, ?)", merged)
 
-    def forget(self, now: float, keep: float, most_bytes: float) -> None:
-        """Drop what is older than `keep`, and then the oldest of the rest until it fits."""
-        while True:
-            for table, end in (("points", "at"), ("events", "at"), ("spans", "ended_at"), ("incidents", "ended_at")):
-                self._run(f"DELETE FROM {table} WHERE {end} < ?", (now - keep,))
-            used = "(page_count - freelist_count) * page_size"
-            [(size,)] = self._run(f"SELECT {used} FROM pragma_page_count, pragma_freelist_count, pragma_page_size")
-            if size <= most_bytes or keep < HOUR:
+    def move(self, after: float, by: int) -> None:
+        """Change every time that is later than `after`, but to no earlier than that."""
+        for table, times in _TIMES.items():
+            later = f"max({', '.join(f'coalesce({time}, ?1)' for time in times)}, ?1) > ?1"
+            # Mutes have a record of their own, from which they would be entered again.
+            later += " AND kind NOT IN ('mute', 'unmute', 'ack')" if table == "events" else ""
+            # By way of a copy, since a row may land where another has not left yet.
+            self._run(f"CREATE TEMP TABLE moved AS SELECT * FROM {table} WHERE {later}", (after,))
+            self._run(f"DELETE FROM {table} WHERE {later}", (after,))
+            for time in times:
+                self._run(f"UPDATE moved SET {time} = max({time} + ?2, ?1) WHERE {time} > ?1", (after, by))
+            self._run(f"REPLACE INTO {table} SELECT * FROM moved")
+            self._run("DROP TABLE moved")
+
+    def forget_event(self, at: float, kind: str) -> None:
+        self._run("DELETE FROM events WHERE at = ? AND kind = ?", (at, kind))
+
+    def forget(self, before: float) -> None:
+        for table, times in _TIMES.items():
+            self._run(f"DELETE FROM {table} WHERE {times[-1]} < ?", (before,))
+
+    def shrink(self, now: float, bytes_each: float, installations: int) -> None:
+        """Drop the oldest until it fits. An installation has its share while it has incidents, in sight or not."""
+        if self._size() <= bytes_each * installations:
+            return
+        [(with_incidents,)] = self._run("SELECT count(DISTINCT instance) FROM incidents WHERE profile != ''")
+        ends = " UNION ALL ".join(f"SELECT min({times[-1]}) AS at FROM {table}" for table, times in _TIMES.items())
+        while self._size() > bytes_each * max(installations, with_incidents):
+            [(oldest,)] = self._run(f"SELECT coalesce(min(at), ?) FROM ({ends})", (now,))
+            if now - oldest < HOUR:
                 return
-            keep *= 0.95
+            self.forget(oldest + min((now - oldest) / 20, 5 * DAY))
+
+    def _size(self) -> float:
+        used = "(page_count - freelist_count) * page_size"
+        [(size,)] = self._run(f"SELECT {used} FROM pragma_page_count, pragma_freelist_count, pragma_page_size")
+        return float(size)
 
     def forget_unused_series(self) -> None:
         self._run("DELETE FROM series WHERE id NOT IN (SELECT DISTINCT series FROM points)")

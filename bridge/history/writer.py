@@ -13,7 +13,7 @@ from bridge.history.records import Event, Incident
 from bridge.history.store import Store
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR
-from exporter.base.store import Problem
+from exporter.base.store import Problem, set_aside
 from exporter.screen.document import Line
 from exporter.screen.snapshot import IssueKey, Snapshot
 
@@ -76,6 +76,8 @@ class Writer:
     def _connect(self) -> sqlite3.Connection:
         if not self._path.exists():
             self._disconnect()
+        elif self._path.stat().st_size == 0:
+            raise database.Unusable(Problem.DAMAGED)
         self._connection = self._connection or database.open_to_write(self._path)
         return self._connection
 
@@ -90,10 +92,11 @@ class Writer:
         try:
             yield
         except Exception as error:
-            self._disconnect()
             problem = database.problem_of(error, Problem.UNSAVED)
             if problem is Problem.DAMAGED:
-                database.set_aside(self._path)
+                with contextlib.suppress(OSError):
+                    set_aside(self._path, "-wal", "-shm")
+            self._disconnect()  # only now, since closing writes the log into the file and deletes it
             if problem is not self.problem:
                 is_bug = problem is Problem.UNSAVED and not isinstance(error, sqlite3.Error | OSError)
                 log.warning("%s %s", self._path, database.ADVICE[problem], exc_info=is_bug)

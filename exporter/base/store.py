@@ -1,6 +1,7 @@
 """What we keep on disk: versioned files, written atomically."""
 
 import contextlib
+import itertools
 import logging
 import os
 import tempfile
@@ -68,6 +69,16 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
         Path(name).unlink(missing_ok=True)
 
 
+def set_aside(path: Path, *companions: str) -> None:
+    """As `.damaged`, `.damaged.2` and so on, since the first may be the one worth mending. Raises `OSError`."""
+    names = (f"{path}.damaged{f'.{number}' if number > 1 else ''}" for number in itertools.count(1))
+    suffixes = (*companions, "")
+    aside = next(name for name in names if not any(os.path.lexists(name + suffix) for suffix in suffixes))
+    for suffix in suffixes:
+        with contextlib.suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(aside + suffix)
+
+
 class Stored(Generic[T]):
     """One file. `value` lives in memory, so that a full disk stops the saving and not the work."""
 
@@ -132,8 +143,10 @@ class Stored(Generic[T]):
             self._report(Problem.UNREADABLE, "cannot be read and is left untouched; check its owner and mode")
         except (msgspec.MsgspecError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
             if self._writable:
-                with contextlib.suppress(OSError):
-                    path.replace(path.with_name(f"{path.name}.damaged"))
+                try:
+                    set_aside(path)
+                except OSError:
+                    self._writable = False
             self._report(Problem.DAMAGED, "is damaged; " + ("set aside as .damaged" if self._writable else "ignored"))
         return self._format.type()
 

@@ -5,7 +5,7 @@ from exporter.sources import kanban
 from grafana import looks
 from grafana.looks import Look
 from grafana.panels import figure, graph
-from grafana.query import age, of_root, total
+from grafana.query import age, of_root, per_hour, total
 
 _OPEN = f"{of_root(kanban.TASKS)} unless {of_root(kanban.TASKS, status='done|archived')}"
 
@@ -51,6 +51,7 @@ _FLOW = [
         {"{{outcome}}": total(of_root(kanban.RUNS), "outcome")},
         looks.COUNT,
     ),
+    graph("Cards completed", "Per hour.", {"cards": per_hour(of_root(kanban.COMPLETED))}),
     graph(
         "Wait of the oldest ready card",
         "A gap is a time with no ready card.",

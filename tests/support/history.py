@@ -206,7 +206,7 @@ class BusyLife:
         past.set(disk.FREE, self._disk)
         past.set(host.MEMORY_AVAILABLE, chance.uniform(2e9, 3e9))
         past.set(usage.PERIOD_COST, past.now % (30 * DAY) / DAY * 4.1, period="month")
-        past.set(kanban.TASKS, past.now // DAY, status="done")
+        past.set(kanban.COMPLETED, past.now // DAY)
         past.set(kanban.TASKS, 1, status="blocked")
         past.drop(version.INFO)
         past.set(version.INFO, 1, version=f"0.{past.now // (12 * DAY) % 1000:.0f}.0")

@@ -12,8 +12,10 @@ from typing import NamedTuple
 from exporter.base.clean import clean_id
 from exporter.base.errors import SchemaMissing, Unknown, Unsupported
 from exporter.base.files import stat_file
+from exporter.base.store import Format
 from exporter.hermes.sqlite import Busy
-from exporter.model.metrics import Sample, gauge
+from exporter.hermes.tally import Tally
+from exporter.model.metrics import Sample, counter, gauge
 from exporter.probes.gateway.liveness import is_halted, known_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Store, unknown_part
 from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read_board
@@ -36,6 +38,9 @@ UNDISPATCHABLE = gauge(
 )
 RUNS = gauge("kanban_stored_runs", "Ended runs by outcome. Deleting a card deletes its runs.", "board", "outcome")
 DISPATCH_ENABLED = gauge("kanban_dispatch_enabled", "Whether the gateway is set to dispatch cards.")
+COMPLETED = counter("kanban_completed_tasks_total", "Cards completed since the exporter first saw their board.")
+
+COMPLETIONS_FORMAT = Format("kanban-completions", 1, dict[str, Tally])
 
 
 @dataclass
@@ -69,11 +74,24 @@ def read(context: Context) -> Iterator[Finding]:
         if complete:
             raise Unsupported("no board yet")
         return
+    yield context.files.remember(
+        _count_completions, tuple(boards.values()), lambda: _count_completions(context, boards)
+    )
     dispatch = read_dispatch(context)
     yield DISPATCH_ENABLED(dispatch.enabled)
     dispatching = _is_dispatching(context, dispatch)
     for slug in boards:
         yield from _watch(context, _rules(context, slug, boards, dispatch), dispatching=dispatching)
+
+
+def _count_completions(context: Context, boards: Mapping[str, Board]) -> Sample:
+    """By their times: the number of done cards also moves when cards or boards are archived, or brought back."""
+    stored = context.stored(COMPLETIONS_FORMAT)
+    for slug, board in boards.items():
+        tally = stored.value.setdefault(slug, Tally(until=int(context.now)))
+        tally.add(((time, "completed") for time in board.completions), context.now)
+    stored.save()
+    return COMPLETED(sum(tally.counts.get("completed", 0) for tally in stored.value.values()))
 
 
 def _open(context: Context, slug: str, path: Path) -> Board | None:

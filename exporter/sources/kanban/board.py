@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from exporter.hermes.fields import Fields
+from exporter.hermes.fields import Fields, to_time
 from exporter.hermes.sqlite import Database
 from exporter.sources.kanban.history import History, last_move, read_histories
 from exporter.sources.kanban.recoveries import Chain, read_chains
@@ -61,6 +61,8 @@ class Board:
     chains: Sequence[Chain]
     moved_at: float
     run_ended_at: float
+    completions: Sequence[float]
+    """When the newest finished cards were completed, be they archived since or not."""
     caps_span_boards: bool
     """Written by Hermes 0.22 or later, whose `max_in_progress` counts every board and has a default."""
 
@@ -82,6 +84,7 @@ def read_board(database: Database, show_titles: bool) -> Board:
         cards[words[0]] = Card(*words, str(block_kind or ""), moved_at, history, work.get(card_id))
     open_parents, parents_finished_at = _read_links(database)
     outcomes = database.rows("SELECT outcome, count(*), max(ended_at) FROM task_runs WHERE outcome NOT NULL GROUP BY 1")
+    completed = database.rows("SELECT completed_at FROM tasks WHERE completed_at NOT NULL ORDER BY 1 DESC LIMIT 1000")
     return Board(
         cards,
         _tally(database.rows("SELECT status, count(*) FROM tasks GROUP BY 1"), STATUSES),
@@ -91,6 +94,7 @@ def read_board(database: Database, show_titles: bool) -> Board:
         read_chains(database, show_titles),
         max((last_move(database) or 0, *(card.moved_at for card in cards.values()))),
         max((moment(ended_at, "ended_at") or 0 for _, _, ended_at in outcomes), default=0),
+        [time for (value,) in completed if (time := to_time(value))],
         fingerprinted,
     )
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bridge.feeds.assemble import assemble
 from bridge.history import database, keeper, recorder
 from bridge.history.keeper import History
 from bridge.history.reading import NoHistory
@@ -17,7 +18,9 @@ from bridge.reports.documents import report_document
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.base.state_folder import Role, StateFolder
+from exporter.base.store import Format, Stored
 from exporter.screen.document import text_of
+from exporter.screen.snapshot import Snapshot
 from tests.support.history import START, BusyLife, Past
 
 SAMPLES = Path(__file__).parents[2] / "formats"
@@ -95,8 +98,9 @@ def test_a_newer_file_is_left_alone(past):
         lambda data: b"not a database" * 99,
         lambda data: data[:9000],
         lambda data: data[:8192] + b"\xff" * 4096 + data[12288:],
+        lambda data: b"",
     ],
-    ids=["replaced", "cut short", "one page"],
+    ids=["replaced", "cut short", "one page", "emptied"],
 )
 def test_a_damaged_file_is_set_aside_and_a_new_history_begins(past, spoil):
     past.watch(5 * MINUTE)
@@ -107,6 +111,42 @@ def test_a_damaged_file_is_set_aside_and_a_new_history_begins(past, spoil):
     past.watch(3 * MINUTE)
     assert past.writer.problem == "damaged" and past.path.with_name("history.db.damaged").read_bytes() == damaged
     assert past.json()["gateway"]["up_seconds"] == 3 * MINUTE
+
+
+def test_no_damaged_file_replaces_an_earlier_one(past):
+    damages = [b"first" * 999, b"second" * 999, b""]
+    for damage in damages:
+        past.away(MINUTE)
+        past.path.write_bytes(damage)
+        past.look()
+        (file := past.path.with_name("other.json")).write_bytes(damage)
+        assert Stored(file, Format("other", 1, dict), writable=True).problem == past.writer.problem == "damaged"
+    for name in ("history.db", "other.json"):
+        assert [file.read_bytes() for file in sorted(past.path.parent.glob(f"{name}.damaged*"))] == damages
+
+
+def test_a_file_that_is_emptied_under_its_writer_is_reported(past):
+    past.watch(MINUTE)
+    past.path.write_bytes(b"")
+    past.watch(2 * MINUTE)
+    assert past.writer.problem == "damaged" and past.json()["gateway"]["up_seconds"] == 2 * MINUTE
+
+
+def test_a_first_start_on_a_full_disk_is_no_damage(past):
+    with no_room():
+        past.watch(2 * MINUTE)
+    past.look()
+    assert past.writer.problem is None and not list(past.path.parent.glob("*damaged*"))
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_the_history_is_read_on_a_disk_that_takes_no_byte(past, tmp_path_factory, killed):
+    past.watch(5 * MINUTE)
+    if not killed:
+        past.writer.close()
+    copy = Past(shutil.copytree(past.path.parent, tmp_path_factory.mktemp("copy"), dirs_exist_ok=True), now=past.now)
+    with no_room():
+        assert copy.json()["gateway"]["up_seconds"] == 5 * MINUTE
 
 
 def test_a_full_disk_leaves_unseen_time_and_loses_no_spend(past):
@@ -160,13 +200,13 @@ def test_old_points_are_thinned_with_their_sum_kept_and_dropped_after_keep(tmp_p
     with Past(tmp_path, history={"keep": "10d"}) as past:
         past.watch(3 * HOUR, lambda: past.spend(0.25))
         found = []
-        for days in (0, 2, 7, 2):
+        for days in (0, 2, 7, 10, 10):
             past.away(days * DAY)
             past.look()
             with closing(sqlite3.connect(past.path)) as connection:
                 cost = "series = (SELECT id FROM series WHERE name = 'cost') AND value"
                 found += connection.execute(f"SELECT count(*), sum(value) FROM points WHERE {cost}")
-    assert found == [(180, 45), (36, 45), (3, 45), (0, None)]
+    assert found == [(180, 45), (36, 45), (3, 45), (3, 45), (0, None)]  # a leap of the clock is doubted at first
 
 
 def test_past_its_size_the_oldest_goes_first(tmp_path, monkeypatch):
@@ -175,6 +215,20 @@ def test_past_its_size_the_oldest_goes_first(tmp_path, monkeypatch):
         past.watch(10 * DAY, BusyLife(past))
     assert past.size() <= 120_000
     assert past.json()["gateway"]["unseen_seconds"] == 0 and past.json(10 * DAY)["gateway"]["unseen_seconds"] > DAY
+
+
+def test_a_fleet_that_is_out_of_sight_keeps_its_share_of_the_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_BYTES", 20_000)
+    with Past(tmp_path, period="1h", alerts={"after": "0"}) as past:
+        for hour in range(20):
+            past.clear_issue("disk_low") if hour % 2 else past.raise_issue("disk_low")
+            past.clock.advance(HOUR)
+            fleet = (assemble(f"host-{number}", past.raw_samples(), past.now) for number in range(20))
+            past.writer.observe(Snapshot(tuple(fleet), past.now))
+        past.failure = "no connection"
+        past.watch(3 * HOUR)
+    assert past.size() > 40_000
+    assert sum(each.issue.kind == "disk_low" for each in past.incidents()) == 200
 
 
 def test_an_alert_that_is_due_at_the_first_look_has_its_lines_from_history(tmp_path, monkeypatch):

@@ -55,7 +55,7 @@ def test_a_calm_period_is_two_lines_and_one_that_nobody_watched_is_not_calm(past
 def test_a_bad_night(past):
     past.set(RUNS_TOTAL, 900, status="completed")
     past.set(RUNS_TOTAL, 7, status="failed")
-    past.set(kanban.TASKS, 10, status="done")
+    past.set(kanban.COMPLETED, 10)
     past.watch(3 * HOUR + 12 * MINUTE)
     past.kill_gateway()
     past.watch(9 * MINUTE)
@@ -64,12 +64,12 @@ def test_a_bad_night(past):
     past.raise_issue("disk_low")
     past.add(RUNS_TOTAL, 39, status="completed")
     past.add(RUNS_TOTAL, 2, status="failed")
-    past.add(kanban.TASKS, 6, status="done")
+    past.add(kanban.COMPLETED, 6)
     past.set(kanban.TASKS, 1, status="review")
     past.spend(1.7, "nightly-research")
     past.spend(1.4)
     past.watch(39 * MINUTE)
-    past.set(kanban.TASKS, 3, status="done")  # archived
+    past.set(kanban.TASKS, 30, status="done")  # back from the archive
     past.watch(HOUR)
     assert past.text(5 * HOUR).splitlines() == [
         "🌅 Last 5 hours · 3 incidents, now warning",
@@ -99,12 +99,37 @@ def test_only_watched_time_is_up_or_down_and_a_frozen_gateway_is_down(past):
     assert past.json(2 * HOUR)["gateway"] == {"up_seconds": 720, "down_seconds": 300, "unseen_seconds": 6180}
 
 
-def test_a_clock_that_is_set_back_counts_no_time_and_no_spend_twice(past):
+def test_a_clock_that_is_set_back_loses_no_time_and_no_spend(past):
     past.watch(HOUR, lambda: past.spend(0.5))
     past.clock.jump(-30 * MINUTE - 7)
     past.watch(HOUR, lambda: past.spend(0.5))
     report = past.json(2 * HOUR)
-    assert (report["gateway"]["up_seconds"], report["cost_usd"]) == (90 * MINUTE - 7, 60)
+    assert (report["gateway"]["up_seconds"], report["cost_usd"]) == (2 * HOUR, 60)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("wrong_by", [HOUR, 3 * DAY, 3000 * DAY, -HOUR, -3 * DAY, -20_000 * DAY])
+def test_a_clock_that_was_wrong_for_a_while_leaves_the_history_of_a_right_one(tmp_path, wrong_by, restarts):
+    def live(folder, error):
+        folder.mkdir()
+        with Past(folder, period="5m") as past:
+            past.drop(gateway.START_TIME)
+            past.raise_issue("backup_stale")
+            for step, has_fault in ((0, False), (error, True), (-error, False)):
+                past.away(0) if restarts else None
+                past.clock.jump(step)
+                past.raise_issue("disk_low") if has_fault else past.clear_issue("disk_low")
+                past.watch(2 * HOUR, lambda: past.spend(0.25))
+            past.clear_issue("backup_stale")
+            said = [past.text(seconds) for seconds in (3 * HOUR, DAY)]
+            past.watch(4 * DAY)
+            times = [round((time - START) / MINUTE) for each in past.incidents() for time in each[1:3]]
+            return [each.count("\n") for each in said], times, past.events(), past.json(2 * DAY), past.json(5 * DAY)
+
+    *wrong, wrong_total = live(tmp_path / "wrong", wrong_by)
+    *right, right_total = live(tmp_path / "right", 0)
+    assert wrong == right and wrong_total["cost_usd"] == right_total["cost_usd"] == 18
+    assert wrong_total["gateway"] == pytest.approx(right_total["gateway"], abs=2)
 
 
 @pytest.mark.parametrize("after_the_reset", [0.25, 70.0])
@@ -239,18 +264,18 @@ def test_a_second_profile_that_is_out_of_sight_is_neither_up_nor_free(past):
     assert past.text(130 * MINUTE).endswith("💸 ~$2.17")
 
 
-def test_a_clock_that_is_set_back_hides_no_outage_behind_the_calm_that_was_there(past):
+def test_a_clock_that_is_set_back_a_little_hides_no_outage_behind_the_calm_that_was_there(past):
     past.watch(HOUR)
     past.raise_issue("disk_low")
     past.watch(2 * MINUTE)
-    past.clock.jump(-32 * MINUTE)
+    past.clock.jump(-4 * MINUTE)
     past.kill_gateway()
     past.watch(10 * MINUTE)
     assert past.text(40 * MINUTE).startswith("🌅 Last 40m · 2 incidents, now critical\n\nGateway up 75% · down 10m")
     assert "Disk is nearly full" in as_text(history_document(past.settings, past.now))
     past.start_gateway()
     past.watch(HOUR)
-    assert past.json(2 * HOUR)["gateway"] == {"up_seconds": 5400, "down_seconds": 600, "unseen_seconds": 1200}
+    assert past.json(2 * HOUR)["gateway"] == {"up_seconds": 6600, "down_seconds": 600, "unseen_seconds": 0}
 
 
 def test_a_history_with_nothing_in_it_says_what_was_not_watched(past):

@@ -181,3 +181,19 @@ def test_a_board_that_is_being_created_is_unreadable_only_when_it_stays_unfinish
 def test_a_board_with_cards_and_missing_tables_is_unreadable_at_once(home):
     begin_board(home, "CREATE TABLE tasks (id)", "INSERT INTO tasks VALUES ('t_1')")
     assert ("kanban_unreadable", "fresh") in scrape_home(home, now=STORES_NOW).issues()
+
+
+def test_a_card_counts_once_when_it_is_completed_whatever_is_archived_or_comes_back(home):
+    board, counts = home / "kanban.db", []
+    watch = Watch(home, now=STORES_NOW)
+    for change in (
+        "",
+        "UPDATE tasks SET status = 'archived' WHERE status = 'done'",
+        "UPDATE tasks SET status = 'done' WHERE status = 'archived'",
+        f"UPDATE tasks SET status = 'archived', completed_at = {STORES_NOW + 5} WHERE status = 'blocked'",
+        "DELETE FROM tasks WHERE status = 'archived'",
+    ):
+        execute(board, change)
+        counts.append(watch.scrape().value("hermes_kanban_completed_tasks_total"))
+        watch.clock.advance(10)
+    assert counts == [0, 0, 0, 2, 2]
