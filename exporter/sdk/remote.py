@@ -17,6 +17,14 @@ NO_ANSWER_YET = "no answer yet"
 _LONGEST_PAUSE = DAY
 
 
+class Refused(Unknown):
+    """A 401 or 403. The body may tell why, and is never shown."""
+
+    def __init__(self, reason: str, body: bytes = b"") -> None:
+        super().__init__(reason)
+        self.body = body
+
+
 def get(url: str, *, deadline: float, **options: Any) -> "Reply":
     """With any status. `options` are those of `fetch`."""
     import asyncio
@@ -39,7 +47,9 @@ def ask(url: str, headers: Mapping[str, str], *, deadline: float, limit: int, no
     pause = _pause(reply.headers, now)
     if reply.status == 429 or (reply.status == 403 and pause is not None):
         raise Throttled("rate limited", min(pause or 0, _LONGEST_PAUSE))
-    words = "redirected" if 300 <= reply.status < 400 else "refused" if reply.status in (401, 403) else "failed"
+    if reply.status in (401, 403):
+        raise Refused(f"refused with HTTP {reply.status}", reply.body)
+    words = "redirected" if 300 <= reply.status < 400 else "failed"
     raise Unknown(f"{words} with HTTP {reply.status}")
 
 

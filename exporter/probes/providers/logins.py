@@ -1,6 +1,6 @@
-"""Logins that Hermes has given up on. Of `auth.json`, only status fields are kept, never a token."""
+"""Which providers Hermes uses, and the logins that it has given up on. Of `auth.json`, no token is kept."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,9 @@ from exporter.sdk.source import Context
 
 _FILE = "auth.json"
 _ALIASES = {"claude": "anthropic", "claude-code": "anthropic", "codex": "openai-codex", "google": "gemini"}
+_KEYS = dict.fromkeys(("OPENAI_API_KEY", "OPENROUTER_API_KEY"), "openrouter") | dict.fromkeys(
+    ("ANTHROPIC_API_KEY", "ANTHROPIC_TOKEN"), "anthropic"
+)
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,42 @@ class _AuthFile:
     active: str = ""
 
 
+def main_provider(context: Context) -> str:
+    """Empty if it cannot be told. With none chosen, Hermes goes by the keys that it finds, then by its login."""
+    if chosen := _provider(context.config.text("model.provider")):
+        return chosen
+    keyed = (provider for variable, provider in _KEYS.items() if context.env.get(variable))
+    active = (_read(context, folder).active for folder in (context.path, context.home.root.path))
+    return next(keyed, "") or next(filter(None, active), "")
+
+
+def fallback_providers(context: Context) -> set[str]:
+    chains = map(context.config.get, ("fallback_providers", "fallback_model"))
+    return _providers_of(entry for chain in chains for entry in (chain if isinstance(chain, list) else [chain]))
+
+
+def configured_providers(context: Context) -> set[str]:
+    """For the main model, a fallback, delegated work or side calls."""
+    tasks = context.config.get("auxiliary")
+    sections = (context.config.get("delegation"), *(tasks.values() if isinstance(tasks, Mapping) else ()))
+    return {main_provider(context)} | fallback_providers(context) | _providers_of(sections)
+
+
+def _providers_of(sections: Iterable[object]) -> set[str]:
+    return {_provider(str(each.get("provider") or "")) for each in sections if isinstance(each, Mapping)} - {""}
+
+
+def _provider(typed: str) -> str:
+    name = typed.strip().lower()
+    return "" if name == "auto" else _ALIASES.get(name, name)
+
+
 def dead_logins(context: Context) -> Iterator[Issue]:
     own = _read(context, context.path)
     root = own if context.profile.is_root else _read(context, context.home.root.path)
     if not any(logins.deaths for store in (own, root) for logins in store.by_provider.values()):
         return
-    chosen = context.config.text("model.provider").lower()
-    in_use = own.active or root.active if chosen in ("", "auto") else _ALIASES.get(chosen, chosen)
+    in_use = main_provider(context)
     # A profile borrows the root's login for a provider that it has none for.
     borrowed = {name: logins for name, logins in root.by_provider.items() if name == in_use}
     for provider, logins in {**borrowed, **own.by_provider}.items():

@@ -8,6 +8,7 @@ from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.builtin import builtin_accounts
 from exporter.sources.limits.local import local_accounts
+from exporter.sources.limits.running_out import judge
 from exporter.sources.limits.settings import LimitsSettings
 
 
@@ -22,6 +23,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield from login
     for account in accounts:
         yield from account.samples()
+    yield from judge(context, accounts)
     if context.settings.offline and not accounts:
         yield PartlyRead(SourceState.OFF, "offline")
     else:
@@ -39,4 +41,4 @@ def _gap(accounts: Sequence[Account]) -> Iterator[PartlyRead]:
         yield PartlyRead(SourceState.UNKNOWN, accounts[0].reason)
 
 
-SOURCE = Source("limits", read, title="Limits", rank=60, section=Section.MODELS, advisory=True)
+SOURCE = Source("limits", read, title="Quotas", rank=60, section=Section.MODELS, advisory=True)

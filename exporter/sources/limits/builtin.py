@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from exporter.base.errors import Unknown
-from exporter.sdk.background import Slow
+from exporter.sdk.background import Slow, answer_key
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context
 from exporter.sources.limits.account import Account, State
@@ -31,8 +32,9 @@ def builtin_accounts(context: Context, taken: Collection[str]) -> Iterator[Accou
         except Unknown as error:
             yield Account(provider, name, State.NO_DATA, str(error))
             continue
-        if login and _holders(context, provider, login.token)[0] == context.profile.name:
-            yield _account(context, provider, login, wanted=listed is not None)
+        if login and (holders := _holders(context, provider, login.token))[0] == context.profile.name:
+            account = _account(context, provider, login, wanted=listed is not None)
+            yield replace(account, holders=tuple(holders), has_spare=login.has_spare)
         elif not login and is_main_profile(context) and not _holders(context, provider, None):
             reason = "no login" if provider in FINDERS else "not one of claude, codex and openrouter"
             yield Account(provider, name, State.NOT_CONFIGURED if listed is None else State.NO_DATA, reason)
@@ -52,14 +54,18 @@ def _holders(context: Context, provider: str, token: str | None) -> list[str]:
 def _account(context: Context, provider: str, login: Login, *, wanted: bool) -> Account:
     name, settings = NAMES[provider], context.settings.of(LimitsSettings)
     if provider == CLAUDE and not is_claude_subscription(login.token):
-        return Account(provider, name, State.NO_DATA if wanted else State.NOT_CONFIGURED, "an API key has no limits")
+        return Account(provider, name, State.NO_DATA if wanted else State.NOT_CONFIGURED, "an API key has no quota")
     if login.dead:
         return Account(provider, name, State.NO_DATA, "login dead")
     if login.expires_at is not None and login.expires_at <= context.now:
         return Account(provider, name, State.NO_DATA, "login idle")
     url = next((url for key, url in settings.api_urls.items() if provider_id(key) == provider), None)
-    answer = context.slow(
-        QUOTA, lambda: fetch_quota(provider, login, url, context.now), every=settings.every, key=provider
-    )
+
+    def fetch() -> Quota:
+        last = context.slow(QUOTA, fetch, every=settings.every, key=provider).value  # still the one before
+        is_unfit = last is not None and last.unfit_login == answer_key(login.token)
+        return last if last and is_unfit else fetch_quota(provider, login, url, context.now)
+
+    answer = context.slow(QUOTA, fetch, every=settings.every, key=provider)
     oldest = context.now - 2 * settings.every
     return Account.judged(provider, name, answer.value, answer.answered_at, answer.failure, oldest)

@@ -25,6 +25,8 @@ class Login:
     dead: bool = False
     resting_until: float | None = None
     """Hermes found it exhausted, and uses the next one until then."""
+    has_spare: bool = False
+    """Hermes has another to go on with."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Limits that a service on this machine reports, and the logins behind them."""
+"""Quotas that a service on this machine reports, and the logins behind them."""
 
 from collections.abc import Iterator
 

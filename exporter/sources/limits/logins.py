@@ -1,14 +1,59 @@
-"""Which login Hermes would use now, for each provider."""
+"""Which login Hermes would use now, for each provider. Another program's is read only for a provider in use."""
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
+from enum import Enum
 from pathlib import Path
 
+from exporter.base.errors import Unknown
+from exporter.probes.providers.logins import configured_providers
+from exporter.probes.version import hermes_version, installed_code
+from exporter.probes.version.number import order
 from exporter.sdk.source import Context
 from exporter.sources.limits import credentials
-from exporter.sources.limits.claude_order import Place, claude_order
 from exporter.sources.limits.credentials import AuthStore, Login, bare_login
-from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER
+from exporter.sources.limits.quota import CLAUDE, CODEX, OPENROUTER, provider_id
+from exporter.sources.limits.settings import LimitsSettings
+
+_OTHER_PROGRAMS = {
+    CLAUDE: ("CLAUDE_CONFIG_DIR", ".claude/.credentials.json", credentials.parse_claude_code_file),
+    CODEX: ("CODEX_HOME", ".codex/auth.json", credentials.parse_codex_file),
+}
+_FILES = ("anthropic_credentials.py", "anthropic_adapter.py")
+_RESOLVER = re.compile(rb"^def resolve_anthropic_token\(.*?(?=^def |\Z)", re.MULTILINE | re.DOTALL)
+_REMARKS = re.compile(rb'""".*?"""|#[^\n]*', re.DOTALL)
+
+
+class Place(Enum):
+    """By the name under which Hermes' resolver looks there."""
+
+    API_KEY = b"ANTHROPIC_API_KEY"
+    POOL = b"_resolve_anthropic_pool_token"
+    CLAUDE_CODE = b"_resolve_claude_code_token_from_credentials"
+
+
+def _claude_order(context: Context) -> tuple[Place, ...]:
+    """It changed twice, so the installed code is read if it can be."""
+    if code := installed_code(context):
+        for file in _FILES:
+            with suppress(Unknown):
+                if found := context.files.parse(code.folder / "agent" / file, _order_in):
+                    return found
+    version = hermes_version(context)
+    if version and order(version.number) < (0, 20, 1):
+        return Place.CLAUDE_CODE, Place.POOL, Place.API_KEY
+    if version and order(version.number) <= (0, 21, 0):
+        return Place.API_KEY, Place.CLAUDE_CODE, Place.POOL
+    return tuple(Place)
+
+
+def _order_in(source: bytes) -> tuple[Place, ...]:
+    resolver = _RESOLVER.search(source)
+    code = _REMARKS.sub(b"", resolver[0]) if resolver else b""
+    is_known = all(place.value in code for place in Place)
+    return tuple(sorted(Place, key=lambda place: code.index(place.value))) if is_known else ()
 
 
 def is_claude_subscription(token: str) -> bool:
@@ -18,7 +63,7 @@ def is_claude_subscription(token: str) -> bool:
 
 def _claude(context: Context) -> Login | None:
     def borrowed() -> Login | None:
-        return _external(context, "CLAUDE_CONFIG_DIR", ".claude/.credentials.json", credentials.parse_claude_code_file)
+        return _external(context, CLAUDE)
 
     def own() -> Login | None:
         pooled = _choose(context, (login for login in _pool(context, CLAUDE) if is_claude_subscription(login.token)))
@@ -32,14 +77,14 @@ def _claude(context: Context) -> Login | None:
         other = borrowed() if is_claude_subscription(fixed.token) else None
         return other if other and other.refreshable else fixed
     places = {Place.API_KEY: api_key, Place.POOL: own, Place.CLAUDE_CODE: borrowed}
-    return next(filter(None, (places[place]() for place in claude_order(context))), None)
+    return next(filter(None, (places[place]() for place in _claude_order(context))), None)
 
 
 def _codex(context: Context) -> Login | None:
     login = (
         next(filter(None, (store.codex for store in _stores(context))), None)
         or _choose(context, _pool(context, CODEX))
-        or _external(context, "CODEX_HOME", ".codex/auth.json", credentials.parse_codex_file)
+        or _external(context, CODEX)
     )
     return login and _routed(context, login, CODEX, "HERMES_CODEX_BASE_URL")
 
@@ -69,7 +114,12 @@ def _pool(context: Context, provider: str) -> tuple[Login, ...]:
 
 def _choose(context: Context, pool: Iterable[Login]) -> Login | None:
     """With every login exhausted, the first one's figures are just what the operator wants to see."""
-    return min(pool, key=lambda login: (login.dead, (login.resting_until or 0) > context.now), default=None)
+
+    def unfit(login: Login) -> tuple[bool, bool]:
+        return login.dead, (login.resting_until or 0) > context.now
+
+    logins = sorted(pool, key=unfit)
+    return replace(logins[0], has_spare=any(not any(unfit(each)) for each in logins[1:])) if logins else None
 
 
 def _routed(context: Context, login: Login, provider: str, variable: str) -> Login:
@@ -79,11 +129,15 @@ def _routed(context: Context, login: Login, provider: str, variable: str) -> Log
     return replace(login, base_url=base_url) if base_url else login
 
 
-def _external(context: Context, variable: str, usual: str, parse: Callable[[bytes], Login | None]) -> Login | None:
+def _external(context: Context, provider: str) -> Login | None:
     """The login of Claude Code or the Codex CLI, which Hermes borrows."""
     user = context.environment.get("HOME") or context.environment.get("USERPROFILE")
     if not user or not context.config.flag("auth.adopt_external_logins", True):
         return None
+    listed = map(provider_id, context.settings.of(LimitsSettings).providers or ())
+    if provider not in {*listed, *configured_providers(context)}:
+        return None
+    variable, usual, parse = _OTHER_PROGRAMS[provider]
     file = Path(user, usual)
     if folder := (context.env.get(variable) or context.environment.get(variable, "")).strip():
         file = Path(user, folder.removeprefix("~/"), file.name)

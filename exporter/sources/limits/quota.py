@@ -1,4 +1,4 @@
-"""What a provider says of an account's limits. These are stored, so they hold no secret."""
+"""What a provider says of an account's quotas. These are stored, so they hold no secret."""
 
 from collections.abc import Iterable
 from datetime import UTC
@@ -13,7 +13,7 @@ CLAUDE, CODEX, OPENROUTER = "anthropic", "openai-codex", "openrouter"
 NAMES = {CLAUDE: "Claude", CODEX: "Codex", OPENROUTER: "OpenRouter"}
 """By the id that Hermes has for the provider."""
 
-UNKNOWN_FORM = "a limit came in a form that this release cannot read"
+UNKNOWN_FORM = "a quota came in a form that this release cannot read"
 
 _IDS = {word.lower(): provider for provider, name in NAMES.items() for word in (provider, name)}
 
@@ -25,6 +25,8 @@ class Window(msgspec.Struct, frozen=True):
     scope: str = ""
     """The model that it limits; empty for the whole account."""
     severity: str = ""
+    left_usd: float | None = None
+    """Where it is a limit on money."""
 
 
 class Quota(msgspec.Struct, frozen=True):
@@ -35,10 +37,16 @@ class Quota(msgspec.Struct, frozen=True):
     """Why the figures, or some of them, are missing."""
     credits: float | None = None
     """A balance in the provider's own unit, which is no money."""
+    month_usd: float | None = None
+    """What the key has spent this month."""
+    daily_usd: float | None = None
+    """What the key spends on a day, by the provider's own sums."""
+    unfit_login: str = ""
+    """The checksum of a token whose kind has no figures."""
 
     @property
     def is_empty(self) -> bool:
-        return not self.windows and self.balance_usd is None and self.credits is None
+        return not self.windows and self.balance_usd is self.credits is self.month_usd is None
 
 
 def provider_id(name: str) -> str:

@@ -1,15 +1,16 @@
 """How much of each provider's quota is spent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.model.metrics import Metric
 from exporter.screen import humanize
 from exporter.screen.document import Line, bold, bracketed, joined, line, name
 from exporter.screen.snapshot import OpenIssue, Row
 from exporter.screen.topic import Topic, View
-from exporter.sources.limits import account
+from exporter.sources.limits import account, running_out
 from exporter.sources.limits.account import State
-from exporter.sources.limits.issues import LOGIN_EXPIRING
+from exporter.sources.limits.issues import CREDIT_LOW, LOGIN_EXPIRING, QUOTA_EXHAUSTED
 from exporter.sources.limits.quota import NAMES, UNKNOWN_FORM
 from exporter.sources.providers.screen import gemini_lines
 
@@ -34,7 +35,7 @@ def _summary(views: Sequence[View]) -> Iterator[Line]:
         quotas = (each for provider in _providers(view) for each in _lines(view, provider))
         lines += [line(tag, each) for each in (*quotas, *gemini_lines(view))]
     if lines:
-        yield from (line("🧠 ", bold("Limits used")), *lines)
+        yield from (line("🧠 ", bold("Quota used")), *lines)
 
 
 def _lines(view: View, provider: Row) -> Iterator[Line]:
@@ -68,7 +69,10 @@ def _balance(view: View, provider: Row) -> str | None:
     balance = view.facts.value(account.BALANCE, provider=provider.label("provider"))
     if (count := view.facts.value(account.CREDITS, provider=provider.label("provider"))) is not None:
         return f"{int(count):,} credits left"
-    return None if balance is None else f"${balance:,.2f} of credit left"
+    if balance is not None:
+        return f"${balance:,.2f} of credit left"
+    spent = view.facts.value(account.KEY_SPEND, provider=provider.label("provider"))
+    return None if spent is None else f"${spent:,.2f} spent this month"
 
 
 def _details(view: View) -> Iterator[Line]:
@@ -98,9 +102,20 @@ def _absent(provider: Row) -> Line:
     return line(name(provider.label("name")), bracketed(name(reason)) if reason != "no login" else None)
 
 
-def _time_left(view: View, issue: OpenIssue) -> str | None:
-    expiry = view.facts.value(account.LOGIN_EXPIRY, provider=issue.subject)
-    return f"in {humanize.countdown(expiry - view.now)}" if expiry else None
+def _countdown(metric: Metric, words: str) -> Callable[[View, OpenIssue], str | None]:
+    def figure(view: View, issue: OpenIssue) -> str | None:
+        at = view.facts.value(metric, provider=issue.subject)
+        return words.format(left=humanize.countdown(at - view.now), at=view.at(at)) if at else None
+
+    return figure
 
 
-TOPIC = Topic(details=_details, summary=_summary, figures={LOGIN_EXPIRING: _time_left})
+TOPIC = Topic(
+    details=_details,
+    summary=_summary,
+    figures={
+        LOGIN_EXPIRING: _countdown(account.LOGIN_EXPIRY, "in {left}"),
+        QUOTA_EXHAUSTED: _countdown(running_out.BACK_AT, "resets in {left}, {at}"),
+        CREDIT_LOW: _countdown(running_out.RUNS_OUT_AT, "lasts about {left}"),
+    },
+)

@@ -32,7 +32,9 @@ class LimitSource:
 
 @source_settings("limits")
 class LimitsSettings:
-    providers: tuple[str, ...] | None = optional(v.list_of(v.lower), "Providers to ask; by default all with a login.")
+    providers: tuple[str, ...] | None = optional(
+        v.list_of(v.lower), "Providers to ask; by default those with a login of Hermes' own, or in use."
+    )
     every: float = setting("5m", v.duration(1), "How often a provider is asked.")
-    sources: tuple[LimitSource, ...] = entries(LimitSource, "Local services that report a limit; up to 4.", most=4)
+    sources: tuple[LimitSource, ...] = entries(LimitSource, "Local services that report a quota; up to 4.", most=4)
     api_urls: dict[str, str] = pairs(v.map_of(v.url, v.lower), "Base URL by provider, for a proxy or a stand-in.")

@@ -12,7 +12,7 @@ FALLBACK_IN_USE = warning(
     "`hermes logs errors` says why it fails.",
     recovery="The fallback is no longer in use",
     subject="provider",
-    under=("login_dead", "gemini_daily_limit", "provider_failing"),
+    under=("login_dead", "quota_exhausted", "gemini_daily_limit", "provider_failing"),
 )
 GEMINI_DAILY_LIMIT = warning(
     "gemini_daily_limit",

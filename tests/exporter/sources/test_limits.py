@@ -49,7 +49,7 @@ def home(tmp_path):
 
 
 def block(seen):
-    return seen.screen.partition("🧠 Limits used\n")[2].partition("\n\n")[0].splitlines()
+    return seen.screen.partition("🧠 Quota used\n")[2].partition("\n\n")[0].splitlines()
 
 
 @both_engines
@@ -78,6 +78,8 @@ def test_windows_and_requests_are_those_of_the_engine(engine, providers, home, t
             ]
             for label in (row.label("window") for row in rows)
         ]
+        if provider == "openrouter":
+            usage["windows"][0][2] = NOW + 6.5 * 86400  # the engine leaves the reset out
         assert ours == usage["windows"] != []
         assert value("hermes_limit_provider_info", plan=usage["plan"], state="ok") == 1
     assert f"Credits balance: ${seen.value('hermes_limit_balance_usd'):.2f}" in expected["openrouter"]["details"]
@@ -91,7 +93,7 @@ def test_the_block_shows_the_share_spent_and_the_time_to_each_reset(providers, h
         "Claude 31% (1h5m) · 64% (2d3h)",
         "Claude Opus 12%",
         "⚠️ Codex 94% (40m) · 51% (5d)",
-        "OpenRouter 25%",
+        "OpenRouter 25% (6d12h)",
     ]
     assert "$12.34 of credit left" in seen.screen
     assert seen.issues(source="limits") == set()
@@ -138,7 +140,7 @@ def test_limits_in_an_unknown_shape_are_said_to_be_so_beside_the_known_ones(prov
     providers.answers[CLAUDE]["limits"] = limits
     assert block(providers.watch(home, now=NOW).scrape())[:2] == [
         "Claude 31% (1h5m) · 64% (2d3h)",
-        "❔ Claude: a limit came in a form that this release cannot read",
+        "❔ Claude: a quota came in a form that this release cannot read",
     ]
 
 
@@ -158,13 +160,37 @@ def test_a_weekly_codex_limit_in_first_place_is_named_by_its_length(providers, h
 
 
 @pytest.mark.parametrize(
-    ("refused", "shown"), [("/key", "OpenRouter $12.34 of credit left"), ("/credits", "OpenRouter 25%")]
+    ("refused", "shown"), [("/key", "OpenRouter $12.34 of credit left"), ("/credits", "OpenRouter 25% (6d12h)")]
 )
 def test_either_of_openrouters_two_answers_is_enough(providers, home, refused, shown):
     providers.answers[refused] = Response(403)
     seen = providers.watch(home, now=NOW).scrape()
     assert shown in block(seen)
-    assert "refused with HTTP 403" in seen.screen
+    assert ("refused with HTTP 403" in seen.screen) == (refused == "/key")
+
+
+@pytest.mark.parametrize("answer", [Response(403), {"data": {"total_credits": 0, "total_usage": 0}}])
+def test_an_ordinary_openrouter_key_shows_its_spend_and_no_balance(providers, home, answer):
+    providers.answers["/credits"] = answer
+    providers.answers["/key"] = {"data": {"limit": None, "limit_remaining": None, "usage_monthly": 3.17}}
+    seen = providers.watch(home, now=NOW).scrape()
+    assert "OpenRouter $3.17 spent this month" in block(seen)
+    assert (seen.value("hermes_limit_balance_usd"), seen.issues("limits")) == (None, set())
+    assert seen.value("hermes_limit_provider_info", provider="openrouter", state="ok", reason="") == 1
+
+
+def test_a_setup_token_has_no_figures_and_is_not_asked_about_again(providers, home, tmp_path):
+    error = {"type": "permission_error", "message": "OAuth token does not meet scope requirement user:profile"}
+    providers.answers[CLAUDE] = Response(403, {"type": "error", "error": error})
+    watch = providers.watch(home, now=NOW, state_dir=str(tmp_path / "state"))
+    for _ in range(3):
+        assert "Claude no data: a setup-token login has no figures" in block(watch.scrape())
+        watch.clock.advance(3600)
+        watch = watch.restarted()
+    assert providers.tokens(CLAUDE) == [CLAUDE_TOKEN]
+    providers.answers = usual_answers()
+    (home / ".env").write_text("ANTHROPIC_TOKEN=sk-ant-oat-full")
+    assert watch.scrape().value(USED, provider="anthropic", window="Current week") == 0.64
 
 
 def test_a_provider_is_asked_once_per_interval_even_after_a_failure_or_a_restart(providers, home, tmp_path):

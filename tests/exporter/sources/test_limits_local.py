@@ -73,7 +73,7 @@ def test_an_answer_shows_in_its_own_order_however_it_was_saved(source, watch, sa
         ({"windows": [{"used_percent": 101}]}, "used_percent in the answer is not from 0 to 100"),
         ({"windows": [{"resets_at": "01/02/2027"}]}, "resets_at in the answer is not an ISO time or an epoch"),
         ({"windows": [{"used_percent": 1}] * 7}, "the answer is over the limit of 6 windows"),
-        ({"windows": []}, "no limit reported"),
+        ({"windows": []}, "no quota reported"),
         ({"fetched_at": iso(NOW - 2 * EVERY - 1)}, "figures too old"),
         ({"padding": "x" * 65536}, "the answer is over the 64 KB limit"),
     ],

@@ -16,12 +16,13 @@ from tests.support.scraping import Watch
 from tests.support.spoiling import spoiled
 
 CLAUDE, CODEX = "/api/oauth/usage", "/api/codex/usage"
+ON_CLAUDE = "model: {provider: anthropic}"
 FAR_MS = 4_000_000_000_000
 
 
 @pytest.fixture
 def home(tmp_path):
-    write(tmp_path / "hermes" / "config.yaml", "{}")
+    write(tmp_path / "hermes" / "config.yaml", ON_CLAUDE)
     return tmp_path / "hermes"
 
 
@@ -76,6 +77,7 @@ def test_the_claude_token_is_the_one_that_the_engine_picks(engine, providers, tm
         write(home / "hermes-agent" / "install-stamp.json", {"baseVersion": "0.20.3"})  # the code must beat it
         (home / "hermes-agent" / "agent").symlink_to(next(engine.python.parents[1].glob("lib/*/site-packages/agent")))
         write(home / ".env", "")
+        write(home / "config.yaml", ON_CLAUDE)
         for place in places.split():
             CLAUDE_PLACES[place](home, user)
         providers.watch(home, now=NOW).scrape()
@@ -109,6 +111,7 @@ def test_expired_logins_are_idle_untouched_and_never_sent_or_shown(providers, us
     expired = {"access_token": jwt(past), "refresh_token": "refresh-mine"}
     write(home / "auth.json", {"providers": {"openai-codex": {"tokens": expired}}})
     write(home / ".env", f"OPENROUTER_API_KEY={OPENROUTER_KEY}")
+    write(home / "config.yaml", ON_CLAUDE)
     claude_code_login(user_home, past * 1000)
     urls = dict.fromkeys(("claude", "codex", "openrouter"), providers.url)
     write(user_home / "settings.yaml", {"exporter": {"disabled": ["release"], "limits": {"api_urls": urls}}})
@@ -145,14 +148,31 @@ def test_an_idle_login_shows_no_figure_until_hermes_renews_it(providers, home):
     assert providers.requests[0].headers["ChatGPT-Account-ID"] == "acct-1"
 
 
-@pytest.mark.parametrize(("adopt", "asked"), [("{}", 2), ("auth: {adopt_external_logins: false}", 0)])
-def test_other_programs_logins_are_used_unless_hermes_is_told_not_to(providers, home, adopt, asked):
+@pytest.mark.parametrize(
+    ("config", "listed", "asked"),
+    [
+        ("{}", None, []),
+        ("model: {provider: custom, default: claude-sonnet-4-5}", None, []),
+        (ON_CLAUDE, None, [CLAUDE]),
+        (f"{ON_CLAUDE}\nauth: {{adopt_external_logins: false}}", None, []),
+        ("fallback_providers: [{provider: openai-codex, model: m}]", None, [CODEX]),
+        ("auxiliary: {vision: {provider: codex}}\ndelegation: {provider: Claude}", None, [CODEX, CLAUDE]),
+        ("{}", ["codex"], [CODEX]),
+    ],
+)
+def test_another_programs_login_is_used_only_for_a_provider_in_use_or_listed(providers, home, config, listed, asked):
     claude_code_login(home.parent)
     write(home.parent / ".codex" / "auth.json", {"tokens": {"access_token": CODEX_TOKEN}})
-    write(home / "config.yaml", adopt)
+    write(home / "config.yaml", config)
+    seen = providers.watch(home, now=NOW, limits={"providers": listed} if listed else {}).scrape()
+    assert sorted(each.path for each in providers.requests) == asked
+    assert ("Claude (Max)" in seen.screen) == (CLAUDE in asked)
+
+
+def test_the_file_of_a_program_that_hermes_does_not_use_is_not_even_read(providers, home):
+    write(home.parent / ".codex" / "auth.json", "damaged")
     seen = providers.watch(home, now=NOW).scrape()
-    assert len(providers.requests) == asked
-    assert ("Claude (Max)" in seen.screen) == bool(asked)
+    assert seen.value("hermes_limit_provider_info", provider="openai-codex", state="not_configured") == 1
 
 
 @pytest.mark.parametrize(
