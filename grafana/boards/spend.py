@@ -1,6 +1,6 @@
 from exporter.probes.providers import failures
 from exporter.sources import usage
-from exporter.sources.limits import account
+from exporter.sources.limits import account, running_out
 from exporter.sources.providers import gemini
 from exporter.sources.usage import budget
 from grafana import looks
@@ -12,7 +12,7 @@ from grafana.tables import Column, table
 _WINDOW = "{{provider}} {{window}} {{scope}} ({{profile}})"
 
 LIMITS_USED = bars(
-    "Limits used",
+    "Quota used",
     "The share that is spent, by each provider's own figure.",
     {_WINDOW: of(account.USED)},
     looks.SHARE_USED,
@@ -97,12 +97,12 @@ _WORK = [
     ),
 ]
 _LIMIT_HISTORY = graph(
-    "Limits over time", "Each window falls to zero at its reset.", {_WINDOW: of(account.USED)}, looks.SHARE_USED
+    "Quotas over time", "Each window falls to zero at its reset.", {_WINDOW: of(account.USED)}, looks.SHARE_USED
 )
 _LIMIT_TABLES = [
     table(
         "Resets",
-        "When each limit starts afresh.",
+        "When each quota starts afresh.",
         of(account.USED),
         {"profile": "Profile", "provider": "Provider", "window": "Window", "scope": "Scope"},
         [Column("Used", of(account.USED), looks.SHARE_USED), Column("Resets", instant(of(account.RESET)), looks.WHEN)],
@@ -118,6 +118,7 @@ _LIMIT_TABLES = [
             Column("Fetched", instant(of(account.FETCHED)), looks.WHEN),
             Column("Credit", of(account.BALANCE), looks.DOLLARS, blank="-"),
             Column("Credits", of(account.CREDITS), looks.COUNT, blank="-"),
+            Column("Runs out", instant(of(running_out.RUNS_OUT_AT)), looks.WHEN, blank="-"),
             Column("Login ends", instant(of(account.LOGIN_EXPIRY)), looks.WHEN, blank="-"),
         ],
         key=("profile", "provider"),
@@ -139,11 +140,11 @@ _REFUSALS = [
 
 BOARD = Board(
     "hermes-spend",
-    "Spend and limits",
-    "What the agent costs, and how much of each provider's limit is spent.",
+    "Spend and quotas",
+    "What the agent costs, and how much of each provider's quota is spent.",
     {
         "Spend": [_TOTALS, _COST, _TOKENS, _WORK],
-        "Limits": [[LIMITS_USED, _LIMIT_HISTORY], _LIMIT_TABLES, _REFUSALS],
+        "Quotas": [[LIMITS_USED, _LIMIT_HISTORY], _LIMIT_TABLES, _REFUSALS],
     },
     since="7d",
 )

@@ -100,7 +100,7 @@ def crash(*_):
 def test_a_topic_that_crashes_costs_only_its_own_words(samples, hook, monkeypatch):
     monkeypatch.setitem(all_topics(), "cron", replace(all_topics()["cron"], **{hook: crash}))
     screen = as_text(compose(Snapshot((assemble("local", samples, NOW),), NOW), SETTINGS))
-    assert "Cron run failed" in screen and "Limits used" in screen and "✓ Cron" not in screen, screen
+    assert "Cron run failed" in screen and "Quota used" in screen and "✓ Cron" not in screen, screen
     assert ("could not be shown" in screen) == (hook in ("details", "checks", "summary")), screen
 
 
