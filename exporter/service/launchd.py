@@ -6,6 +6,10 @@ from pathlib import Path
 from exporter.service.job import BAD_SETTINGS, Printout, ServiceJob
 
 FOLDER = "~/Library/LaunchAgents"
+LOCAL_NETWORK = (
+    "macOS lets a terminal reach the local network, but a service only once you allow it: "
+    "see System Settings > Privacy & Security > Local Network"
+)
 # launchd has no file of variables.
 _WITH_SECRETS = ("/bin/sh", "-c", 'set -a && . "$0" && exec "$@"')
 # It tells only success from failure, so bad settings must look like the one and every other end like the other.
@@ -21,7 +25,8 @@ def label_of(name: str) -> str:
     return f"local.{name}"
 
 
-def agent(job: ServiceJob) -> Printout:
+def agent(job: ServiceJob, domain: str = "gui") -> Printout:
+    """One domain alone takes it: one that both took would run twice."""
     label = label_of(job.name)
     log = str(Path.home() / "Library" / "Logs" / f"{job.name}.log")
     loader = (*_WITH_SECRETS, str(job.secrets_file)) if job.secrets else ()
@@ -30,6 +35,7 @@ def agent(job: ServiceJob) -> Printout:
         "ProgramArguments": [*loader, *(() if job.every else _UNTIL_BAD_SETTINGS), *job.command],
         "EnvironmentVariables": dict(job.environment),
         "RunAtLoad": True,
+        **({"LimitLoadToSessionType": "Background"} if domain == "user" else {}),
         **({"StartInterval": job.every} if job.every else {"KeepAlive": {"SuccessfulExit": False}}),
         "StandardOutPath": log,
         "StandardErrorPath": log,
@@ -37,7 +43,7 @@ def agent(job: ServiceJob) -> Printout:
     file = f"{FOLDER}/{label}.plist"
     steps = [
         f"Save this as {file} (mkdir -p {FOLDER})",
-        f"launchctl bootstrap gui/$(id -u) {file}    # it runs while you are logged in",
+        f"launchctl bootstrap {domain}/$(id -u) {file}    # it runs while you are logged in",
         f"tail -f ~/Library/Logs/{job.name}.log",
     ]
     return Printout(plistlib.dumps(plist, sort_keys=False).decode().rstrip(), steps)

@@ -10,11 +10,12 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 from xml.parsers.expat import ExpatError
 
 from exporter.base.errors import SetupError
 from exporter.service import launchd, systemd
-from exporter.service.job import ServiceJob
+from exporter.service.job import Printout, ServiceJob
 
 _DEADLINE = 120
 
@@ -41,7 +42,10 @@ class Manager(ABC):
         """Where a job of this name has its files. The first says what runs."""
 
     @abstractmethod
-    def render(self, job: ServiceJob) -> str: ...
+    def printout(self, job: ServiceJob) -> Printout: ...
+
+    def render(self, job: ServiceJob) -> str:
+        return self.printout(job).file + "\n"
 
     @abstractmethod
     def words(self, file: Path) -> list[str]:
@@ -62,7 +66,7 @@ class Manager(ABC):
 
     @abstractmethod
     def gateway_restart(self, home: Path) -> list[str] | None:
-        """The command, if `hermes gateway install` made a job for this home."""
+        """The command, if `hermes gateway install` made a job for this home. It holds for this moment alone."""
 
     def outlive_login(self) -> str | None:
         """What stands in the way, if anything."""
@@ -83,8 +87,8 @@ class Systemd(Manager):
     def files(self, name: str) -> list[Path]:
         return [self._folder / f"{name}.{kind}" for kind in ("service", "timer")]
 
-    def render(self, job: ServiceJob) -> str:
-        return systemd.service(job).file + "\n"
+    def printout(self, job: ServiceJob) -> Printout:
+        return systemd.service(job)
 
     def words(self, file: Path) -> list[str]:
         try:
@@ -125,30 +129,29 @@ class Systemd(Manager):
 
 
 class Launchd(Manager):
+    """A user has the domain `user/UID` once logged in at all, and `gui/UID` too while logged in at the screen."""
+
     def __init__(self) -> None:
         self._folder = Path(launchd.FOLDER).expanduser()
-        self._domain = f"gui/{os.getuid()}"
+        self._gui, self._user = f"gui/{os.getuid()}", f"user/{os.getuid()}"
 
     def is_running(self) -> bool:
-        return succeeds("launchctl", "print", self._domain)
+        return _exists(self._gui) or _exists(self._user)
 
     def files(self, name: str) -> list[Path]:
         return [self._folder / f"{launchd.label_of(name)}.plist"]
 
-    def render(self, job: ServiceJob) -> str:
-        return launchd.agent(job).file + "\n"
+    def printout(self, job: ServiceJob) -> Printout:
+        return launchd.agent(job, "user" if not _exists(self._gui) and _exists(self._user) else "gui")
 
     def words(self, file: Path) -> list[str]:
-        try:
-            plist = plistlib.loads(file.read_bytes())
-            variables = plist.get("EnvironmentVariables", {})
-            return [*plist["ProgramArguments"], *(f"{name}={value}" for name, value in variables.items())]
-        except (OSError, ValueError, KeyError, ExpatError):
-            return []
+        plist = _read_plist(file)
+        variables = plist.get("EnvironmentVariables", {})
+        return [*plist.get("ProgramArguments", ()), *(f"{name}={value}" for name, value in variables.items())]
 
     def restart(self, name: str) -> None:
         self._unload(name)
-        _must("launchctl", "bootstrap", self._domain, str(self.files(name)[0]))
+        _must("launchctl", *self._bootstrap(self.files(name)[0]))
 
     def has_given_up(self, name: str) -> bool:
         return False  # it tells that only in text that Apple says not to parse
@@ -161,14 +164,38 @@ class Launchd(Manager):
         return f"tail ~/Library/Logs/{name}.log"
 
     def gateway_restart(self, home: Path) -> list[str] | None:
-        agent = self._of_home(self._folder.glob("ai.hermes.gateway*.plist"), home)
-        return ["/bin/launchctl", "kickstart", "-k", f"{self._domain}/{agent.stem}"] if agent else None
+        if (agent := self._of_home(self._folder.glob("ai.hermes.gateway*.plist"), home)) is None:
+            return None
+        # `hermes gateway stop` unloads the job, and `kickstart` finds only one that is loaded.
+        loaded = self._loaded(agent.stem)
+        return ["/bin/launchctl", *(("kickstart", "-k", loaded[0]) if loaded else self._bootstrap(agent))]
+
+    def _loaded(self, label: str) -> list[str]:
+        return list(filter(_exists, (f"{domain}/{label}" for domain in (self._gui, self._user))))
+
+    def _bootstrap(self, file: Path) -> tuple[str, ...]:
+        sessions = _read_plist(file).get("LimitLoadToSessionType", "Aqua")
+        is_for_gui = "Background" not in sessions or ("Aqua" in sessions and _exists(self._gui))
+        return "bootstrap", self._gui if is_for_gui else self._user, str(file)
 
     def _unload(self, name: str) -> None:
-        target = f"{self._domain}/{launchd.label_of(name)}"
-        succeeds("launchctl", "bootout", target)
+        label = launchd.label_of(name)
+        for target in self._loaded(label):
+            succeeds("launchctl", "bootout", target)
         # It returns before the job has ended, and until then refuses to load it again.
-        wait_until(lambda: not succeeds("launchctl", "print", target), 30)
+        if not wait_until(lambda: not self._loaded(label), 30):
+            raise SetupError(f"launchd does not stop {label}; `launchctl bootout {self._gui}/{label}` shows why")
+
+
+def _exists(target: str) -> bool:
+    return succeeds("launchctl", "print", target)
+
+
+def _read_plist(file: Path) -> dict[str, Any]:
+    try:
+        return dict(plistlib.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError, ExpatError):
+        return {}
 
 
 def machines_manager() -> Manager:

@@ -15,7 +15,8 @@ import psutil
 from dotenv import dotenv_values
 
 FOLDER, UNITS = Path(sys.argv[1]), Path.home() / ".config/systemd/user"
-DOMAIN = f"gui/{os.getuid()}"
+# A file named `ssh` says that nobody is logged in at the screen.
+SESSIONS = {f"user/{os.getuid()}": "Background"} | ({} if (FOLDER / "ssh").exists() else {f"gui/{os.getuid()}": "Aqua"})
 
 
 def process_of(name):
@@ -84,17 +85,30 @@ def systemctl(*words):
 
 
 def launchctl(*words):
+    job = words[-1].replace("/", "-")
+    is_loaded = (FOLDER / f"{job}.pid").exists()
     match words:
         case ["print", target]:
-            sys.exit(target != DOMAIN and not (FOLDER / f"{target.removeprefix(f'{DOMAIN}/')}.pid").exists())
-        case ["bootout", target] if target.startswith(f"{DOMAIN}/"):
-            stop(target.removeprefix(f"{DOMAIN}/"))
-        case ["bootstrap", domain, file] if domain == DOMAIN:
+            sys.exit(0 if target in SESSIONS or is_loaded else 113)
+        case ["bootout", _] if is_loaded:
+            stop(job)
+        case ["kickstart", "-k", _] if is_loaded:
+            stop(job)
+            start_agent(job)
+        case ["bootstrap", domain, file] if domain in SESSIONS:
             plist = plistlib.loads(Path(file).read_bytes())
-            assert not process_of(plist["Label"]), "it is loaded already"
-            start(plist["Label"], plist["ProgramArguments"], plist["EnvironmentVariables"])
+            job = f"{domain}/{plist['Label']}".replace("/", "-")
+            assert SESSIONS[domain] in plist.get("LimitLoadToSessionType", "Aqua"), "it is not for this session"
+            assert not process_of(job), "it is loaded already"
+            (FOLDER / f"{job}.plist").write_bytes(Path(file).read_bytes())
+            start_agent(job)
         case _:
             raise ValueError(words)
+
+
+def start_agent(job):
+    plist = plistlib.loads((FOLDER / f"{job}.plist").read_bytes())
+    start(job, plist["ProgramArguments"], plist["EnvironmentVariables"])
 
 
 try:

@@ -14,8 +14,9 @@ from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import given_flags, setting_flag
 from exporter.hermes.home import find_home
-from exporter.service import launchd, systemd
+from exporter.service import systemd
 from exporter.service.job import DESCRIPTIONS, build_job
+from exporter.service.manager import Launchd
 from exporter.settings.parsing import nearest
 from exporter.sources import all_sources
 
@@ -55,7 +56,7 @@ def command(manager: str, target: str, source: str | None, every: str | None) ->
     seconds = round(duration_of("--every", every or "5m", least=10)) if program == "watchdog" else None
     secrets = secret_variables(settings) if program != "exporter" else ()
     job = build_job(program, given_flags(), settings, secrets, source, seconds)
-    render = launchd.agent if manager == "launchd" else systemd.service if program == target else systemd.timer
+    render = Launchd().printout if manager == "launchd" else systemd.service if program == target else systemd.timer
     file, steps = render(job)
     if job.secrets:
         names = ", ".join(job.secrets)

@@ -226,5 +226,5 @@ def test_the_restart_action_names_the_service_that_the_engine_writes(engine, mac
     machine.write(machine.unit.with_name("hermes-gateway.service"), unit)
     machine.write(Launchd().files("")[0].with_name("ai.hermes.gateway.plist"), plist)
     assert Systemd().gateway_restart(machine.home)[1:] == ["--user", "restart", "hermes-gateway"]
-    assert Launchd().gateway_restart(machine.home)[-1].endswith("/ai.hermes.gateway")
+    assert Launchd().gateway_restart(machine.home)[-1].endswith("/ai.hermes.gateway.plist")
     assert [each.gateway_restart(machine.home / "profiles/work") for each in (Systemd(), Launchd())] == [None, None]

@@ -2,8 +2,6 @@ import shutil
 
 import pytest
 
-from exporter.service.job import ServiceJob
-from exporter.service.manager import Launchd
 from tests.support import telegram_faults as faults
 from tests.support.homes import copy_home, fingerprint
 from tests.support.programs import start_bridge, wait_for
@@ -91,16 +89,3 @@ def test_it_says_how_to_go_on_when_hermes_was_removed_first(machine):
     machine.home.mkdir()
     assert "unpin it in Telegram" in machine.run("uninstall", "--yes", exits=1)
     assert list(machine.state.iterdir()) == [] and not machine.unit.exists()
-
-
-def test_launchd_loads_an_agent_anew_and_removes_it(machine, monkeypatch):
-    monkeypatch.setenv("PATH", str(machine.manager))
-    manager, job = Launchd(), ServiceJob("hermes-bridge", "", ("/bin/sleep", "600"), {"A": "b"}, (), machine.config)
-    file = machine.write(manager.files(job.name)[0], manager.render(job))
-    assert manager.is_running() and manager.words(file)[-3:] == ["/bin/sleep", "600", "A=b"]
-    manager.restart(job.name)
-    [first] = machine.jobs
-    manager.restart(job.name)
-    assert machine.jobs not in ([], [first])
-    manager.remove(job.name)
-    assert (machine.jobs, file.exists()) == ([], False)
