@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 
+from bridge.alertmanager.inbox import INBOX_FORMAT
+from bridge.alertmanager.message import refusal_advice
 from bridge.channels.freshness import Age, current_records, is_watched, judge_ticks, last_run
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import Topic, find_dead_man_topic
@@ -17,7 +19,7 @@ from bridge.settings import Settings
 from exporter.base.clock import DAY, Clock
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
-from exporter.base.store import Problem
+from exporter.base.store import Problem, Stored
 from exporter.collect.local import watched_home
 from exporter.collect.runner import Runner
 from exporter.hermes.home import NoHome, Profile
@@ -105,6 +107,13 @@ def check_bridge(settings: Settings, clock: Clock) -> Iterator[Checkup]:
     else:
         advice = "start its service, or run `hermes-bridge setup` to install one"
         yield Checkup(Level.FAILED, "Bridge", f"none is running with these settings, so nothing is watched; {advice}")
+    yield from _check_relay(settings, clock)
+
+
+def _check_relay(settings: Settings, clock: Clock) -> Iterator[Checkup]:
+    inbox = Stored(bridge_folder(settings) / INBOX_FORMAT.file_name(), INBOX_FORMAT, writable=False).value
+    if advice := refusal_advice(inbox.refused, clock.now(), has_token=bool(settings.bridge.alertmanager.token_file)):
+        yield Checkup(Level.FAILED, "Relay", advice)
 
 
 def check_exporter(settings: Settings, clock: Clock) -> Iterator[Checkup]:

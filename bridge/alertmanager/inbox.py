@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bridge.alertmanager.webhook import Relayed
 from bridge.host.spare_space import save_with_spare_space
-from exporter.base.clock import DAY
+from exporter.base.clock import DAY, MINUTE
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 
@@ -38,8 +38,17 @@ class _Item(msgspec.Struct, frozen=True, omit_defaults=True):
 _ByKey = dict[tuple[str, bool], _Item]
 
 
+class RefusedPost(msgspec.Struct, frozen=True):
+    """The last one since any was taken. Nothing of its text is kept."""
+
+    at: float
+    had_token: bool
+    """Whether the bridge had one to compare with."""
+
+
 class _Items(msgspec.Struct, frozen=True):
     items: tuple[_Item, ...] = ()
+    refused: RefusedPost | None = None
 
 
 INBOX_FORMAT = Format("alertmanager", 1, _Items)
@@ -79,7 +88,19 @@ class Inbox:
                     left_out = 0
                 else:
                     took_all = False
+            self._stored.value = replace(self._stored.value, refused=None)
             return self._store(items.values()) and took_all
+
+    @property
+    def refused(self) -> RefusedPost | None:
+        return self._stored.value.refused
+
+    def note_refusal(self, now: float, *, had_token: bool) -> None:
+        """At most one write a minute, since anyone can post."""
+        with self._changing:
+            if not self.refused or self.refused.had_token != had_token or abs(now - self.refused.at) > MINUTE:
+                self._stored.value = replace(self._stored.value, refused=RefusedPost(now, had_token))
+                self._stored.save()
 
     def next_batch(self, channel: str) -> Batch | None:
         """What fires goes before what is resolved, so that a recovery has a message to reply to."""
@@ -148,7 +169,7 @@ class Inbox:
                 self._store(changed(item) if applies(item) else item for item in self._stored.value.items)
 
     def _store(self, items: Iterable[_Item]) -> bool:
-        self._stored.value = _Items(tuple(items))
+        self._stored.value = replace(self._stored.value, items=tuple(items))
         return save_with_spare_space(self._stored)
 
     def _kept(self, now: float, series_by_id: Mapping[str, str]) -> _ByKey:

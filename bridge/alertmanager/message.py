@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from bridge.alertmanager.inbox import RefusedPost
 from bridge.alertmanager.webhook import Relayed
 from bridge.text.fit import utf16_length
+from exporter.base.clock import DAY
 from exporter.model.issues import Health
 from exporter.screen import humanize
 from exporter.screen.document import Document, Line, Span, Style, bracketed, line, text_of
@@ -27,6 +29,15 @@ def relay_message(alerts: Sequence[Relayed]) -> Document:
         lines.append(line(f"… {left_out:,} more left out; see Alertmanager"))
     worst = Health.CRITICAL if ordered[0].critical else Health.WARNING
     return Document(tuple(lines), health=Health.HEALTHY if ordered[0].resolved else worst)
+
+
+def refusal_advice(refused: RefusedPost | None, now: float, *, has_token: bool) -> str | None:
+    """Alertmanager repeats what still fires, so a day with no refusal means that nothing is being lost."""
+    if refused is None or abs(now - refused.at) > DAY or refused.had_token != has_token:
+        return None
+    if has_token:
+        return "Alerts from Alertmanager are refused; give its webhook the token in `bridge.alertmanager.token_file`"
+    return "Alerts from Alertmanager are refused; set `bridge.alertmanager.token_file`, and give its webhook that token"
 
 
 def _line(alert: Relayed) -> Line:

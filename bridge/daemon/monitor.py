@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from bridge.alertmanager.message import refusal_advice
 from bridge.channels.channel import Channel
 from bridge.channels.freshness import record_tick
 from bridge.channels.interface import Confirmed, Delivery
@@ -189,7 +190,13 @@ class Monitor:
         )
 
     def _banner(self) -> tuple[Line, ...]:
-        return *self.notices, *(self.control.banner() if self.control else ())
+        has_token = bool(self.settings.bridge.alertmanager.token_file)
+        refused = refusal_advice(self.inbox.refused, self.clock.now(), has_token=has_token)
+        return (
+            *self.notices,
+            *([line(f"⚠️ {refused}")] if refused else ()),
+            *(self.control.banner() if self.control else ()),
+        )
 
     def _crashed(self, error: Exception) -> Snapshot:
         """A bug must be loud: a bridge that died of it would leave a calm message standing."""

@@ -8,46 +8,69 @@ from bridge.alertmanager.webhook import BadBody, parse_webhook
 from bridge.daemon.monitor import Monitor
 from exporter.base.addresses import is_loopback
 from exporter.base.files import MB
-from exporter.base.http_server import HEALTHY, Response, Route, Server, refusal
+from exporter.base.http_server import (
+    ANY_HOST,
+    NEEDS_TOKEN,
+    Request,
+    Response,
+    Route,
+    Server,
+    public,
+    refusal,
+    require_token,
+)
 from exporter.model.exposition import CONTENT_TYPE, NO_PROFILE, Exposition
 from exporter.settings.secrets import read_secret
 
 log = logging.getLogger(__name__)
 
-_TOKEN_SETTING = "bridge.alertmanager.token_file"
+_NO_RELAY = refusal(HTTPStatus.FORBIDDEN, "Set `bridge.alertmanager.token_file`, and send its token.")
 
 
 def serve(monitor: Monitor, on_alerts: Callable[[], None]) -> Server:
-    settings = monitor.settings.bridge
-    token_file = settings.alertmanager.token_file
-    token = read_secret(token_file, _TOKEN_SETTING) if token_file else None
-    is_guarded = token is not None or is_loopback(settings.listen.host)
+    listen = monitor.settings.bridge.listen
+    server = Server(listen, "bridge.listen", bridge_routes(monitor, on_alerts), max_body=1 * MB, threads=2)
+    log.info("serving the bridge's own metrics on http://%s/metrics", server.address)
+    return server
 
-    def take_alerts(body: bytes) -> Response:
-        if not is_guarded:
-            return refusal(HTTPStatus.FORBIDDEN, f"Beyond loopback this route needs `{_TOKEN_SETTING}`.")
+
+def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, Route]:
+    settings = monitor.settings.bridge
+    token = read_secret(settings.token_file, "bridge.token_file") if settings.token_file else None
+    relay_file = settings.alertmanager.token_file
+    relay_token = read_secret(relay_file, "bridge.alertmanager.token_file") if relay_file else None
+    if not is_loopback(settings.listen.host):
+        token = token or relay_token
+    require_token(settings.listen, token, "bridge")
+
+    def take_alerts(request: Request) -> Response:
+        is_admitted, now = request.bears(relay_token), monitor.clock.now()
+        turned_away = NEEDS_TOKEN if relay_token else _NO_RELAY
         try:
-            alerts, left_out = parse_webhook(body)
+            alerts, left_out = parse_webhook(request.read_body())
         except BadBody as error:
-            return refusal(HTTPStatus.BAD_REQUEST, f"This is not an Alertmanager webhook: {error}.")
-        saved = monitor.inbox.accept(alerts, left_out, monitor.clock.now())
+            bad_body = refusal(HTTPStatus.BAD_REQUEST, f"This is not an Alertmanager webhook: {error}.")
+            return bad_body if is_admitted else turned_away
+        if not is_admitted:
+            if not request.header("Origin"):  # only a web page sends that, and it is owed no word to the owner
+                monitor.inbox.note_refusal(now, had_token=bool(relay_token))
+            return turned_away
+        saved = monitor.inbox.accept(alerts, left_out, now)
         on_alerts()
         return Response(b"OK\n") if saved else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "Not saved; send it again.")
 
-    def show_screen(_: bytes) -> Response:
-        if not is_loopback(settings.listen.host):
-            return refusal(HTTPStatus.FORBIDDEN, "The screen is served only while `bridge.listen` is on loopback.")
+    def show_screen(request: Request) -> Response:
+        if token and not request.bears(token):
+            return NEEDS_TOKEN
         screen = monitor.plain_screen()
         return Response(screen.encode()) if screen else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No look has ended.")
 
-    routes = {
-        "/screen": Route(show_screen),
-        "/metrics": Route(lambda _: Response(Exposition().render({NO_PROFILE: monitor.samples()}), CONTENT_TYPE)),
-        "/-/healthy": HEALTHY,
-        "/alertmanager": Route(take_alerts, "POST", token),
+    def show_metrics(_: Request) -> Response:
+        return Response(Exposition().render({NO_PROFILE: monitor.samples()}), CONTENT_TYPE)
+
+    return {
+        "/screen": Route(show_screen, hosts=(ANY_HOST,) if token else ()),
+        "/metrics": Route(show_metrics, token=token),
+        "/-/healthy": public(Response(b"OK\n"), token),
+        "/alertmanager": Route(take_alerts, ("POST",), hosts=(ANY_HOST,)),
     }
-    server = Server(settings.listen, "bridge.listen", routes, max_body=1 * MB, threads=2)
-    log.info("serving the bridge's own metrics on http://%s/metrics", server.address)
-    if not is_guarded:
-        log.warning("%s is beyond loopback, so /alertmanager is refused; set %s", server.address, _TOKEN_SETTING)
-    return server

@@ -120,7 +120,7 @@ class ScreenSettings:
 
 @dataclass(frozen=True)
 class AlertmanagerSettings:
-    token_file: Path | None = optional(v.path, "File with the bearer token for `POST /alertmanager`.")
+    token_file: Path | None = optional(v.path, "File with the bearer token for `POST /alertmanager`, which needs one.")
 
 
 @dataclass(frozen=True)
@@ -144,6 +144,7 @@ class BridgeSettings(BridgeAddress, ProgramSettings):
     look_every: float = setting(
         "5s", v.duration(0.2), "Time between looks; a change is shown at once. With Prometheus it is the period."
     )
+    token_file: Path | None = optional(v.path, "File with the bearer token for its `/metrics` and `/screen`.")
     state_dir: Path | None = optional(v.path, "The bridge's state folder; by default one for each thing watched.")
     heartbeat_url: str | None = optional(v.url, "A URL that gets a GET after each confirmed edit.", secret=True)
     dead_man: DeadManSettings = section(DeadManSettings)

@@ -1,17 +1,17 @@
 """The exporter's routes."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import replace
+from functools import lru_cache
 from typing import Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from exporter import __version__
-from exporter.base.addresses import is_loopback
-from exporter.base.http_server import HEALTHY, Response, Route, Server
+from exporter.base.http_server import Response, Route, Server, public, require_token
 from exporter.collect.live_status import StatusReader
 from exporter.model.exposition import CONTENT_TYPE
+from exporter.model.status import Status
 from exporter.sdk.source import Context
 from exporter.settings.schema import ExporterSettings
 from exporter.settings.secrets import read_secret
@@ -36,21 +36,34 @@ class Scraper(Protocol):
 
 def serve(runner: Scraper, settings: ExporterSettings, threads: int = 4) -> Server:
     """Only requests that each have a thread can wait together, and so share a collection."""
-    status = StatusReader(runner.contexts)
-    routes = {
-        "/": Route(lambda _: Response(_LANDING_PAGE, "text/html; charset=utf-8")),
-        "/metrics": Route(lambda _: Response(runner.scrape(), CONTENT_TYPE)),
-        "/status": Route(lambda _: Response(msgspec.json.encode(status.read()), "application/json")),
-        "/-/healthy": HEALTHY,
-    }
-    server = Server(settings.listen, "exporter.listen", guarded(routes, settings), threads=threads)
+    server = Server(settings.listen, "exporter.listen", exporter_routes(runner, settings), threads=threads)
     log.info("serving metrics on http://%s/metrics", server.address)
     return server
 
 
-def guarded(routes: Mapping[str, Route], settings: ExporterSettings) -> dict[str, Route]:
-    """The routes, behind the token that the settings name now."""
+def exporter_routes(runner: Scraper, settings: ExporterSettings) -> dict[str, Route]:
     token = read_secret(settings.token_file, "exporter.token_file") if settings.token_file else None
-    if not token and not is_loopback(settings.listen.host):
-        log.warning("anyone who can reach %s can read the metrics; set exporter.token_file", settings.listen)
-    return {**routes, **{path: replace(routes[path], token=token) for path in ("/metrics", "/status")}}
+    require_token(settings.listen, token, "exporter")
+
+    def show_status(_: object) -> Response:
+        status = _status_reader(runner).read()
+        return Response(msgspec.json.encode(status if token else _without_excerpts(status)), "application/json")
+
+    return {
+        "/": public(Response(_LANDING_PAGE, "text/html; charset=utf-8"), token),
+        "/metrics": Route(lambda _: Response(runner.scrape(), CONTENT_TYPE), token=token),
+        "/status": Route(show_status, token=token),
+        "/-/healthy": public(Response(b"OK\n"), token),
+    }
+
+
+@lru_cache(maxsize=1)
+def _status_reader(runner: Scraper) -> StatusReader:
+    """One for each runner, or each change of the settings would leave a thread behind."""
+    return StatusReader(runner.contexts)
+
+
+def _without_excerpts(status: Status) -> Status:
+    """They are the owner's own words, and every user of the machine can reach loopback."""
+    turns, ended = (tuple(replace(turn, excerpt=None) for turn in each) for each in (status.turns, status.ended))
+    return replace(status, turns=turns, ended=ended)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from exporter.base import heap
 from exporter.base.state_folder import Role
 from exporter.collect.local import open_runner
-from exporter.collect.routes import guarded, serve
+from exporter.collect.routes import exporter_routes, serve
 from exporter.hermes.home import check_profiles
 from exporter.settings.schema import CommonSettings
 
@@ -28,7 +28,7 @@ class Serving:
         fixed = ("listen", "home", "state_dir", *(() if old.state_dir else ("profiles",)))
         kept = {key: getattr(old, key) for key in fixed if getattr(old, key) != getattr(settings.exporter, key)}
         settings = replace(settings, exporter=replace(settings.exporter, **kept))
-        routes = guarded(self._server.routes, settings.exporter)
+        routes = exporter_routes(self._runner, settings.exporter)
         if (settings.exporter, settings.timezone) != (old, self._settings.timezone):
             check_profiles(self._runner.home, settings.exporter.profiles)
             self._runner.reconfigure(settings)

@@ -11,7 +11,7 @@ def test_an_alert_that_expires_and_fires_again_with_the_same_start_rings_again(t
     port, chat = free_port(), telegram.chat
     start = datetime.now(UTC) - timedelta(minutes=5)
     alert = {"labels": {"alertname": "Full"}, "annotations": {"summary": "Only 104857600 bytes free"}}
-    with bridge_on(port, telegram) as bridge, Alertmanager(tmp_path, route_to(port, "unused")) as sender:
+    with bridge_on(port, telegram) as bridge, Alertmanager(tmp_path, route_to(port)) as sender:
         for told in (2, 4):
             end = datetime.now(UTC) + timedelta(seconds=5)
             sender.post_alerts([alert | {"startsAt": start.isoformat(), "endsAt": end.isoformat()}])
@@ -31,7 +31,7 @@ def test_6000_alerts_that_stand_ring_at_no_repeat(telegram, tmp_path):
         return sum(int(line.split()[1].replace(",", "")) if line.startswith("…") else 1 for line in lines)
 
     port, end = free_port(), (datetime.now(UTC) + timedelta(hours=1)).isoformat()
-    with bridge_on(port, telegram) as bridge, Alertmanager(tmp_path, route_to(port, "unused")) as sender:
+    with bridge_on(port, telegram) as bridge, Alertmanager(tmp_path, route_to(port)) as sender:
         sender.post_alerts([{"labels": {"alertname": f"A{n % 4}", "n": str(n)}, "endsAt": end} for n in range(6000)])
         bridge.wait_for(lambda: told() >= 6000, "all of them", timeout=120)
         before = posts()

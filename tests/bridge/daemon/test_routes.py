@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from pathlib import Path
 
 import httpx
 import pytest
@@ -9,10 +10,13 @@ import pytest
 from tests.support import telegram_faults as faults
 from tests.support.homes import small_disk
 from tests.support.loopback import Canned, Response
-from tests.support.programs import free_port, start_bridge
+from tests.support.programs import free_port, run_bridge, start_bridge
 from tests.support.prometheus import Alertmanager, promtool
 
 pytestmark = pytest.mark.slow
+
+RELAY_TOKEN = "open-sesame"
+NO_TOKEN = {"HERMES_BRIDGE_ALERTMANAGER_TOKEN_FILE": None}
 
 
 @contextlib.contextmanager
@@ -20,6 +24,8 @@ def bridge_on(port, telegram, *, host="127.0.0.1", prefix=(), **env):
     """It watches an exporter that is not there, with its own alerts off: every alert in the chat was relayed."""
     own = {"HERMES_BRIDGE_LISTEN": f"{host}:{port}", "HERMES_BRIDGE_ALERTS_ENABLED": "false"}
     own["HERMES_BRIDGE_STATE_DIR"] = "~/state"
+    own["HERMES_BRIDGE_ALERTMANAGER_TOKEN_FILE"] = Path.home() / "relay-token"
+    own["HERMES_BRIDGE_ALERTMANAGER_TOKEN_FILE"].write_text(f"{RELAY_TOKEN}\n")
     arguments = ("run", "--period", "0.3", "--exporter", f"http://127.0.0.1:{free_port()}")
     with start_bridge(*arguments, env=telegram.env | own | env, prefix=prefix) as bridge:
         bridge.wait_for_port(port)
@@ -27,8 +33,8 @@ def bridge_on(port, telegram, *, host="127.0.0.1", prefix=(), **env):
         yield bridge
 
 
-def call(port, path, body=None, token=None):
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
+def call(port, path, body=None, token=RELAY_TOKEN, **headers):
+    headers |= {"Authorization": f"Bearer {token}"} if token else {}
     content = body if isinstance(body, bytes | None) else json.dumps(body)
     method = "GET" if body is None else "POST"
     url = f"http://127.0.0.1:{port}{path}"
@@ -44,24 +50,18 @@ def two_more_ticks(bridge, telegram):
     bridge.wait_for(lambda: telegram.methods.count("editMessageText") >= edits + 2, "two more ticks")
 
 
-def route_to(port, token):
+def route_to(port, token=RELAY_TOKEN):
     hook = {"url": f"http://127.0.0.1:{port}/alertmanager", "http_config": {"authorization": {"credentials": token}}}
     timing = {"group_wait": "200ms", "group_interval": "1s", "repeat_interval": "1s"}
     route = {"receiver": "bridge", "group_by": ["alertname"], **timing}
     return {"route": route, "receivers": [{"name": "bridge", "webhook_configs": [hook]}]}
 
 
-@pytest.fixture
-def guarded(tmp_path):
-    (tmp_path / "token").write_text("open-sesame\n")
-    return {"HERMES_BRIDGE_ALERTMANAGER_TOKEN_FILE": tmp_path / "token"}
-
-
-def test_alerts_of_a_real_alertmanager_arrive_once_each_way_and_within_the_limits(telegram, tmp_path, guarded):
+def test_alerts_of_a_real_alertmanager_arrive_once_each_way_and_within_the_limits(telegram, tmp_path):
     port, chat = free_port(), telegram.chat
     with (
-        bridge_on(port, telegram, **guarded) as bridge,
-        Alertmanager(tmp_path, route_to(port, "open-sesame")) as sender,
+        bridge_on(port, telegram) as bridge,
+        Alertmanager(tmp_path, route_to(port)) as sender,
     ):
         labels = {"alertname": "Down", "instance": "h1", "severity": "critical"}
         sender.post_alerts([{"labels": labels, "annotations": {"summary": "x <b>"}}])
@@ -111,27 +111,60 @@ def test_alerts_accepted_while_telegram_is_down_arrive_after_a_kill_and_a_restar
     assert [message.text for message in telegram.chat.unpinned] == ["🔴 First\n🔴 Second"]
 
 
-def test_a_wrong_token_a_bad_body_and_a_huge_body_are_refused(telegram, guarded):
+def test_a_wrong_token_a_bad_body_and_a_huge_body_are_refused(telegram):
     port = free_port()
-    with bridge_on(port, telegram, **guarded) as bridge:
+    with bridge_on(port, telegram) as bridge:
         for token in (None, "wrong"):
             assert call(port, "/alertmanager", webhook("A"), token).status_code == 401
+        bridge.wait_for(lambda: "refused; give its webhook the token" in telegram.chat.pinned.text, "the notice")
         deep = b'{"x":' + b"[" * 100_000
         for body in (b"", b"<html>", b"\xff", deep, [], {}, {"alerts": [{"status": "odd", "labels": {}}]}):
-            assert call(port, "/alertmanager", body, "open-sesame").status_code == 400, body
-        assert call(port, "/alertmanager", b" " * (2**20 + 1), "open-sesame").status_code == 413
+            assert call(port, "/alertmanager", body).status_code == 400, body
+        assert call(port, "/alertmanager", b" " * (2**20 + 1)).status_code == 413
         assert call(port, "/-/healthy").status_code == 200
         two_more_ticks(bridge, telegram)
     assert telegram.chat.unpinned == []
     assert "Traceback" not in bridge.output
 
 
-def test_without_a_token_the_webhook_is_not_served_beyond_loopback(telegram):
+def test_with_no_token_set_no_post_rings_and_the_message_and_doctor_give_the_fix(telegram, tmp_path):
+    port, chat = free_port(), telegram.chat
+    with Alertmanager(tmp_path, route_to(port)) as sender:
+        with bridge_on(port, telegram, **NO_TOKEN) as bridge:
+            assert call(port, "/alertmanager", webhook("Page"), None, Origin="http://a.example").status_code == 403
+            two_more_ticks(bridge, telegram)
+            assert "Alertmanager" not in chat.pinned.text
+            assert call(port, "/alertmanager", webhook("PRIVATE"), None).status_code == 403
+            sender.post_alerts([{"labels": {"alertname": "PRIVATE"}}])
+            bridge.wait_for(lambda: "refused; set bridge.alertmanager.token_file" in chat.pinned.text.replace("`", ""))
+        env = telegram.env | {"HERMES_BRIDGE_STATE_DIR": "~/state"}
+        doctor = run_bridge("doctor", "--exporter", f"http://127.0.0.1:{free_port()}", env=env).stdout
+        assert "refused; set `bridge.alertmanager.token_file`" in doctor
+        kept = "".join(file.read_text() for file in (Path.home() / "state").glob("*.json"))
+        assert chat.unpinned == [] and "PRIVATE" not in chat.pinned.text + doctor + bridge.output + kept
+
+        with bridge_on(port, telegram) as bridge:
+            bridge.wait_for(lambda: chat.unpinned and "Alertmanager" not in chat.pinned.text, "the alert at last")
+            assert [each.text for each in chat.unpinned] == ["🔴 PRIVATE"]
+
+
+def test_with_no_token_only_loopback_names_are_answered(telegram):
     port = free_port()
-    with bridge_on(port, telegram, host="0.0.0.0") as bridge:
-        assert call(port, "/alertmanager", webhook("A")).status_code == 403
-        assert call(port, "/metrics").status_code == 200
-    assert "set bridge.alertmanager.token_file" in bridge.output
+    with bridge_on(port, telegram):
+        for path in ("/metrics", "/screen", "/-/healthy"):
+            assert call(port, path, token=None, Host=f"localhost:{port}").status_code == 200
+            assert call(port, path, token=None, Host=f"other.example:{port}").status_code == 403
+
+
+def test_beyond_loopback_all_that_tells_of_the_agent_needs_a_token(telegram):
+    port = free_port()
+    done = run_bridge("run", "--exporter", f"http://127.0.0.1:{free_port()}", env={"HERMES_BRIDGE_LISTEN": f":{port}"})
+    assert done.returncode == 2 and "`bridge.token_file`" in done.stderr
+    with bridge_on(port, telegram, host="0.0.0.0"):
+        for path in ("/metrics", "/screen"):
+            assert call(port, path, token=None).status_code == 401
+            assert call(port, path, Host="bridge").status_code == 200
+        assert call(port, "/-/healthy", token=None, Host="bridge").status_code == 200
 
 
 def test_on_a_full_disk_the_webhook_asks_for_a_retry_and_the_alert_arrives_once(telegram, tmp_path):

@@ -1,13 +1,19 @@
 import os
 import signal
 import sys
+import time
+from contextlib import closing
 
 import httpx
 import pexpect
 import pytest
 
+from bridge.demo.scenes import set_stage
+from exporter.base.addresses import Address
+from exporter.base.http_server import Response, Route, Server
+from tests.support.exporters import Served, served_scene
 from tests.support.homes import copy_home
-from tests.support.programs import clean_env, free_port, start_exporter
+from tests.support.programs import clean_env, free_port, run_exporter, start_exporter
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
@@ -54,3 +60,37 @@ def test_a_closed_terminal_ends_a_foreground_run(tmp_path):
         exporter.expect("serving metrics", timeout=60)
         os.dup2(nothing.fileno(), exporter.child_fd)
         wait_for(lambda: not exporter.isalive(), "the end")
+
+
+def test_with_no_token_only_loopback_names_are_answered(tmp_path):
+    own = ("localhost", "LOCALHOST:80", "127.0.0.1:19119", "[::1]:19119", "[::1]")
+    foreign = ("other.example", "localhost.other.example:19119", "127.0.0.1.other.example", "192.0.2.1")
+    with served_scene(tmp_path) as exporter, httpx.Client(base_url=f"http://{exporter.address}", timeout=60) as client:
+        for path in ("/", "/metrics", "/status", "/-/healthy"):
+            answers = [client.get(path, headers={"Host": host}).status_code for host in own + foreign]
+            assert answers == [200] * len(own) + [403] * len(foreign), path
+
+
+def test_beyond_loopback_it_does_not_start_without_a_token(tmp_path):
+    done = run_exporter("--listen", f"0.0.0.0:{free_port()}", "--home", copy_home("gateway-0.22.2", tmp_path))
+    assert done.returncode == 2 and "`exporter.token_file`" in done.stderr
+
+
+@pytest.mark.parametrize("has_token", [False, True])
+def test_excerpts_are_served_only_for_a_token(tmp_path, has_token):
+    stage = set_stage(tmp_path / "stage", int(time.time()), "busy")
+    with stage.edit(next(stage.home.glob("plugins/*/status/process-*.json")).relative_to(stage.home)) as file:
+        for turn in file["turns"]:
+            turn |= {"excerpt": "my own words", "discord_thread_id": "5"}
+    (tmp_path / "token").write_text("open-sesame")
+    with closing(Served(stage.runner(), **({"token_file": str(tmp_path / "token")} if has_token else {}))) as exporter:
+        answer = httpx.get(f"http://{exporter.address}/status", headers={"Authorization": "Bearer open-sesame"})
+    assert answer.json()["turns"] and ("my own words" in answer.text) == has_token
+
+
+def test_a_closed_server_frees_its_port_and_hangs_up_on_those_who_stayed():
+    address = Address("127.0.0.1", free_port())
+    with httpx.Client(base_url=f"http://{address}") as client:
+        for word in (b"old", b"new"):
+            with Server(address, "test", {"/a/*": Route(lambda _, word=word: Response(word))}):
+                assert client.get("/a/b").content == word
