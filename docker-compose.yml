@@ -48,6 +48,7 @@ services:
       - *home
       - ./deploy/hermes-exporter:/etc/hermes-exporter:ro
       - exporter-state:/var/lib/hermes-exporter
+    secrets: [metrics-token]
     ports: ["127.0.0.1:${EXPORTER_PORT:-19119}:19119"]
     healthcheck:
       <<: *healthcheck
@@ -75,7 +76,8 @@ services:
       - ./deploy/hermes-exporter:/etc/hermes-exporter:ro
       - ./deploy/secrets/channels:/run/channels:ro
       - bridge-state:/var/lib/hermes-exporter
-    secrets: [alertmanager-token]
+    secrets: [alertmanager-token, metrics-token]
+    ports: ["127.0.0.1:${BRIDGE_PORT:-19120}:19120"]
     depends_on:
       # Waits, so that the first screen is not red; starts anyway, to report an exporter that never comes up.
       exporter: {condition: service_healthy, required: false}
@@ -96,6 +98,7 @@ services:
     volumes:
       - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus-data:/prometheus
+    secrets: [alertmanager-password, metrics-token]
     ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
     healthcheck:
       <<: *healthcheck
@@ -108,15 +111,22 @@ services:
       - --config.file=/etc/alertmanager/alertmanager.yml
       - --storage.path=/alertmanager
       - --web.listen-address=0.0.0.0:9093
+      # Whoever can post an alert here can make the phone ring.
+      - --web.config.file=/run/secrets/alertmanager-login
       - --cluster.listen-address=
     volumes:
       - ./deploy/alertmanager:/etc/alertmanager:ro
       - alertmanager-data:/alertmanager
-    secrets: [alertmanager-token]
+    secrets: [alertmanager-login, alertmanager-password, alertmanager-token]
     ports: ["127.0.0.1:${ALERTMANAGER_PORT:-9093}:9093"]
     healthcheck:
       <<: *healthcheck
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9093/-/ready"]
+      test:
+        - CMD
+        - amtool
+        - --alertmanager.url=http://127.0.0.1:9093
+        - --http.config.file=/etc/alertmanager/amtool.yml
+        - config
 
   grafana:
     <<: *service
@@ -138,8 +148,11 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
 
 secrets:
+  alertmanager-login: {file: ./deploy/secrets/alertmanager-login}
+  alertmanager-password: {file: ./deploy/secrets/alertmanager-password}
   alertmanager-token: {file: ./deploy/secrets/alertmanager-token}
   grafana-password: {file: ./deploy/secrets/grafana-password}
+  metrics-token: {file: ./deploy/secrets/metrics-token}
 
 volumes:
   exporter-state:

@@ -76,6 +76,23 @@ make_secret() {
     chmod 644 "$1"
 }
 
+# Alertmanager takes a password only as a bcrypt hash. macOS has htpasswd for that, and Linux has Perl.
+make_login() {
+    [ ! -d "$2" ] || rmdir "$2"
+    if command -v htpasswd >/dev/null; then
+        hash=$(htpasswd -niB "" <"$1" | tr -d ':\n')
+    else
+        salt=$(od -An -N11 -tx1 /dev/urandom | tr -d ' \n')
+        # shellcheck disable=SC2016 # these are Perl's variables
+        hash=$(perl -e 'chomp($_ = <STDIN>); print crypt($_, q($2b$05$) . shift)' "$salt" <"$1" 2>/dev/null || true)
+    fi
+    case $hash in
+    \$2*) printf 'basic_auth_users:\n  admin: %s\n' "$hash" >"$2" ;;
+    *) fail "cannot hash Alertmanager's password; install htpasswd (apache2-utils or httpd-tools), and run this again" ;;
+    esac
+    chmod 644 "$2"
+}
+
 case "$*" in
 "") use_hermes_bot="" ;;
 --use-hermes-bot) use_hermes_bot=true ;;
@@ -94,10 +111,12 @@ cd "$root"
 mkdir -p deploy/secrets/channels
 chmod 700 deploy/secrets
 chmod 755 deploy/secrets/channels
-make_secret deploy/secrets/alertmanager-token
-make_secret deploy/secrets/grafana-password
+for secret in alertmanager-password alertmanager-token grafana-password metrics-token; do
+    make_secret "deploy/secrets/$secret"
+done
+make_login deploy/secrets/alertmanager-password deploy/secrets/alertmanager-login
 # A checkout made under a strict umask would hide these from the containers.
 chmod -R a+rX deploy/alertmanager deploy/hermes-exporter deploy/prometheus grafana/json grafana/provisioning
 
 echo "Now run: docker compose up -d"
-echo "Grafana's user is admin; its password is in deploy/secrets/grafana-password."
+echo "The user of Grafana and of Alertmanager is admin; their passwords are in deploy/secrets."

@@ -18,6 +18,8 @@ from exporter.settings.secrets import read_secret
 
 log = logging.getLogger(__name__)
 
+_status_reader = lru_cache(maxsize=1)(StatusReader)  # or each change of the settings would leave a thread behind
+
 _LANDING_PAGE = f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>Hermes exporter</title></head>
 <body><h1>Hermes exporter {__version__}</h1><ul>
@@ -44,9 +46,10 @@ def serve(runner: Scraper, settings: ExporterSettings, threads: int = 4) -> Serv
 def exporter_routes(runner: Scraper, settings: ExporterSettings) -> dict[str, Route]:
     token = read_secret(settings.token_file, "exporter.token_file") if settings.token_file else None
     require_token(settings.listen, token, "exporter")
+    reader = _status_reader(runner.contexts)
 
     def show_status(_: object) -> Response:
-        status = _status_reader(runner).read()
+        status = reader.read()
         return Response(msgspec.json.encode(status if token else _without_excerpts(status)), "application/json")
 
     return {
@@ -55,12 +58,6 @@ def exporter_routes(runner: Scraper, settings: ExporterSettings) -> dict[str, Ro
         "/status": Route(show_status, token=token),
         "/-/healthy": public(Response(b"OK\n"), token),
     }
-
-
-@lru_cache(maxsize=1)
-def _status_reader(runner: Scraper) -> StatusReader:
-    """One for each runner, or each change of the settings would leave a thread behind."""
-    return StatusReader(runner.contexts)
 
 
 def _without_excerpts(status: Status) -> Status:
