@@ -1,13 +1,17 @@
 """The bridge's own routes."""
 
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from http import HTTPStatus
+from pathlib import Path
 
 from bridge.alertmanager.webhook import BadBody, parse_webhook
 from bridge.daemon.monitor import Monitor
 from exporter.base.addresses import is_loopback
-from exporter.base.files import MB
+from exporter.base.errors import SetupError, Unknown
+from exporter.base.files import MB, read_bytes
 from exporter.base.http_server import (
     ANY_HOST,
     NEEDS_TOKEN,
@@ -19,7 +23,10 @@ from exporter.base.http_server import (
     refusal,
     require_token,
 )
+from exporter.hermes.home import find_home
 from exporter.model.exposition import CONTENT_TYPE, NO_PROFILE, Exposition
+from exporter.plugin.record import TOKEN_FILE
+from exporter.probes.plugin.files import plugin_folder
 from exporter.settings.secrets import read_secret
 
 log = logging.getLogger(__name__)
@@ -60,7 +67,7 @@ def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, 
         return Response(b"OK\n") if saved else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "Not saved; send it again.")
 
     def show_screen(request: Request) -> Response:
-        if token and not request.bears(token):
+        if token and not any(map(request.bears, (token, *_plugin_tokens(monitor.settings.exporter.home)))):
             return NEEDS_TOKEN
         screen = monitor.plain_screen()
         return Response(screen.encode()) if screen else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No look has ended.")
@@ -74,3 +81,10 @@ def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, 
         "/-/healthy": public(Response(b"OK\n"), token),
         "/alertmanager": Route(take_alerts, ("POST",), hosts=(ANY_HOST,)),
     }
+
+
+def _plugin_tokens(home: Path | None) -> Iterator[str]:
+    """The plugin's `/health` knows none of our settings, so it shows instead that it can read the home."""
+    with suppress(SetupError, Unknown):
+        for profile in find_home(home, os.environ).profiles():
+            yield (read_bytes(plugin_folder(profile.path) / TOKEN_FILE, MB) or b"").decode(errors="replace").strip()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import secrets
 import shlex
 import shutil
 import subprocess
@@ -91,12 +92,13 @@ def _copy(folder: Path, options: record.Options) -> None:
     source = resources.files("exporter.plugin")
     files = {entry.name: entry.read_bytes() for entry in source.iterdir() if entry.name.endswith(".py")}
     files[record.OPTIONS_FILE] = json.dumps({"version": record.VERSION, **vars(options)}).encode()
+    files[record.TOKEN_FILE] = secrets.token_hex(24).encode()
     # Last, since it is what makes the folder a plugin.
     files[_MANIFEST] = source.joinpath(_MANIFEST).read_bytes() + f'version: "{__version__}"\n'.encode()
     made = [path for path in (folder.parent, folder) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        write_atomically(folder / name, content, 0o644)
+        write_atomically(folder / name, content, 0o600 if name == record.TOKEN_FILE else 0o644)
     for left_over in {path.name for path in folder.glob("*.py")} - files.keys():
         (folder / left_over).unlink()
     if not _is_ours(profile := folder.parent.parent) and os.geteuid() == 0:

@@ -27,7 +27,8 @@ def attach(ctx: Any, folder: Path) -> None:
     for hook, callback in (*callbacks.items(), ("on_session_finalize", _finalizer(reporter))):
         with contextlib.suppress(Exception):
             ctx.register_hook(hook, callback)
-    ctx.register_command(health.NAME, health.command(reporter.options.bridge), health.DESCRIPTION)
+    command = health.command(reporter.options.bridge, folder / record.TOKEN_FILE)
+    ctx.register_command(health.NAME, command, health.DESCRIPTION)
 
 
 def _reporter(folder: Path) -> Reporter:

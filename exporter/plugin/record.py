@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 NAME = "hermes-exporter"
 VERSION = 1
 OPTIONS_FILE = "options.json"
+TOKEN_FILE = "health-token"
+"""Made at the install. It opens `/screen`, and nothing else, of a bridge that can read it."""
 STATUS_FOLDER = "status"
 PROCESS_PREFIX = "process-"
 RETIRED_FILE = "retired.json"
