@@ -9,8 +9,8 @@ from bridge.alerts.ledger import Entry
 from bridge.alerts.message import alert_message
 from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.targets import firing
-from bridge.control.buttons import Keyboards
-from bridge.control.record import CONTROL_FORMAT
+from bridge.control.buttons import CONTROL_FORMAT, Keyboards, action_rows, lead_with_action
+from bridge.control.commands import alert_rows
 from bridge.demo.show import demo_snapshot
 from bridge.model.observation import Observation
 from bridge.settings import settings_from
@@ -58,7 +58,8 @@ def picture() -> str:
     news = [Notification(Change.BEGAN, Entry(issue, began_at=issue.since or _NOW)) for issue in issues]
     alert = alert_message(news, Observation(snapshot), _NOW + settings.bridge.alerts.after, settings, None)
     keyboards = Keyboards(Stored(None, CONTROL_FORMAT, writable=False))
-    return draw(keyboards.on_alert(alert, issues, settings.bridge.actions))
+    alert = replace(alert, lines=lead_with_action(alert.lines, {"gateway_down"}, settings.bridge.actions))
+    return draw(keyboards.offer(alert, [*alert_rows(issues), *action_rows(issues, settings.bridge.actions)]))
 
 
 if __name__ == "__main__":

@@ -1,19 +1,25 @@
 """The owner's actions: asked for, confirmed, run once, and followed up."""
 
 import asyncio
+import contextlib
 import logging
+import os
+import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bridge.channels.telegram.account import Place
-from bridge.control.buttons import Keyboards, label_of
+from bridge.control.buttons import Choice, ControlRecord, Keyboards, Question, Run, label_of
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
-from bridge.control.execute import execute
-from bridge.control.record import Choice, ControlRecord, Question, Run
 from bridge.control.request import Answer, Monitoring, Request, who
+from bridge.host import time_limit
+from bridge.host.children import child
 from bridge.host.spare_space import save_with_spare_space
 from bridge.model.observation import Absence, Observation
+from bridge.screen.compose import views_of
 from bridge.screen.describe import describe, good_news, with_subject
-from bridge.settings import Settings
+from bridge.screen.topics import all_topics
+from bridge.settings import Action, Settings
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.store import Stored
@@ -21,7 +27,6 @@ from exporter.screen import humanize
 from exporter.screen.document import Document, Line, line, name
 from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.settings.parsing import nearest
-from exporter.sources import agent, cron_history, gateway
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +34,9 @@ _TO_TAKE_EFFECT = 2 * MINUTE
 _MOST_FOLLOWED = 5
 _ENDED = "✅ The issue has ended: "
 _UNKNOWN = "the result is unknown, since the bridge stopped meanwhile. It was not run again"
+# What may pass, since no list of secrets is ever complete. `systemctl --user` needs the session's bus.
+_INHERITED = {"PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "HERMES_HOME", "DBUS_SESSION_BUS_ADDRESS"}
+_AFTER_OUR_OWN = 2.0
 
 
 class Actions:
@@ -64,7 +72,7 @@ class Actions:
             rows = [{self._label(each): Choice("do", each)} for each in self._actions]
             return self._keyboards.offer(Document((line("What should be done?"),)), rows)
         action_name = self._known(request.words.lower())
-        warnings = _under_way(await self._monitoring.fresh())
+        warnings = _under_way(await self._monitoring.fresh(), request.settings)
         asked = Document((line(name(self._label(action_name).rstrip("?.")), "?"), *warnings))
         question = Question(request.sender.user, self._clock.now())
         confirm, cancel = Choice("confirm", action_name, question=question), Choice("cancel", question=question)
@@ -124,19 +132,14 @@ class Actions:
         return label_of(action_name, self._actions[action_name])
 
 
-def _under_way(snapshot: Snapshot) -> Iterator[Line]:
+def _under_way(snapshot: Snapshot, settings: Settings) -> Iterator[Line]:
     """What the action may cut short."""
-    turns = jobs = 0.0
-    for installation in snapshot.installations:
-        for facts in (profile.facts for profile in installation.profiles if profile.facts.value(gateway.UP) != 0):
-            reported = sum(row.value for row in facts.rows(agent.RUNNING_TURNS))
-            turns += max(reported, facts.value(gateway.ACTIVE_AGENTS) or 0)
-            jobs += len(facts.rows(cron_history.RUNNING_SINCE))
-    for count, noun in ((turns, "turn"), (jobs, "cron job")):
-        if count:
-            yield line(f"⚠️ {humanize.plural(count, noun)} {'is' if count == 1 else 'are'} running now.")
-    profiles = [profile for installation in snapshot.installations for profile in installation.profiles]
-    if not (turns or jobs) and (not profiles or any(each.facts.value(gateway.UP) is None for each in profiles)):
+    views = [view for installation in snapshot.installations for view in views_of(installation, settings)]
+    told = [dict(sorted(each for topic in all_topics().values() for each in topic.under_way(view))) for view in views]
+    counts = sum(map(Counter, told), Counter[str]())
+    for noun, count in counts.items():
+        yield line(f"⚠️ {humanize.plural(count, noun)} {'is' if count == 1 else 'are'} running now.")
+    if not counts and not (told and all(told)):
         yield line("❔ It is not known whether a turn or a job is running.")
 
 
@@ -159,3 +162,21 @@ def _effect(run: Run, snapshot: Snapshot) -> list[Line] | None:
 
 def _relief(issue: OpenIssue) -> Line:
     return with_subject(news, issue) if (news := good_news(issue)) else describe(issue)
+
+
+async def execute(action: Action, clock: Clock) -> tuple[str, bool]:
+    """The result in words, and whether it is a success. What it started lives on, unless it timed out."""
+    began = clock.monotonic()
+    passed = {key: os.environ[key] for key in os.environ if key in _INHERITED or key.startswith(("LC_", "XDG_"))}
+    try:
+        async with contextlib.AsyncExitStack() as guard, child(*action.command, env=passed) as process:
+            limits = str(process.pid), str(action.timeout + _AFTER_OUR_OWN)
+            with contextlib.suppress(OSError):
+                await guard.enter_async_context(child(sys.executable, "-IS", time_limit.__file__, *limits, env=passed))
+            code = await asyncio.wait_for(process.wait(), action.timeout)
+    except TimeoutError:
+        return f"it timed out after {humanize.duration(action.timeout)}, and was ended", False
+    except OSError as error:
+        return f"it could not be started ({error.strerror})", False
+    ending = f"exit code {code}" if code >= 0 else f"ended by signal {-code}"
+    return f"{ending} after {humanize.duration(clock.monotonic() - began)}", code == 0

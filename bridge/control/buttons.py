@@ -1,21 +1,67 @@
-"""Buttons. Their data is a random word that means nothing until it is looked up here."""
+"""Buttons, and what else outlasts a restart. Their data is a random word that means nothing until it is looked up."""
 
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bridge.control.record import Choice, ControlRecord
+import msgspec
+
 from bridge.host.spare_space import save_with_spare_space
 from bridge.settings import Action
 from exporter.base.clean import clean
 from exporter.base.clock import DAY
-from exporter.base.store import Stored
+from exporter.base.store import Format, Stored
 from exporter.screen.document import Button, Buttons, Document, Line, bold, line, text_of
 from exporter.screen.snapshot import IssueKey, OpenIssue
 
+
+class Question(msgspec.Struct, frozen=True):
+    user: int
+    asked_at: float
+
+
+class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a button stands for."""
+
+    command: str
+    words: str = ""
+    issues: tuple[IssueKey, ...] = ()
+    """It lasts while any of them fires."""
+    question: Question | None = None
+    """Its buttons are for one person, and one tap uses up all of them."""
+
+
+class Run(msgspec.Struct):
+    """An action, from its confirmation until the owner has been told all about it."""
+
+    label: str
+    by: str
+    chat: str
+    thread_id: int | None
+    message_id: int
+    issues: tuple[OpenIssue, ...]
+    mark: str = ""
+    result: str = ""
+    ended_at: float | None = None
+    result_told: bool = False
+
+
+class ControlRecord(msgspec.Struct):
+    bot_id: int = 0
+    offset: int = 0
+    """Every update before it has been taken."""
+    choices: dict[str, Choice] = {}
+    """By the button's data."""
+    alerts: dict[int, str] = {}
+    """The messages that have buttons to lose, each with the data of its first."""
+    runs: list[Run] = []
+
+
+CONTROL_FORMAT = Format("commands", 1, ControlRecord)
+
+
 Row = Mapping[str, Choice]
 """By label."""
-PINNED_ROW: Row = {"Refresh": Choice("refresh"), "Report": Choice("report")}
 
 
 def action_rows(issues: Sequence[OpenIssue], actions: Mapping[str, Action]) -> Iterator[Row]:
@@ -48,12 +94,6 @@ class Keyboards:
         if len(self._choices) != known:
             save_with_spare_space(self._stored)
         return replace(document, buttons=buttons)
-
-    def on_alert(self, alert: Document, issues: Sequence[OpenIssue], actions: Mapping[str, Action]) -> Document:
-        keys = tuple(issue.key for issue in issues)
-        row = {"Ack": Choice("ack", "", keys), "Mute 2h": Choice("mute", "2h", keys), "Why": Choice("why", "", keys)}
-        lines = lead_with_action(alert.lines, {key.kind for key in keys}, actions)
-        return self.offer(replace(alert, lines=lines), [row, *action_rows(issues, actions)])
 
     def look_up(self, data: str) -> Choice | None:
         return self._choices.get(data)

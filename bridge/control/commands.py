@@ -1,53 +1,130 @@
-"""The commands by name: the bot's menu, the help, and reading what was typed."""
+"""Every command and button from the phone, one row each, and how they are read and answered."""
 
 import difflib
+import logging
 import re
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from bridge.control import queries, silencing
+from bridge.control.buttons import Choice, Row
+from bridge.control.request import Answer, Request
+from exporter.base.errors import SetupError
+from exporter.base.logs import redact
 from exporter.screen.document import BLANK, Document, Span, Style, line
+from exporter.screen.snapshot import OpenIssue
 
-MENU = {
-    "status": "The status, read now",
-    "why": "What is wrong, and what to try",
-    "ack": "No more reminders for what fires now",
-    "mute": "Mute alerts: /mute, or /mute all 2h",
-    "unmute": "End the mutes",
-    "report": "The last day, or /report 7d",
-    "history": "Recent incidents and events",
-    "jobs": "Cron jobs, with their last and next run",
-    "spend": "Spend by model and job",
-    "limits": "How much of each quota is used",
-    "do": "Run one of your actions",
-    "help": "This list",
-}
-LONGEST_COMMAND = 300
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Request], Awaitable[Answer]]
+
+
+class Command(NamedTuple):
+    name: str
+    help: str
+    answer: Handler
+
+
+class Shortcut(NamedTuple):
+    """A button. With no place of its own, it is one that an answer offers, as `Choice(name)`."""
+
+    name: str
+    """Stored with each button that was sent, so it never changes."""
+    label: str
+    answer: Handler
+    on_alert: Callable[[OpenIssue], bool] = lambda _: False
+    """The issues that it is for. They come as `Request.issues`."""
+    is_pinned: bool = False
+    words: str = ""
+
+
+async def _help(_: Request) -> Answer:
+    listed = (line(Span(f"/{command}", Style.COMMAND), " · ", about) for command, about in MENU.items())
+    return Document((*listed, BLANK, line("Hermes' own commands, such as `/restart`, go in your chat with the agent.")))
+
+
+COMMANDS = (
+    Command("status", "The status, read now", queries.status),
+    Command("why", "What is wrong, and what to try", queries.why),
+    Command("ack", "No more reminders for what fires now", silencing.ack),
+    Command("mute", "Mute alerts: /mute, or /mute all 2h", silencing.mute),
+    Command("unmute", "End the mutes", silencing.unmute),
+    Command("report", "The last day, or /report 7d", queries.report),
+    Command("history", "Recent incidents and events", queries.history),
+    Command(
+        "jobs", "Cron jobs, with their last and next run", partial(queries.listing, "cron", "There are no cron jobs.")
+    ),
+    Command("spend", "Spend by model and job", partial(queries.listing, "usage", "No spend is recorded.")),
+    Command(
+        "limits",
+        "How much of each quota is used",
+        partial(queries.listing, "limits", "No provider's limits are known."),
+    ),
+    Command("do", "Run one of your actions", lambda request: request.actions.ask(request)),
+    Command("help", "This list", _help),
+)
+BUTTONS = (
+    Shortcut("ack", "Ack", silencing.ack, on_alert=lambda _: True),
+    Shortcut("mute", "Mute 2h", silencing.mute, on_alert=lambda _: True, words="2h"),
+    Shortcut("why", "Why", queries.why, on_alert=lambda _: True),
+    Shortcut("refresh", "Refresh", queries.refresh, is_pinned=True),
+    Shortcut("report", "Report", queries.report, is_pinned=True),
+    Shortcut("confirm", "Confirm", lambda request: request.actions.confirm(request)),
+    Shortcut("cancel", "Cancel", lambda request: request.actions.cancel(request)),
+)
+
+MENU = {each.name: each.help for each in COMMANDS}
+PINNED_ROW = {each.label: Choice(each.name, each.words) for each in BUTTONS if each.is_pinned}
+_HANDLERS = {each.name: each.answer for table in (COMMANDS, BUTTONS) for each in table}
+_IN_A_ROW = 3
+_LONGEST_COMMAND = 300
 
 _COMMAND = re.compile(r"\s*/([^\s@]*)(?:@(\S*))?\s*(.*?)\s*", re.DOTALL)
 
 
 class Typed(NamedTuple):
     command: str
-    bot: str
-    """In a group, a command may name the bot that it is for."""
     words: str
 
 
-def read_command(text: str) -> Typed | None:
-    found = _COMMAND.fullmatch(" ".join(text.split()))
-    return Typed(found[1].lower(), (found[2] or "").lower(), found[3]) if found else None
+def read_command(text: str, username: str, *, is_private: bool) -> Typed | None:
+    """`None` if it is not meant for us: in a group people talk to each other, and to other bots."""
+    if not (found := _COMMAND.fullmatch(" ".join(text.split()))):
+        return Typed("help", "") if is_private else None
+    command, bot = found[1].lower(), (found[2] or "").lower()
+    command = "help" if command == "start" else command
+    return Typed(command, found[3]) if is_private or (bot == username if bot else _nearest(command)) else None
 
 
-def nearest_command(typed: str, actions: Collection[str]) -> str | None:
-    if typed in actions:
-        return f"/do {typed}"
-    return next((f"/{each}" for each in difflib.get_close_matches(typed[:40], MENU, n=1, cutoff=0.72)), None)
+def alert_rows(issues: Sequence[OpenIssue]) -> list[Row]:
+    covered = ((each, tuple(issue.key for issue in issues if each.on_alert(issue))) for each in BUTTONS)
+    buttons = [(each.label, Choice(each.name, each.words, keys)) for each, keys in covered if keys]
+    return [dict(buttons[at : at + _IN_A_ROW]) for at in range(0, len(buttons), _IN_A_ROW)]
 
 
-def help_text(suggestion: str | None = None) -> Document:
-    if suggestion:
+async def answer_typed(command: str, request: Request) -> Answer:
+    if command not in MENU:
+        if not (meant := f"/do {command}" if command in request.settings.bridge.actions else _nearest(command)):
+            return await _help(request)
         # A tap on a command sends its first word alone.
-        meant = Span(suggestion, Style.CODE if " " in suggestion else Style.COMMAND)
-        return Document((line("Did you mean ", meant, "? ", Span("/help", Style.COMMAND), " lists the commands."),))
-    listed = (line(Span(f"/{command}", Style.COMMAND), " · ", about) for command, about in MENU.items())
-    return Document((*listed, BLANK, line("Hermes' own commands, such as `/restart`, go in your chat with the agent.")))
+        shown = Span(meant, Style.CODE if " " in meant else Style.COMMAND)
+        return line("Did you mean ", shown, "? ", Span("/help", Style.COMMAND), " lists the commands.")
+    if len(request.words) > _LONGEST_COMMAND:
+        return line(f"That is too long: a command takes at most {_LONGEST_COMMAND} characters.")
+    return await answer_to(command, request)
+
+
+async def answer_to(command: str, request: Request) -> Answer:
+    try:
+        return await _HANDLERS[command](request)
+    except SetupError as error:
+        text = redact(str(error))
+        return Document((line("Not done: ", text, None if text.endswith("?") else "."),))
+    except Exception as error:
+        log.exception("/%s crashed", command)
+        return Document((line(f"Not done, by a bug in the bridge (`{type(error).__name__}`). Please report it."),))
+
+
+def _nearest(typed: str) -> str | None:
+    return next((f"/{each}" for each in difflib.get_close_matches(typed[:40], MENU, n=1, cutoff=0.72)), None)

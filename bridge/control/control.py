@@ -6,25 +6,20 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Coroutine, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from bridge.alerts.ledger import Entry
 from bridge.channels.telegram.account import Place
 from bridge.channels.telegram.causes import Refused
-from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Tap
+from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Said, Tap
 from bridge.channels.telegram.settings import TelegramSettings
-from bridge.control import answers
 from bridge.control.access import is_allowed, own_account
 from bridge.control.actions import Actions
-from bridge.control.buttons import PINNED_ROW, Keyboards
-from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
-from bridge.control.commands import MENU
-from bridge.control.polling import Poller
-from bridge.control.queries import Queries
-from bridge.control.record import CONTROL_FORMAT, ControlRecord
-from bridge.control.request import Monitoring
-from bridge.control.responder import Handler, Responder
-from bridge.control.silencing import Silencing
+from bridge.control.buttons import CONTROL_FORMAT, ControlRecord, Keyboards, action_rows, lead_with_action
+from bridge.control.chat import WORTH_ANOTHER_TRY, Chat, Poller
+from bridge.control.commands import MENU, PINNED_ROW, Typed, alert_rows, answer_to, answer_typed, read_command
+from bridge.control.request import Answer, Monitoring, Request
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder
 from bridge.settings import Settings
@@ -38,6 +33,10 @@ log = logging.getLogger(__name__)
 
 _OLDEST_COMMAND = 5 * MINUTE
 _MOST_AT_ONCE = 16
+_QUESTION_LASTS = 2 * MINUTE
+_OVER = "That is over: the issue has ended, or the button was used already."
+_NOT_YOURS = "Only the person who asked can answer that."
+_EXPIRED = "Expired: a confirmation lasts 2 minutes. Nothing was run."
 
 
 class Control:
@@ -54,25 +53,9 @@ class Control:
         self._chat = chat = Chat(self._bot, account, state, clock)
         self._keyboards = keyboards = Keyboards(stored)
         self.actions = actions = Actions(settings, monitoring, keyboards, chat, stored, clock)
-        queries = Queries(settings, monitoring, keyboards, chat, clock)
-        silencing = Silencing(settings, state.path or bridge_folder(settings), monitoring, keyboards, clock)
-        handlers: dict[str, Handler] = {
-            "status": queries.status,
-            "why": queries.why,
-            "ack": silencing.ack,
-            "mute": silencing.mute,
-            "unmute": silencing.unmute,
-            "report": queries.report,
-            "history": queries.history,
-            "jobs": partial(queries.part, answers.job_lines),
-            "spend": partial(queries.part, answers.spend_lines),
-            "limits": partial(queries.part, answers.limit_lines),
-            "do": actions.ask,
-            "confirm": actions.confirm,
-            "cancel": actions.cancel,
-            "refresh": queries.refresh,
-        }
-        self._responder = Responder(handlers, settings.bridge.actions, monitoring, keyboards, chat, clock)
+        folder = state.path or bridge_folder(settings)
+        self._request = partial(Request, settings, clock, folder, monitoring, keyboards, chat, actions)
+        self._username = ""
         users = settings.bridge.of(TelegramSettings).allowed_users
         self.poller = Poller(self._bot, stored, lambda each: is_allowed(each, chat.configured, users), clock, contested)
         self._looked = asyncio.Event()
@@ -105,7 +88,9 @@ class Control:
     def attach(self, message: Document, firing: Sequence[Entry]) -> Document:
         if not firing or self._is_stopped:
             return message
-        return self._keyboards.on_alert(message, [entry.issue for entry in firing], self._settings.actions)
+        issues, actions = [entry.issue for entry in firing], self._settings.actions
+        message = replace(message, lines=lead_with_action(message.lines, {issue.kind for issue in issues}, actions))
+        return self._keyboards.offer(message, [*alert_rows(issues), *action_rows(issues, actions)])
 
     def sent(self, message: Document, message_id: str) -> None:
         if message.buttons:
@@ -132,24 +117,51 @@ class Control:
         # A bot that may be Hermes' keeps its menu until a whole poll has passed without a conflict.
         wait = 0 if self._is_surely_own else LONGEST_POLL
         while (updates := await self.poller.poll(wait)) is not None:
-            if updates or not self._responder.username:
+            if updates or not self._username:
                 await self._introduce()
             for update in updates:
                 if isinstance(update, Tap):
-                    await self._start(self._responder.take_tap(update))
-                elif (typed := self._responder.command_in(update)) is None:
+                    await self._start(self._take_tap(update))
+                elif not (typed := read_command(update.text, self._username, is_private=update.sender.is_private)):
                     continue
                 elif self._clock.now() - update.at > _OLDEST_COMMAND:
                     too_old[update.sender.place] += 1
                 else:
-                    await self._start(self._responder.carry_out(update, typed))
+                    await self._start(self._carry_out(update, typed))
             wait = 0 if self.poller.has_more else LONGEST_POLL
             while too_old and wait:
                 await self._start(self._refuse(*too_old.popitem()))
 
+    async def _carry_out(self, said: Said, typed: Typed) -> None:
+        if answer := await answer_typed(typed.command, self._request(said.sender, said.message_id, typed.words)):
+            await self._chat.say(said.sender.place, answer if isinstance(answer, Document) else Document((answer,)))
+
+    async def _take_tap(self, tap: Tap) -> None:
+        """Nothing is awaited between the look-up and the using up, so that a second tap finds nothing."""
+        choice, firing = self._keyboards.look_up(tap.data), self._monitoring.firing()
+        issues = [firing[key] for key in choice.issues if key in firing] if choice else []
+        if choice is None or (choice.issues and not issues):
+            return await self._chat.answer_tap(tap, _OVER)
+        if question := choice.question:
+            if question.user != tap.sender.user:
+                return await self._chat.answer_tap(tap, _NOT_YOURS)
+            self._keyboards.use_up(choice)
+            if not 0 <= self._clock.now() - question.asked_at <= _QUESTION_LASTS:
+                await self._chat.answer_tap(tap, _EXPIRED)
+                return await self._show(tap, line(_EXPIRED))
+        request = self._request(tap.sender, tap.message_id, choice.words, issues)
+        answer, _ = await asyncio.gather(answer_to(choice.command, request), self._chat.answer_tap(tap, ""))
+        return await self._show(tap, answer)
+
+    async def _show(self, tap: Tap, answer: Answer) -> None:
+        if isinstance(answer, Document):
+            await self._chat.say(tap.sender.place, answer, tap.message_id)
+        elif answer:
+            await self._chat.add_to_tapped(tap, answer, self._keyboards.still_of_use(tap.buttons, tap.data))
+
     async def _introduce(self) -> None:
         with contextlib.suppress(Refused):  # tried again after the next poll
-            self._responder.username = self._responder.username or (await self._bot.username()).lower()
+            self._username = self._username or (await self._bot.username()).lower()
         await self._start(self._chat.offer_menu(MENU))
 
     async def _refuse(self, place: Place, count: int) -> None:

@@ -3,22 +3,38 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from bridge.alerts.ledger import Entry
 from bridge.alerts.targets import firing
 from bridge.channels.telegram.own_bot import Sender
+from bridge.control.buttons import Keyboards
+from bridge.control.chat import Chat
 from bridge.screen.notes import Notes
+from bridge.settings import Settings
 from exporter.base.clean import clean
+from exporter.base.clock import Clock
 from exporter.screen.document import Document, Line
 from exporter.screen.snapshot import IssueKey, OpenIssue, Snapshot
 from exporter.settings import values
+
+if TYPE_CHECKING:
+    from bridge.control.actions import Actions
 
 _PATIENCE = 1.5
 
 
 class Request(NamedTuple):
+    settings: Settings
+    clock: Clock
+    folder: Path
+    """The bridge's state folder."""
+    monitoring: "Monitoring"
+    keyboards: Keyboards
+    chat: Chat
+    actions: "Actions"
     sender: Sender
     message_id: int
     words: str = ""
@@ -41,6 +57,8 @@ class Monitoring:
     history_of: Callable[[OpenIssue], Sequence[Line]]
     record_action: Callable[[str], None]
     latest: Snapshot | None = None
+    drawing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """One chart at a time, for its memory."""
     _reading: asyncio.Future[Snapshot] | None = None
 
     async def fresh(self) -> Snapshot:

@@ -74,6 +74,10 @@ class Topic:
     """Lines of the main screen, over all profiles."""
     footer: Callable[[Sequence[View]], Line] = _nothing
     """Its part of the screen's last line."""
+    listing: Callable[[Sequence[View]], Iterable[Line]] | None = None
+    """The answer to its command, such as `/jobs`; by default its summary and details."""
+    under_way: Callable[[View], Iterable[tuple[str, float]]] = _nothing
+    """What a restart would cut short, as a noun and a count. Of two counts of one noun, the larger holds."""
     merge: Callable[[Sequence[OpenIssue]], Iterable[tuple[Line, Sequence[OpenIssue]]]] = _nothing
     """One event in place of several of a profile's issues: its text, and the issues that it stands for."""
     recovery: Callable[[View, OpenIssue], Line] = _nothing

@@ -40,4 +40,9 @@ def _details(view: View) -> Iterator[Line]:
         yield line("The plugin is installed but reports nothing: enable it, then send `/restart`")
 
 
-TOPIC = Topic(details=_details, footer=_footer)
+def _under_way(view: View) -> Iterator[tuple[str, float]]:
+    if view.facts.value(gateway.UP):
+        yield "turn", sum(row.value for row in view.facts.rows(agent.RUNNING_TURNS))
+
+
+TOPIC = Topic(details=_details, footer=_footer, under_way=_under_way)

@@ -1,13 +1,14 @@
 """Cron jobs and their ticker."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.metrics import Metric
 from exporter.probes.cron.jobs import JobState
 from exporter.screen import humanize
-from exporter.screen.document import Line, Span, bracketed, joined, line, name
+from exporter.screen.document import Line, Span, bold, bracketed, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import cron, gateway
@@ -103,6 +104,29 @@ def _last_good_run(view: View, issue: OpenIssue) -> str | None:
 # `/cron` works only in Hermes' terminal, but in a chat the agent has a tool for its jobs.
 
 
+def _listing(views: Sequence[View]) -> Iterator[Line]:
+    jobs = sorted((job for view in views for job in _jobs(view)), key=lambda job: job[0])
+    yield from (line("⏰ ", bold("Cron jobs")), *(text for _, text in jobs)) if jobs else ()
+
+
+def _jobs(view: View) -> Iterator[tuple[tuple[bool, float], Line]]:
+    """Each after its place in the list: those in trouble, then by their next run."""
+    last_runs, next_runs = view.facts.by(cron.LAST_RUN, "job_id"), view.facts.by(cron.NEXT_RUN, "job_id")
+    streaks = view.facts.by(cron.STREAK, "job_id")
+    troubled = troubled_jobs(view)
+    for job in view.facts.rows(cron.JOB_INFO):
+        job_id = job.label("job_id")
+        last_run, next_run = last_runs.get(job_id), next_runs.get(job_id)
+        last = f"{'failed' if streaks.get(job_id) else 'ran'} {view.ago(last_run)}" if last_run else "never ran"
+        coming: str | Span = name(job.label("state"))
+        if next_run is not None:
+            wait = next_run - view.now
+            coming = f"next in {humanize.countdown(wait)}" if wait > 0 else f"due {view.ago(next_run)}"
+        about = joined(" · ", (name(job.label("name") or job_id), last, coming))
+        text = line("⚠️ " if job_id in troubled else "- ", view.tag, about)
+        yield (job_id not in troubled, next_run or math.inf), text
+
+
 TOPIC = Topic(
     details=_details,
     checks=_checks,
@@ -113,4 +137,5 @@ TOPIC = Topic(
         CRON_OVERDUE: lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
         CRON_MISSED: _last_good_run,
     },
+    listing=_listing,
 )

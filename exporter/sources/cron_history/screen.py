@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from exporter.screen import humanize
 from exporter.screen.document import Line, line
 from exporter.screen.topic import Topic, View
-from exporter.sources import cron_history
+from exporter.sources import cron_history, gateway
 from exporter.sources.cron.screen import job_name
 from exporter.sources.cron_history.issues import CRON_STUCK
 
@@ -20,4 +20,9 @@ def _details(view: View) -> Iterator[Line]:
             yield line(job_name(view, job_id), f" is running ({humanize.duration(view.now - since)})")
 
 
-TOPIC = Topic(details=_details)
+def _under_way(view: View) -> Iterator[tuple[str, float]]:
+    if (running := view.facts.rows(cron_history.RUNNING_SINCE)) and view.facts.value(gateway.UP) != 0:
+        yield "cron job", len(running)
+
+
+TOPIC = Topic(details=_details, under_way=_under_way)

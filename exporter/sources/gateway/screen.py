@@ -55,4 +55,7 @@ TOPIC = Topic(
     details=_details,
     checks=_checks,
     figures={GATEWAY_FROZEN: lambda view, issue: f"last seen alive {view.ago(issue.since)}" if issue.since else None},
+    under_way=lambda view: (
+        [] if view.facts.value(gateway.UP) is None else [("turn", view.facts.value(gateway.ACTIVE_AGENTS) or 0)]
+    ),
 )

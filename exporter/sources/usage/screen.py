@@ -1,11 +1,12 @@
 """Spend, budgets and runaway sessions."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from exporter.model.metrics import Metric
 from exporter.screen import humanize
-from exporter.screen.document import Line, joined, line
+from exporter.screen.document import BLANK, Line, Span, bold, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
 from exporter.sources import usage
@@ -95,8 +96,32 @@ def _burnt(view: View, issue: OpenIssue) -> str | None:
     return f"{_short(tokens)} tokens in 1h" if tokens else None
 
 
+def _listing(views: Sequence[View]) -> Iterator[Line]:
+    yield from _summary(views)
+    for view in views:
+        yield from (line(view.tag, each) for each in _details(view) if each)
+        if (began := view.facts.value(usage.BEGAN)) is None:
+            continue
+        costs: defaultdict[str, float] = defaultdict(float)
+        unpriced = {row.label("model") for row in view.facts.rows(usage.UNPRICED) if row.value}
+        for row in view.facts.rows(usage.COST):
+            costs[row.label("model")] += row.value
+        models = [(name(each), costs[each], each in unpriced) for each in {*filter(costs.get, costs), *unpriced}]
+        jobs = [(job_name(view, job), cost, False) for job, cost in view.facts.by(usage.JOB_COST, "job_id").items()]
+        yield from _ranked(line(view.tag, bold("By model"), f" since {view.at(began)}"), models)
+        yield from _ranked(line(view.tag, bold("By job"), f" since {view.at(began)}"), [job for job in jobs if job[1]])
+
+
+def _ranked(heading: Line, costs: Sequence[tuple[Span, float, bool]]) -> Iterator[Line]:
+    if costs:
+        yield from (BLANK, heading)
+    for what, cost, has_unpriced in sorted(costs, key=lambda each: (-each[1], each[0].text)):
+        yield line("- ", what, f" {estimate(cost)}{'+' if has_unpriced else ''}" if cost else " (no price)")
+
+
 TOPIC = Topic(
     details=_details,
     summary=_summary,
     figures={BUDGET_NEAR: _against_budget, BUDGET_EXCEEDED: _against_budget, USAGE_RUNAWAY: _burnt},
+    listing=_listing,
 )

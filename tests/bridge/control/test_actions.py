@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
-from bridge.control.backstop import end_when_late
-from bridge.control.execute import execute
+from bridge.control.actions import execute
+from bridge.host.time_limit import end_when_late
 from bridge.settings import Action, settings_from
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
@@ -147,12 +147,12 @@ def test_the_timeout_holds_after_the_bridge_is_killed(telegram, tmp_path, runs):
         [question] = bridge.wait_for(lambda: [each for each in telegram.chat.messages if "Confirm" in each.buttons])
         telegram.updates.tap(question, "Confirm")
         bridge.wait_for(lambda: runs.read_text() and "It is running" in question.text)
-        bridge.wait_for(lambda: len(psutil.Process(bridge.pid).children()) == 2, "the backstop")
+        bridge.wait_for(lambda: len(psutil.Process(bridge.pid).children()) == 2, "the time limit")
         bridge.kill()
     wait_for(lambda: is_gone(int(runs.read_text())))
 
 
-def test_the_backstop_spares_what_a_command_that_ended_in_time_has_started(runs):
+def test_the_time_limit_spares_what_a_command_that_ended_in_time_has_started(runs):
     with subprocess.Popen(["sh", "-c", f"sleep 120 & echo $! > {runs}"], start_new_session=True) as command:
         pass
     end_when_late(command.pid, 0)

@@ -1,4 +1,4 @@
-"""Ends an action at its timeout when the bridge was killed and cannot. A program: `backstop.py PID SECONDS`."""
+"""Ends an action at its timeout when the bridge was killed and cannot. A program: `time_limit.py PID SECONDS`."""
 
 import contextlib
 import os
