@@ -1,10 +1,14 @@
 """A receiver and its display as the bridge uses them: left alone for a while after a failure, which is logged once."""
 
+import hashlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+
+import msgspec
 
 from bridge.channels.interface import FLOOD, Composer, Confirmed, Delivery, Display, Failed, Receiver
 from exporter.base.clock import MINUTE, Clock
+from exporter.base.store import Format, Stored
 from exporter.screen.document import Document
 
 log = logging.getLogger(__name__)
@@ -50,10 +54,15 @@ class Channel:
         period: float,
         *,
         when: str = "always",
+        address: str = "",
         logs: bool = True,
     ) -> None:
         """A one-shot command prints its failure itself, and turns `logs` off."""
         self.name = name
+        self.key = name
+        """Under which what it was told is stored. It stays when the owner renames the channel."""
+        self.fingerprint = hashlib.sha256((address or name).encode(errors="replace")).hexdigest()[:16]
+        self.calls_under_way = 0
         self.receiver = receiver
         self.when = when
         """Which alerts are meant for it: `always`, `critical` or `fallback`."""
@@ -95,9 +104,37 @@ class Channel:
         began_at = self._clock.monotonic()
         if (last := backoff.failure) and began_at < backoff.until:
             return Failed(last.cause, last.advice, needs_a_person=last.needs_a_person)
-        delivery = await call()
+        self.calls_under_way += 1
+        try:
+            delivery = await call()
+        finally:
+            self.calls_under_way -= 1
         if isinstance(delivery, Failed):
             if last is None or last.cause != delivery.cause:
                 log.log(self._failure_level, "%s did not confirm %s: %s", self.name, what, delivery.advice)
             backoff.note(delivery, began_at, self._clock.monotonic(), self._period)
         return delivery
+
+
+class KnownChannels(msgspec.Struct):
+    by_key: dict[str, tuple[str, str]] = {}
+    """The name and the fingerprint."""
+
+
+CHANNELS_FORMAT = Format("channels", 1, KnownChannels)
+
+
+def recognise(channels: Sequence[Channel], stored: Stored[KnownChannels]) -> None:
+    """Give each the key of the earlier channel with its name and address, else its address, else its name."""
+    free, new = dict(stored.value.by_key), list(channels)
+    for part in (slice(2), slice(1, 2), slice(1)):
+        for each in list(new):
+            if key := next((k for k, was in free.items() if was[part] == (each.name, each.fingerprint)[part]), None):
+                each.key = key
+                new.remove(each)
+                del free[key]
+    for each in new:
+        if each.key in stored.value.by_key:
+            each.key += f"-{each.fingerprint}"
+    stored.value = KnownChannels({each.key: (each.name, each.fingerprint) for each in channels})
+    stored.save()

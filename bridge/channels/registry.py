@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from bridge.channels.channel import Channel
+from bridge.channels.channel import CHANNELS_FORMAT, Channel, recognise
 from bridge.channels.interface import Confirmed, Delivery, Display, Failed, Receiver
 from bridge.host.state import open_state
 from bridge.settings import Settings, channel_modules
@@ -29,6 +29,8 @@ class Endpoint(NamedTuple):
     receiver: Receiver
     display: Display | None = None
     when: str = "always"
+    address: str = ""
+    """Where it sends to. It may be a secret, since only its fingerprint is kept."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,14 @@ def secret_variables(settings: Settings) -> list[str]:
 
 
 def open_channels(settings: Settings, state: StateFolder, clock: Clock) -> list[Channel]:
-    return [
-        Channel(name, receiver, display, clock, settings.bridge.period, when=when, logs=state.role is Role.DAEMON)
+    period, logs = settings.bridge.period, state.role is Role.DAEMON
+    opened = [
+        Channel(name, receiver, display, clock, period, when=when, address=address, logs=logs)
         for service in all_services()
-        for name, receiver, display, when in service.open(settings, state, clock)
+        for name, receiver, display, when, address in service.open(settings, state, clock)
     ]
+    recognise(opened, state.stored(CHANNELS_FORMAT))
+    return opened
 
 
 def borrow_channels(settings: Settings, clock: Clock) -> list[Channel]:

@@ -41,7 +41,7 @@ class Dispatcher:
             return lambda alert: alert.critical if channel.when == CRITICAL else channel.when == ALWAYS or not primary
 
         in_order = sorted(channels, key=lambda channel: channel is not primary)
-        self.inbox = Inbox(state, {channel.name: takes_at_once(channel) for channel in in_order})
+        self.inbox = Inbox(state, {channel.key: takes_at_once(channel) for channel in in_order})
         self.inbox.set_muted(self.mutes().covers_all, clock.now())
         self.outboxes = [Outbox(channel, settings, state, self.inbox, self.mutes, clock) for channel in channels]
         for outbox in self.outboxes:

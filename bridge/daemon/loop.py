@@ -10,7 +10,6 @@ from bridge.channels.interface import Confirmed
 from bridge.daemon.heartbeat import SignOfLife
 from bridge.daemon.monitor import Monitor
 from bridge.daemon.outbox import Outbox
-from bridge.screen.compose import stopped_screen
 from exporter.base.errors import SetupError
 from exporter.screen.snapshot import Snapshot
 
@@ -38,7 +37,6 @@ class EditSchedule:
 log = logging.getLogger(__name__)
 
 _TO_FINISH_A_CALL = 2.0
-_TO_FINISH_AT_A_RELOAD = 10.0
 _TO_STOP = 3.7
 _TIMER_SLACK = 0.001  # a timer may fire a little early
 _BETWEEN_RELAYS = 3.0
@@ -92,6 +90,8 @@ class Daemon:
     def stop(self, *, is_final: bool) -> None:
         """Unless `is_final`, another daemon takes over at once, and the screen is left as it is."""
         self._is_final = is_final
+        for outbox in self._mailboxes:
+            outbox.closing = True
         self._stop.set()
 
     async def close(self) -> None:
@@ -110,7 +110,7 @@ class Daemon:
             for task in ending:
                 task.cancel()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_TO_STOP if self._is_final else None):
+                async with asyncio.timeout(_TO_STOP):
                     await asyncio.gather(
                         asyncio.wait(ending), *(self._finish(outbox, task) for outbox, task in serving.items())
                     )
@@ -167,14 +167,12 @@ class Daemon:
 
     async def _finish(self, outbox: Outbox, serving: asyncio.Task[None]) -> None:
         # Cutting off a send would lose its message's id, and the next start would send it again.
-        outbox.closing = True
         self._mailboxes[outbox].filled.set()
-        await asyncio.wait([serving], timeout=_TO_FINISH_A_CALL if self._is_final else _TO_FINISH_AT_A_RELOAD)
+        await asyncio.wait([serving], timeout=_TO_FINISH_A_CALL)
         serving.cancel()
         await asyncio.wait([serving])
         if self._is_final:
-            screen = stopped_screen(self.monitor.clock.now(), self.monitor.settings)
-            await outbox.channel.show(lambda _: screen, final=True)
+            await self.monitor.show_stopped(outbox.channel)
 
 
 async def _beat(sign: SignOfLife, due: asyncio.Event) -> None:

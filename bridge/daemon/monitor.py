@@ -21,7 +21,7 @@ from bridge.daemon.reporter import Reporter
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
 from bridge.history.records import Event
-from bridge.screen.compose import compose
+from bridge.screen.compose import compose, stopped_screen
 from bridge.screen.notes import Notes
 from bridge.settings import Settings
 from bridge.text.render import as_text
@@ -55,6 +55,8 @@ class Monitor:
         """The first channel is the one that the heartbeat and the last confirmation speak for."""
         self.settings = settings
         self.clock = clock
+        self.channels = channels
+        self.is_demo = state.path is None
         self.dispatcher = Dispatcher(channels, settings, state, clock)
         self.inbox, self.outboxes = self.dispatcher.inbox, self.dispatcher.outboxes
         signs: dict[str, SignOfLife | None] = {
@@ -76,9 +78,10 @@ class Monitor:
         self._latest: Snapshot | None = None
 
     @property
-    def is_acting(self) -> bool:
-        """One of the owner's actions is running, and closing would kill it."""
-        return self.control is not None and self.control.actions.is_running
+    def is_busy(self) -> bool:
+        """Closing now would kill one of the owner's actions, or cut off a message that would then be sent again."""
+        channels = (*self.channels, *self.reporter.channels)
+        return any(each.calls_under_way for each in channels) or bool(self.control and self.control.actions.is_running)
 
     async def tick(self) -> list[Delivery]:
         """One tick, to its end. The outcome of the screen at each channel."""
@@ -99,9 +102,12 @@ class Monitor:
     def record_tick(self) -> None:
         """Once a period, and not at every look, which would keep a disk from ever resting."""
         failing = {each.channel.name: each.alert_failure.advice for each in self.outboxes if each.alert_failure}
-        channels = [outbox.channel for outbox in self.outboxes]
-        record_tick(self._state, channels, failing, self.settings.bridge.period, self.clock.now())
+        record_tick(self._state, self.channels, failing, self.settings.bridge.period, self.clock.now())
         self._last_data.save()
+
+    async def show_stopped(self, channel: Channel) -> Delivery:
+        screen = stopped_screen(self.clock.now(), self.settings)
+        return await channel.show(lambda _: screen, final=True)
 
     async def close(self) -> None:
         await asyncio.to_thread(self.history.close)

@@ -68,7 +68,7 @@ class Outbox:
         self._inbox = inbox
         self._mutes = mutes
         self._clock = clock
-        self._stored = state.stored(LEDGER_FORMAT, channel.name.lower())
+        self._stored = state.stored(LEDGER_FORMAT, channel.key.lower())
         self._has_shown = False
         self._observation: Observation | None = None
         self._due: list[Notification] = []
@@ -83,7 +83,7 @@ class Outbox:
 
     @property
     def alerts_waiting(self) -> int:
-        return len(self._due) + len(self._inbox.arrivals_waiting(self.channel.name))
+        return len(self._due) + len(self._inbox.arrivals_waiting(self.channel.key))
 
     @property
     def is_stuck(self) -> bool:
@@ -94,7 +94,7 @@ class Outbox:
         """Called at every look, also while a send hangs, so that what comes and goes meanwhile is not missed."""
         self._observation, alerts, now = observation, self._settings.bridge.alerts, self._clock.now()
         if self.primary:
-            self._inbox.fall_back(self.primary.channel.name, self.channel.name, now - alerts.fallback_after)
+            self._inbox.fall_back(self.primary.channel.key, self.channel.key, now - alerts.fallback_after)
         if alerts.enabled:
             self._keep(step(self.ledger, observation, now, alerts.after, self._mutes()))
         else:
@@ -152,12 +152,12 @@ class Outbox:
         return replace(entry, began_at=incident.began_at, ended_at=incident.ended_at or entry.ended_at)
 
     async def _send_batch(self) -> Delivery:
-        if (batch := self._inbox.next_batch(self.channel.name)) is None:
+        if (batch := self._inbox.next_batch(self.channel.key)) is None:
             return _NOTHING
         ring = batch.urgent and not is_quiet(self._settings, self._clock.now())
         outcome = await self._alert(relay_message(batch.alerts), ring, batch.reply_to)
         if isinstance(outcome, Confirmed):
-            self._inbox.confirm(batch, self.channel.name, outcome.message_id)
+            self._inbox.confirm(batch, self.channel.key, outcome.message_id)
         return outcome
 
     async def _send_outage(self) -> Delivery:
@@ -187,7 +187,7 @@ class Outbox:
             save_with_spare_space(self._stored)
 
     def _has_waited(self, seconds: float) -> bool:
-        since = (self.ledger.waiting_since, *self._inbox.arrivals_waiting(self.channel.name))
+        since = (self.ledger.waiting_since, *self._inbox.arrivals_waiting(self.channel.key))
         return any(self._clock.now() - each > seconds for each in since if each)
 
     async def _attempt(self, call: Callable[[], Awaitable[Delivery]]) -> Delivery:

@@ -2,23 +2,29 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, closing, suppress
+from dataclasses import is_dataclass, replace
 
-from bridge.channels.discord.settings import DiscordSettings
-from bridge.channels.telegram.settings import TelegramSettings
+from bridge.channels.channel import Channel
+from bridge.channels.registry import open_channels
 from bridge.daemon.loop import Daemon
+from bridge.daemon.monitor import Monitor
+from bridge.daemon.terminal import Terminal
+from bridge.feeds.feed import open_feed
 from bridge.host.signals import stop_on_signal
 from bridge.host.state import bridge_folder
 from bridge.settings import Settings
 from exporter.base.errors import SetupError
+from exporter.base.state_folder import Role, StateFolder
 from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
 from exporter.screen.document import Line, bracketed, joined, line, name
+from exporter.settings.secrets import SECRET_FILES, read_secret
 
 log = logging.getLogger(__name__)
 
 Opener = Callable[[Settings], AbstractAsyncContextManager[Daemon]]
+_POLLS_BETWEEN_TRIES = 30
 
 
 class Reloader:
@@ -30,35 +36,56 @@ class Reloader:
 
     async def run(self, settings: Settings) -> None:
         """Until a signal stops it. Only the first settings can end it by being bad."""
-        last_good = None
+        last: Monitor | None = None
         while not self._stop.is_set():
             try:
                 async with self._open(settings) as daemon:
                     stop_on_signal(self._stop, self._watch.hang_up)
-                    last_good, settings = settings, await self._run_until_changed(daemon, settings)
-            except SetupError as error:
-                if last_good is None:
+                    last = daemon.monitor
+                    settings = await self._run_until_changed(daemon)
+            except Exception as error:
+                if last is None:
                     raise
-                self._watch.refuse(error)
-                settings, last_good = last_good, None
+                if settings is not last.settings:
+                    self._watch.refuse(error)
+                    settings = last.settings
+                else:
+                    log.error("nothing is watched: %s", error, exc_info=not isinstance(error, SetupError))
+                    settings = await self._pause(last)
 
-    async def _run_until_changed(self, daemon: Daemon, settings: Settings) -> Settings:
-        daemon.monitor.notices = self._notices()
-        running = asyncio.create_task(daemon.run())
-        stopping, new = asyncio.create_task(self._stop.wait()), None
+    async def _pause(self, last: Monitor) -> Settings:
+        """Between two tries at opening what once ran. The settings to try next."""
+        await asyncio.gather(*map(last.show_stopped, last.channels), return_exceptions=True)
+        for _ in range(_POLLS_BETWEEN_TRIES):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stop.wait(), POLL_EVERY)
+            if loaded := self._watch.poll():
+                settings, self._need_a_restart = _as_far_as_possible(last.settings, loaded)
+                return settings
+        return last.settings
+
+    async def _run_until_changed(self, daemon: Daemon) -> Settings:
+        monitor, new, is_final = daemon.monitor, None, True
+        running, stopping = asyncio.create_task(daemon.run()), asyncio.create_task(self._stop.wait())
         while new is None and not (running.done() or stopping.done()):
+            monitor.notices = self._notices()
             await asyncio.wait([running, stopping], timeout=POLL_EVERY, return_when=asyncio.FIRST_COMPLETED)
             if self._watch.is_terminal_closed:
                 self._stop.set()
-            elif not daemon.monitor.is_acting and (loaded := self._watch.poll()):
-                new, self._need_a_restart = _as_far_as_possible(settings, loaded)
-                log.info("the settings were read again")
-            daemon.monitor.notices = self._notices()
+            elif not monitor.is_busy and (loaded := self._watch.poll()):
+                try:
+                    wanted, kept = _as_far_as_possible(monitor.settings, loaded)
+                    # A message that the new settings leave behind must not stand there looking calm.
+                    is_final = not _displays(monitor.channels) <= _displays(_rehearse(wanted, monitor))
+                except SetupError as error:
+                    self._watch.refuse(error)
+                else:
+                    new, self._need_a_restart = wanted, kept
+                    log.info("the settings were read again")
         stopping.cancel()
-        # A message that the new settings leave behind must not stand there looking calm.
-        daemon.stop(is_final=self._stop.is_set() or new is None or _displays(new) != _displays(settings))
+        daemon.stop(is_final=is_final or self._stop.is_set())
         await running
-        return new or settings
+        return new or monitor.settings
 
     def _notices(self) -> tuple[Line, ...]:
         if problem := self._watch.problem:
@@ -67,9 +94,28 @@ class Reloader:
         return (line("⚠️ Restart the bridge for the new ", keys),) if keys else ()
 
 
-def _displays(settings: Settings) -> object:
-    telegram = replace(settings.bridge.of(TelegramSettings), commands=False, allowed_users=None)
-    return telegram, settings.bridge.of(DiscordSettings).webhook_url_file
+def _rehearse(settings: Settings, running: Monitor) -> list[Channel]:
+    """Raises `SetupError` while the running monitor is still whole: its secrets may now be in its memory alone."""
+    _read_tokens(settings)
+    state, clock = StateFolder(None, "bridge", Role.DRY_RUN), running.clock
+    if running.is_demo:
+        return []
+    channels = open_channels(settings, state, clock)
+    with closing(open_feed(settings, Role.DRY_RUN, clock)) as feed:
+        Monitor(settings, feed, state, channels, clock)
+    return channels
+
+
+def _read_tokens(section: object, prefix: str = "") -> None:
+    for key, value in vars(section).items():
+        if is_dataclass(value):
+            _read_tokens(value, f"{prefix}{key}.")
+        elif key == "token_file" and value in SECRET_FILES:
+            read_secret(value, prefix + key)
+
+
+def _displays(channels: Iterable[Channel]) -> set[str]:
+    return {each.fingerprint for each in channels if each.keeps_screen and not isinstance(each.receiver, Terminal)}
 
 
 def _as_far_as_possible(old: Settings, new: Settings) -> tuple[Settings, list[str]]:

@@ -40,10 +40,10 @@ class Reporter:
         self._settings = settings
         self._clock = clock
         # With a back-off of their own, so that a report that is refused delays no alert.
-        self._channels = [
+        self.channels = [
             Channel(each.name, each.receiver, None, clock, settings.bridge.period) for each in taking_reports(channels)
         ]
-        self._sent = {each.name: state.stored(SENT_REPORTS_FORMAT, each.name.lower()) for each in self._channels}
+        self._sent = {each.name: state.stored(SENT_REPORTS_FORMAT, each.key.lower()) for each in channels}
         self._making = asyncio.Lock()
         self._made: dict[tuple[int, int], tuple[float, Document]] = {}
 
@@ -56,10 +56,10 @@ class Reporter:
                 await asyncio.sleep(min(self._settings.bridge.period, _CHECK_EVERY))
                 await self._send_due(channel)
 
-        await asyncio.gather(*map(serve, self._channels))
+        await asyncio.gather(*map(serve, self.channels))
 
     async def send_due(self) -> None:
-        await asyncio.gather(*map(self._send_due, self._channels))
+        await asyncio.gather(*map(self._send_due, self.channels))
 
     async def _send_due(self, channel: Channel) -> None:
         stored, zone = self._sent[channel.name], self._settings.timezone

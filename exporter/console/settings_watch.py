@@ -1,19 +1,21 @@
-"""Taking up a changed settings file while a program runs."""
+"""Taking up a changed settings file or secret file while a program runs."""
 
 import logging
 import os
 import re
+from pathlib import Path
 from typing import Generic
 
 from exporter.base.errors import SetupError
 from exporter.console.commandline import named_file, overriding_flags
 from exporter.console.settings import default_file, load_as
 from exporter.settings.schema import S
+from exporter.settings.secrets import SECRET_FILES, file_stamp
 
 log = logging.getLogger(__name__)
 
 POLL_EVERY = 1.0
-_PLACE = re.compile(r"\bline \d+|(?<=`)(?:bridge|exporter)\.[\w.]+(?=`)", re.ASCII)
+_PLACE = re.compile(r"\bline \d+|(?<=`)(?:bridge|exporter)\.[\w.-]+(?=`)", re.ASCII)
 
 
 class SettingsWatch(Generic[S]):
@@ -26,7 +28,7 @@ class SettingsWatch(Generic[S]):
         self.problem: str | None = None
         """Where the refused file is wrong: its line and key, and nothing of what was typed."""
         self._taken = self._seen = self._stamp()
-        self._must_exist = self._taken is not None
+        self._must_exist = self._taken[0] is not None
         self._is_hung_up = False
         self._had_terminal = _has_terminal()
 
@@ -39,13 +41,15 @@ class SettingsWatch(Generic[S]):
         return self._is_hung_up and self._had_terminal and not _has_terminal()
 
     def poll(self) -> S | None:
-        """The settings, if the file has changed and is good."""
+        """The settings, if their file or that of a secret has changed, and they are good."""
         before, self._seen = self._seen, self._stamp()
         # An editor empties a file before it fills it, and an empty file is a valid one: wait until it stands still.
         if self._seen != before or (self._seen == self._taken and not self._is_hung_up):
             return None
-        self._taken, self._is_hung_up = self._seen, False
-        self._must_exist |= self._taken is not None
+        SECRET_FILES.update(self._seen[1])
+        self._taken = self._seen = self._seen[0], {}
+        self._is_hung_up = False
+        self._must_exist |= self._taken[0] is not None
         try:
             settings = load_as(self._schema, self.file if self._must_exist else None, os.environ, self._flags)
         except SetupError as error:
@@ -54,16 +58,13 @@ class SettingsWatch(Generic[S]):
         self.problem = None
         return settings
 
-    def refuse(self, error: SetupError) -> None:
+    def refuse(self, error: Exception) -> None:
         log.error("the new settings were refused, and the old ones still hold: %s", error)
         self.problem = ", ".join(_PLACE.findall(str(error))[:2]) or "see the log"
 
-    def _stamp(self) -> object:
-        try:
-            status = self.file.stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_size, status.st_ctime_ns
+    def _stamp(self) -> tuple[object, dict[Path, object]]:
+        secrets = {path: now for path, then in dict(SECRET_FILES).items() if (now := file_stamp(path)) != then}
+        return file_stamp(self.file), secrets
 
 
 def _has_terminal() -> bool:

@@ -6,9 +6,25 @@ from exporter.base.errors import SetupError, Unknown
 from exporter.base.files import MB, decode_typed, read_bytes
 from exporter.base.logs import keep_secret, redact
 
+SECRET_FILES: dict[Path, object] = {}
+"""Those that this process has tried to read, each with its stamp of then. A change is a change of the settings."""
+
+
+def file_stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def watch_secret(path: Path) -> None:
+    SECRET_FILES.setdefault(path, file_stamp(path))
+
 
 def read_secret(path: Path, key: str) -> str:
     """The file's one line. `key` is the setting, for error messages."""
+    watch_secret(path)
     shown = redact(str(path))  # people paste the token itself where its file belongs
     try:
         data = read_bytes(path, 1 * MB, shown)

@@ -68,7 +68,7 @@ class Chat:
     def __init__(self, clock, name="chat", when="always"):
         self.when, self.refuses_edits, self.receiver = when, False, self
         self.name, self.alerts, self.mishap, self.last_confirmed_at = name, [], None, None
-        self._clock = clock
+        self.key, self._clock = name, clock
 
     async def show(self, compose, *, final=False):
         if self.refuses_edits:

@@ -41,7 +41,8 @@ def _open(settings: Settings, *_: object) -> Iterator[Endpoint]:
     for channel in _listed(settings):
         from bridge.channels.apprise.receiver import AppriseReceiver
 
-        yield Endpoint(channel.name, AppriseReceiver(channel), when=channel.when)
+        receiver = AppriseReceiver(channel)
+        yield Endpoint(channel.name, receiver, when=channel.when, address=receiver.url)
 
 
 def _check(settings: Settings) -> Iterator[Checkup]:

@@ -49,12 +49,10 @@ _library_log.setLevel(logging.WARNING)
 
 class AppriseReceiver:
     def __init__(self, channel: ChannelSettings) -> None:
-        try:
-            self.url = read_url(channel.url_file, "url_file")
-            self.service = _load(self.url)
-            self._by_ring = {ring: _load(tuned_url(self.url, self.service, ring=ring)) for ring in (False, True)}
-        except SetupError as error:
-            raise SetupError(f"the channel `{channel.name}`: {error}") from None
+        key = f"bridge.channels.{channel.name}.url_file"
+        self.url = read_url(channel.url_file, key)
+        self.service = _load(self.url, key)
+        self._by_ring = {ring: _load(tuned_url(self.url, self.service, ring=ring), key) for ring in (False, True)}
         self._sending: Future[Delivery] | None = None
 
     async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:
@@ -73,7 +71,7 @@ class AppriseReceiver:
             return _NO_ANSWER
 
 
-def _load(url: str) -> NotifyBase:
+def _load(url: str, key: str) -> NotifyBase:
     try:
         service = Apprise.instantiate(url)
     except Exception:  # each service parses its URL by itself, and fails in its own way
@@ -81,7 +79,7 @@ def _load(url: str) -> NotifyBase:
     # It drops an ntfy topic that is badly spelt, and would fail only at the first alert.
     if service is None or (kind_of(service) == "Ntfy" and not getattr(service, "topics", None)):
         raise SetupError(
-            "its `url_file` holds no URL that Apprise can use; write one such as ntfys://HOST/TOPIC, "
+            f"`{key}` holds no URL that Apprise can use; write one such as ntfys://HOST/TOPIC, "
             "as https://appriseit.com/services/ shows for each service"
         )
     if "rto" not in parameters_of(url):

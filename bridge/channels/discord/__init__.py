@@ -16,7 +16,7 @@ from exporter.sdk.checkup import Checkup, Level
 def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endpoint]:
     if webhook := find_webhook(settings):
         discord = Discord(webhook, state, clock, settings.bridge.period)
-        yield Endpoint(SERVICE.name, discord, discord)
+        yield Endpoint(SERVICE.name, discord, discord, address=webhook.fingerprint)
 
 
 def _check(settings: Settings) -> Iterator[Checkup]:

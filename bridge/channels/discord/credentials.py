@@ -12,6 +12,7 @@ from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.settings import values
+from exporter.settings.secrets import watch_secret
 
 TOKEN_VARIABLE = "HERMES_BRIDGE_DISCORD_TOKEN"
 _WEBHOOK_KEY = "bridge.discord.webhook_url_file"
@@ -61,6 +62,7 @@ def find_bot_token(settings: Settings, environment: Mapping[str, str]) -> str:
     token, origin = environment.get(TOKEN_VARIABLE, "").strip(), TOKEN_VARIABLE
     if settings.bridge.of(DiscordSettings).use_hermes_bot:
         hermes, origin = find_hermes_bot(settings, environment), "DISCORD_BOT_TOKEN"
+        watch_secret(hermes.folder / ".env")
         if not (token := hermes.dotenv(origin)):
             raise SetupError(
                 f"{hermes.folder / '.env'} has no {origin}; give the agent a bot with `hermes gateway setup`"

@@ -19,7 +19,8 @@ def _open(settings: Settings, state: StateFolder, clock: Clock) -> Iterator[Endp
         from bridge.channels.telegram.client import BotApi
 
         telegram = Telegram(BotApi(account), account, state, clock, settings.bridge.period)
-        yield Endpoint(SERVICE.name, telegram, telegram)
+        address = f"{account.api_url} {account.bot_id} {account.status.chat} {account.status.thread_id}"
+        yield Endpoint(SERVICE.name, telegram, telegram, address=address)
 
 
 def _check(settings: Settings) -> list[Checkup]:

@@ -16,7 +16,7 @@ from exporter.base.errors import SetupError
 from exporter.base.logs import keep_secret
 from exporter.console.commandline import given_flags
 from exporter.hermes.home import find_home
-from exporter.settings.secrets import read_secret
+from exporter.settings.secrets import read_secret, watch_secret
 
 TOKEN_VARIABLE = "HERMES_BRIDGE_TELEGRAM_TOKEN"
 TOKEN_SHAPE = re.compile(r"[0-9]{1,20}:[A-Za-z0-9_-]+")
@@ -98,6 +98,7 @@ def _find_token(settings: Settings, environment: Mapping[str, str]) -> str | Non
     if not telegram.use_hermes_bot:
         return None
     hermes = find_hermes_bot(settings, environment)
+    watch_secret(hermes.folder / ".env")
     if not (token := hermes.token()):
         raise SetupError(
             f"{hermes.folder / '.env'} has no TELEGRAM_BOT_TOKEN; "

@@ -160,6 +160,7 @@ class BotApi:
         try:
             # The library's timeouts are for each read, which an answer that trickles in never reaches.
             async with asyncio.timeout(wait + (_SEND_PATIENCE + 2) * self._timeout):
+                await self._request.initialize()  # no call; it lets a closed channel say that the monitor has stopped
                 return await call()
         except Exception as error:  # an answer of the wrong shape fails inside the library, as any kind of error
             refused = interpret(error)

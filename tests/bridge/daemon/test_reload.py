@@ -66,8 +66,7 @@ def test_a_good_file_is_taken_up_a_bad_one_is_named_and_the_message_stays_the_sa
         shows(bridge, chat, "Updated every 5m", absent="is wrong")
         assert bridge.stop() == 0
     assert len(chat.messages) == 1
-    # Once for the file that changed a display, and once at the end.
-    assert sum("Monitor stopped" in shown.text for shown in (*chat.pinned.earlier, chat.pinned.shown)) == 2
+    assert sum("Monitor stopped" in shown.text for shown in (*chat.pinned.earlier, chat.pinned.shown)) == 1
 
 
 def test_sighup_reads_the_settings_again(telegram, configure):
