@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from exporter.plugin.record import Options
 from tests.support.image import in_build_context, instructions
 from tests.support.stack import Checkout
 from tests.support.telegram import TOKEN
@@ -33,7 +34,8 @@ def services(ready):
 
 
 def secrets(checkout):
-    return {path.name: path.read_text() for path in (checkout.path / "deploy" / "secrets").glob("*-*")}
+    names = ("alertmanager-password", "alertmanager-token", "grafana-password", "metrics-token")
+    return {name: checkout.secret(name) for name in names}
 
 
 def test_before_the_setup_step_compose_refuses_and_names_it(tmp_path):
@@ -66,6 +68,11 @@ def test_every_service_is_checked_restarted_and_keeps_its_data(services):
 
 def test_ports_are_published_on_loopback_only(services):
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", ())} == {"127.0.0.1"}
+
+
+def test_the_bridge_is_published_where_the_plugin_looks_for_it(services):
+    [port] = services["bridge"]["ports"]
+    assert f"{port['host_ip']}:{port['published']}" == Options().bridge
 
 
 def test_images_are_pinned_to_a_release(services):
@@ -101,7 +108,7 @@ def test_secrets_are_new_on_each_machine_private_and_outside_the_image(ready, tm
     other = Checkout(tmp_path)
     other.setup(home, token=TOKEN)
     made = [*secrets(ready).values(), *secrets(other).values()]
-    assert len(set(made)) == 4
+    assert len(set(made)) == 8
     assert all(re.fullmatch(r"[0-9a-f]{48}", secret) for secret in made)
     for name, mode in {".env": 0o600, "deploy/secrets": 0o700}.items():
         assert stat.S_IMODE((ready.path / name).stat().st_mode) == mode

@@ -186,7 +186,7 @@ def test_features_that_log_no_success_end_an_hour_after_they_failed(gateway, own
     owner.is_alerted(*lost)
     owner.clock.ahead += HOUR
     owner.is_relieved()
-    gateway.stop()
+    gateway.kill()  # a polite stop can wait for ever on the background work that was broken
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="only root can give a file away")

@@ -87,8 +87,13 @@ def test_the_image_is_not_root_and_any_user_can_keep_state(image):
     assert stat.S_IMODE((image.root / "var/lib/hermes-exporter").stat().st_mode) == 0o1777
 
 
-def test_the_bridge_takes_no_alert_without_the_token(stacks):
-    assert stacks[0].stack.request("POST", "bridge", "/alertmanager", json={"alerts": []}).status_code == 401
+def test_no_published_port_takes_an_alert_or_tells_of_the_agent_without_its_secret(stacks):
+    stack = stacks[0].stack
+    assert stack.request("POST", "bridge", "/alertmanager", json={}).status_code == 401
+    forged = [{"labels": {"alertname": "Forged"}}]
+    assert stack.request("POST", "alertmanager", "/api/v2/alerts", json=forged, auth=None).status_code == 401
+    closed = [("bridge", "/metrics"), ("bridge", "/screen"), ("exporter", "/metrics"), ("exporter", "/status")]
+    assert [stack.get(*each).status_code for each in closed] == [401] * 4
 
 
 def test_a_killed_gateway_reaches_telegram_once_by_either_way(stacks, gateway):

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import threading
 import time
 from contextlib import ExitStack, closing
 
@@ -54,10 +55,15 @@ class Working:
         stage.write(".env", "OPENROUTER_API_KEY=sk-or-test\n")
         stage.answer(QUOTA, Quota(balance_usd=12.5, credits=820), key="openrouter")
         cron.add_run(stage, cron.STOCK_SYNC, "failed", 60)
-        self._runner = stage.runner()
+        self._runner, self._working = stage.runner(), threading.Lock()
         self.contexts, self.close = self._runner.contexts, self._runner.close
 
     def scrape(self):
+        with self._working:  # a scrape that Prometheus gave up on may still be under way
+            self._work()
+            return self._runner.scrape()
+
+    def _work(self):
         stage, number = self._stage, next(self._rounds)
         stage.clock.advance(0.01)
         now, session = stage.clock.now(), f"cron_{cron.STOCK_SYNC}_20260101_{number:06}"
@@ -74,7 +80,6 @@ class Working:
             for series in file["totals"]:
                 series["counts"][2] += 1
                 series["seconds"] += 1
-        return self._runner.scrape()
 
 
 @pytest.fixture(scope="module")

@@ -50,6 +50,9 @@ class Checkout:
         assert (done.returncode, done.stderr) == (0, "")
         return json.loads(done.stdout)
 
+    def secret(self, name):
+        return (self.path / "deploy" / "secrets" / name).read_text()
+
     def edit(self, name, old, new):
         text = (self.path / name).read_text()
         assert old in text
@@ -81,6 +84,8 @@ class LocalStack(contextlib.ExitStack):
 
     def request(self, method, service, path, **options):
         url = f"http://{self.addresses[service]}{path}"
+        if service == "alertmanager":
+            options.setdefault("auth", ("admin", self._checkout.secret("alertmanager-password")))
         return httpx.request(method, url, timeout=30, verify=False, trust_env=False, **options)
 
     def get(self, service, path):
@@ -99,13 +104,17 @@ class LocalStack(contextlib.ExitStack):
         self.processes[name] = self.enter_context(process)
         kind, *check = service["healthcheck"]["test"]
         assert kind == "CMD"
-        check = [self._image.local(word.replace(f"127.0.0.1:{PORTS[name]}", self.addresses[name])) for word in check]
+        check = [
+            self._image.local(local(word).replace(f"127.0.0.1:{PORTS[name]}", self.addresses[name])) for word in check
+        ]
         process.wait_for_port(int(self.addresses[name].partition(":")[2]))
         process.wait_for(lambda: self._passes(check, env), f"the health check of {name}")
 
     def _passes(self, check, env):
         if check[0] == "wget":  # the image's own; this machine need not have one
             return httpx.get(check[-1], verify=False, trust_env=False, timeout=30).is_success
+        if check[0] == "amtool":
+            tool("amtool")
         return subprocess.run(check, env=env, capture_output=True).returncode == 0
 
     def _program(self, name):

@@ -1,5 +1,6 @@
 """The bridge's own routes, on a real `run`."""
 
+import asyncio
 import contextlib
 import json
 from pathlib import Path
@@ -7,9 +8,13 @@ from pathlib import Path
 import httpx
 import pytest
 
+from exporter.plugin import health
+from exporter.plugin.record import TOKEN_FILE
+from exporter.probes.plugin.files import plugin_folder
 from tests.support import telegram_faults as faults
 from tests.support.homes import small_disk
 from tests.support.loopback import Canned, Response
+from tests.support.plugin import install
 from tests.support.programs import free_port, run_bridge, start_bridge
 from tests.support.prometheus import Alertmanager, promtool
 
@@ -165,6 +170,19 @@ def test_beyond_loopback_all_that_tells_of_the_agent_needs_a_token(telegram):
             assert call(port, path, token=None).status_code == 401
             assert call(port, path, Host="bridge").status_code == 200
         assert call(port, "/-/healthy", token=None, Host="bridge").status_code == 200
+
+
+def test_the_plugins_health_opens_the_screen_of_a_guarded_bridge_and_nothing_else(telegram, tmp_path):
+    port, ours, other = free_port(), tmp_path / "ours", tmp_path / "other"
+    for home in (ours, other):
+        install(home)
+    own_token, other_token = (plugin_folder(home) / TOKEN_FILE for home in (ours, other))
+    with bridge_on(port, telegram, host="0.0.0.0", HERMES_HOME=ours):
+        assert asyncio.run(health.command(f"127.0.0.1:{port}", own_token, 60)("")).startswith("```\n🔴")
+        assert "another home" in asyncio.run(health.command(f"127.0.0.1:{port}", other_token, 60)(""))
+        assert call(port, "/metrics", token=own_token.read_text()).status_code == 401
+        assert call(port, "/alertmanager", webhook("A"), own_token.read_text()).status_code == 401
+    assert own_token.stat().st_mode & 0o077 == 0
 
 
 def test_on_a_full_disk_the_webhook_asks_for_a_retry_and_the_alert_arrives_once(telegram, tmp_path):
