@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import msgspec
 
+from bridge.history.measures import by_label, value_of, word_of
 from bridge.history.records import Event, EventKind
 from exporter.base.clock import MINUTE
 from exporter.screen.snapshot import Profile
-from exporter.sources import gateway, version
-from exporter.sources.config.changes import MODEL, SECTION_CHANGED
 
 WHILE_UNSEEN = " while nobody watched"
 """Ends the text of a change whose time is only that of its discovery."""
@@ -31,7 +30,7 @@ def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *,
     """Brings `marks` up to date. What is seen for the first time is no change."""
     facts, when = profile.facts, WHILE_UNSEEN if after_gap else ""
     found = [*_start(marks, profile, now), *_config(marks, profile)]
-    number, model = facts.word(version.INFO, "version"), facts.word(MODEL, "model")
+    number, model = word_of("version", facts), word_of("model", facts)
     if number and marks.version not in (None, number):
         found.append((now, EventKind.VERSION, f"Hermes was updated to {number}{when}"))
     if model and marks.model not in (None, model):
@@ -43,21 +42,21 @@ def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *,
 def _start(marks: Marks, profile: Profile, now: float) -> Iterator[tuple[float, EventKind, str]]:
     if (source := profile.sources.get("gateway")) is None or source.is_unread:
         return
-    started_at = profile.facts.value(gateway.START_TIME)
+    started_at = value_of("gateway_start", profile.facts)
     if started_at and abs(started_at - marks.started_at) > _SAME_START:
         # Setting the clock moves an old process's start too, but not to after the last look.
         if marks.gateway_seen_at and started_at > marks.gateway_seen_at - MINUTE:
             yield started_at, EventKind.GATEWAY_START, "The gateway started"
         marks.started_at = started_at
     marks.gateway_seen_at = now
-    if profile.facts.value(gateway.UP) == 1:
+    if value_of("gateway_up", profile.facts) == 1:
         marks.gateway_up_at = now
 
 
 def _config(marks: Marks, profile: Profile) -> Iterator[tuple[float, EventKind, str]]:
     if not profile.answers("config"):
         return
-    times, known = profile.facts.by(SECTION_CHANGED, "section"), marks.config_changed_at
+    times, known = by_label("config_changed", profile.facts, "section"), marks.config_changed_at
     for at in sorted({at for at in times.values() if known is not None and at > known}):
         sections = [section for section in times if times[section] == at]
         more = ", …" if len(sections) > _MOST_SECTIONS else ""

@@ -6,13 +6,12 @@ from dataclasses import replace as changed
 import msgspec
 from msgspec.structs import replace
 
+from bridge.history.measures import GATEWAY_DOWN, value_of
 from bridge.history.records import Incident
 from bridge.model.observation import Absence, Observation
 from exporter.base.clock import DAY
 from exporter.model.issues import Severity
 from exporter.screen.snapshot import IssueKey, OpenIssue, Snapshot
-from exporter.sources import gateway
-from exporter.sources.gateway.issues import GATEWAY_DOWN
 
 _UNWATCHED_ENDS_AFTER = DAY
 
@@ -85,8 +84,8 @@ def _absent(track: Track, observation: Observation, after: float, gateway_seen_a
         since = track.unwatched_since or now
         is_over = now - since >= _UNWATCHED_ENDS_AFTER
         return replace(track, unwatched_since=since, ended_at=max(since, track.began_at) if is_over else None)
-    found = observation.profile_of(track.issue) if track.issue.kind == GATEWAY_DOWN.name else None
-    started_at = found[1].facts.value(gateway.START_TIME) if found else None
+    found = observation.profile_of(track.issue) if track.issue.kind == GATEWAY_DOWN else None
+    started_at = value_of("gateway_start", found[1].facts) if found else None
     if started_at and track.began_at < started_at <= now:
         # The gateway itself says when it came back, also if nobody watched. It takes a while to come up, though.
         back_at = min(max(started_at, gateway_seen_at), now)

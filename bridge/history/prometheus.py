@@ -5,22 +5,21 @@ from collections import defaultdict
 from itertools import groupby
 
 from bridge.feeds.prometheus_api import PrometheusApi, Ranges
-from bridge.history.measures import Measure, Tally, place_of
-from bridge.history.records import Points, Span
+from bridge.history.measures import GATEWAY_FROZEN, MeasureValues, all_measures, label_of, place_of
+from bridge.history.records import Points, Stretch
+from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, MINUTE
 from exporter.model import verdicts
 from exporter.model.issues import Health
-from exporter.model.metrics import Metric
+from exporter.model.metrics import Measure, Metric
 from exporter.screen.snapshot import Row
-from exporter.sources import gateway
-from exporter.sources.gateway.issues import GATEWAY_FROZEN
 
 _LOOK_BACK = 7 * DAY
 _LARGE_FLEET = 20
 _MOST_BEGINNINGS = 3
 
-_Readings = dict[tuple[str, str], dict[float, Tally]]
+_Readings = dict[tuple[str, str], dict[float, MeasureValues]]
 """By instance and profile, then by time."""
 
 
@@ -36,13 +35,14 @@ class PrometheusSeries:
         # Both divide whole seconds into whole milliseconds, so that periods meet exactly.
         self._steps = 25 if self._targets > _LARGE_FLEET else 250
 
-    def spans(self, start: float, end: float) -> list[Span]:
+    def spans(self, start: float, end: float) -> list[Stretch]:
         target = f"up{{{self._api.job}}}"
         fresh = f"({target} and time() - timestamp({target}) < {self._fresh_for})"
-        frozen = self._select(verdicts.ISSUE, f'kind="{GATEWAY_FROZEN.name}"')
-        up = f"min by (instance) (0 * {frozen} or {self._select(gateway.UP)}) and on (instance) {fresh} == 1"
+        gateway = self._select(all_measures()["gateway_up"].metric)
+        frozen = self._select(verdicts.ISSUE, f'kind="{GATEWAY_FROZEN}"')
+        up = f"min by (instance) (0 * {frozen} or {gateway}) and on (instance) {fresh} == 1"
         unread = self._select(verdicts.SOURCE_STATE, 'source="gateway"', 'state="unknown"')
-        hidden = f"({unread} == 1 unless on (instance, profile) {self._select(gateway.UP)})"
+        hidden = f"({unread} == 1 unless on (instance, profile) {gateway})"
         parts = {
             "up": f"count(({up}) == 1 unless on (instance) {hidden}) / count({fresh})",
             "down": f"count(({up}) == 0) / count({fresh})",
@@ -59,10 +59,12 @@ class PrometheusSeries:
         for state, numbers in groupby(range(1, steps + 1), lambda number: _state(moments[number])):
             if state:
                 run = list(numbers)
-                spans.append(Span(start + (run[0] - 1) * step, start + run[-1] * step, *state))
+                spans.append(Stretch(start + (run[0] - 1) * step, start + run[-1] * step, *state))
         return spans
 
-    def points(self, measure: Measure, start: float, end: float) -> Points:
+    def points(self, name: str, start: float, end: float) -> Points:
+        if (measure := all_measures().get(name)) is None:
+            return {}
         readings = self._readings(measure, start, end, self._steps)
         if measure.is_counter:
             for who, earlier in self._readings(measure, start - _LOOK_BACK, start, self._steps // 5).items():
@@ -75,27 +77,27 @@ class PrometheusSeries:
                     if min(readings.get(who, (0,))) == first:
                         readings[who][min(tallies)] = tallies[min(tallies)]
         infos: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
-        if measure.named_in:
-            for labels, _ in self._latest(measure.named_in, (measure.by[0], "name"), start, end, 1):
+        if names := all_measures().get(measure.named_by):
+            for labels, _ in self._latest(names.metric, (measure.by[0], "name"), start, end, 1):
                 infos[_who(labels)].append(Row(labels, 1))
         points: Points = {}
         for who, tallies in readings.items():
             place, before = place_of(*who, is_fleet=self._targets > 1), None
             for at, tally in sorted(tallies.items()):
-                values = measure.increase(before or tally, tally) if measure.is_counter else tally.values
+                values = tally.since(before or tally, measure) if measure.is_counter else tally.values
                 for key, value in values.items():
-                    points.setdefault(measure.label(place, key, infos[who]), []).append((at, value))
+                    points.setdefault(label_of(measure, place, key, infos[who]), []).append((at, value))
                 before = tally
         return points
 
     def _readings(self, measure: Measure, start: float, end: float, steps: int) -> _Readings:
         readings: _Readings = defaultdict(dict)
         for labels, values in self._latest(measure.epoch, (), start, end, steps) if measure.epoch else ():
-            readings[_who(labels)] = {at: Tally({}, epoch) for at, epoch in values}
+            readings[_who(labels)] = {at: MeasureValues({}, epoch) for at, epoch in values}
         where = (f'{label}=~"{"|".join(wanted)}"' for label, wanted in measure.where.items())
         for labels, values in self._latest(measure.metric, measure.by, start, end, steps, *where):
             for at, value in values:
-                readings[_who(labels)].setdefault(at, Tally({})).values[measure.key(labels)] = value
+                readings[_who(labels)].setdefault(at, MeasureValues({})).values[measure.key(labels)] = value
         return readings
 
     def _latest(self, metric: Metric, by: tuple[str, ...], start: float, end: float, steps: int, *where: str) -> Ranges:
@@ -110,6 +112,9 @@ class PrometheusSeries:
         """At the end of each step."""
         step = (end - start) * 1000 // steps / 1000
         return asyncio.run(self._api.query_range(query, end - (steps - 1) * step, end, step))
+
+
+SeriesStore = HistoryStore | PrometheusSeries
 
 
 def _who(labels: dict[str, str]) -> tuple[str, str]:

@@ -4,26 +4,15 @@ import contextlib
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
 
 import msgspec
 
 from bridge.history import database
-from bridge.history.measures import Measure
-from bridge.history.records import Points, Span
-from bridge.history.store import Store
+from bridge.history.store import HistoryStore
 from bridge.host.state import bridge_folder
 from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.store import Problem
-
-
-class Series(Protocol):
-    """The store's own, or Prometheus'."""
-
-    def spans(self, start: float, end: float) -> list[Span]: ...
-
-    def points(self, measure: Measure, start: float, end: float) -> Points: ...
 
 
 class NoHistory(SetupError):
@@ -40,9 +29,9 @@ def history_file(settings: Settings) -> Path:
 
 
 @contextlib.contextmanager
-def read_store(path: Path) -> Iterator[Store]:
+def read_store(path: Path) -> Iterator[HistoryStore]:
     try:
         with contextlib.closing(database.open_to_read(path)) as connection:
-            yield Store(connection)
+            yield HistoryStore(connection)
     except (sqlite3.Error, PermissionError, msgspec.DecodeError, database.Unusable) as error:
         raise NoHistory(database.ADVICE[database.problem_of(error, Problem.UNREADABLE)], path) from None

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from bridge.history import measures
 from bridge.history.changes import Marks, notice_changes
 from bridge.history.clock_steps import ClockSteps, Move
 from bridge.history.incidents import Track, follow
-from bridge.history.measures import COUNTERS, GAUGES, Measure, Tally, gateway_is_up, place_of
-from bridge.history.records import Event, EventKind, Span
-from bridge.history.store import Store
+from bridge.history.measures import GATEWAY_DOWN, MeasureValues, gateway_is_up, place_of
+from bridge.history.records import Event, EventKind, Stretch
+from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model.metrics import Measure
 from exporter.screen import humanize
 from exporter.screen.snapshot import IssueKey, Profile, Snapshot
-from exporter.sources.gateway.issues import GATEWAY_DOWN
 
 MOST_BYTES = 16e6
 """For each installation. It leaves room for the write-ahead log and an hour's growth under 20 MB."""
@@ -28,7 +29,7 @@ _OWN_TIMES = {
 
 class _Known(msgspec.Struct):
     marks: Marks = msgspec.field(default_factory=Marks)
-    tallies: dict[str, Tally] = {}
+    tallies: dict[str, MeasureValues] = {}
     seen_at: float = 0
 
 
@@ -37,7 +38,7 @@ class Progress(msgspec.Struct):
 
     first_seen_at: float | None = None
     seen_at: float | None = None
-    span: Span | None = None
+    span: Stretch | None = None
     saved_at: float = 0
     sampled_at: float = 0
     tidied_at: float = 0
@@ -46,12 +47,12 @@ class Progress(msgspec.Struct):
     profiles: dict[str, _Known] = {}
 
 
-def progress_of(store: Store) -> Progress:
+def progress_of(store: HistoryStore) -> Progress:
     return msgspec.json.decode(store.progress(), type=Progress)
 
 
 class Recorder:
-    def __init__(self, store: Store, settings: BridgeSettings, interval: float, *, resumes: bool) -> None:
+    def __init__(self, store: HistoryStore, settings: BridgeSettings, interval: float, *, resumes: bool) -> None:
         """`interval` is the time between looks. Unless it `resumes`, as `once` does, the time before it is unseen."""
         self.progress = progress_of(store)
         self._store = store
@@ -119,10 +120,10 @@ class Recorder:
 
     def _last_absent(self, key: IssueKey) -> float:
         """An issue's own `since` can be earlier: that of a dead gateway is its last heartbeat."""
-        up_at = self._marks(key).gateway_up_at if key.kind == GATEWAY_DOWN.name else 0
+        up_at = self._marks(key).gateway_up_at if key.kind == GATEWAY_DOWN else 0
         return max(up_at, self._store.last_end(key))
 
-    def _watch(self, snapshot: Snapshot) -> tuple[list[Span], list[Event]]:
+    def _watch(self, snapshot: Snapshot) -> tuple[list[Stretch], list[Event]]:
         """Carry the open span on. Returns the one that this look closed, and the unseen stretch that it ended."""
         progress, now, installations = self.progress, snapshot.taken_at, snapshot.installations
         span, failures = progress.span, [each.failure for each in installations]
@@ -131,7 +132,7 @@ class Recorder:
             return [span] if span else [], []
         longest = 2 * self._interval + (_LOOK_THAT_TIMES_OUT if any(failures) else _SLOW_LOOK)
         ups = [gateway_is_up(each) for each in installations]
-        new = Span(now, now, snapshot.health, ups.count(True) / len(ups), ups.count(False) / len(ups))
+        new = Stretch(now, now, snapshot.health, ups.count(True) / len(ups), ups.count(False) / len(ups))
         last_seen, progress.seen_at = progress.seen_at, now
         if span and 0 <= now - span.ended_at <= longest:
             span = span._replace(ended_at=now)
@@ -164,17 +165,18 @@ def _unseen(until: float, seconds: float, instance: str = "") -> Event:
 
 
 def _points(
-    tallies: dict[str, Tally], place: str, profile: Profile, *, sample: bool
+    tallies: dict[str, MeasureValues], place: str, profile: Profile, *, sample: bool
 ) -> Iterator[tuple[Measure, str, float]]:
     """Counters when they have grown. A sample adds the gauges, and the zeros that tell idle time from unseen time."""
-    for measure in (*COUNTERS, *GAUGES) if sample else COUNTERS:
-        if (tally := measure.tally(profile.facts)) is None:
+    for measure in measures.all_measures().values():
+        is_due = measure.is_kept and (sample or measure.is_counter)
+        if not is_due or (tally := measures.values_of(measure, profile.facts)) is None:
             continue
         values = tally.values
         if measure.is_counter:
             before, tallies[measure.name] = tallies.get(measure.name), tally
-            values = measure.increase(before or tally, tally)
+            values = tally.since(before or tally, measure)
             if before and not sample and not any(values.values()):
                 continue
-        infos = profile.facts.rows(measure.named_in) if measure.named_in else ()
-        yield from ((measure, measure.label(place, key, infos), value) for key, value in values.items())
+        infos = measures.rows_of(measure.named_by, profile.facts)
+        yield from ((measure, measures.label_of(measure, place, key, infos), value) for key, value in values.items())

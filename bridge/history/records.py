@@ -41,7 +41,7 @@ class Event(NamedTuple):
     profile: str = ""
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     """A stretch that was watched, and in which nothing changed. Time outside every span is unseen."""
 
     began_at: float
@@ -50,6 +50,10 @@ class Span(NamedTuple):
     up: float
     """The share of the installations whose gateway was up. What `down` leaves of the rest is unseen."""
     down: float
+
+    @property
+    def seconds(self) -> float:
+        return self.ended_at - self.began_at
 
 
 Points = dict[str, list[tuple[float, float]]]

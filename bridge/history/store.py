@@ -4,10 +4,11 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from bridge.history.measures import Measure
-from bridge.history.records import Event, Incident, Points, Span
+from bridge.history.measures import all_measures
+from bridge.history.records import Event, Incident, Points, Stretch
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
+from exporter.model.metrics import Measure
 from exporter.screen.snapshot import IssueKey, OpenIssue
 
 _THINNING = ((DAY + 2 * HOUR, int(5 * MINUTE)), (8 * DAY, int(HOUR)))
@@ -21,7 +22,7 @@ _TIMES = {
 _OF_MEASURE = "FROM points CROSS JOIN series ON series = id WHERE series IN (SELECT id FROM series WHERE name = ?)"
 
 
-class Store:
+class HistoryStore:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
         self._run_each = connection.executemany
@@ -47,27 +48,27 @@ class Store:
         rows = self._run("SELECT * FROM events WHERE at > ? AND at <= ? ORDER BY at DESC", (start, end))
         return [Event(*row) for row in rows]
 
-    def spans(self, start: float, end: float) -> list[Span]:
+    def spans(self, start: float, end: float) -> list[Stretch]:
         """Cut to the period. A clock that was set back makes them overlap, and the worse one then counts."""
         query = "SELECT max(began_at, ?1), min(ended_at, ?2), health, up, down FROM spans"
         rows = self._run(f"{query} WHERE ended_at >= ?1 AND began_at <= ?2 ORDER BY began_at", (start, end))
-        spans: list[Span] = []
+        spans: list[Stretch] = []
         for began_at, ended_at, health, up, down in rows:
-            new = Span(began_at, ended_at, Health(health), up, down)
+            new = Stretch(began_at, ended_at, Health(health), up, down)
             overlapped = []
             while spans and spans[-1].ended_at > began_at:
                 overlapped.append(spans.pop())
             spans += _worst_of([*overlapped, new]) if overlapped else [new]
         return spans
 
-    def points(self, measure: Measure, start: float, end: float) -> Points:
+    def points(self, name: str, start: float, end: float) -> Points:
         """A counter's begin with a zero at its last reading before the period, if there was one."""
         points: Points = {}
         select = f"SELECT at, label, value {_OF_MEASURE} AND at"
-        if measure.is_counter:
-            for at, label, _ in self._run(f"{select} <= ? ORDER BY at DESC LIMIT 1", (measure.name, start)):
+        if name in all_measures() and all_measures()[name].is_counter:
+            for at, label, _ in self._run(f"{select} <= ? ORDER BY at DESC LIMIT 1", (name, start)):
                 points[label] = [(at, 0)]
-        for at, label, value in self._run(f"{select} > ? AND at <= ? ORDER BY at", (measure.name, start, end)):
+        for at, label, value in self._run(f"{select} > ? AND at <= ? ORDER BY at", (name, start, end)):
             points.setdefault(label, []).append((at, value))
         return points
 
@@ -87,7 +88,7 @@ class Store:
     def put_events(self, events: Iterable[Event]) -> None:
         self._run_each("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", events)
 
-    def put_spans(self, spans: Iterable[Span]) -> None:
+    def put_spans(self, spans: Iterable[Stretch]) -> None:
         self._run_each("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", spans)
 
     def put_points(self, at: int, points: Iterable[tuple[Measure, str, float]]) -> None:
@@ -153,7 +154,7 @@ class Store:
         self._run("DELETE FROM series WHERE id NOT IN (SELECT DISTINCT series FROM points)")
 
 
-def _worst_of(spans: list[Span]) -> Iterator[Span]:
+def _worst_of(spans: list[Stretch]) -> Iterator[Stretch]:
     for since, until in pairwise(sorted({time for span in spans for time in span[:2]})):
         covering = (span for span in spans if span.began_at <= since and until <= span.ended_at)
         worst = min(covering, key=lambda span: (-span.down, list(Health).index(span.health)))

@@ -9,8 +9,6 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from bridge.history import measures
-from bridge.history.reading import Series
 from bridge.history.records import CHANGES, EventKind, Points
 from bridge.reports.chart_plan import Chart, Panel
 from bridge.reports.period import Period
@@ -25,15 +23,14 @@ class NoChart(Exception):
     """The text is the cause and the fix."""
 
 
-def chart_of(period: Period, series: Series, zone: ZoneInfo | None) -> Chart:
+def chart_of(period: Period, zone: ZoneInfo | None) -> Chart:
     start, end = period.start, period.end
     has_price = period.spend is None or period.spend.usd is not None
-    spend = _running_total(series.points(measures.COST if has_price else measures.TOKENS, start, end), start)
-    limits, memory = (series.points(each, start, end) for each in (measures.LIMIT_USED, measures.GATEWAY_MEMORY))
+    spend = _running_total(period.points("cost" if has_price else "tokens"), start)
     panels = (
         _spend_panel(spend) if has_price else _token_panel(spend),
-        _limits_panel(_highest(limits), end - start),
-        Panel("Gateway memory", "{x:,.0f} MB", _highest(memory), unit=1e6),
+        _limits_panel(_highest(period.points("limit_used")), end - start),
+        Panel("Gateway memory", "{x:,.0f} MB", _highest(period.points("gateway_memory")), unit=1e6),
     )
     marks: dict[str, list[float]] = {}
     for event in period.events:

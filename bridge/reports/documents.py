@@ -1,18 +1,17 @@
-"""The report and the history, as documents. These calls block."""
+"""The report and the history, as documents and as JSON, whose field names are public. These calls block."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from bridge.feeds.prometheus_api import NoAnswer
-from bridge.history.prometheus import PrometheusSeries
-from bridge.history.reading import NoHistory, Series, history_file, read_store
+from bridge.history.reading import NoHistory, history_file, read_store
 from bridge.history.recorder import progress_of
 from bridge.history.records import Event, EventKind, Incident
-from bridge.history.store import Store
+from bridge.history.store import HistoryStore
 from bridge.reports.chart import NoChart, chart_of, draw
-from bridge.reports.period import Period, grace_of, sum_up
+from bridge.reports.period import Period, grace_of, open_period
+from bridge.reports.status import iso_time, issue_fields
 from bridge.reports.summary import length, summary
 from bridge.reports.timeline import Narrator, timeline
 from bridge.settings import Settings
@@ -21,27 +20,22 @@ from exporter.screen import humanize
 from exporter.screen.document import Document, bold, joined, line
 
 
-class Report(NamedTuple):
-    period: Period
+class PeriodReport(NamedTuple):
+    figures: dict[str, object]
     document: Document
     no_chart: NoChart | None = None
     """Why the chart that was asked for is missing. The document says so too."""
 
 
-def make_report(settings: Settings, start: int, end: int, now: float, *, chart: bool) -> Report:
+def make_report(settings: Settings, start: int, end: int, now: float, *, chart: bool) -> PeriodReport:
     """Raises `NoHistory`."""
-    with read_store(history_file(settings)) as store:
-        try:
-            series: Series = PrometheusSeries(settings.bridge, now) if settings.bridge.prometheus.url else store
-            period = sum_up(store, series, start, end, now, settings.bridge.period)
-            plan = chart_of(period, series, settings.timezone) if chart else None
-        except NoAnswer as error:
-            raise NoHistory(f"Prometheus gave no series ({error}); run `hermes-bridge doctor`") from None
-    document = summary(period, _narrator(settings, now, period.incidents, period.events))
+    with open_period(settings, start, end, now) as period:
+        plan = chart_of(period, settings.timezone) if chart else None
+        figures, document = _figures(period), summary(period, _narrator(settings, now, period.incidents, period.events))
     try:
-        return Report(period, replace(document, picture=draw(plan) if plan else None))
+        return PeriodReport(figures, replace(document, picture=draw(plan) if plan else None))
     except NoChart as error:
-        return Report(period, replace(document, lines=(*document.lines, line(f"No chart: {error}."))), error)
+        return PeriodReport(figures, replace(document, lines=(*document.lines, line(f"No chart: {error}."))), error)
 
 
 def report_document(settings: Settings, now: float, seconds: float = DAY, *, chart: bool = False) -> Document:
@@ -63,7 +57,7 @@ def no_history(error: NoHistory) -> Document:
     return Document((line(f"⚪ No history: {error.in_brief}."),))
 
 
-def history_text(store: Store, settings: Settings, now: float, seconds: float) -> Document:
+def history_text(store: HistoryStore, settings: Settings, now: float, seconds: float) -> Document:
     incidents, events = recent_history(store, settings, now, seconds)
     lines, progress = timeline(incidents, events, _narrator(settings, now, incidents, events)), progress_of(store)
     watched = None if progress.seen_at else "not watched"
@@ -73,12 +67,46 @@ def history_text(store: Store, settings: Settings, now: float, seconds: float) -
     return Document((joined(" · ", (line("📜 ", bold(f"Last {length(seconds)}")), nothing, watched)), *lines))
 
 
-def recent_history(store: Store, settings: Settings, now: float, seconds: float) -> tuple[list[Incident], list[Event]]:
+def recent_history(
+    store: HistoryStore, settings: Settings, now: float, seconds: float
+) -> tuple[list[Incident], list[Event]]:
     """With what lies ahead of a clock that was set back, and the unseen stretch that has not ended yet."""
     events, seen_at = store.events(now - seconds, math.inf), progress_of(store).seen_at
     if seen_at and now - seen_at > grace_of(settings.bridge.period):
         events.append(Event(now, EventKind.UNSEEN, f"Nobody has watched for {humanize.duration(now - seen_at)}"))
     return store.incidents(now - seconds, math.inf), sorted(events, key=lambda event: -event.at)
+
+
+def history_json(incidents: list[Incident], events: list[Event]) -> dict[str, object]:
+    return {
+        "incidents": list(map(_incident_json, incidents)),
+        "events": [event._asdict() | {"at": iso_time(event.at)} for event in events],
+    }
+
+
+def _figures(period: Period) -> dict[str, object]:
+    def whole(name: str) -> int | None:
+        return None if (count := period.total(name)) is None else round(count)
+
+    spend = period.spend if period.spend and period.spend.usd is not None else None
+    return {
+        "from": iso_time(period.start),
+        "to": iso_time(period.end),
+        "gateway": {key: getattr(period, key) for key in ("up_seconds", "down_seconds", "unseen_seconds")},
+        "cost_usd": spend and round(spend.usd or 0, 9),
+        "cost_from": spend and iso_time(spend.readings[0]),
+        "cost_to": spend and iso_time(spend.readings[1]),
+        "cost_is_partial": spend and spend.is_partial,
+        "tokens": whole("tokens"),
+        "calls": whole("calls"),
+        "cron": {"runs": whole("cron_runs"), "failed": whole("cron_failures")},
+        "incidents": list(map(_incident_json, period.incidents)),
+    }
+
+
+def _incident_json(incident: Incident) -> dict[str, object]:
+    ended_at = iso_time(incident.ended_at) if incident.ended_at else None
+    return issue_fields(incident.issue) | {"began_at": iso_time(incident.began_at), "ended_at": ended_at}
 
 
 def _narrator(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Narrator:

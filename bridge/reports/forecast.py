@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from bridge.history import measures
-from bridge.history.reading import Series
+from bridge.history.prometheus import SeriesStore
 from exporter.base.clock import DAY, HOUR
 
 _HORIZON = 30 * DAY
@@ -25,18 +24,15 @@ class Forecast(NamedTuple):
     place: str
 
 
-def forecasts(series: Series, now: float) -> list[Forecast]:
+def forecasts(series: SeriesStore, now: float) -> list[Forecast]:
     """The nearest first."""
     return sorted(each for each in _all(series, now) if now < each.at <= now + _HORIZON)
 
 
-def _all(series: Series, now: float) -> Iterator[Forecast]:
+def _all(series: SeriesStore, now: float) -> Iterator[Forecast]:
     disk, memory, free_memory, spent, budgets = (
         series.points(measure, now - _LOOK_BACK, now)
-        for measure in (
-            *(measures.FREE_DISK, measures.GATEWAY_MEMORY, measures.FREE_MEMORY),
-            *(measures.MONTH_COST, measures.MONTH_BUDGET),
-        )
+        for measure in ("free_disk", "gateway_memory", "free_memory", "month_cost", "month_budget")
     )
     for place, free in disk.items():
         if rate := _growth([(at, -value) for at, value in free], now):

@@ -3,21 +3,21 @@
 import math
 from collections.abc import Iterator
 
+from bridge.history.measures import GATEWAY_DOWN, GATEWAY_FROZEN
 from bridge.history.records import CHANGES, Incident
-from bridge.reports.forecast import Forecast
+from bridge.reports.forecast import Forecast, forecasts
 from bridge.reports.period import Period
 from bridge.reports.timeline import Narrator
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
 from exporter.screen import humanize
 from exporter.screen.document import BLANK, Document, Line, bold, bracketed, first_of, joined, line, name
-from exporter.sources.cron.issues import CRON_FAILED
-from exporter.sources.gateway.issues import GATEWAY_DOWN, GATEWAY_FROZEN
-from exporter.sources.usage.screen import estimate
+from exporter.screen.humanize import estimate
 
 _LATE = 30 * MINUTE
 _NAMED = 3
-_OUTAGES = (GATEWAY_DOWN.name, GATEWAY_FROZEN.name)
+_JOB_FAILED = "cron_failed"
+_OUTAGES = (GATEWAY_DOWN, GATEWAY_FROZEN)
 
 
 def length(seconds: float) -> str:
@@ -68,7 +68,7 @@ def _gateway(period: Period, words: Narrator) -> Line:
     when = None
     if outages:
         longest = max(outages, key=words.lasted)
-        reason = "frozen" if longest.issue.kind == GATEWAY_FROZEN.name else longest.issue.reason
+        reason = "frozen" if longest.issue.kind == GATEWAY_FROZEN else longest.issue.reason
         times = f" in {len(outages)} outages, longest" if len(outages) > 1 else None
         when = line(times, f" at {words.at(longest.began_at)}", bracketed(words.place(longest.issue), name(reason)))
     return joined(
@@ -82,30 +82,34 @@ def _gateway(period: Period, words: Narrator) -> Line:
 
 
 def _cron(period: Period) -> Line:
-    if not period.cron_runs:
+    runs, failures = period.total("cron_runs"), period.total("cron_failures")
+    if not runs:
         return BLANK
-    if not period.cron_failures:
-        return line(f"Cron {humanize.plural(period.cron_runs, 'run')}, none failed")
-    failed = (each.issue for each in period.incidents if each.issue.kind == CRON_FAILED.name)
+    if not failures:
+        return line(f"Cron {humanize.plural(runs, 'run')}, none failed")
+    failed = (each.issue for each in period.incidents if each.issue.kind == _JOB_FAILED)
     jobs = list(dict.fromkeys(line(name(each.name or each.subject), bracketed(name(each.reason))) for each in failed))
     return line(
-        f"Cron {humanize.plural(period.cron_runs, 'run')}, {period.cron_failures:,.0f} failed",
+        f"Cron {humanize.plural(runs, 'run')}, {failures:,.0f} failed",
         line(": ", first_of(jobs, _NAMED)) if jobs else None,
     )
 
 
 def _kanban(period: Period) -> Line:
-    done, waiting = period.cards_done, period.cards_waiting
+    done, waiting = period.total("cards_done"), period.at_the_end("cards_waiting")
     waits = f"{waiting:,.0f} {'waits' if waiting == 1 else 'wait'} for you" if waiting else None
     return line("Kanban ", joined(" · ", (f"{done:,.0f} done" if done else None, waits))) if done or waiting else BLANK
 
 
 def _spend(period: Period, words: Narrator) -> Line:
-    if (spend := period.spend) is None or not (spend.usd or spend.is_partial or period.calls or period.usual_usd):
+    if (spend := period.spend) is None or not (
+        spend.usd or spend.is_partial or period.total("calls") or period.usual_usd
+    ):
         return BLANK
-    costliest = max(period.job_costs.items(), key=lambda job: job[1], default=None)
+    jobs = {job: usd for job, each in period.points("job_cost").items() if (usd := sum(usd for _, usd in each))}
+    costliest = max(jobs.items(), key=lambda job: job[1], default=None)
     return line(
-        f"💸 {period.tokens or 0:,.0f} tokens, with no known price"
+        f"💸 {period.total('tokens') or 0:,.0f} tokens, with no known price"
         if spend.usd is None
         else f"💸 {estimate(spend.usd)}{'+' if spend.is_partial else ''}",
         f" from {words.at(spend.began_at)}" if spend.began_at else None,
@@ -121,7 +125,7 @@ def _other_incidents(period: Period, words: Narrator) -> Iterator[Line]:
 
     named_above = (
         *(_OUTAGES if period.up_seconds or period.down_seconds else ()),
-        *((CRON_FAILED.name,) if period.cron_failures else ()),
+        *((_JOB_FAILED,) if period.total("cron_failures") else ()),
     )
     others = [each for each in period.incidents if not each.folded and each.issue.kind not in named_above]
     yield from map(words.incident, sorted(others, key=worst_first)[:_NAMED])
@@ -149,6 +153,8 @@ def _coming(period: Period, words: Narrator) -> Line:
     # A new month brings a new budget.
     month = humanize.local(period.end, words.zone).month
     ahead = [
-        each for each in period.forecasts if each.what != "budget" or humanize.local(each.at, words.zone).month == month
+        each
+        for each in forecasts(period.series, period.end)
+        if each.what != "budget" or humanize.local(each.at, words.zone).month == month
     ]
     return line("Coming: ", joined(" · ", map(worded, ahead[:_NAMED]))) if ahead else BLANK

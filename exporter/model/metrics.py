@@ -1,8 +1,8 @@
 """Declaring metrics, and making samples of them."""
 
 import traceback
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -41,6 +41,31 @@ class Metric:
         """1 for the current choice and 0 for the rest; the choice is the metric's last label."""
         for choice in choices:
             yield self(choice == current, **labels, **{self.labels[-1]: choice})
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A metric under the name by which the history, the report and the page ask for it. A `Source` lists its own."""
+
+    name: str
+    """It is stored, so it never changes."""
+    metric: Metric
+    where: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    by: tuple[str, ...] = ()
+    """The labels that are kept apart; the others are summed."""
+    named_by: str = ""
+    """The measure that has a `name` label for the first of `by`."""
+    epoch: Metric | None = None
+    """When counting began. While that is served, a counter with no sample is zero."""
+    is_kept: bool = True
+    """If not, only its present value is asked for."""
+
+    @property
+    def is_counter(self) -> bool:
+        return self.metric.type == "counter"
+
+    def key(self, labels: Mapping[str, str]) -> str:
+        return "\n".join(labels.get(label, "") for label in self.by)
 
 
 def by_metric(samples: Iterable[Sample]) -> list[Sample]:

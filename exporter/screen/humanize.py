@@ -47,3 +47,16 @@ def size(count: float) -> str:
 
 def plural(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount < 10 else f"${amount:,.0f}"
+
+
+def estimate(amount: float) -> str:
+    return "$0" if amount == 0 else "<$0.01" if amount < 0.005 else f"~{dollars(amount)}"
+
+
+def short(count: float) -> str:
+    scale, unit = next(((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= s * 0.9995), (1, ""))
+    return f"{count / scale:.3g}{unit}" if count < 1e12 else f"{count / scale:,.0f}{unit}"

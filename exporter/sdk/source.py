@@ -9,7 +9,7 @@ from exporter.base.clean import clean_id
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.logtail import Watch
 from exporter.model.issues import Issue
-from exporter.model.metrics import Sample
+from exporter.model.metrics import Measure, Sample
 from exporter.model.verdicts import SourceState
 from exporter.sdk.context import Context
 
@@ -107,5 +107,6 @@ class Source:
     watches: tuple[Watch[Any], ...] = ()
     stores: tuple[str, ...] = ()
     """Paths in the profile that Hermes never deletes. Each that exists counts as a `Store`."""
+    measures: tuple[Measure, ...] = ()
     last: bool = False
     """Read after all the others, so that `Context.open_kinds` holds their issues."""

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bridge.history import measures
 from bridge.history.reading import read_store
 from exporter.base.clock import DAY
 from tests.support.programs import free_port, run_bridge, start_bridge, start_exporter
@@ -73,7 +72,7 @@ def test_spend_is_the_growth_of_the_database_across_restarts_and_pruned_sessions
         return start_exporter("--home", books.home, env={"HERMES_EXPORTER_LISTEN": address})
 
     def counted(usd):
-        points = stored(folder, "points", measures.COST).get("")
+        points = stored(folder, "points", "cost").get("")
         return points and sum(value for _, value in points) >= usd
 
     with exporter() as first, start_bridge("run", "--period", "0.3", env=env) as bridge:

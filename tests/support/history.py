@@ -16,9 +16,8 @@ from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed, Failed
 from bridge.daemon.reporter import Reporter
 from bridge.feeds.assemble import assemble
+from bridge.history.keeper import HistoryWriter
 from bridge.history.reading import history_file, read_store
-from bridge.history.writer import Writer
-from bridge.reports.as_json import report_json
 from bridge.reports.documents import make_report
 from bridge.settings import settings_from
 from bridge.text.render import as_text
@@ -46,7 +45,7 @@ class Past:
         self.interval = self.settings.bridge.period
         self.failure = None
         self.samples = {}
-        self.writer = Writer(self.path, self.settings.bridge, self.interval)
+        self.writer = HistoryWriter(self.path, self.settings.bridge, self.interval)
         self.set(verdicts.HEALTH, 1, status="healthy")
         for source in ("gateway", "cron", "config"):
             self.set(verdicts.SOURCE_STATE, 1, source=source, state="ok")
@@ -129,7 +128,7 @@ class Past:
 
     def away(self, seconds):
         self.writer.close()
-        self.writer = Writer(self.path, self.settings.bridge, self.interval)
+        self.writer = HistoryWriter(self.path, self.settings.bridge, self.interval)
         self.clock.advance(seconds)
 
     def incidents(self):
@@ -145,7 +144,7 @@ class Past:
         return make_report(self.settings, int(self.now - seconds), int(self.now), self.now, chart=chart)
 
     def json(self, seconds=DAY):
-        return report_json(self.report(seconds).period)
+        return self.report(seconds).figures
 
     def text(self, seconds=DAY):
         return as_text(self.report(seconds).document)

@@ -4,9 +4,9 @@ import click
 
 from bridge.cli.commands.report import chart_option, save_chart
 from bridge.cli.flags import bridge_flags
+from bridge.demo.past import REPORT, demo_report
 from bridge.demo.scenes import all_scenes
 from bridge.demo.show import demo_snapshot
-from bridge.demo.week import REPORT, demo_report
 from bridge.screen.compose import compose
 from bridge.settings import current_settings
 from bridge.text.render import as_html, as_text

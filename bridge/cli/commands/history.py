@@ -5,8 +5,7 @@ import click
 
 from bridge.cli.flags import bridge_flags
 from bridge.history.reading import history_file, read_store
-from bridge.reports.as_json import history_json
-from bridge.reports.documents import history_text, recent_history
+from bridge.reports.documents import history_json, history_text, recent_history
 from bridge.settings import Settings, current_settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock

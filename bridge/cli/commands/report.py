@@ -5,7 +5,6 @@ import click
 
 from bridge.cli.commands.history import checked_file, format_option, seconds_of
 from bridge.cli.flags import bridge_flags
-from bridge.reports.as_json import report_json
 from bridge.reports.documents import make_report
 from bridge.settings import current_settings
 from bridge.text.render import as_text
@@ -30,7 +29,7 @@ def command(since: str, form: str, chart: Path | None, send: bool) -> int:
     checked_file(settings)
     now = clock.now()
     report = make_report(settings, int(now) - seconds, int(now), now, chart=bool(chart or send))
-    click.echo(json.dumps(report_json(report.period)) if form == "json" else as_text(report.document))
+    click.echo(json.dumps(report.figures) if form == "json" else as_text(report.document))
     save_chart(report.document, chart)
     if chart and report.no_chart and form == "json":
         click.echo(f"No chart: {report.no_chart}.", err=True)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from exporter.base.errors import Unknown
 from exporter.hermes.config import CONFIG_FILE
+from exporter.model.metrics import Measure
 from exporter.sdk.source import Context, Finding, Source, unknown_part
 from exporter.sources.config.access import Stat, read_access
-from exporter.sources.config.changes import read_changes
+from exporter.sources.config.changes import MODEL, SECTION_CHANGED, read_changes
 from exporter.sources.config.issues import CONFIG_INVALID
 from exporter.sources.config.validity import REFUSALS, VALID, why_invalid
 
@@ -25,4 +26,10 @@ def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
     yield from read_changes(context)
 
 
-SOURCE = Source("config", read, title="Config", rank=110, watches=(REFUSALS,), stores=(CONFIG_FILE,))
+_MEASURES = (
+    Measure("model", MODEL, is_kept=False),
+    Measure("config_changed", SECTION_CHANGED, is_kept=False),
+)
+SOURCE = Source(
+    "config", read, title="Config", rank=110, watches=(REFUSALS,), stores=(CONFIG_FILE,), measures=_MEASURES
+)

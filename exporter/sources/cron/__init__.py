@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from exporter.base.errors import Unknown, Unsupported
-from exporter.model.metrics import Sample, by_metric, gauge
+from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
@@ -17,7 +17,7 @@ from exporter.sources.cron.hollow import read_hollow
 from exporter.sources.cron.issues import CRON_BLOCKED, CRON_FAILED, CRON_HOLLOW, CRON_OVERDUE, CRON_UNDELIVERED
 from exporter.sources.cron.logged import SKIPPED_SKILLS, SKIPPED_SLOTS
 from exporter.sources.cron.remarks import read_remarks
-from exporter.sources.cron.totals import count_runs
+from exporter.sources.cron.totals import RUNS_TOTAL, count_runs
 from exporter.sources.cron.unscheduled import read_unscheduled
 
 _NO_RUNS = JobRuns()
@@ -142,6 +142,11 @@ def _deleted_jobs(
             yield CRON_FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
 
 
+_MEASURES = (
+    Measure("job", JOB_INFO, is_kept=False),
+    Measure("cron_runs", RUNS_TOTAL),
+    Measure("cron_failures", RUNS_TOTAL, {"status": ("failed",)}),
+)
 SOURCE = Source(
     "cron",
     read,
@@ -150,4 +155,5 @@ SOURCE = Source(
     section=Section.WORK,
     watches=(SKIPPED_SKILLS, SKIPPED_SLOTS),
     stores=("cron/jobs.json",),
+    measures=_MEASURES,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
-from exporter.model.metrics import gauge
+from exporter.model.metrics import Measure, gauge
 from exporter.sdk.background import Slow
 from exporter.sdk.source import Context, Finding, Source
 from exporter.settings import values as v
@@ -41,4 +41,4 @@ def read(context: Context) -> Iterator[Finding]:
             yield LARGEST(answer.value.size, path=answer.value.path)
 
 
-SOURCE = Source("disk", read, title="Disk", rank=140, root_wide=True)
+SOURCE = Source("disk", read, title="Disk", rank=140, root_wide=True, measures=(Measure("free_disk", FREE),))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from exporter.base.clock import MINUTE
 from exporter.base.files import MAX_TEXT_BYTES, stat_file
 from exporter.hermes.process_table import Usage
-from exporter.model.metrics import counter, gauge
+from exporter.model.metrics import Measure, counter, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
@@ -129,4 +129,11 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
         yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is in the future"), KeepFiring(GATEWAY_FROZEN()))
 
 
-SOURCE = Source("gateway", read, title="Gateway", rank=10, section=Section.CHAT, watches=(LEFT_OUT,))
+_MEASURES = (
+    Measure("gateway_up", UP, is_kept=False),
+    Measure("gateway_start", START_TIME, is_kept=False),
+    Measure("gateway_memory", MEMORY),
+)
+SOURCE = Source(
+    "gateway", read, title="Gateway", rank=10, section=Section.CHAT, watches=(LEFT_OUT,), measures=_MEASURES
+)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from exporter.base.clock import MINUTE
 from exporter.base.errors import Unsupported
 from exporter.hermes.memory_room import Room
-from exporter.model.metrics import gauge
+from exporter.model.metrics import Measure, gauge
 from exporter.probes.gateway.liveness import Gateway, is_borrowed, known_gateway
 from exporter.sdk.profiles import is_main_profile
 from exporter.sdk.source import Context, Finding, Source
@@ -65,4 +65,4 @@ def _children(context: Context, pid: int) -> Iterator[Finding]:
         yield GATEWAY_CHILDREN_MANY()
 
 
-SOURCE = Source("host", read, title="RAM", rank=150)
+SOURCE = Source("host", read, title="RAM", rank=150, measures=(Measure("free_memory", MEMORY_AVAILABLE),))

@@ -15,7 +15,7 @@ from exporter.base.files import stat_file
 from exporter.base.store import Format
 from exporter.hermes.sqlite import Busy
 from exporter.hermes.tally import Tally
-from exporter.model.metrics import Sample, counter, gauge
+from exporter.model.metrics import Measure, Sample, counter, gauge
 from exporter.probes.gateway.liveness import is_halted, known_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Store, unknown_part
 from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read_board
@@ -162,4 +162,8 @@ def _facts(slug: str, board: Board, dispatch: Dispatch) -> Iterator[Sample]:
     yield UNDISPATCHABLE(assigned[True], board=slug, reason="no_profile")
 
 
-SOURCE = Source("kanban", read, title="Kanban", rank=210, section=Section.WORK, root_wide=True)
+_MEASURES = (
+    Measure("cards_done", COMPLETED),
+    Measure("cards_waiting", TASKS, {"status": ("blocked", "review")}),
+)
+SOURCE = Source("kanban", read, title="Kanban", rank=210, section=Section.WORK, root_wide=True, measures=_MEASURES)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from exporter.model.metrics import Measure
 from exporter.model.verdicts import SourceState
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source
-from exporter.sources.limits.account import Account, State
+from exporter.sources.limits.account import PROVIDER, USED, Account, State
 from exporter.sources.limits.builtin import builtin_accounts
 from exporter.sources.limits.local import local_accounts
 from exporter.sources.limits.running_out import judge
@@ -41,4 +42,8 @@ def _gap(accounts: Sequence[Account]) -> Iterator[PartlyRead]:
         yield PartlyRead(SourceState.UNKNOWN, accounts[0].reason)
 
 
-SOURCE = Source("limits", read, title="Quotas", rank=60, section=Section.MODELS, advisory=True)
+_MEASURES = (
+    Measure("provider", PROVIDER, is_kept=False),
+    Measure("limit_used", USED, by=("provider", "scope", "window"), named_by="provider"),
+)
+SOURCE = Source("limits", read, title="Quotas", rank=60, section=Section.MODELS, advisory=True, measures=_MEASURES)

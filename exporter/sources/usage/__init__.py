@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.hermes.usage_table import Amount
-from exporter.model.metrics import counter, gauge
-from exporter.model.verdicts import SourceState
+from exporter.model.metrics import Measure, counter, gauge
+from exporter.model.verdicts import SOURCE_STATE, SourceState
 from exporter.probes.state_db import survey
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, unknown_part
 from exporter.settings import values as v
@@ -114,4 +114,14 @@ def _runaways(context: Context, sessions: list[tuple[str, Amount]]) -> Iterator[
             yield USAGE_RUNAWAY(platform, name=platform)
 
 
-SOURCE = Source("usage", read, title="Spend", rank=70, section=Section.MODELS, stores=("state.db",))
+_MEASURES = (
+    Measure("cost", COST, epoch=BEGAN),
+    Measure("tokens", TOKENS, epoch=BEGAN),
+    Measure("calls", CALLS, epoch=BEGAN),
+    Measure("unpriced_calls", UNPRICED, epoch=BEGAN),
+    Measure("job_cost", JOB_COST, by=("job_id",), named_by="job", epoch=BEGAN),
+    Measure("month_cost", PERIOD_COST, {"period": ("month",)}),
+    Measure("month_budget", budget.BUDGET, {"period": ("month",)}),
+    Measure("spend_hidden", SOURCE_STATE, {"source": ("usage",), "state": ("unknown", "stale")}),
+)
+SOURCE = Source("usage", read, title="Spend", rank=70, section=Section.MODELS, stores=("state.db",), measures=_MEASURES)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from exporter.model.metrics import Metric
 from exporter.screen import humanize
 from exporter.screen.document import BLANK, Line, Span, bold, joined, line, name
+from exporter.screen.humanize import estimate, short
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
 from exporter.sources import usage
@@ -14,19 +15,6 @@ from exporter.sources.cron.screen import job_name
 from exporter.sources.usage import budget
 from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR, USAGE_RUNAWAY
 from exporter.sources.usage.periods import Calendar
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount < 10 else f"${amount:,.0f}"
-
-
-def estimate(amount: float) -> str:
-    return "$0" if amount == 0 else "<$0.01" if amount < 0.005 else f"~{_dollars(amount)}"
-
-
-def _short(count: float) -> str:
-    scale, unit = next(((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= s * 0.9995), (1, ""))
-    return f"{count / scale:.3g}{unit}" if count < 1e12 else f"{count / scale:,.0f}{unit}"
 
 
 def _sum(views: Sequence[View], metric: Metric, period: str) -> float:
@@ -37,7 +25,7 @@ def _spend(views: Sequence[View], period: str, total_budget: float | None = None
     """A `+` stands for calls with no price. A profile's own budget says nothing of a sum over several."""
     cost, unpriced = _sum(views, usage.PERIOD_COST, period), _sum(views, usage.PERIOD_UNPRICED, period)
     if not cost and not all(view.facts.rows(usage.PERIOD_COST, period=period) for view in views):
-        return f"{_short(_sum(views, usage.PERIOD_TOKENS, period))} tokens"
+        return f"{short(_sum(views, usage.PERIOD_TOKENS, period))} tokens"
     limit = total_budget or (views[0].facts.value(budget.BUDGET, period=period) if len(views) == 1 else None)
     of_limit = f" of ${limit:,.2f}".removesuffix(".00") if limit else ""
     return f"{estimate(cost)}{'+' if unpriced else ''}{of_limit}"
@@ -65,7 +53,7 @@ def _details(view: View) -> Iterator[Line]:
         return
     calls, tokens = _sum([view], usage.PERIOD_CALLS, "today"), _sum([view], usage.PERIOD_TOKENS, "today")
     hour = f"last hour {_spend([view], 'hour')}" if _sum([view], usage.PERIOD_CALLS, "hour") else None
-    yield joined(" · ", (f"Today {humanize.plural(calls, 'call')}, {_short(tokens)} tokens", hour))
+    yield joined(" · ", (f"Today {humanize.plural(calls, 'call')}, {short(tokens)} tokens", hour))
     if len(view.installation.profiles) > 1:
         yield line(f"Today {_spend([view], 'today')} · month {_spend([view], 'month')}")
     if unpriced := _sum([view], usage.PERIOD_UNPRICED, "month"):
@@ -93,7 +81,7 @@ def _against_budget(view: View, issue: OpenIssue) -> str | None:
 
 def _burnt(view: View, issue: OpenIssue) -> str | None:
     tokens = view.facts.value(usage.BUSIEST, platform=issue.subject)
-    return f"{_short(tokens)} tokens in 1h" if tokens else None
+    return f"{short(tokens)} tokens in 1h" if tokens else None
 
 
 def _listing(views: Sequence[View]) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.base.errors import Unsupported
-from exporter.model.metrics import gauge
+from exporter.model.metrics import Measure, gauge
 from exporter.probes.version import hermes_version
 from exporter.sdk.source import Context, Finding, Source
 
@@ -19,4 +19,12 @@ def read(context: Context) -> Iterator[Finding]:
     yield INFO(1, version=version.number, origin=version.origin)
 
 
-SOURCE = Source("version", read, title="Version", rank=220, root_wide=True, advisory=True)
+SOURCE = Source(
+    "version",
+    read,
+    title="Version",
+    rank=220,
+    root_wide=True,
+    advisory=True,
+    measures=(Measure("version", INFO, is_kept=False),),
+)

@@ -13,7 +13,7 @@ from bridge.feeds.assemble import assemble
 from bridge.history import database, keeper, recorder
 from bridge.history.keeper import History
 from bridge.history.reading import NoHistory
-from bridge.history.store import Store
+from bridge.history.store import HistoryStore
 from bridge.reports.documents import report_document
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE
@@ -71,7 +71,7 @@ def test_an_older_file_is_migrated_by_its_writer_in_one_step_and_by_a_reader_onl
 
     def reasons(connection):
         with closing(connection):
-            return [each.issue.reason for each in Store(connection).incidents(0, START + DAY)]
+            return [each.issue.reason for each in HistoryStore(connection).incidents(0, START + DAY)]
 
     assert reasons(database.open_to_read(path, next_version)) == ["TIMEOUT", "KILLED"]
     with pytest.raises(sqlite3.OperationalError):

@@ -26,7 +26,7 @@ def times(past):
 
 
 def lines(past):
-    return [text_of(line) for each in past.writer.hindsight.values() for line in each]
+    return [text_of(line) for each in past.writer.precedents.values() for line in each]
 
 
 def fail_for(past, seconds):

@@ -4,8 +4,8 @@ from itertools import combinations
 
 import pytest
 
-from bridge.history.reading import read_store
 from bridge.reports.chart import chart_of
+from bridge.reports.period import open_period
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
 from exporter.sources import gateway
@@ -20,8 +20,11 @@ def drawn(past, seconds):
 
     from bridge.reports.drawing import STYLE, figure_of
 
-    with read_store(past.path) as store, matplotlib.rc_context(STYLE):
-        figure = figure_of(chart_of(past.report(seconds).period, store, past.settings.timezone))
+    with (
+        open_period(past.settings, int(past.now - seconds), int(past.now), past.now) as period,
+        matplotlib.rc_context(STYLE),
+    ):
+        figure = figure_of(chart_of(period, past.settings.timezone))
         figure.draw_without_rendering()
     return figure
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from bridge.history.changes import WHILE_UNSEEN
 from bridge.history.incidents import Track
 from bridge.history.records import CHANGES, Event, EventKind, Incident
-from bridge.history.store import Store
+from bridge.history.store import HistoryStore
 from bridge.screen.describe import case_of
 from exporter.base.clean import printable
 from exporter.base.clock import DAY, MINUTE
@@ -21,7 +21,7 @@ _SOON_AFTER = 30 * MINUTE
 _ONE_LOOK = MINUTE
 
 
-def hindsight(store: Store, tracks: Sequence[Track], now: float) -> dict[IssueKey, tuple[Line, ...]]:
+def precedents(store: HistoryStore, tracks: Sequence[Track], now: float) -> dict[IssueKey, tuple[Line, ...]]:
     if not tracks:
         return {}
     past: defaultdict[IssueKey, list[Incident]] = defaultdict(list)
