@@ -4,7 +4,9 @@ import errno
 import io
 import json
 import os
+import re
 import stat
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +18,12 @@ MB = 1024 * 1024
 MAX_JSON_BYTES = 32 * MB
 MAX_TEXT_BYTES = 4 * MB
 MAX_NESTING = 100
+MAX_ENTRIES = 5_000
+"""Of one list, such as jobs or platforms, where each becomes a record or a series."""
 _MAX_YAML_VALUES = 100_000
+_MAX_JSON_VALUES = 500_000
+_MAX_FOLDER_ENTRIES = 100_000
+_JSON_VALUE = re.compile(r'(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+"?)*+(.)?', re.DOTALL)
 
 YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -64,11 +71,26 @@ def read_bytes(path: Path, limit: int, name: str = "") -> bytes | None:
 def list_folder(path: Path) -> list[Path]:
     """A folder's entries in order; none if there is no folder."""
     try:
-        return sorted(path.iterdir())
+        with os.scandir(path) as entries:
+            names = [entry.name for entry in islice(entries, _MAX_FOLDER_ENTRIES + 1)]
     except FileNotFoundError:
         return []
     except OSError as error:
         raise unreadable(path.name, error) from None
+    check_count(len(names), path.name, "files", _MAX_FOLDER_ENTRIES)
+    return [path / name for name in sorted(names)]
+
+
+def check_count(count: int, name: str, things: str, limit: int = MAX_ENTRIES) -> None:
+    if count > limit:
+        raise Unknown(f"{name} is over the limit of {limit:,} {things}")
+
+
+def check_json(text: str, name: str) -> None:
+    """Count before parsing, where three bytes of `{},` become a hundred. Commas within strings are no values."""
+    if sum(map(text.count, ",[{")) > _MAX_JSON_VALUES:
+        values = islice(_JSON_VALUE.finditer(text), _MAX_JSON_VALUES + 1)
+        check_count(sum(1 for value in values if value.lastindex), name, "values", _MAX_JSON_VALUES)
 
 
 def stat_file(path: Path) -> os.stat_result | None:
@@ -111,6 +133,7 @@ def decode_typed(data: bytes, name: str, errors: str = "strict") -> str:
 def parse_json(text: str, name: str) -> object:
     if not text.strip():
         raise Unknown(f"{name} is empty")
+    check_json(text, name)
     try:
         value: object = json.loads(text, strict=False)  # Hermes accepts raw control characters in strings
     except ValueError:
@@ -156,8 +179,7 @@ def _measure_yaml(text: str, name: str) -> None:
         values += 1
         if deepest > MAX_NESTING:
             raise _too_deep(name)
-        if values > _MAX_YAML_VALUES:
-            raise Unknown(f"{name} is over the limit of {_MAX_YAML_VALUES:,} values, aliases expanded")
+        check_count(values, name, "values, aliases expanded", _MAX_YAML_VALUES)
 
 
 def _too_deep(name: str) -> Unknown:

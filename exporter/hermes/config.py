@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from exporter.base.errors import Unknown
-from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, check_yaml, decode_typed, decode_utf8
+from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, check_count, check_yaml, decode_typed, decode_utf8
 from exporter.hermes.fields import to_number
 from exporter.hermes.files import Files
 
@@ -45,6 +45,8 @@ class HermesConfig:
             value = _VARIABLE.sub(lambda match: variables.get(match[1], match[0]), value)
             if _VARIABLE.search(value):
                 raise Unresolved(f"{key} names an unset variable")
+        if isinstance(value, list | dict):
+            check_count(len(value), CONFIG_FILE, "entries")
         return value
 
     def text(self, key: str, default: str = "") -> str:
@@ -91,6 +93,7 @@ def _parse_env(data: bytes) -> Mapping[str, str]:
         text = decode_typed(data, ".env")
     except Unknown:
         text = data.decode("latin-1")  # as the engine does
+    check_count(text.count("\n"), ".env", "lines")
     return {key: value for key, value in dotenv_values(stream=io.StringIO(text)).items() if value is not None}
 
 

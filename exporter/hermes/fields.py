@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, tzinfo
 
 from exporter.base.errors import Unknown
-from exporter.base.files import decode_utf8, parse_json
+from exporter.base.files import check_count, decode_utf8, parse_json
 
 _EARLIEST, _LATEST = 86400.0, 1e11  # every zone can still write these as dates
 
@@ -52,9 +52,13 @@ class Fields:
         return key in self._values
 
     def raw(self, key: str) -> object:
-        return self._values.get(key)
+        value = self._values.get(key)
+        if isinstance(value, list | dict):
+            check_count(len(value), self._file, "entries")
+        return value
 
     def names(self) -> list[str]:
+        check_count(len(self._values), self._file, "entries")
         return list(self._values)
 
     def text(self, key: str) -> str | None:
@@ -87,7 +91,7 @@ class Fields:
         return Fields({} if value is None else value, self._file)
 
     def items(self, key: str) -> list[object]:
-        value = self._values.get(key)
+        value = self.raw(key)
         if value is None or isinstance(value, list):
             return value or []
         raise self.bad(key)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from exporter.base.errors import SchemaMissing, Unknown
-from exporter.base.files import open_regular, stat_file, unreadable
+from exporter.base.files import check_count, open_regular, stat_file, unreadable
 from exporter.hermes.fields import Fields
 
 T = TypeVar("T")
@@ -21,6 +21,7 @@ _WAL_MODE_AT, _WAL_MODE = 18, 2
 _WAL_INDEX_HEADER = 48
 _BUSY_TIMEOUT = 0.25
 _ATTEMPTS = 4
+_MAX_ROWS = 200_000
 
 # Closing any descriptor of a file drops every lock that this process has on it, so one reader at a time.
 _readers: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
@@ -60,9 +61,12 @@ class Database:
     def _fetch(self, sql: str, parameters: Sequence[object]) -> tuple[sqlite3.Cursor, list[tuple[Any, ...]]]:
         try:
             cursor = self._connection.execute(sql, parameters)
-            return cursor, cursor.fetchall()
+            with contextlib.closing(cursor):  # one with rows left would keep its lock
+                rows = cursor.fetchmany(_MAX_ROWS + 1)
         except sqlite3.Error as error:
             raise _translate(error, self.name) from None
+        check_count(len(rows), self.name, "rows", _MAX_ROWS)
+        return cursor, rows
 
 
 class _Identity(NamedTuple):

@@ -7,7 +7,7 @@ from datetime import tzinfo
 from functools import partial
 
 from exporter.base.errors import Unknown
-from exporter.base.files import decode_typed, parse_json
+from exporter.base.files import check_count, check_json, decode_typed, parse_json
 from exporter.hermes.fields import to_number, to_time
 
 _YES = ("true", "yes", "y", "on", "1", "ok", "success")
@@ -76,6 +76,7 @@ class TypedRecord:
     @classmethod
     def from_json(cls, data: bytes, name: str) -> "TypedRecord":
         text = decode_typed(data, name, "replace").lstrip("\ufeff").rstrip("\x1a\0 \r\n")
+        check_json(text, name)
         value = None
         try:
             value = json.loads(text, strict=False, object_pairs_hook=partial(_by_plain_key, name))
@@ -119,6 +120,7 @@ class TypedRecord:
         value = self.raw(key)
         # PowerShell writes a list of one as that one item.
         items = [] if value is None else value if isinstance(value, list) else [value]
+        check_count(len(items), self._name, "entries")
         return [TypedRecord(item, self._name) for item in items]
 
     def bad(self, key: str, expected: str) -> Unknown:

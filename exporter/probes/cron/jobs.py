@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
-from exporter.base.files import decode_utf8, parse_json
+from exporter.base.files import check_count, decode_utf8, parse_json
 from exporter.hermes.fields import Fields, to_time
 from exporter.probes.cron.errors import error_word
 from exporter.probes.cron.frequency import ONCE, Frequency, frequency, is_malformed
@@ -81,6 +81,7 @@ def _parse(data: bytes) -> tuple[Job, ...]:
         listed = [{"id": key, **entry} if isinstance(entry, dict) else entry for key, entry in listed.items()]
     if not isinstance(listed, list) or (listed and not any(isinstance(entry, dict) for entry in listed)):
         raise Unknown(f"{_FILE} has an unexpected shape")
+    check_count(len(listed), _FILE, "jobs")
     # As in Hermes 0.22, a stray entry is no job. On 0.19 it fails every tick, which the ticker shows.
     jobs = (_job(Fields(entry, _FILE)) for entry in listed if isinstance(entry, dict))
     return tuple({job.id: job for job in jobs}.values())
