@@ -14,18 +14,24 @@ TESTED = V19 + V22
 """The engines that the patterns are checked against, oldest first."""
 FOREIGN = ()
 """For words that Hermes only passes on, such as SQLite's or a provider's."""
+_CLOSING = {"[": r"\]", "'": "'[ :]"}
 
 
 @dataclass(frozen=True)
 class Pattern:
     """`text` is the start of the engine's format string, with `{name}` for a value to keep and `{}` for any other.
 
-    A value stays within its line and ends where the text after it first fits; one at the end takes the rest.
-    `{name:regex}` narrows it. A text that begins with `{}` may stand anywhere in the first line.
+    Other lines go on with what a stranger, a model or a provider wrote, so a value may not run on into that: it stops
+    at its line's end, at its closing `]` or `'`, and else at `: `. One at the end takes the rest of the line.
+    `{name:regex}` gives it a shape of its own.
     """
 
     text: str
     engines: tuple[str, ...] = TESTED
+
+    def __post_init__(self) -> None:
+        if self.text.startswith("{}"):
+            raise ValueError(f"anyone could write {self.text!r}; begin with the engine's words, or use a Phrase")
 
     @cached_property
     def literals(self) -> tuple[str, ...]:
@@ -46,11 +52,23 @@ class Pattern:
         parts = list(Formatter().parse(self.text))
         literals = [re.escape(literal) for literal, *_ in parts]
         regex = literals[0]
-        for (_, name, shape, _), after in zip(parts, [*literals[1:], ""], strict=True):
+        for (before, name, shape, _), after in zip(parts, [*literals[1:], ""], strict=True):
             group = f"?P<{name}>" if name else "?:"
-            value = "" if name is None else shape or (".*?" if after else ".*")
+            end = _CLOSING.get(before[-1:], ": ")
+            value = "" if name is None else shape or (f"(?:(?!{end}).)*?" if after else ".*")
             regex += f"(?>({group}{value}){after})"  # atomic: a long line of chat text must not backtrack for minutes
         return re.compile(regex, re.ASCII)
+
+
+class OwnWords(str):
+    """Text in which nobody but the engine and its system had a say. `LogRecord.own_words` gives it."""
+
+
+class Phrase(Pattern):
+    """Words that can stand anywhere in a line, such as SQLite's. They count only in `OwnWords`."""
+
+    def match(self, text: str) -> dict[str, str] | None:
+        return {} if isinstance(text, OwnWords) and self.text in text else None
 
 
 def needles(patterns: Iterable[Pattern]) -> tuple[str, ...]:

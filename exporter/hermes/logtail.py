@@ -13,7 +13,8 @@ from exporter.base.errors import Unknown
 from exporter.base.files import unreadable
 from exporter.hermes.logfile import LogFile
 from exporter.hermes.logformat import HEADER, Search
-from exporter.hermes.logquotes import without_quoted_headers
+from exporter.hermes.logpattern import OwnWords, match_any
+from exporter.hermes.logquotes import QUOTING, QUOTING_WITH_TRACEBACK, without_quoted_headers
 from exporter.hermes.logzone import LogZone
 
 T = TypeVar("T")
@@ -27,6 +28,10 @@ EVERY_ERROR = (" ERROR ", " CRITICAL ")
 
 _LONGEST_TEXT = 16 * 1024
 _RAISED = re.compile(r'^  File ".*\n(?:[ \t].*\n)*([A-Za-z_][\w.]{0,99})(?::|$)', re.MULTILINE | re.ASCII)
+_FIRST_RAISED = re.compile(r".*\nTraceback \(most recent call last\):\n(?:[ \t].*\n)*+(.*)")
+_OF_THE_SYSTEM = re.compile(r"(?:sqlite3|hermes_state\w*)\.|(?:OS|Permission)Error: ")
+_OF_STORAGE = re.compile(r"state\.db |Session DB |SQLite session store |gateway\.session: |Transcript read failed ")
+_ERRNO = re.compile(r"[^:]*: (\[Errno \d+\] [\w ]+)")
 
 
 class LogRecord(NamedTuple):
@@ -49,7 +54,22 @@ class LogRecord(NamedTuple):
     def exception(self) -> str:
         """The class that its traceback ends in, if it has one."""
         raised = _RAISED.match(self.text, self.text.rfind('\n  File "') + 1)
-        return raised[1] if raised else ""
+        return raised[1] if raised and match_any(QUOTING, self.text) is None else ""
+
+    @property
+    def quotes(self) -> bool:
+        """Whether it is known to hold what a stranger, a model, a tool or a provider wrote."""
+        return match_any((*QUOTING, *QUOTING_WITH_TRACEBACK), self.text) is not None
+
+    @property
+    def own_words(self) -> OwnWords:
+        """What the engine's storage says, and the error of SQLite or the system that the record passes on."""
+        line, raised = self.first_line, _FIRST_RAISED.match(self.text)
+        if not (self.logger.startswith("hermes_state") or _OF_STORAGE.match(line)):
+            line = errno[1] if (errno := _ERRNO.match(line)) and not self.quotes else ""
+        if raised and _OF_THE_SYSTEM.match(raised[1]) and match_any(QUOTING, self.text) is None:
+            line += f"\n{raised[1]}"
+        return OwnWords(line)
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,16 +34,13 @@ _MEANINGS = {
 }
 # SQLite uses the same words for every database, the ones that the agent's own commands open included.
 _OTHER_LOGGER = re.compile(r"tool|kanban|memory|plugin|mcp|executions")
-_OTHER_SUBJECT = re.compile(r"(?i)^\W*(tool|memory provider|job '|API call)|kanban|(?<!\bstate)\.(db|sqlite3?)\b")
+_OTHER_SUBJECT = re.compile(r"(?i)^\W*(memory provider|job ')|kanban|(?<!\bstate)\.(db|sqlite3?)\b")
 
 
 def _parse(record: LogRecord) -> Complaint | None:
     if _OTHER_LOGGER.search(record.logger) or _OTHER_SUBJECT.search(record.first_line):
         return None
-    # Later lines can be chat text, but for the one that ends a traceback.
-    last_line = record.text.rpartition("\n")[2]
-    said = record.first_line + (last_line if last_line.startswith(("sqlite3.", "hermes_state")) else "")
-    found = first_match(_MEANINGS, said)
+    found = first_match(_MEANINGS, record.own_words)
     return Complaint(record.time, found[0]) if found else None
 
 

@@ -1,6 +1,6 @@
 """Which open issues explain which errors, so that one fault is one alert."""
 
-from exporter.hermes.logpattern import FOREIGN, Pattern
+from exporter.hermes.logpattern import FOREIGN, Pattern, Phrase
 from exporter.sources.turns.patterns import API_CRASHES
 
 _MODEL = {"provider_failing", "login_dead", "gemini_daily_limit", "fallback_in_use", "turns_failing"}
@@ -21,13 +21,13 @@ BY_TEXT = {
     Pattern("✗ {} error: "): _CHAT,
     Pattern("Transcription error: "): _FEATURE,
     Pattern("Vision auto-analysis error: "): _FEATURE,
-    Pattern("{}database is locked", FOREIGN): _DATABASE,
-    Pattern("{}database disk image is malformed", FOREIGN): _DATABASE,
-    Pattern("{}No space left on device", FOREIGN): {"disk_low"},
-    Pattern("{}disk is full", FOREIGN): {"disk_low"},
-    Pattern("{}Too many open files", FOREIGN): {"gateway_descriptors_low"},
-    Pattern("{}Permission denied", FOREIGN): {"file_unreadable"},
-    Pattern("{}Context compression failed after "): {"compression_failing"},
+    Phrase("database is locked", FOREIGN): _DATABASE,
+    Phrase("database disk image is malformed", FOREIGN): _DATABASE,
+    Phrase("No space left on device", FOREIGN): {"disk_low"},
+    Phrase("disk is full", FOREIGN): {"disk_low"},
+    Phrase("Too many open files", FOREIGN): {"gateway_descriptors_low"},
+    Phrase("Permission denied", FOREIGN): {"file_unreadable"},
+    Pattern("Context compression failed after "): {"compression_failing"},
 }
 BY_LOGGER = {
     r"agent\.(conversation_loop|chat_completion|turn_|codex_|auxiliary_)|run_agent$|root$": _MODEL,

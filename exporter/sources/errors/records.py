@@ -24,8 +24,8 @@ class Error(msgspec.Struct, frozen=True, order=True, gc=False):
 def _parse(record: LogRecord) -> Error | None:
     if not record.is_error:
         return None
-    line = record.first_line
-    said = [kinds for pattern, kinds in BY_TEXT.items() if pattern.match(line) is not None]
+    texts = (record.first_line, record.own_words)
+    said = [kinds for pattern, kinds in BY_TEXT.items() for text in texts if pattern.match(text) is not None]
     return Error(record.time, *_origin(record.logger, record.exception, frozenset().union(*said)))
 
 

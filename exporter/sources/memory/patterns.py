@@ -31,13 +31,13 @@ IN_OWN_WORDS = (
     Pattern("Hindsight local_embedded mode cannot run as root", V19),
     Pattern("Hindsight writer did not stop within ", V19),
     Pattern("Mem0 circuit breaker tripped after ", V19),
-    Pattern("{}OpenViking memory disabled for this Hermes run", V19),
+    Pattern("{:.*?}OpenViking memory disabled for this Hermes run", V19),
     Pattern("httpx not installed — OpenViking plugin disabled", V19),
     Pattern("OpenViking writer for {} still alive after drain", V19),
 )
 HARMLESS = (
     Pattern("Auto-upgrade failed: ", V19),
-    Pattern("Failed to read {}, falling back to env", V19),
+    Pattern("Failed to read {}: {}, falling back to env", V19),
     Pattern("Honcho session '{}' add_peers failed (non-fatal)", V19),
     Pattern("Honcho async write failed, retrying once", V19),
     Pattern("OpenViking structured sync failed; falling back to text sync", V19),

@@ -8,10 +8,17 @@ import msgspec
 
 from exporter.base.clock import CLOCK_SLACK, DAY, HOUR, MINUTE
 from exporter.base.store import Format
-from exporter.hermes.logpattern import needles
+from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import LogRecord, Watch
 from exporter.model.metrics import counter, gauge
-from exporter.probes.providers.patterns import GEMINI_MODEL, GEMINI_REFUSED, GEMINI_RETRY, GEMINI_SIGNS, OTHER_TOOL
+from exporter.probes.providers.patterns import (
+    FROM_GEMINI,
+    GEMINI_MODEL,
+    GEMINI_REFUSED,
+    GEMINI_RETRY,
+    GEMINI_SIGNS,
+    OF_CHATS,
+)
 from exporter.sdk.source import Context, Finding
 from exporter.sources.providers.issues import GEMINI_DAILY_LIMIT
 
@@ -62,8 +69,8 @@ class _Record(NamedTuple):
 
 
 def _parse(record: LogRecord) -> _Record | None:
-    # A tool's output can quote anything, such as a log that the agent was asked to read.
-    if not GEMINI_REFUSED.search(record.first_line[:1000]) or OTHER_TOOL.match(record.text):
+    is_own = match_any(FROM_GEMINI, record.text) is not None if record.quotes else not OF_CHATS.match(record.logger)
+    if not is_own or not GEMINI_REFUSED.search(record.first_line[:1000]):
         return None
     model, retry = GEMINI_MODEL.search(record.text), GEMINI_RETRY.search(record.text)
     wait = sum(float(number) * _UNITS[unit] for number, unit in _RETRY_PART.findall(retry[1])) if retry else None

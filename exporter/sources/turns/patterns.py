@@ -47,8 +47,12 @@ API_CRASHES = (
 )
 """The API server runs its turns itself, past the gateway's own handler."""
 
+_REPR = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+# The sender chooses both the name and the text, and only the line's end tells where they part.
+_SENDER = rf".*(?= chat=\S+ msg={_REPR}(?: reply_to_id=\S+ reply_to_text={_REPR})?(?: \w+=\w+)*$)|.*?"
+
 STEPS = {
-    Pattern(r"inbound message: platform={platform:\S+} user={} chat={chat:\S+} msg="): Step.RECEIVED,
+    Pattern(rf"inbound message: platform={{platform:\S+}} user={{:{_SENDER}}} chat={{chat:\S+}} msg="): Step.RECEIVED,
     Pattern(
         r"conversation turn: session={session:\S+} model={} platform={platform:\S+} history={} msg={prompt}"
     ): Step.STARTED,

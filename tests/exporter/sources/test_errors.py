@@ -82,8 +82,9 @@ def test_errors_that_an_issue_explains_raise_nothing_even_after_it_ends(stage):
 
 def test_an_issue_explains_only_its_own_errors(tmp_path):
     stage = set_stage(tmp_path, NOW, "provider_failing")
-    fail(stage, TEN, "agent.conversation_loop", "", text="API call failed after 3 retries.")
-    fail(stage, TEN)
+    for age in TEN:
+        fail(stage, [age], "agent.conversation_loop", "", text="API call failed after 3 retries.")
+        fail(stage, [age])
     assert issues(stage) == REPEATING
 
 

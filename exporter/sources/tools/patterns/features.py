@@ -64,7 +64,7 @@ VISION = Feature(
         Pattern("Vision auto-analysis error: "),
         Pattern(f"Error analyzing {{:image}}: {{:(?!{_BAD_IMAGE})}}"),
         Pattern("Native image attachment: skipped "),
-        Pattern("image_routing: {} could not be transcoded to PNG"),
+        Pattern(r"image_routing: {:\S+} is {} could not be transcoded to PNG"),
     ),
     worked=(_completed("vision_analyze"), Pattern("{:Image} analysis completed (")),
 )
@@ -91,7 +91,7 @@ FILES = Feature(
         Pattern("[{}] Failed to send {:media|local file} ("),
         Pattern("[{}] Error sending media: "),
         Pattern("[{}] Error sending local file "),
-        Pattern("[{}] {} fallback: native {} send unavailable for "),
+        Pattern(r"[{}] {:send_\w+} fallback: native {} send unavailable for "),
         Pattern("Signal: rate-limit retries exhausted on batch "),
     ),
 )
@@ -99,11 +99,12 @@ BACKGROUND = Feature(
     "background work",
     failed=(
         Pattern("Async delegation{} crashed"),
-        Pattern("Async delegation{}; result lost: "),
+        Pattern("Async delegation{}: failed to enqueue completion event; result lost: "),
+        Pattern("Async delegation{} import failed; result lost: "),
         Pattern("Async delegation injection error: "),
         Pattern("Async delegation {} exhausted its {} delivery attempts", V22),
         Pattern("Async delegation {} force-finalized as stalled after ", V22),
-        Pattern("Async delegation {}; terminally dropping the replay", V22),
+        Pattern("Async delegation {}: pending completion is {}; terminally dropping the replay", V22),
         Pattern("Background task {} failed"),
         Pattern("Dropping watch notification with no routing metadata"),
         Pattern("Watch notification injection error"),
@@ -126,7 +127,7 @@ HOOKS = Feature(
         Pattern("shell hook for {} not allowlisted"),
         Pattern("unknown hook event {} in hooks: config"),
         Pattern("hook event {} is Python-plugin-only", V22),
-        Pattern("Hook '{}' callback {} abandoned worker(s) still running", V22),
+        Pattern("Hook '{}' callback {} skipped: {} abandoned worker(s) still running", V22),
     ),
 )
 WEBHOOKS = Feature(
@@ -173,7 +174,7 @@ PROFILES = Feature(
         Pattern("Failed to start adapters for profile '"),
         Pattern("Skipping secondary profile '{}' due to port-binding", V19),
         # 0.22 words it otherwise, and marks the platform as down.
-        Pattern("Profile '{} refusing to start the duplicate (a single bot token", V19),
+        Pattern("Profile '{}' and '{}' both configure {} refusing to start the duplicate (a single bot token", V19),
     ),
 )
 RECEIVING = Feature(
@@ -186,7 +187,7 @@ CARD_NOTICES = Feature(
     failed=(Pattern("kanban notifier: dropping subscription "),),
     off=(
         Pattern("kanban notifier: kanban_db not importable"),
-        Pattern("kanban notifier: {:config loader unavailable|cannot load config .*}; disabled", V19),
+        Pattern("kanban notifier: {:config loader unavailable|cannot load config .*}; disabled{:$}", V19),
         Pattern("kanban notifier: subscription for {} has no parent_chat_id anchor", V22),
     ),
 )

@@ -16,7 +16,7 @@ DOWN = {
     Pattern("Lazy MCP connect failed for '{name}'", V22): UNREACHABLE,
     Pattern("MCP server '{name}' failed after {} reconnection attempts, parking"): LOST,
     Pattern("MCP server '{name}' hit a permanent error, parking", V22): LOST,
-    Pattern("MCP server '{name}': {} consecutive reconnects without a healthy session", V22): LOST,
+    Pattern(r"MCP server '{name}': {:\d+} consecutive reconnects without a healthy session", V22): LOST,
     Pattern("Skipping suspicious MCP server '{name}'"): SUSPICIOUS,
 }
 UP = (
