@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from exporter.hermes.logpattern import first_match, needles
+from exporter.hermes.logpattern import Pattern, first_match, needles
 from exporter.hermes.logtail import LogRecord, Watch
 from exporter.sources.database import patterns
 
@@ -23,7 +23,7 @@ class Complaint(NamedTuple):
     trouble: Trouble
 
 
-_MEANINGS = {
+_MEANINGS: dict[Pattern, Trouble] = {
     **dict.fromkeys(patterns.DATABASE_REPAIRED, Trouble.REPAIRED),
     **dict.fromkeys(patterns.DATABASE_WAL_DELETED, Trouble.WAL_DELETED),
     **dict.fromkeys(patterns.DATABASE_CORRUPT, Trouble.CORRUPT),
