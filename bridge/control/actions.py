@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -34,8 +33,6 @@ _TO_TAKE_EFFECT = 2 * MINUTE
 _MOST_FOLLOWED = 5
 _ENDED = "✅ The issue has ended: "
 _UNKNOWN = "the result is unknown, since the bridge stopped meanwhile. It was not run again"
-# What may pass, since no list of secrets is ever complete. `systemctl --user` needs the session's bus.
-_INHERITED = {"PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "HERMES_HOME", "DBUS_SESSION_BUS_ADDRESS"}
 _AFTER_OUR_OWN = 2.0
 
 
@@ -167,12 +164,11 @@ def _relief(issue: OpenIssue) -> Line:
 async def execute(action: Action, clock: Clock) -> tuple[str, bool]:
     """The result in words, and whether it is a success. What it started lives on, unless it timed out."""
     began = clock.monotonic()
-    passed = {key: os.environ[key] for key in os.environ if key in _INHERITED or key.startswith(("LC_", "XDG_"))}
     try:
-        async with contextlib.AsyncExitStack() as guard, child(*action.command, env=passed) as process:
+        async with contextlib.AsyncExitStack() as guard, child(*action.command, pass_env=action.pass_env) as process:
             limits = str(process.pid), str(action.timeout + _AFTER_OUR_OWN)
             with contextlib.suppress(OSError):
-                await guard.enter_async_context(child(sys.executable, "-IS", time_limit.__file__, *limits, env=passed))
+                await guard.enter_async_context(child(sys.executable, "-IS", time_limit.__file__, *limits))
             code = await asyncio.wait_for(process.wait(), action.timeout)
     except TimeoutError:
         return f"it timed out after {humanize.duration(action.timeout)}, and was ended", False

@@ -22,6 +22,8 @@ from exporter.screen.document import Buttons, Document, Line
 log = logging.getLogger(__name__)
 
 WORTH_ANOTHER_TRY = (Cause.FLOOD, Cause.NETWORK, Cause.BAD_ANSWER)
+_PAUSES = (0, 1, 2, 4, 8, 15, *(30,) * 9)
+_LONGEST_WAIT = 5 * MINUTE
 _LONGEST_PAUSE = 30.0
 _FAILURES_TO_TELL = 5
 
@@ -70,19 +72,25 @@ class Chat:
         return await self._try("the removal of buttons", lambda: self._bot.remove_buttons(chat, message_id))
 
     async def _try(self, what: str, call: Callable[[], Awaitable[object]]) -> Cause | None:
-        for _ in range(2):
-            if (wait := self._stored.value.flood_wait(self._clock.now())) > MINUTE:
+        """What was done must be told, so a failure that passes is waited out for some minutes."""
+        cause, waited = Cause.FLOOD, 0.0
+        for pause in _PAUSES:
+            wait = max(pause, self._stored.value.flood_wait(self._clock.now()))
+            if (waited := waited + wait) > _LONGEST_WAIT:
                 break
             await asyncio.sleep(wait)
             try:
                 await call()
                 return None
             except Refused as refused:
-                if refused.cause is not Cause.FLOOD:
-                    log.info("Telegram did not confirm %s: %s", what, refused.cause.advice)
-                    return refused.cause
-                self._stored.value.note_flood(self._clock.now(), refused.wait)
-        return Cause.FLOOD
+                if (cause := refused.cause) is Cause.NOT_MODIFIED:  # an earlier try did arrive
+                    return None
+                if cause not in WORTH_ANOTHER_TRY:
+                    break
+                if cause is Cause.FLOOD:
+                    self._stored.value.note_flood(self._clock.now(), refused.wait)
+        log.info("Telegram did not confirm %s: %s", what, cause.advice)
+        return cause
 
 
 class Poller:

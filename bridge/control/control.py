@@ -117,6 +117,7 @@ class Control:
         # A bot that may be Hermes' keeps its menu until a whole poll has passed without a conflict.
         wait = 0 if self._is_surely_own else LONGEST_POLL
         while (updates := await self.poller.poll(wait)) is not None:
+            now = self._bot.answered_at or self._clock.now()
             if updates or not self._username:
                 await self._introduce()
             for update in updates:
@@ -124,7 +125,7 @@ class Control:
                     await self._start(self._take_tap(update))
                 elif not (typed := read_command(update.text, self._username, is_private=update.sender.is_private)):
                     continue
-                elif self._clock.now() - update.at > _OLDEST_COMMAND:
+                elif now - update.at > _OLDEST_COMMAND:
                     too_old[update.sender.place] += 1
                 else:
                     await self._start(self._carry_out(update, typed))

@@ -16,6 +16,7 @@ _POWERSHELL = (
 class Call(NamedTuple):
     arguments: tuple[str, ...]
     input: bytes = b""
+    pass_env: tuple[str, ...] = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY")
 
 
 def notification(system: str, title: str, body: str) -> Call:

@@ -39,7 +39,8 @@ class Notifier:
     def see(self, status: Status) -> None:
         for change in self._changes.after(status, self._clock.monotonic()):
             if self._settings.command and change.new_state != ERROR:
-                self._command.queue(Call(self._settings.command, json.dumps(asdict(change)).encode() + b"\n"))
+                told = json.dumps(asdict(change)).encode() + b"\n"
+                self._command.queue(Call(self._settings.command, told, self._settings.pass_env))
             if change.new_state in self._settings.states:
                 self._announce(change)
 
@@ -89,7 +90,7 @@ class _Caller:
 async def _call(call: Call, deadline: float) -> str | None:
     """What went wrong, if anything."""
     try:
-        async with child(*call.arguments, stdin=asyncio.subprocess.PIPE) as process:
+        async with child(*call.arguments, pass_env=call.pass_env, stdin=asyncio.subprocess.PIPE) as process:
             await asyncio.wait_for(process.communicate(call.input), deadline)
     except TimeoutError:
         return f"was stopped after {deadline:g}s; make it return sooner"

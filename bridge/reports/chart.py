@@ -13,6 +13,7 @@ from bridge.history.records import CHANGES, EventKind, Points
 from bridge.reports.chart_plan import Chart, Panel
 from bridge.reports.period import Period
 from exporter.base.clock import DAY, HOUR
+from exporter.base.command import short_environment
 
 _MOST_LINES = 4
 _DEADLINE = 60.0
@@ -46,7 +47,10 @@ def draw(chart: Chart) -> bytes:
     if importlib.util.find_spec("matplotlib") is None:
         raise NoChart("it needs the extra `charts`; in the checkout, run `pipx install --force '.[charts]'`")
     command = [sys.executable, "-P", "-m", "bridge.reports.drawing"]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"}
+    environment = short_environment(os.environ, ("PYTHONPATH", "MPLCONFIGDIR")) | {
+        "OPENBLAS_NUM_THREADS": "1",
+        "MPLBACKEND": "agg",
+    }
     try:
         return subprocess.run(
             command,

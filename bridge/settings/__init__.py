@@ -43,6 +43,7 @@ class Action:
     command: tuple[str, ...] = required(v.command, "What runs, as a list of arguments. There is no shell.", secret=True)
     label: str | None = optional(v.text, "The words on its button; by default its name.")
     for_: tuple[str, ...] = setting("", v.list_of(v.lower), "The issue kinds whose alerts carry its button.")
+    pass_env: tuple[str, ...] = setting("", v.list_of(v.variable), "Further variables that the command inherits.")
     timeout: float = setting("2m", v.duration(0.1, HOUR), "When it is killed, with its process group.")
 
 
@@ -132,6 +133,7 @@ class NotifySettings:
     command: tuple[str, ...] | None = optional(
         v.command, "Runs on every change of state, as a list of arguments.", secret=True
     )
+    pass_env: tuple[str, ...] = setting("", v.list_of(v.variable), "Further variables that the command inherits.")
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,20 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from exporter.base.errors import Unknown
 from exporter.base.files import MB
 
 _MOST_OUTPUT = 1 * MB
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "HERMES_HOME"),
+    "DBUS_SESSION_BUS_ADDRESS",  # for `systemctl --user`
+    *(("SYSTEMROOT", "USERPROFILE") if sys.platform == "win32" else ()),
+)
 
 
 class Finished(NamedTuple):
@@ -24,11 +28,10 @@ class Finished(NamedTuple):
     output: bytes
 
 
-def command_environment(environment: Mapping[str, str], home: Path) -> dict[str, str]:
-    """Ours without the bridge's variables, which hold its tokens."""
-    return {name: value for name, value in environment.items() if "HERMES_BRIDGE_" not in name} | {
-        "HERMES_HOME": str(home)
-    }
+def short_environment(environment: Mapping[str, str], passed: Collection[str] = ()) -> dict[str, str]:
+    """What a program that we start inherits. It lists what may pass, since no list of secrets is ever complete."""
+    names = {*_INHERITED, *passed}
+    return {name: value for name, value in environment.items() if name in names or name.startswith(("LC_", "XDG_"))}
 
 
 def run_command(

@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from exporter import __version__
+from exporter.base.command import short_environment
 from exporter.base.errors import SetupError, Unknown, Unsupported
 from exporter.base.store import write_atomically
 from exporter.console.commandline import common_flags, start_with
@@ -24,6 +25,7 @@ from exporter.probes.plugin.files import plugin_folder
 from exporter.settings.schema import CommonSettings
 
 _MANIFEST = "plugin.yaml"
+_TO_REACH_THE_NETWORK = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE")
 _HERMES_DEADLINE = 120
 
 
@@ -145,7 +147,7 @@ def _ask_hermes(home: Home, words: tuple[str, ...]) -> None:
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             subprocess.run(
                 [program, *_arguments(home, words)],
-                env=os.environ | {"HERMES_HOME": str(home.given.path)},
+                env=short_environment(os.environ, _TO_REACH_THE_NETWORK) | {"HERMES_HOME": str(home.given.path)},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_HERMES_DEADLINE,

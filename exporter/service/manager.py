@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
 
+from exporter.base.command import short_environment
 from exporter.base.errors import SetupError
 from exporter.service import launchd, systemd
 from exporter.service.job import Printout, ServiceJob
@@ -22,7 +23,10 @@ _DEADLINE = 120
 
 def succeeds(*command: str) -> bool:
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DEADLINE)
+        environment = short_environment(os.environ)
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DEADLINE
+        )
     except (OSError, subprocess.TimeoutExpired):
         return False
     return done.returncode == 0

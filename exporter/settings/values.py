@@ -159,6 +159,12 @@ def command(value: object) -> tuple[str, ...]:
     return (str(path(words[0])) if words[0].startswith("~") else words[0], *words[1:])
 
 
+def variable(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name := text(value), re.ASCII):
+        raise ValueError("the name of an environment variable, such as HTTPS_PROXY, with no `$` and no value")
+    return name
+
+
 def choice(*words: str) -> Parser[str]:
     def parse(value: object) -> str:
         if (typed := lower(value)) not in words:

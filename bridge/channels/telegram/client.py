@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NamedTuple, Self, TypeVar
 
+import httpx
 import telegram
 from telegram.request import HTTPXRequest
 
@@ -59,13 +61,15 @@ class BotApi:
     def __init__(self, account: Bot, timeout: float = _TIMEOUT) -> None:
         self._bot_id = account.bot_id
         self._timeout = timeout
+        self.answered_at: float | None = None
+        """By Telegram's own clock, which also dates its messages. Ours may be wrong."""
         try:
             self._request = HTTPXRequest(
                 connect_timeout=timeout,
                 read_timeout=timeout,
                 write_timeout=timeout,
                 proxy=account.proxy.url if account.proxy else None,
-                httpx_kwargs=client_options(account.api_url),
+                httpx_kwargs=client_options(account.api_url) | {"event_hooks": {"response": [self._note_time]}},
             )
         except (RuntimeError, ImportError, ValueError, OSError):
             raise SetupError(
@@ -155,6 +159,10 @@ class BotApi:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _note_time(self, response: httpx.Response) -> None:
+        date = parsedate_tz(response.headers.get("Date", ""))
+        self.answered_at = mktime_tz(date) if date else None
 
     async def _guarded(self, call: Callable[[], Awaitable[T]], wait: float = 0) -> T:
         try:

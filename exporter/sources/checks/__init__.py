@@ -27,6 +27,7 @@ class Check:
     command: tuple[str, ...] | None = optional(
         v.command, "A command that must exit with 0, as a list of arguments.", secret=True
     )
+    pass_env: tuple[str, ...] = setting("", v.list_of(v.variable), "Further variables that the command inherits.")
     every: float = setting("1m", v.duration(1), "How often it is tried.")
     timeout: float = setting("10s", v.duration(0.1, HOUR), "How long one try may take.")
 
@@ -80,7 +81,9 @@ def _answer(context: Context, name: str, check: Check) -> Answer[Result]:
         return Result(round(time.monotonic() - started, 3), failure, in_a_row)
 
     task = replace(TRY, deadline=check.timeout + TRY.deadline)
-    return context.slow(task, attempt, every=check.every, key=answer_key((name, check.url or check.command)))
+    return context.slow(
+        task, attempt, every=check.every, key=answer_key((name, check.url or check.command, *check.pass_env))
+    )
 
 
 def _why_failing(context: Context, check: Check) -> str | None:
@@ -96,9 +99,9 @@ def _fetch(url: str, timeout: float) -> str | None:
 
 
 def _run(context: Context, check: Check) -> str | None:
-    from exporter.base.command import command_environment, run_command
+    from exporter.base.command import run_command, short_environment
 
-    environment = command_environment(context.environment, context.path)
+    environment = short_environment(context.environment, check.pass_env) | {"HERMES_HOME": str(context.path)}
     code = run_command(check.command or (), environment, check.timeout, keep_output=False).exit_code
     return None if code == 0 else f"exit code {code}" if code > 0 else f"signal {-code}"
 

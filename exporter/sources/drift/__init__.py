@@ -48,9 +48,10 @@ def read(context: Context) -> Iterator[Finding]:
 
 def _from_command(context: Context, arguments: tuple[str, ...]) -> Iterator[Finding]:
     def run() -> Drift:
-        from exporter.base.command import command_environment, run_command
+        from exporter.base.command import run_command, short_environment
 
-        finished = run_command(arguments, command_environment(context.environment, context.path), _COMMAND_DEADLINE)
+        environment = short_environment(context.environment, context.settings.of(DriftSettings).pass_env)
+        finished = run_command(arguments, environment | {"HERMES_HOME": str(context.path)}, _COMMAND_DEADLINE)
         return judge(finished.exit_code, decode_typed(finished.output, "the output", "replace"))
 
     every = context.settings.of(DriftSettings).every

@@ -10,6 +10,7 @@ from exporter.settings.fields import optional, refuse_both, setting, source_sett
 class DriftSettings:
     report_file: Path | None = optional(v.path, "JSON report that your own drift check writes.")
     command: tuple[str, ...] | None = optional(v.command, "Your own drift check, as a list of arguments.", secret=True)
+    pass_env: tuple[str, ...] = setting("", v.list_of(v.variable), "Further variables that the command inherits.")
     every: float = setting("15m", v.duration(1), "How often the command runs.")
     ignore: tuple[str, ...] = setting("", v.list_of(v.text), "Config keys that do not count; `*` matches anything.")
 

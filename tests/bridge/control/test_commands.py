@@ -86,7 +86,7 @@ def test_jobs_and_limits_are_told_in_full(phone, tmp_path):
     jobs = phone.ask("/jobs").text.split("\n")[1:]
     assert len(jobs) == len(facts.by_name["hermes_cron_job_info"])
     assert jobs[0].startswith("⚠️") and " · failed " in jobs[0] and " · next in " in jobs[0]
-    assert "Limits used" in phone.ask("/limits").text
+    assert "Quota used" in phone.ask("/limits").text
 
 
 def test_a_job_with_only_a_note_is_not_marked_as_in_trouble(phone, tmp_path):
@@ -130,6 +130,20 @@ def test_old_commands_are_not_carried_out_and_get_one_answer(phone):
     assert "/status · " in phone.ask("/help", age=240).text
     assert len(phone.said) == 2 and "200 commands from more than 5 minutes ago" in phone.said[0].text
     assert not phone.monitor.dispatcher.mutes().mutes
+
+
+@pytest.mark.parametrize("ahead", [3600, -3600])
+def test_a_commands_age_goes_by_telegrams_clock_and_not_by_ours(phone, ahead):
+    phone.clock.ahead += ahead
+    assert "/status · " in phone.ask("/help").text
+    assert "more than 5 minutes ago" in phone.ask("/help", age=310).text
+
+
+@pytest.mark.parametrize("fault", [faults.BAD_GATEWAY, faults.DROPPED])
+def test_an_answer_outlasts_a_passing_failure_and_the_command_is_done_once(phone, telegram, fault):
+    telegram.fail(fault, "sendMessage", times=2)
+    assert "muted until" in phone.ask("/mute all 2h").text
+    assert len(phone.said) == len(phone.monitor.dispatcher.mutes().changes) == 1
 
 
 def test_an_update_that_telegram_still_holds_is_not_carried_out_again_after_a_restart(phone, telegram):
