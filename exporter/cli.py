@@ -1,7 +1,6 @@
 """The `hermes-exporter` command."""
 
 import contextlib
-import gc
 import signal
 import sys
 import threading
@@ -41,10 +40,8 @@ def _program(once: bool, textfile: Path | None) -> None:
 
 
 def _scrape_once(settings: CommonSettings, textfile: Path | None) -> None:
-    gc.disable()  # a tenth of the run would go to looking for garbage that the exit frees anyway
     with contextlib.closing(open_runner(settings, Role.ONE_SHOT)) as runner:
         text = runner.scrape_completely()
-    gc.freeze()
     if textfile is None:
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()

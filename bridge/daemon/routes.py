@@ -24,7 +24,7 @@ from exporter.base.http_server import (
     require_token,
 )
 from exporter.hermes.home import find_home
-from exporter.model.exposition import CONTENT_TYPE, NO_PROFILE, Exposition
+from exporter.model.exposition import NO_PROFILE, Exposition, scrape_response
 from exporter.plugin.record import TOKEN_FILE
 from exporter.probes.plugin.files import plugin_folder
 from exporter.settings.secrets import read_secret
@@ -72,8 +72,8 @@ def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, 
         screen = monitor.plain_screen()
         return Response(screen.encode()) if screen else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No look has ended.")
 
-    def show_metrics(_: Request) -> Response:
-        return Response(Exposition().render({NO_PROFILE: monitor.samples()}), CONTENT_TYPE)
+    def show_metrics(request: Request) -> Response:
+        return scrape_response(Exposition().families({NO_PROFILE: monitor.samples()}), request)
 
     return {
         "/screen": Route(show_screen, hosts=(ANY_HOST,) if token else ()),

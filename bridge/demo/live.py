@@ -11,6 +11,7 @@ from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.collect.routes import serve
 from exporter.collect.runner import Runner
+from exporter.model.exposition import Family
 from exporter.sdk.source import Context
 
 _REBUILT_EVERY = 20.0
@@ -23,9 +24,9 @@ class _LiveHome:
         self._lock = threading.Lock()
         self._build()
 
-    def scrape(self) -> bytes:
+    def collect(self) -> list[Family]:
         with self._lock:
-            return self._current().scrape()
+            return self._current().collect()
 
     def contexts(self) -> list[Context]:
         with self._lock:
@@ -50,4 +51,4 @@ def open_demo(settings: Settings, clock: Clock) -> Embedded:
     with ExitStack() as resources:
         home = resources.enter_context(closing(_LiveHome(clock)))
         resources.enter_context(serve(home, settings.exporter))
-        return Embedded(home.scrape, clock, resources.pop_all(), demo=True)
+        return Embedded(home.collect, clock, resources.pop_all(), demo=True)

@@ -1,26 +1,29 @@
-"""The exporter inside the bridge's own process. It is read through the same text as a remote one."""
+"""The exporter inside the bridge's own process. Its metrics are those that it serves."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from bridge.feeds.assemble import Part
-from bridge.feeds.text import parse_scrape
+from bridge.feeds.assemble import Part, assemble_parts
+from bridge.feeds.text import rows_of
 from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
+from exporter.model.exposition import Family
 from exporter.screen.snapshot import LOCAL, Snapshot
 
 
 class Embedded:
-    def __init__(self, scrape: Callable[[], bytes], clock: Clock, resources: ExitStack, *, demo: bool = False) -> None:
-        self._scrape = scrape
+    def __init__(
+        self, collect: Callable[[], list[Family]], clock: Clock, resources: ExitStack, *, demo: bool = False
+    ) -> None:
+        self._collect = collect
         self._clock = clock
         self._resources = resources
         self._demo = demo
-        self._known: dict[int, Part] = {}
+        self._known: dict[Family, Part] = {}
 
     async def snapshot(self) -> Snapshot:
         return await asyncio.to_thread(self._take)
@@ -29,9 +32,10 @@ class Embedded:
         self._resources.close()
 
     def _take(self) -> Snapshot:
-        body = self._scrape()
+        known = self._known
+        self._known = parts = {each: known.get(each) or rows_of(each.collect()) for each in self._collect()}
         now = self._clock.now()
-        return Snapshot((parse_scrape(LOCAL, body, now, self._known),), now, self._demo)
+        return Snapshot((assemble_parts(LOCAL, parts.values(), now),), now, self._demo)
 
 
 def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
@@ -42,8 +46,8 @@ def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
             url = f"http://{settings.exporter.listen}/metrics"
             raise SetupError(f"an exporter already watches this home; stop it, or use --exporter {url}") from None
         if role is not Role.DAEMON:
-            return Embedded(runner.scrape_completely, clock, resources.pop_all())
+            return Embedded(runner.collect_completely, clock, resources.pop_all())
         from exporter.collect.routes import serve
 
         resources.enter_context(serve(runner, settings.exporter))
-        return Embedded(runner.scrape, clock, resources.pop_all())
+        return Embedded(runner.collect, clock, resources.pop_all())

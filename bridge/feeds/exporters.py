@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from bridge.feeds.assemble import snapshot_of
+from bridge.feeds.assemble import Part, snapshot_of
 from bridge.feeds.text import parse_scrape
 from bridge.settings import BridgeSettings, ExporterTarget
 from exporter.base.clean import clean
@@ -40,6 +40,7 @@ class Exporters:
         self._severities = severities
         self._targets = [resolve(target) for target in settings.exporters]
         self._clock = clock
+        self._known: dict[str, dict[int, Part]] = {target.name: {} for target in self._targets}
         if len({target.name for target in self._targets}) < len(self._targets):
             raise SetupError("two of `bridge.exporters` have the same name; give each its own `name`")
 
@@ -57,4 +58,6 @@ class Exporters:
             return Installation(target.name, failure=error.cause)
         if reply.status != 200:
             return Installation(target.name, failure="token refused" if reply.status == 401 else f"HTTP {reply.status}")
-        return await asyncio.to_thread(parse_scrape, target.name, reply.body, self._clock.now())
+        return await asyncio.to_thread(
+            parse_scrape, target.name, reply.body, self._clock.now(), self._known[target.name]
+        )

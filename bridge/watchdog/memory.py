@@ -58,7 +58,7 @@ class ResumedExporter(Embedded):
         runner = system_runner(home, settings, self._folder, clock)
         resources = ExitStack()
         resources.enter_context(closing(runner))
-        super().__init__(runner.scrape_completely, clock, resources)
+        super().__init__(runner.collect_completely, clock, resources)
 
     def exporter_state(self) -> ExporterState:
         return self._folder.exporter_state()

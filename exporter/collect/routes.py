@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from exporter import __version__
 from exporter.base.http_server import Response, Route, Server, public, require_token
 from exporter.collect.live_status import StatusReader
-from exporter.model.exposition import CONTENT_TYPE
+from exporter.model.exposition import Family, scrape_response
 from exporter.model.status import Status
 from exporter.sdk.source import Context
 from exporter.settings.schema import ExporterSettings
@@ -31,7 +31,7 @@ _LANDING_PAGE = f"""<!DOCTYPE html>
 
 
 class Scraper(Protocol):
-    def scrape(self) -> bytes: ...
+    def collect(self) -> list[Family]: ...
 
     def contexts(self) -> list[Context]: ...
 
@@ -54,7 +54,7 @@ def exporter_routes(runner: Scraper, settings: ExporterSettings) -> dict[str, Ro
 
     return {
         "/": public(Response(_LANDING_PAGE, "text/html; charset=utf-8"), token),
-        "/metrics": Route(lambda _: Response(runner.scrape(), CONTENT_TYPE), token=token),
+        "/metrics": Route(lambda request: scrape_response(runner.collect(), request), token=token),
         "/status": Route(show_status, token=token),
         "/-/healthy": public(Response(b"OK\n"), token),
     }

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from exporter.base import heap
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.workers import Workers
@@ -21,7 +20,7 @@ from exporter.collect.verdicts import Results, judge, missing_sources, unmatched
 from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, Home
 from exporter.hermes.process_table import ProcessTable
-from exporter.model.exposition import NO_PROFILE, Exposition
+from exporter.model.exposition import NO_PROFILE, Exposition, Family, encode
 from exporter.model.verdicts import PROFILE_READABLE, SourceState
 from exporter.sdk.background import Background
 from exporter.sdk.context import Context, DiskUsage, Surroundings
@@ -32,7 +31,6 @@ from exporter.sources.limits.settings import LimitsSettings
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
-_FIRST_TRIM, _TRIM_EVERY = 10, 30
 
 
 class Runner:
@@ -68,24 +66,28 @@ class Runner:
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._collections = 0
-        self._latest = b""
+        self._latest: list[Family] = []
 
-    def scrape(self) -> bytes:
-        """The exposition, from a collection that began after this call. Callers who wait together share one."""
+    def collect(self) -> list[Family]:
+        """From a collection that began after this call. Callers who wait together share one."""
         begun = self._collections
         with self._lock:
             if self._collections == begun or not self._latest:
                 self._collections += 1
-                self._latest = b""
+                self._latest = []
                 self._latest = self._collect()
-                if self._state.role is Role.DAEMON and self._collections % _TRIM_EVERY == _FIRST_TRIM:
-                    heap.give_back()
             return self._latest
 
-    def scrape_completely(self) -> bytes:
+    def collect_completely(self) -> list[Family]:
         """For one-shot commands: also waits for the slow sources, each up to its deadline."""
-        text = self.scrape()
-        return self.scrape() if self._surroundings.background.wait() else text
+        families = self.collect()
+        return self.collect() if self._surroundings.background.wait() else families
+
+    def scrape(self) -> bytes:
+        return encode(self.collect())
+
+    def scrape_completely(self) -> bytes:
+        return encode(self.collect_completely())
 
     def reconfigure(self, settings: CommonSettings) -> None:
         """Go on with the same home and state folder. What was worked out under the old settings is dropped."""
@@ -100,7 +102,7 @@ class Runner:
             seen = self._collections
             while not self._closed.wait(self._settings.of(LimitsSettings).every / 2):
                 if self._collections == seen:
-                    self.scrape()
+                    self.collect()
                 seen = self._collections
 
         threading.Thread(target=loop, name="keep-warm", daemon=True).start()
@@ -119,7 +121,7 @@ class Runner:
     def _context(self) -> Context:
         return Context(self._surroundings, self.home.root, self._clock.now(), settling=self._jumps.is_settling())
 
-    def _collect(self) -> bytes:
+    def _collect(self) -> list[Family]:
         root = self._context()
         for name in names_to_forget(self._state):
             self._active.forget(name)
@@ -146,7 +148,7 @@ class Runner:
             for name, sources in results.items()
         }
         own = self.own_state.samples(list(unmatched_severities(results, self._settings.severity)), root.now)
-        return self._exposition.render({**samples, NO_PROFILE: own})
+        return self._exposition.families({**samples, NO_PROFILE: own})
 
     def _list_profiles(self) -> Profiles:
         return list_profiles(self.home, self._settings.profiles, self._active)

@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 
-from exporter.base import heap
 from exporter.base.state_folder import Role
 from exporter.collect.local import open_runner
 from exporter.collect.routes import exporter_routes, serve
@@ -15,7 +14,6 @@ log = logging.getLogger(__name__)
 
 class Serving:
     def __init__(self, settings: CommonSettings) -> None:
-        heap.keep_small()
         self._settings = settings
         self._need_a_restart: list[str] = []
         self._runner = open_runner(settings, Role.DAEMON)

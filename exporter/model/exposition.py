@@ -1,15 +1,21 @@
-"""Samples as Prometheus text. Loading prometheus_client for this would take a tenth of a one-shot's time."""
+"""Samples as prometheus-client's metric families, and those as a scrape."""
 
+import gzip
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
+import prometheus_client
+from prometheus_client.exposition import choose_encoder, gzip_accepted
+from prometheus_client.utils import floatToGoString
+
 from exporter.base.clean import clean, clean_id
+from exporter.base.http_server import Request, Response
 from exporter.model.metrics import Distribution, Metric, Sample
 
-CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 NO_PROFILE = ""
 
 _ID_LABELS = frozenset({"job_id", "subject", "board"})
@@ -18,51 +24,69 @@ _Series = dict[str, list[Sample]]
 """By profile."""
 
 
+class Family:
+    """One metric's series. It stays the same object while they stay the same, so what is made of it can be kept."""
+
+    def __init__(self, metric: Metric, series: _Series) -> None:
+        self.series = series
+        self.metric = prometheus_client.Metric(metric.name.removesuffix("_total"), metric.help, metric.type)
+        self.encoded: dict[str, bytes] = {}
+
+    def collect(self) -> list[prometheus_client.Metric]:
+        return [self.metric] if self.metric.samples else []
+
+
+def encode(families: Sequence[Family], accept: str = "") -> bytes:
+    """As text, or in the format that an `Accept` header asks for."""
+    encoder, content_type = choose_encoder(accept)
+    form, end = re.sub("version=[^;]*", "", content_type), encoder(prometheus_client.CollectorRegistry())
+    for family in families:
+        if form not in family.encoded:
+            family.encoded[form] = encoder(family).removesuffix(end)
+    return b"".join([*(family.encoded[form] for family in families), end])
+
+
+def scrape_response(families: Sequence[Family], request: Request) -> Response:
+    body, content_type = encode(families, accept := request.header("Accept")), choose_encoder(accept)[1]
+    if gzip_accepted(request.header("Accept-Encoding")):
+        return Response(gzip.compress(body, 1), content_type, headers={"Content-Encoding": "gzip"})
+    return Response(body, content_type)
+
+
 class Exposition:
-    """Writes a metric again only when its samples differ from last time."""
-
     def __init__(self) -> None:
-        self._written: dict[Metric, tuple[_Series, bytes]] = {}
+        self._families: dict[Metric, Family] = {}
         self._namesakes: dict[tuple[str, str, str], list[str]] = {}
-        self._labels = lru_cache(maxsize=256)(self._write_labels)
+        self._labels = lru_cache(maxsize=512)(self._clean_labels)
 
-    def render(self, by_profile: Mapping[str, Iterable[Sample]]) -> bytes:
-        """Metrics come in the order of their first samples."""
+    def families(self, by_profile: Mapping[str, Iterable[Sample]]) -> list[Family]:
+        """In the order of their first samples."""
         grouped: defaultdict[Metric, _Series] = defaultdict(dict)
         for profile, samples in by_profile.items():
             for metric, run in groupby(samples, attrgetter("metric")):
                 grouped[metric].setdefault(profile, []).extend(run)
-        before = self._written
-        self._written = {
-            metric: before[metric]
-            if metric in before and before[metric][0] == series
-            else (series, self._write(metric, series))
-            for metric, series in grouped.items()
-        }
-        return b"".join(text for _, text in self._written.values())
+        self._families = {metric: self._family(metric, series) for metric, series in grouped.items()}
+        return list(self._families.values())
 
-    def _write(self, metric: Metric, series: _Series) -> bytes:
-        lines = "".join(line for profile, samples in series.items() for line in self._lines(metric, profile, samples))
-        head = f"# HELP {metric.name} {_escaped(metric.help)}\n# TYPE {metric.name} {metric.type}\n"
-        return (lines and head + lines).encode()
+    def _family(self, metric: Metric, series: _Series) -> Family:
+        if (before := self._families.get(metric)) and before.series == series:
+            return before
+        add = (family := Family(metric, series)).metric.add_sample
+        for profile, samples in series.items():
+            for values, value in _distinct(metric, samples).items():
+                labels = self._labels(metric, profile, values)
+                if isinstance(value, Distribution):
+                    for bound, count in value.buckets:
+                        add(f"{metric.name}_bucket", labels | {"le": floatToGoString(bound)}, float(count))  # type: ignore[no-untyped-call]
+                    add(f"{metric.name}_count", labels, float(value.buckets[-1][1]))
+                    add(f"{metric.name}_sum", labels, float(value.total))
+                else:
+                    add(metric.name, labels, float(value))
+        return family
 
-    def _lines(self, metric: Metric, profile: str, samples: list[Sample]) -> Iterator[str]:
-        for values, value in _distinct(metric, samples).items():
-            labels = self._labels(metric, profile, values)
-            if isinstance(value, Distribution):
-                for bound, count in value.buckets:
-                    with_bound = self._labels(metric, profile, values, _number(bound))
-                    yield f"{metric.name}_bucket{with_bound} {_number(count)}\n"
-                yield f"{metric.name}_count{labels} {_number(value.buckets[-1][1])}\n"
-                yield f"{metric.name}_sum{labels} {_number(value.total)}\n"
-            else:
-                yield f"{metric.name}{labels} {_number(value)}\n"
-
-    def _write_labels(self, metric: Metric, profile: str, values: tuple[str, ...], bound: str = "") -> str:
+    def _clean_labels(self, metric: Metric, profile: str, values: tuple[str, ...]) -> dict[str, str]:
         labels = {key: self._shown(metric, profile, key, raw) for key, raw in zip(metric.labels, values, strict=True)}
-        labels |= {key: value for key, value in (("profile", profile), ("le", bound)) if value}
-        quoted = ((key, _escaped(value).replace('"', r"\"")) for key, value in sorted(labels.items()))
-        return "{" + ",".join(f'{key}="{value}"' for key, value in quoted) + "}" if labels else ""
+        return labels | {"profile": profile} if profile else labels
 
     def _shown(self, metric: Metric, profile: str, label: str, raw: str) -> str:
         """Names that cleaning makes alike are numbered as they turn up. A checksum would give a masked number away."""
@@ -88,12 +112,3 @@ def _distinct(metric: Metric, samples: list[Sample]) -> dict[tuple[str, ...], fl
         elif metric.type == "counter" and isinstance(earlier, int | float) and isinstance(value, int | float):
             distinct[labels] = earlier + value
     return distinct
-
-
-def _escaped(text: str) -> str:
-    return text.replace("\\", r"\\").replace("\n", r"\n")
-
-
-def _number(value: float) -> str:
-    text = repr(float(value))
-    return {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}.get(text, text)

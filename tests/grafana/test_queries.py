@@ -58,10 +58,10 @@ class Working:
         self._runner, self._working = stage.runner(), threading.Lock()
         self.contexts, self.close = self._runner.contexts, self._runner.close
 
-    def scrape(self):
+    def collect(self):
         with self._working:  # a scrape that Prometheus gave up on may still be under way
             self._work()
-            return self._runner.scrape()
+            return self._runner.collect()
 
     def _work(self):
         stage, number = self._stage, next(self._rounds)

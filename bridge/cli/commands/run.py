@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -24,7 +23,6 @@ from bridge.live.answer import answer_status
 from bridge.live.follow import follow_agent
 from bridge.screen.topics import all_topics
 from bridge.settings import Settings, current_settings
-from exporter.base import heap
 from exporter.base.clock import Clock
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import setting_flag
@@ -46,7 +44,6 @@ def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
     watch = SettingsWatch(Settings)
     all_topics()  # a broken source ends the start, and not every screen
-    gc.freeze()  # what is loaded by now stays for good, so no collection need look at it
     opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
     asyncio.run(Reloader(watch, opener).run(current_settings("info")))
 
@@ -55,7 +52,6 @@ def command(demo_if_no_home: bool) -> None:
 async def open_daemon(
     settings: Settings, *, file: Path, demo_if_no_home: bool, contested_bots: set[int]
 ) -> AsyncIterator[Daemon]:
-    heap.keep_small()
     clock = Clock()
     feed: Feed
     async with AsyncExitStack() as resources:

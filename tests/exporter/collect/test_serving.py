@@ -14,6 +14,7 @@ from exporter.base.http_server import Response, Route, Server
 from tests.support.exporters import Served, served_scene
 from tests.support.homes import copy_home
 from tests.support.programs import clean_env, free_port, run_exporter, start_exporter
+from tests.support.prometheus import Prometheus, promtool, scrape_config
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
@@ -94,3 +95,37 @@ def test_a_closed_server_frees_its_port_and_hangs_up_on_those_who_stayed():
         for word in (b"old", b"new"):
             with Server(address, "test", {"/a/*": Route(lambda _, word=word: Response(word))}):
                 assert client.get("/a/b").content == word
+
+
+def test_prometheus_stores_the_same_series_from_openmetrics_as_from_text(tmp_path):
+    with served_scene(tmp_path / "stage", "busy", "cron_failed") as exporter:
+        text = httpx.get(exporter.url, timeout=60)
+        assert (text.headers["Content-Encoding"], text.headers["Content-Type"][:10]) == ("gzip", "text/plain")
+        assert (checked := promtool("check", "metrics", stdin=text.text)).returncode == 0, checked.stdout
+        asked = []
+        with Server(Address("127.0.0.1", 0), "test", {}) as relay:
+
+            def pass_on(request):
+                accept = request.header("Accept") if request.path == "/open" else "text/plain"
+                answer = httpx.get(exporter.url, headers={"Accept": accept}, timeout=60)
+                asked.append(answer.headers["Content-Type"].partition(";")[0])
+                return Response(answer.content, answer.headers["Content-Type"])
+
+            relay.routes = {"/*": Route(pass_on)}
+            config = scrape_config([exporter.address], job="direct", interval="2s")
+            for job in ("open", "text"):
+                targets = [{"targets": [str(relay.address)]}]
+                config["scrape_configs"].append({"job_name": job, "metrics_path": f"/{job}", "static_configs": targets})
+            with Prometheus(tmp_path, config) as prometheus:
+                prometheus.wait_for_series("sum(max_over_time(up[5m])) == 3")
+                query = 'last_over_time({{__name__=~"hermes_.+",job="{}"}}[5m])'.format
+                stored = [
+                    {
+                        frozenset((each.labels | {"job": "", "instance": ""}).items())
+                        for each in prometheus.query(query(job))
+                    }
+                    for job in ("direct", "open", "text")
+                ]
+    assert set(asked) == {"application/openmetrics-text", "text/plain"}
+    assert stored[0] == stored[1] == stored[2]
+    assert len(stored[0]) == sum(not line.startswith("#") for line in text.text.splitlines())
