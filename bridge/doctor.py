@@ -9,7 +9,7 @@ from bridge.alertmanager.inbox import INBOX_FORMAT
 from bridge.alertmanager.message import refusal_advice
 from bridge.channels.freshness import Age, current_records, is_watched, judge_ticks, last_run
 from bridge.channels.interface import Failed
-from bridge.channels.ntfy import Topic, find_dead_man_topic
+from bridge.channels.ntfy import Topic, find_dead_man_topic, push_every
 from bridge.channels.registry import HOW_TO_ADD_ONE, Service, all_services
 from bridge.control.checks import check_control
 from bridge.feeds.feed import look_once
@@ -31,8 +31,8 @@ from exporter.sources import declared
 
 _SIGNS_OF_A_HOME = ("config.yaml", ".env", "state.db", "gateway_state.json")
 _READ_BY_US = (*_SIGNS_OF_A_HOME, "gateway.pid", "cron", "cron/jobs.json", "logs/errors.log", "memories", "kanban.db")
-_PUBLIC_NTFY_SHARE = 200
-"""Of the 250 messages a day that ntfy.sh takes from one address. Alerts need the rest."""
+_NTFY_SHARE = 0.5
+"""Of the day's messages. Alerts and the other senders at this address need the rest."""
 _RECORD_FIXES = {
     Problem.DAMAGED: "is damaged; the next run sets it aside and looks for the pinned message",
     Problem.NEWER: "is from a newer release; upgrade, or give this one its own `bridge.state_dir`",
@@ -104,6 +104,7 @@ def check_bridge(settings: Settings, clock: Clock) -> Iterator[Checkup]:
     elif is_watched(settings, clock.now()):
         yield Checkup(Level.PASSED, "Bridge", "it is running" if is_running else "`once` runs on time")
         yield from (Checkup(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())
+        yield from (Checkup(Level.FAILED, *trouble) for trouble in run.troubles.items())
     else:
         advice = "start its service, or run `hermes-bridge setup` to install one"
         yield Checkup(Level.FAILED, "Bridge", f"none is running with these settings, so nothing is watched; {advice}")
@@ -131,11 +132,11 @@ def check_exporter(settings: Settings, clock: Clock) -> Iterator[Checkup]:
 
 def check_heartbeat(settings: Settings) -> Iterator[Checkup]:
     bridge = settings.bridge
-    if bridge.heartbeat_url:
+    if bridge.heartbeat_url and "Heartbeat" not in last_run(bridge_folder(settings)).troubles:
         yield Checkup(Level.PASSED, "Heartbeat", "`heartbeat_url` is set")
     try:
         if topic := find_dead_man_topic(settings):
-            yield _dead_man(topic, bridge.dead_man.after)
+            yield _dead_man(topic, settings, Clock().now())
         elif not bridge.heartbeat_url:
             advice = "run `hermes-bridge setup` for a dead-man on ntfy, or set `bridge.heartbeat_url`"
             yield Checkup(Level.WARNING, "Heartbeat", f"nothing would tell you of a dead machine; {advice}")
@@ -143,13 +144,20 @@ def check_heartbeat(settings: Settings) -> Iterator[Checkup]:
         yield Checkup(Level.FAILED, "Dead-man", str(error))
 
 
-def _dead_man(topic: Topic, after: float) -> Checkup:
+def _dead_man(topic: Topic, settings: Settings, now: float) -> Checkup:
     if isinstance(outcome := asyncio.run(topic.rehearse("doctor")), Failed):
         return Checkup(Level.FAILED, "Dead-man", outcome.advice)
-    if topic.is_public and (pushes := 3 * DAY / after) > _PUBLIC_NTFY_SHARE:
-        advice = "raise `bridge.dead_man.after` to 30m"
-        return Checkup(Level.WARNING, "Dead-man", f"it takes {pushes:.0f} of ntfy.sh's 250 messages a day; {advice}")
-    return Checkup(Level.PASSED, "Dead-man", f"ntfy would tell you after {duration(after)} of silence")
+    if today := asyncio.run(topic.allowance()):
+        limit, pushes = (
+            today.messages + today.messages_remaining,
+            DAY / max(push_every(settings), settings.bridge.period),
+        )
+        if pushes > _NTFY_SHARE * limit or pushes * (1 - now % DAY / DAY) > today.messages_remaining:
+            what = (
+                f"it takes {pushes:.0f} messages a day, and this IP address has {today.messages_remaining} of {limit}"
+            )
+            return Checkup(Level.WARNING, "Dead-man", f"{what} left today; raise `bridge.dead_man.after`")
+    return Checkup(Level.PASSED, "Dead-man", f"ntfy would tell you within {duration(settings.bridge.dead_man.after)}")
 
 
 def check_channels(settings: Settings) -> Iterator[Checkup]:

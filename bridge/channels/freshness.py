@@ -53,6 +53,8 @@ class LastRun(msgspec.Struct):
     keeps_screen: bool = True
     failing: dict[str, str] = {}
     """Those that did not take an alert, each with its advice."""
+    troubles: dict[str, str] = {}
+    """What else needs the owner, such as a port that is taken, each with its advice."""
     ticked_at: float = 0
     period: float = 0
     by_timer: bool = False
@@ -63,11 +65,16 @@ LAST_RUN_FORMAT = Format("last-run", 1, LastRun)
 
 
 def record_tick(
-    state: StateFolder, channels: Sequence[Channel], failing: Mapping[str, str], period: float, now: float
+    state: StateFolder,
+    channels: Sequence[Channel],
+    failing: dict[str, str],
+    troubles: dict[str, str],
+    period: float,
+    now: float,
 ) -> None:
     stored = state.stored(LAST_RUN_FORMAT)
     names, keeps_screen = tuple(each.name for each in channels), any(each.keeps_screen for each in channels)
-    stored.value = LastRun(names, keeps_screen, dict(failing), now, period, state.role is Role.ONE_SHOT)
+    stored.value = LastRun(names, keeps_screen, failing, troubles, now, period, state.role is Role.ONE_SHOT)
     stored.save()
 
 

@@ -2,9 +2,12 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
+
+import msgspec
 
 from bridge.channels.credentials import read_url
 from bridge.channels.interface import Confirmed, Delivery, Failed
@@ -24,15 +27,29 @@ LOUD, QUIET = "high", "low"
 _DEADLINE = 10.0
 _SCHEMES = {"http": "http", "https": "https", "ntfy": "http", "ntfys": "https"}
 _TOPIC = re.compile(r"/[\w-]{1,64}", re.ASCII)
-_DENIED = Failed("denied", "ntfy denies access to the topic; put a user and password, or a token, in its URL")
+_DENIED = ("denied", "ntfy denies access to the topic; put a user and password, or a token, in its URL")
+_USED_UP = (
+    "limit",
+    "ntfy's limit is used up, which all senders at this IP address share and which starts anew at 00:00 UTC; "
+    "raise `bridge.dead_man.after` on each monitor here, or use your own server",
+)
 _REFUSALS = {
-    400: Failed("refused", "ntfy refuses the message; its server needs a message cache, and a delay within its limit"),
+    400: ("refused", "ntfy refuses the message; its server needs a message cache, and a delay within its limit"),
     401: _DENIED,
     403: _DENIED,
-    404: Failed("too_old", "the server has no sequence ids; it must be ntfy 2.16 or later"),
-    429: Failed("limit", "ntfy's limit of messages is used up; raise `bridge.dead_man.after`, or use your own server"),
+    404: ("too_old", "the server has no sequence ids; it must be ntfy 2.16 or later"),
+    429: _USED_UP,
 }
 _NOT_NTFY = Failed("bad_answer", "the answer was not ntfy's; check the topic's URL and any proxy")
+
+
+class Allowance(msgspec.Struct):
+    messages: int
+    messages_remaining: int
+
+
+class _NtfyAccount(msgspec.Struct):
+    stats: Allowance
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,10 +58,6 @@ class Topic:
     """For HTTP, and without credentials."""
     login: tuple[str, str] | None = None
     query: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def is_public(self) -> bool:
-        return urlsplit(self.url).hostname == PUBLIC_HOST
 
     @property
     def fingerprint(self) -> str:
@@ -62,8 +75,18 @@ class Topic:
         return await self._call("DELETE", sequence_id, {})
 
     async def rehearse(self, sequence_id: str = "") -> Delivery:
-        """ntfy checks the route and the rights first, and only then refuses a delay that it cannot read."""
-        return await self._call("POST", sequence_id, {"In": "never"}, expected=400)
+        """ntfy checks the route and the rights, then refuses a delay that it cannot read, and only then counts."""
+        outcome = await self._call("POST", sequence_id, {"In": "never"}, expected=400)
+        allowance = await self.allowance() if isinstance(outcome, Confirmed) else None
+        return Failed(*_USED_UP) if allowance and not allowance.messages_remaining else outcome
+
+    async def allowance(self) -> Allowance | None:
+        """Today's count, which is the IP address's unless the user has a plan. `None` if the server does not tell."""
+        url = f"{self.url.rpartition('/')[0]}/v1/account"
+        with suppress(FetchFailed, msgspec.MsgspecError):
+            reply = await fetch(url, deadline=_DEADLINE, limit=MB, auth=self.login, params=self.query)
+            return msgspec.json.decode(reply.body, type=_NtfyAccount).stats
+        return None
 
     async def _call(
         self, method: str, sequence_id: str, headers: dict[str, str], text: str = "", expected: int = 200
@@ -79,7 +102,8 @@ class Topic:
         # A captive portal answers 200 too.
         if reply.status == expected and reply.body.startswith((b'{"id"', b'{"code"')):
             return Confirmed()
-        return _REFUSALS.get(reply.status, _NOT_NTFY) if sequence_id or reply.status != 404 else _NOT_NTFY
+        refusal = _REFUSALS.get(reply.status) if sequence_id or reply.status != 404 else None
+        return Failed(*refusal, needs_a_person=True) if refusal else _NOT_NTFY
 
 
 def parse_topic(typed: str) -> Topic | None:
@@ -102,6 +126,12 @@ def parse_topic(typed: str) -> Topic | None:
     own = (("auth", query["auth"]),) if "auth" in query and not login else ()
     keep_secret(url)
     return Topic(url, login, own)
+
+
+def push_every(settings: Settings) -> float:
+    """Each push is one of the day's messages. What is left of `after` is for an outage, and for a second try."""
+    after = settings.bridge.dead_man.after
+    return min(after * 2 / 3, after - 2 * settings.bridge.period)
 
 
 def find_dead_man_topic(settings: Settings) -> Topic | None:

@@ -103,6 +103,7 @@ class Daemon:
         """Look until the stop, then say that the monitor has stopped."""
         async with asyncio.TaskGroup() as group:
             timers = [group.create_task(self._keep_time()), group.create_task(self._pace_relays())]
+            timers.append(group.create_task(self._withdraw_left()))
             timers += (group.create_task(_beat(sign, due)) for sign, due in self._signs_due.items())
             serving = {outbox: group.create_task(self._serve(outbox)) for outbox in self._mailboxes}
             await self._stop.wait()
@@ -137,6 +138,10 @@ class Daemon:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout_at(min(look_at, edit_at) + _TIMER_SLACK):
                     await self._refresh.wait()
+
+    async def _withdraw_left(self) -> None:
+        while not await self.monitor.dead_man.withdraw_left():
+            await asyncio.sleep(self.monitor.settings.bridge.period)
 
     async def _pace_relays(self) -> None:
         while await self._webhook_came.wait():

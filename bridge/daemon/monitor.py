@@ -10,10 +10,10 @@ import msgspec
 
 from bridge.alertmanager.message import refusal_advice
 from bridge.channels.channel import Channel
-from bridge.channels.freshness import record_tick
+from bridge.channels.freshness import LAST_RUN_FORMAT, record_tick
 from bridge.channels.interface import Confirmed, Delivery
 from bridge.daemon import metrics
-from bridge.daemon.dead_man import open_dead_man
+from bridge.daemon.dead_man import DeadMan
 from bridge.daemon.dispatcher import Dispatcher
 from bridge.daemon.heartbeat import Heartbeat, SignOfLife
 from bridge.daemon.outbox import Outbox
@@ -21,12 +21,13 @@ from bridge.daemon.reporter import Reporter
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
 from bridge.history.records import Event
+from bridge.host.port import Port
 from bridge.screen.compose import compose, stopped_screen
 from bridge.screen.notes import Notes
 from bridge.settings import Settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
-from exporter.base.state_folder import StateFolder
+from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format
 from exporter.model.metrics import Sample
 from exporter.screen.document import Document, Line, bracketed, line, name
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _HISTORY_AWAITED = 0.5
-_SIGN_NAMES = {"heartbeat": "`heartbeat_url`", "dead_man": "The dead-man"}
 
 
 class _LastData(msgspec.Struct):
@@ -59,18 +59,20 @@ class Monitor:
         self.is_demo = state.path is None
         self.dispatcher = Dispatcher(channels, settings, state, clock)
         self.inbox, self.outboxes = self.dispatcher.inbox, self.dispatcher.outboxes
-        signs: dict[str, SignOfLife | None] = {
-            "heartbeat": Heartbeat(settings.bridge.heartbeat_url) if settings.bridge.heartbeat_url else None,
-            "dead_man": open_dead_man(settings, state, clock),
-        }
-        self.signs_of_life: dict[str, SignOfLife] = {label: sign for label, sign in signs.items() if sign}
+        self.dead_man = DeadMan(settings, state, clock)
+        self.signs_of_life: dict[str, SignOfLife] = {"dead_man": self.dead_man}
+        if settings.bridge.heartbeat_url:
+            self.signs_of_life["heartbeat"] = Heartbeat(settings.bridge.heartbeat_url)
         self.notices: tuple[Line, ...] = ()
         """About the bridge's own settings; they stand under the top line."""
+        self.ports: Sequence[Port] = ()
         self.control: Control | None = None
         self.reporter = Reporter(settings, state, channels, clock)
         self.history = History(settings, state, clock)
         for outbox in self.outboxes:
             outbox.history, outbox.incident_of = self.history.lines, self.history.incident
+        # `once` edits the message before it gives a sign of life, so it shows what came of the last one.
+        self._earlier_troubles = state.stored(LAST_RUN_FORMAT).value.troubles if state.role is Role.ONE_SHOT else {}
         self._feed = feed
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
@@ -95,6 +97,7 @@ class Monitor:
         snapshot = await self.look()
         await asyncio.to_thread(self.history.catch_up, _HISTORY_AWAITED)  # for its lines in this tick's alerts
         deliveries = await asyncio.gather(*map(serve, self.outboxes))
+        await self.dead_man.withdraw_left()
         self.record_tick()
         await self.reporter.send_due()
         return deliveries
@@ -102,7 +105,9 @@ class Monitor:
     def record_tick(self) -> None:
         """Once a period, and not at every look, which would keep a disk from ever resting."""
         failing = {each.channel.name: each.alert_failure.advice for each in self.outboxes if each.alert_failure}
-        record_tick(self._state, self.channels, failing, self.settings.bridge.period, self.clock.now())
+        record_tick(
+            self._state, self.channels, failing, self._troubles(), self.settings.bridge.period, self.clock.now()
+        )
         self._last_data.save()
 
     async def show_stopped(self, channel: Channel) -> Delivery:
@@ -115,6 +120,8 @@ class Monitor:
 
     async def look(self) -> Snapshot:
         """Take a snapshot, and enter it in every ledger."""
+        for port in self.ports:
+            port.take()
         snapshot = await self.snapshot()
         self._state.problems()  # also writes a deleted folder again
         try:
@@ -145,9 +152,9 @@ class Monitor:
     def screen(self, snapshot: Snapshot, notes: Notes) -> Document:
         problems = self._state.problems() | self.history.problems()
         remarks = [line("⚠️ State file ", name(file), f" is {what}") for file, what in problems.items()]
-        for label, sign in self.signs_of_life.items():
-            if sign.failure:
-                remarks.append(line(f"⚠️ {_SIGN_NAMES[label]} fails", bracketed(name(sign.failure))))
+        for sign in self.signs_of_life.values():
+            if sign.failure and not sign.trouble:
+                remarks.append(line(f"⚠️ {sign.title} fails", bracketed(name(sign.failure.cause))))
         notes = replace(
             notes,
             banner=(*notes.banner, *self._banner()),
@@ -195,11 +202,17 @@ class Monitor:
             for outbox in self.outboxes
         )
 
+    def _troubles(self) -> dict[str, str]:
+        """Of the monitor's own parts, for the message and for `doctor`."""
+        parts: list[Port | SignOfLife] = [*self.ports, *self.signs_of_life.values()]
+        return {each.title: each.trouble for each in parts if each.trouble}
+
     def _banner(self) -> tuple[Line, ...]:
         has_token = bool(self.settings.bridge.alertmanager.token_file)
         refused = refusal_advice(self.inbox.refused, self.clock.now(), has_token=has_token)
         return (
             *self.notices,
+            *(line(f"⚠️ {topic}: {text}") for topic, text in (self._earlier_troubles | self._troubles()).items()),
             *([line(f"⚠️ {refused}")] if refused else ()),
             *(self.control.banner() if self.control else ()),
         )

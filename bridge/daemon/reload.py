@@ -4,22 +4,23 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager, closing, suppress
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 
 from bridge.channels.channel import Channel
 from bridge.channels.registry import open_channels
 from bridge.daemon.loop import Daemon
 from bridge.daemon.monitor import Monitor
+from bridge.daemon.routes import bridge_routes
 from bridge.daemon.terminal import Terminal
 from bridge.feeds.feed import open_feed
 from bridge.host.signals import stop_on_signal
-from bridge.host.state import bridge_folder
+from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
 from exporter.screen.document import Line, bracketed, joined, line, name
-from exporter.settings.secrets import SECRET_FILES, read_secret
+from exporter.settings.secrets import read_secret
 
 log = logging.getLogger(__name__)
 
@@ -96,22 +97,15 @@ class Reloader:
 
 def _rehearse(settings: Settings, running: Monitor) -> list[Channel]:
     """Raises `SetupError` while the running monitor is still whole: its secrets may now be in its memory alone."""
-    _read_tokens(settings)
     state, clock = StateFolder(None, "bridge", Role.DRY_RUN), running.clock
     if running.is_demo:
         return []
     channels = open_channels(settings, state, clock)
     with closing(open_feed(settings, Role.DRY_RUN, clock)) as feed:
-        Monitor(settings, feed, state, channels, clock)
+        bridge_routes(Monitor(settings, feed, state, channels, clock), lambda: None)
+    if is_embedded(settings) and (file := settings.exporter.token_file):
+        read_secret(file, "exporter.token_file")
     return channels
-
-
-def _read_tokens(section: object, prefix: str = "") -> None:
-    for key, value in vars(section).items():
-        if is_dataclass(value):
-            _read_tokens(value, f"{prefix}{key}.")
-        elif key == "token_file" and value in SECRET_FILES:
-            read_secret(value, prefix + key)
 
 
 def _displays(channels: Iterable[Channel]) -> set[str]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 from bridge.feeds.assemble import Part, assemble_parts
 from bridge.feeds.text import rows_of
+from bridge.host.port import Port
 from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
@@ -23,6 +24,7 @@ class Embedded:
         self._clock = clock
         self._resources = resources
         self._demo = demo
+        self.port: Port | None = None
         self._known: dict[Family, Part] = {}
 
     async def snapshot(self) -> Snapshot:
@@ -49,5 +51,7 @@ def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
             return Embedded(runner.collect_completely, clock, resources.pop_all())
         from exporter.collect.routes import serve
 
-        resources.enter_context(serve(runner, settings.exporter))
-        return Embedded(runner.collect, clock, resources.pop_all())
+        port = resources.enter_context(closing(Port("Exporter's port", lambda: serve(runner, settings.exporter))))
+        embedded = Embedded(runner.collect, clock, resources.pop_all())
+        embedded.port = port
+        return embedded

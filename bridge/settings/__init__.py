@@ -90,7 +90,7 @@ def file_of_url(value: object) -> Path:
 class DeadManSettings:
     ntfy_url_file: Path | None = optional(file_of_url, "File with an ntfy topic's URL, to hear of a dead machine.")
     # The bounds are those of ntfy's scheduled messages.
-    after: float = setting("30m", v.duration(10, 3 * DAY), "How long the monitor is silent before ntfy tells you.")
+    after: float = setting("1h", v.duration(10, 3 * DAY), "The longest that ntfy takes to tell of a dead monitor.")
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,10 @@ from bridge.daemon.monitor import Monitor
 from bridge.daemon.reload import Reloader
 from bridge.daemon.routes import serve
 from bridge.daemon.terminal import Terminal
+from bridge.feeds.embedded import Embedded
 from bridge.feeds.feed import Feed, open_feed
 from bridge.host.carry_over import carry_over
+from bridge.host.port import Port
 from bridge.host.state import open_state
 from bridge.live.answer import answer_status
 from bridge.live.follow import follow_agent
@@ -83,7 +85,8 @@ async def open_daemon(
         await asyncio.sleep(0)
         if following.done():
             following.result()  # bad settings of its own end the command before anything is sent
-        resources.enter_context(serve(daemon.monitor, daemon.relay_soon))
+        port = resources.enter_context(closing(Port("Bridge's port", lambda: serve(daemon.monitor, daemon.relay_soon))))
+        daemon.monitor.ports = [feed.port, port] if isinstance(feed, Embedded) and feed.port else [port]
         daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
         if settings.bridge.of(TelegramSettings).commands and state.path:  # a demo has no state, and sends nothing
             from bridge.daemon.phone import connect_phone

@@ -1,13 +1,16 @@
 """What must not end a running bridge, and what a change of its settings must not repeat or leave behind."""
 
 import json
+import socket
 import threading
 
+import httpx
 import pytest
 
 from tests.support.homes import copy_home
 from tests.support.loopback import Canned, LoopbackServer, Response
-from tests.support.programs import start_bridge
+from tests.support.ntfy import Ntfy
+from tests.support.programs import free_port, is_listening, run_bridge, start_bridge
 from tests.support.telegram import OWN_TOKEN, TOKEN
 
 pytestmark = pytest.mark.slow
@@ -119,3 +122,35 @@ def test_neither_new_settings_during_a_slow_send_nor_a_new_name_repeat_an_alert(
             shows(bridge, chat, "Updated every 0.4s")
             edits(bridge, telegram, 6)
             assert len(pager.alerts) == 1
+
+
+def test_a_dead_man_that_is_moved_or_removed_takes_its_message_along(telegram, configure, tmp_path):
+    def waiting(topic):
+        ntfy.topic = topic
+        return len(ntfy.waiting())
+
+    file = tmp_path / "dead-man.url"
+    with Ntfy(tmp_path) as ntfy:
+        file.write_text(f"{ntfy.url}/first")
+        configure(dead_man={"ntfy_url_file": str(file)})
+        with start_bridge("run", env=telegram.env) as bridge:
+            bridge.wait_for(lambda: waiting("first"), "a scheduled message")
+            file.write_text(f"{ntfy.url}/second")
+            configure(dead_man={"ntfy_url_file": str(file)})
+            bridge.wait_for(lambda: (waiting("first"), waiting("second")) == (0, 1), "the move", timeout=20)
+            assert bridge.stop() == 0
+        configure()
+        assert (waiting("second"), run_bridge("once", env=telegram.env).returncode, waiting("second")) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("program", ["exporter", "bridge"])
+def test_a_taken_port_is_named_and_tried_again_while_the_watch_goes_on(telegram, configure, program):
+    port = free_port()
+    env = telegram.env | {f"HERMES_{program.upper()}_LISTEN": f"127.0.0.1:{port}"}
+    with socket.create_server(("127.0.0.1", port)) as taken, start_bridge("run", env=env) as bridge:
+        shows(bridge, telegram.chat, f"{program}.listen")
+        bridge.wait_for(lambda: telegram.chat.unpinned, "the alert")
+        assert f"127.0.0.1:{port} is in use" in run_bridge("doctor", env=env).stdout
+        taken.close()
+        shows(bridge, telegram.chat, "Updated every", absent=f"{program}.listen")
+        assert is_listening(port) and httpx.get(f"http://127.0.0.1:{port}/-/healthy").is_success
