@@ -7,6 +7,7 @@ import msgspec
 from bridge.history.measures import by_label, value_of, word_of
 from bridge.history.records import Event, EventKind
 from exporter.base.clock import MINUTE
+from exporter.probes.version.number import order
 from exporter.screen.snapshot import Profile
 
 WHILE_UNSEEN = " while nobody watched"
@@ -32,7 +33,8 @@ def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *,
     found = [*_start(marks, profile, now), *_config(marks, profile)]
     number, model = word_of("version", facts), word_of("model", facts)
     if number and marks.version not in (None, number):
-        found.append((now, EventKind.VERSION, f"Hermes was updated to {number}{when}"))
+        verb = "downgraded" if order(number) < order(marks.version or "") else "updated"
+        found.append((now, EventKind.VERSION, f"Hermes was {verb} to {number}{when}"))
     if model and marks.model not in (None, model):
         found.append((now, EventKind.MODEL, f"The model was changed to {model}{when}"))
     marks.version, marks.model = number or marks.version, model or marks.model

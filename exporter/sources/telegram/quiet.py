@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import sub
 
+from exporter.base.errors import SetupError
 from exporter.hermes.inbound import WEEK
 from exporter.model.metrics import gauge
 from exporter.probes.state_db import inbound_times
@@ -17,6 +18,10 @@ from exporter.sources.telegram.issues import TELEGRAM_QUIET
 class TelegramSourceSettings:
     quiet_min: float = setting("6h", v.duration(60), "Shortest silence that can raise `telegram_quiet`.")
     quiet_max: float = setting("48h", v.duration(60), "Silence that always raises `telegram_quiet`.")
+
+    def __post_init__(self) -> None:
+        if self.quiet_min > self.quiet_max:
+            raise SetupError("`exporter.telegram.quiet_min` is above `quiet_max`, which is 48h unless set; raise that")
 
 
 LAST_INBOUND = gauge("telegram_last_inbound_timestamp_seconds", "The newest Telegram message that reached the agent.")

@@ -210,3 +210,11 @@ def test_an_alert_and_its_recovery_give_the_times_that_the_history_gives(tmp_pat
     [incident] = past.incidents()
     assert incident.ended_at - incident.began_at == 32
     assert "(15s)" in alert and recovery.endswith(" · after 32s")
+
+
+def test_an_older_version_is_a_downgrade(past):
+    for number in ("0.22.2", "0.9.0", "0.10.0"):
+        set_version(past, number)
+        past.watch(MINUTE)
+    said = [event.text for event in past.events() if event.kind == "version"]
+    assert said[-2:] == ["Hermes was downgraded to 0.9.0", "Hermes was updated to 0.10.0"]

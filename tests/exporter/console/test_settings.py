@@ -209,6 +209,7 @@ BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
         ("exporter: {limits: {sources: ['http://192.0.2.1/x']}}", "on loopback"),
         ("exporter: {limits: {sources: [{url: 'http://localhost', key_env: X_BOT_TOKEN}]}}", "no bot token"),
         ("exporter: {limits: {sources: [{timeout: 5}]}}", "url` is missing"),
+        ("exporter: {telegram: {quiet_min: 3h, quiet_max: 2h}}", "quiet_min` is above `quiet_max`"),
         ("bridge: 5", "`bridge` must hold `key: value` lines"),
         ("version: 2\nnew_key: 1", "upgrade hermes-exporter"),
         ("a: \x07", "line 1: a control character"),
