@@ -84,20 +84,20 @@ def borrow_channels(settings: Settings, clock: Clock) -> list[Channel]:
 
 def send_to_each(
     channels: Sequence[Channel],
-    message_for: Callable[[str], tuple[Document, bool] | None],
-    on_confirmed: Callable[[str], None],
+    message_for: Callable[[Channel], tuple[Document, bool] | None],
+    on_confirmed: Callable[[Channel], None],
 ) -> bool:
-    """Both callbacks take a channel's name; a message comes with whether it rings. True if none failed."""
+    """A message comes with whether it rings. True if none failed."""
 
     async def send(channel: Channel) -> Delivery:
         try:
-            if (message := message_for(channel.name)) is None:
+            if (message := message_for(channel)) is None:
                 return Confirmed()
             outcome = await channel.alert(message[0], ring=message[1])
             if isinstance(outcome, Failed):
                 click.echo(f"{channel.name} did not confirm: {outcome.advice or outcome.cause}", err=True)
             else:
-                on_confirmed(channel.name)
+                on_confirmed(channel)
             return outcome
         finally:
             await channel.close()

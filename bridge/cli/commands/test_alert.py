@@ -24,6 +24,6 @@ def command() -> int:
     if not settings.bridge.alerts.enabled:
         click.echo("bridge.alerts.enabled is off: only alerts from Alertmanager take this path.", err=True)
     sent = send_to_each(
-        channels, lambda _: (message, not quiet), lambda name: click.echo(f"{name} confirmed it. {remark}")
+        channels, lambda _: (message, not quiet), lambda each: click.echo(f"{each.name} confirmed it. {remark}")
     )
     return int(not sent)

@@ -18,8 +18,10 @@ from tests.support.homes import copy_home, fingerprint, small_disk
 from tests.support.loopback import Canned, Response
 from tests.support.programs import free_port, run_bridge, start_bridge
 from tests.support.scraping import scrape_stage
+from tests.support.tools import ROOT
 
 pytestmark = pytest.mark.slow
+SAMPLES = ROOT / "tests" / "formats"
 
 
 class Staged:
@@ -234,14 +236,34 @@ def test_the_watchdog_is_not_silent_on_a_folder_that_is_no_hermes_home(tmp_path,
     assert (done.stdout, done.returncode) == ("", 1) and "folder holds no Hermes files" in done.stderr
 
 
-def test_the_watchdog_writes_only_its_own_files_and_repeats_its_line_exactly(tmp_path, user_home):
+def test_the_watchdog_leaves_the_home_alone_and_repeats_its_line_exactly(tmp_path):
     home = copy_home("stores-0.22.2", tmp_path)
     before = fingerprint(home)
     first, second = (json.loads(run_bridge("watchdog", "--source", "memory", "--home", home).stdout) for _ in range(2))
     assert first == second | {"changed": True} and not second["changed"]
     assert {issue["source"] for issue in first["issues"]} == {"memory"}
     assert fingerprint(home) == before
-    assert all("watchdog" in file.name for file in user_home.rglob("*") if file.is_file())
+
+
+def test_the_watchdog_goes_on_from_a_file_of_version_1(telegram, tmp_path):
+    home, state = set_stage(tmp_path / "stage", time.time(), "cron_failed").home, tmp_path / "state"
+    env = telegram.env | {"HERMES_BRIDGE_STATE_DIR": state, "HERMES_EXPORTER_STATE_DIR": state}
+    [issue] = json.loads(run_bridge("watchdog", "--source", "cron", "--home", home).stdout)["issues"]
+    known = {"issue": issue | {"since": 1798200000.0}, "sent_to": ["Telegram"]}
+    outages = json.loads((SAMPLES / "platform-outages.v1.json").read_text())
+    data = {"known": [known], "carried": {"platform-outages.v1.retired": outages["data"]}}
+    state.mkdir()
+    (state / "watchdog.cron.json").write_text(json.dumps({"version": 1, "data": data}))
+    done = run_bridge("watchdog", "--send", "--source", "cron", "--home", home, env=env)
+    assert (kinds(done), telegram.calls) == ((False, ["cron_failed"]), [])
+    assert json.loads((state / "platform-outages.retired.json").read_text()) == outages
+
+
+def test_a_watchdog_that_can_remember_nothing_is_not_silent(tmp_path):
+    (tmp_path / "file").touch()
+    env = {"HERMES_EXPORTER_STATE_DIR": tmp_path / "file" / "state"}
+    done = run_bridge("watchdog", "--source", "checks", "--home", copy_home("stores-0.19.0", tmp_path), env=env)
+    assert (done.stdout, done.returncode) == ("", 1) and "nothing can be saved" in done.stderr
 
 
 def test_the_watchdog_remembers_an_outage_that_hermes_stamps_anew_at_every_retry(tmp_path):
@@ -286,3 +308,12 @@ def test_a_dry_run_under_way_does_not_make_once_skip_its_tick(telegram):
         done = run_bridge(*once, env=telegram.env)
         released.set()
     assert (done.stderr, telegram.methods[-1]) == ("", "editMessageText")
+
+
+def test_the_watchdog_reports_a_check_that_keeps_failing(tmp_path):
+    home, tries = copy_home("stores-0.19.0", tmp_path), tmp_path / "tries"
+    check = {"nas": {"command": ["sh", "-c", f"echo >> {tries}; false"], "every": "1s"}}
+    env = {"HERMES_EXPORTER_CHECKS": json.dumps(check)}
+    while not tries.exists() or len(tries.read_text()) < 2:
+        done = run_bridge("watchdog", "--source", "checks", "--home", home, env=env)
+    assert '"kind": "check_failed"' in done.stdout

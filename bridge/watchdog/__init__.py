@@ -1,1 +1,0 @@
-"""The one-shot watchdog, for a timer or another agent."""
