@@ -1,9 +1,11 @@
 """Enabled jobs that will never fire. Hermes passes over them without a word."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from exporter.base.files import stat_file
+from exporter.base.store import Format
 from exporter.probes.cron.jobs import Job, JobState
 from exporter.probes.cron.known import job_name
 from exporter.probes.cron.runs import History
@@ -12,9 +14,13 @@ from exporter.sources.cron.issues import CRON_UNSCHEDULED
 from exporter.sources.cron.ticker import STALE_AFTER
 
 
-@dataclass
-class _WithoutNextRun:
-    since: dict[str, float] = field(default_factory=dict)
+class _WithoutNextRun(msgspec.Struct):
+    """Any other job's run rewrites the file, so its age cannot tell a one-shot command how long this has stood."""
+
+    since: dict[str, float] = {}
+
+
+UNSCHEDULED_FORMAT = Format("cron-unscheduled", 1, _WithoutNextRun)
 
 
 def read_unscheduled(
@@ -22,8 +28,10 @@ def read_unscheduled(
 ) -> Iterator[Finding]:
     stranded = [job for job in jobs if job.state is JobState.ACTIVE and job.next_run_at is None]
     file = stat_file(context.path / "cron" / "jobs.json") if stranded else None
-    memory, written_at = context.memory(_WithoutNextRun), min(file.st_mtime, context.now) if file else context.now
+    stored = context.stored(UNSCHEDULED_FORMAT)
+    memory, written_at = stored.value, min(file.st_mtime, context.now) if file else context.now
     memory.since = {job.id: memory.since.get(job.id, written_at) for job in stranded}
+    stored.save()
     for job in stranded:
         if history and job.id in history.by_job and history.by_job[job.id].open:
             continue

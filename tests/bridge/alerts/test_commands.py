@@ -1,6 +1,7 @@
 """`once`, `mute`, `test-alert` and `watchdog`, as a user runs them."""
 
 import json
+import os
 import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -317,3 +318,38 @@ def test_the_watchdog_reports_a_check_that_keeps_failing(tmp_path):
     while not tries.exists() or len(tries.read_text()) < 2:
         done = run_bridge("watchdog", "--source", "checks", "--home", home, env=env)
     assert '"kind": "check_failed"' in done.stdout
+
+
+def _lose_the_database(stage, run):
+    if run:
+        (stage.home / "state.db").unlink()
+
+
+def _lose_a_platform(stage, run):
+    with stage.edit("gateway_state.json") as state:
+        state["platforms"]["discord"] = state["platforms"]["telegram"]
+        if run:
+            del state["platforms"]["discord"]
+
+
+def _strand_a_job(stage, run):
+    with stage.edit("cron/jobs.json") as jobs:
+        jobs["jobs"][0]["next_run_at"] = None
+    if not run:
+        os.utime(stage.home / "cron/jobs.json", (time.time() - 3600,) * 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "source", "said"),
+    [
+        (_lose_the_database, "database", "state.db is gone"),
+        (_lose_a_platform, "gateway", "platform_missing"),
+        (_strand_a_job, "cron", "cron_unscheduled"),
+    ],
+)
+def test_the_watchdog_sees_what_shows_only_from_one_run_to_the_next(tmp_path, change, source, said):
+    stage = set_stage(tmp_path / "stage", time.time())
+    for run in range(2):
+        change(stage, run)
+        done = run_bridge("watchdog", "--source", source, "--home", stage.home)
+    assert said in done.stdout + done.stderr
