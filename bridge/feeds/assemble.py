@@ -11,7 +11,7 @@ from exporter.base.clock import MINUTE
 from exporter.hermes.fields import to_time
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model import verdicts
-from exporter.model.issues import EXPORTER_DOWN, Diagnosis, Health, Severity, chosen_severity
+from exporter.model.issues import EXPORTER_DOWN, Health, Severity, chosen_severity
 from exporter.model.metrics import Metric
 from exporter.model.verdicts import SCRAPE_TIME, SourceState
 from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile, Row, Snapshot, SourceStatus, worst
@@ -92,7 +92,7 @@ def _issues(instance: str, profile: str, facts: Facts) -> Iterable[OpenIssue]:
         return {(row.label("kind"), row.label("subject")): row for row in facts.rows(metric)}
 
     infos, starts, last_seen = map(by_issue, (verdicts.ISSUE_INFO, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN))
-    causes = by_issue(verdicts.ISSUE_CAUSE)
+    causes, updates = by_issue(verdicts.ISSUE_CAUSE), by_issue(verdicts.ISSUE_UPDATE)
     return (
         OpenIssue(
             instance,
@@ -105,7 +105,10 @@ def _issues(instance: str, profile: str, facts: Facts) -> Iterable[OpenIssue]:
             reason=infos[key].label("reason") if key in infos else "",
             since=starts[key].value if key in starts else None,
             last_seen=last_seen[key].value if key in last_seen else None,
-            **{label: causes[key].label(label) for label in Diagnosis._fields if key in causes},
+            cause=causes[key].label("cause") if key in causes else "",
+            provider=causes[key].label("provider") if key in causes else "",
+            evidence=causes[key].label("evidence") if key in causes else "",
+            updated_at=updates[key].value if key in updates else None,
         )
         for key, row in by_issue(verdicts.ISSUE).items()
         if row.value

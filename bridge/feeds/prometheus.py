@@ -16,7 +16,7 @@ from exporter.sources import gateway
 
 _FLEET_METRICS = (
     *(verdicts.ISSUE, verdicts.ISSUE_INFO, verdicts.ISSUE_CAUSE, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN),
-    verdicts.OPEN_ISSUES,
+    *(verdicts.ISSUE_UPDATE, verdicts.OPEN_ISSUES),
     *(verdicts.SOURCE_GAP, verdicts.SOURCE_MISSING, verdicts.ISSUE_IGNORED, verdicts.SETTINGS_PROBLEM, SCRAPE_TIME),
 )
 

@@ -1,14 +1,19 @@
 """Folding consequences under their cause: a dead gateway is one event, not thirty overdue jobs."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from exporter.base.clock import MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import KINDS, Severity
 from exporter.screen.snapshot import Installation, OpenIssue
 from exporter.sources import all_sources
 from exporter.sources.gateway import INFO
+
+_AT_ONCE = 2 * MINUTE
+"""A cause can show this much later than what it causes."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,14 @@ def fold(issues: Sequence[OpenIssue], independent: set[str]) -> list[Event]:
 
 
 def _explains(cause: OpenIssue, issue: OpenIssue, independent: set[str]) -> bool:
-    if not KINDS[cause.kind].explains(cause, issue):
+    if _came_first(issue, cause) or not KINDS[cause.kind].explains(cause, issue):
         return False
     through_root = cause.profile == DEFAULT_PROFILE and cause.source == "gateway" and not cause.subject
     return cause.profile == issue.profile or (
         through_root and issue.profile not in independent and issue.kind != "gateway_down"
     )
+
+
+def _came_first(issue: OpenIssue, cause: OpenIssue) -> bool:
+    """A kind that goes by an age dates from the last good moment, which is always before its cause."""
+    return not KINDS[issue.kind].by_age and (issue.since or math.inf) + _AT_ONCE < (cause.since or 0)

@@ -58,7 +58,10 @@ def issue_reports(snapshot: Snapshot, settings: Settings) -> list[dict[str, obje
 
 def issue_fields(issue: OpenIssue, view: View | None = None) -> dict[str, object]:
     fields = ("instance", "profile", "source", "kind", "severity", "subject")
-    return {field: getattr(issue, field) for field in fields} | {"text": text_of(describe(issue, view))}
+    return {field: getattr(issue, field) for field in fields} | {
+        "text": text_of(describe(issue, view)),
+        **{field: getattr(issue, field) or None for field in ("cause", "provider", "evidence")},
+    }
 
 
 def iso_time(time: float) -> str:

@@ -3,10 +3,11 @@
 import re
 import shlex
 
+from bridge.screen.diagnosis import EXPLANATIONS, cause_sentence
 from bridge.screen.topics import all_topics
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import KINDS, NOT_CHECKED, Case, Kind
-from exporter.screen.document import Line, Span, Style, bracketed, line, name, text_of
+from exporter.screen.document import Line, Span, Style, bracketed, joined, line, name, text_of
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View, guarded
 from exporter.sources import all_sources, gateway
@@ -34,7 +35,7 @@ def kind_named(kind: str) -> Kind | None:
 
 def case_of(issue: OpenIssue) -> Case:
     kind = kind_named(issue.kind)
-    return kind.by_reason.get(issue.reason, Case()) if kind else Case()
+    return (kind and (kind.by_reason.get(issue.cause) or kind.by_reason.get(issue.reason))) or Case()
 
 
 def title(kind: str) -> Line:
@@ -52,7 +53,8 @@ def describe(issue: OpenIssue, view: View | None = None) -> Line:
     """Such as `Cron run failed: stock-sync (timeout, 3 in a row)`. Without a view there are no figures."""
     kind, own_title = kind_named(issue.kind), case_of(issue).title
     figure = _topic(kind).figures.get(kind) if kind else None
-    what, reason = with_subject(line(own_title) or title(issue.kind), issue), issue.reason.replace("_", " ")
+    what, known = with_subject(line(own_title) or title(issue.kind), issue), EXPLANATIONS.get(issue.cause)
+    reason = known.label if known and not _says(what, known.label) else issue.reason.replace("_", " ")
     return line(
         what,
         bracketed(
@@ -71,7 +73,7 @@ def with_subject(words: Line, issue: OpenIssue) -> Line:
 
 
 def advice(issue: OpenIssue, view: View | None = None) -> Line:
-    """The first thing to try, ready to copy."""
+    """The cause with its evidence, and the first thing to try, ready to copy."""
     if not (kind := kind_named(issue.kind)):
         return line(_UNKNOWN_KIND)
     by_facts = guarded(lambda: line(advise(view, issue))) if view and (advise := _topic(kind).hints.get(kind)) else ()
@@ -93,7 +95,9 @@ def advice(issue: OpenIssue, view: View | None = None) -> Line:
         pieces[1::2] = (shlex.quote(word.text) for word in words)
         return (Span("".join(pieces), Style.CODE),)
 
-    return line(*map(filled, by_facts or line(case_of(issue).hint or kind.hint)))
+    known = EXPLANATIONS.get(issue.cause)
+    hint = by_facts or line(case_of(issue).hint or (known and known.hint) or kind.hint)
+    return joined(" ", (cause_sentence(issue, view), line(*map(filled, hint))))
 
 
 def general_hint(kind: str) -> str:

@@ -18,6 +18,7 @@ from exporter.model.verdicts import (
     ISSUE_INFO,
     ISSUE_LAST_SEEN,
     ISSUE_START,
+    ISSUE_UPDATE,
     LISTED_PER_KIND,
     OPEN_ISSUES,
     SOURCE_ADVISORY,
@@ -131,8 +132,9 @@ def _issue_samples(source: str, issues: list[Issue], result: SourceResult) -> It
         which = {"kind": issue.kind, "subject": issue.subject}
         yield ISSUE(1, source=source, severity=issue.severity, **which)
         yield ISSUE_INFO(1, name=issue.name, reason=issue.reason, **which)
-        if issue.diagnosis:
-            yield ISSUE_CAUSE(1, **issue.diagnosis._asdict(), **which)
+        if why := issue.diagnosis:
+            yield ISSUE_CAUSE(1, cause=why.cause, provider=why.provider, evidence=why.evidence, **which)
+            yield ISSUE_UPDATE(why.updated_at, **which)
         yield ISSUE_START(issue.since, **which)
         if issue.key in result.kept:
             yield ISSUE_LAST_SEEN(result.kept_from, **which)

@@ -19,7 +19,10 @@ _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+)\}")
 
 
 class Malformed(Unknown):
-    """Hermes cannot parse it either."""
+    """Hermes cannot parse it either. A second argument is the number of the line."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class Unresolved(Unknown):
@@ -79,6 +82,10 @@ def _parse_config(data: bytes) -> Mapping[object, object]:
     try:
         check_yaml(text, CONFIG_FILE)
         tree = yaml.load(text, YAML_LOADER)
+    except yaml.MarkedYAMLError as error:
+        raise Malformed(
+            f"{CONFIG_FILE} is not valid YAML", error.problem_mark and error.problem_mark.line + 1
+        ) from None
     except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError):  # the last four: bad dates and tags
         raise Malformed(f"{CONFIG_FILE} is not valid YAML") from None
     if tree and not isinstance(tree, dict):

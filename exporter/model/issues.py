@@ -51,6 +51,8 @@ class Diagnosis(NamedTuple):
     provider: str = ""
     evidence: str = ""
     """Such as `HTTP 402, acme/large-1`: statuses, classes, models and places in the code, and never free text."""
+    updated_at: float | None = None
+    """Of a crash: when Hermes' code changed under the gateway that still runs."""
 
 
 class Issue(msgspec.Struct, frozen=True):
@@ -80,15 +82,28 @@ class Firing(Protocol):
     def subject(self) -> str: ...
     @property
     def reason(self) -> str: ...
+    @property
+    def cause(self) -> str: ...
+    @property
+    def provider(self) -> str: ...
+
+
+def has_the_same_cause(cause: Firing, issue: Firing) -> bool:
+    """One provider that fails in changing ways is one cause, and a chat's own length is never another's."""
+    if cause.cause in ("", Cause.OTHER, Cause.CONTEXT_TOO_LONG) or issue.cause == Cause.CONTEXT_TOO_LONG:
+        return False
+    return cause.provider == issue.provider if cause.provider and issue.provider else cause.cause == issue.cause
 
 
 def is_about_the_same(cause: Firing, issue: Firing) -> bool:
-    """As a rule, a cause with a subject explains only issues of that subject, or of the source so named."""
-    return cause.subject in ("", issue.subject, issue.source)
+    """Diagnoses must agree. Else a cause with a subject explains only issues of that subject, provider or source."""
+    if cause.cause and issue.cause and (issue.subject or issue.cause != Cause.OTHER):
+        return has_the_same_cause(cause, issue)
+    return cause.subject in ("", issue.subject, issue.provider, issue.source)
 
 
 class Case(NamedTuple):
-    """Words for one reason of a kind. What is left empty stays the kind's."""
+    """Words for one reason or `Cause` of a kind. What is left empty stays the kind's."""
 
     title: str = ""
     hint: str = ""

@@ -34,6 +34,12 @@ ISSUE_CAUSE = gauge(
     *("kind", "subject", "cause", "provider", "evidence"),
     detail=True,
 )
+ISSUE_UPDATE = gauge(
+    "issue_update_timestamp_seconds",
+    "For a crash, when Hermes' code changed under the gateway that still runs.",
+    *("kind", "subject"),
+    detail=True,
+)
 ISSUE_START = gauge("issue_start_timestamp_seconds", "When the issue began.", "kind", "subject")
 ISSUE_LAST_SEEN = gauge(
     "issue_last_seen_timestamp_seconds", "When an issue that can no longer be checked was last seen.", "kind", "subject"

@@ -48,6 +48,7 @@ class OpenIssue:
     """A `Cause`, where the issue is about turns, a job or model calls."""
     provider: str = ""
     evidence: str = ""
+    updated_at: float | None = None
 
     @property
     def key(self) -> IssueKey:

@@ -128,7 +128,7 @@ _REFUSALS = [
     graph(
         "Failed model calls per hour",
         "From Hermes' log, one per attempt, by HTTP status or cause.",
-        {"{{provider}} {{status}}": per_hour(of(failures.FAILED_CALLS), "provider", "status")},
+        {"{{provider}} {{status}}": per_hour(of(failures.CALLS_FAILED), "provider", "status")},
         stacked=True,
     ),
     graph(

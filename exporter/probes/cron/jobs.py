@@ -9,6 +9,8 @@ from exporter.base.clock import DAY
 from exporter.base.errors import Unknown
 from exporter.base.files import check_count, decode_utf8, parse_json
 from exporter.hermes.fields import Fields, to_time
+from exporter.model.issues import Diagnosis
+from exporter.probes.causes.job_error import cause_in_error
 from exporter.probes.cron.errors import error_word
 from exporter.probes.cron.frequency import ONCE, Frequency, frequency, is_malformed
 from exporter.sdk.source import Context
@@ -53,6 +55,7 @@ class Job:
     next_run_at: float | None
     error: str | None
     """One word if the last run failed."""
+    diagnosis: Diagnosis | None
     blocked: bool
     delivery_error: str | None
     stored_streak: int | None
@@ -117,6 +120,7 @@ def _job(job: Fields) -> Job:
         last_run_at=job.time("last_run_at"),
         next_run_at=job.time("next_run_at"),
         error=(error_word(job.text("last_error")) or "other") if failed else unschedulable,
+        diagnosis=cause_in_error(job.text("last_error") or "") if failed else None,
         blocked=status == "blocked_config",
         delivery_error=error_word(job.text("last_delivery_error"))
         or ("other" if status == "delivery_failed" else None),

@@ -14,5 +14,5 @@ def model_is_failing(context: Context) -> bool:
     issues: list[Issue] = []
     for part in (failing_providers, dead_logins):
         with suppress(Unknown, Unsupported):
-            issues += part(context)
+            issues += (each for each in part(context) if isinstance(each, Issue))
     return any(issue.severity is Severity.CRITICAL for issue in issues)

@@ -1,32 +1,40 @@
-"""Failed model calls, from the one record that Hermes logs for each attempt."""
+"""Whether a provider's calls keep failing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
-from exporter.base.clock import CLOCK_SLACK, MINUTE
+from exporter.base.clock import CLOCK_SLACK, DAY, MINUTE
 from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.hermes.fields import to_time
-from exporter.hermes.logtail import LogRecord, Watch
 from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
-from exporter.model.issues import Issue
-from exporter.model.metrics import counter, gauge
+from exporter.model.issues import Cause, Issue
+from exporter.model.metrics import Sample, counter, gauge
 from exporter.probes import state_db
+from exporter.probes.causes.calls import FAILED_CALLS, FailedCall
 from exporter.probes.providers.issues import PROVIDER_FAILING
-from exporter.probes.providers.patterns import ERROR_TYPE, FAILED_CALL, PROVIDER, STATUS
-from exporter.sdk.source import Context, Finding
+from exporter.sdk.source import Context, Finding, KeepFiring
 
 _ENOUGH, _WINDOW = 5, 15 * MINUTE
+_ENOUGH_GIVEN_UP = 2
+_LASTING = (Cause.OUT_OF_CREDIT, Cause.KEY_REFUSED, Cause.MODEL_GONE)
+"""No retry cures these, so one failed call tells."""
+_FOLLOWED_FOR = 7 * DAY
 _ROWS_AT_ONCE = 4000
 
-FAILED_CALLS = counter(
+CALLS_FAILED = counter(
     "provider_failures_total",
     "Failed model calls, one per attempt. The status is an HTTP code, timeout, network or other.",
     *("provider", "status"),
 )
 RECENT = gauge("provider_recent_failures", "Failed model calls in the last 15 minutes.", "provider", detail=True)
+UNANSWERED = gauge(
+    "provider_unanswered_calls",
+    "Calls of a failing provider since its last answer, by the cause of their failure.",
+    *("provider", "cause"),
+    detail=True,
+)
 LAST_FAILURE = gauge(
     "provider_last_failure_timestamp_seconds", "The newest failed call in the log.", "provider", detail=True
 )
@@ -35,35 +43,8 @@ LAST_FAILURE = gauge(
 FAILURES_FORMAT = Format("provider-failures", 1, Tally)
 
 
-class _Failure(NamedTuple):
-    time: float
-    provider: str
-    status: str
-
-
-def _parse(record: LogRecord) -> _Failure | None:
-    if FAILED_CALL.match(record.text) is None:
-        return None
-    # The summary is the provider's own text, and may hold anything.
-    fields, _, summary = record.first_line.partition(" summary=")
-    provider, error_type = PROVIDER.search(fields), ERROR_TYPE.search(fields)
-    status = _status(summary, error_type[1] if error_type else "")
-    return _Failure(record.time, provider[1].lower() if provider else "unknown", status)
-
-
-def _status(summary: str, error_type: str) -> str:
-    if code := STATUS.match(summary):
-        return code[1]
-    if "Timeout" in error_type:
-        return "timeout"
-    return "network" if any(word in error_type for word in ("Connect", "Protocol", "ReadError", "SSL")) else "other"
-
-
-FAILURES = Watch((FAILED_CALL.needle,), _parse)
-
-
 def read_failures(context: Context) -> Iterator[Finding]:
-    failures = context.log(FAILURES).recent
+    failures = context.log(FAILED_CALLS).recent
     stored = context.stored(FAILURES_FORMAT)
     tally = stored.value
     since = min(tally.until, context.now)
@@ -71,7 +52,7 @@ def read_failures(context: Context) -> Iterator[Finding]:
     stored.save()
     for key, count in tally.counts.items():
         provider, _, status = key.partition(" ")
-        yield FAILED_CALLS(count, provider=provider, status=status)
+        yield CALLS_FAILED(count, provider=provider, status=status)
     recent = Counter(failure.provider for failure in _in_window(context))
     for provider, time in {failure.provider: failure.time for failure in failures}.items():
         yield RECENT(recent[provider], provider=provider)
@@ -81,39 +62,80 @@ def read_failures(context: Context) -> Iterator[Finding]:
         raise Unknown(LOG_IS_AHEAD)
 
 
-def failing_providers(context: Context) -> Iterator[Issue]:
-    by_provider = defaultdict(list)
-    for failure in _in_window(context):
-        by_provider[failure.provider].append(failure)
+def failing_providers(context: Context) -> Iterator[Sample | Issue | KeepFiring]:
+    log = context.log(FAILED_CALLS)
+    by_provider = context.files.remember((context.path, _by_provider), log, lambda: _by_provider(log.recent))
     for provider, failures in by_provider.items():
-        if len(failures) < _ENOUGH:
+        answered_at = context.memory(_Answered)
+        if failures[-1].time <= max(answered_at.get(provider, 0), context.now - _FOLLOWED_FOR):
             continue
-        answers = _answers(context)
-        streak = [failure for failure in failures if failure.time > answers.get(provider, 0)]
-        if len(streak) >= _ENOUGH:
-            began, status = streak[0].time, streak[-1].status
-            yield PROVIDER_FAILING(
-                provider,
-                name=provider,
-                reason=f"HTTP {status}" if status.isdigit() else status,
-                since=began,
-                critical=not any(time > began for time in answers.values()),
-            )
+        if len(failures) < _ENOUGH and not any(each.was_last_attempt or each.cause in _LASTING for each in failures):
+            continue
+        answered_at |= answers(context)
+        earliest, latest = answered_at.get(provider, 0), context.now + CLOCK_SLACK
+        if streak := [failure for failure in failures if earliest < failure.time <= latest]:
+            yield from _judge(context, streak, max(answered_at.values(), default=0))
 
 
-def _in_window(context: Context) -> list[_Failure]:
+class _Answered(dict[str, float]):
+    """By provider. It spares the query for failures that are known to be over."""
+
+
+def _by_provider(failures: Sequence[FailedCall]) -> dict[str, list[FailedCall]]:
+    by_provider = defaultdict(list)
+    for failure in failures:
+        if failure.cause is not Cause.CONTEXT_TOO_LONG:  # that is the chat's trouble, and not the provider's
+            by_provider[failure.provider].append(failure)
+    return by_provider
+
+
+def _judge(context: Context, streak: list[FailedCall], any_answer_at: float) -> Iterator[Sample | Issue | KeepFiring]:
+    last, is_main = streak[-1], _is_main_model(context, streak[-1].model)
+    recent = [each for each in streak if each.time >= context.now - _WINDOW]
+    # A 403 can also be a filter's refusal of one prompt.
+    is_refused = last.cause in _LASTING and (last.status != "403" or len(streak) > 1)
+    given_up = sum(each.was_last_attempt for each in streak)
+    is_failing = len(recent) >= _ENOUGH or (is_main and (is_refused or given_up >= _ENOUGH_GIVEN_UP))
+    if not (is_failing or is_main):
+        return
+    began = (streak if is_main and last.cause in _LASTING else recent or streak)[0].time
+    issue = PROVIDER_FAILING(
+        last.provider,
+        name=last.provider,
+        reason=last.reason,
+        since=began,
+        critical=any_answer_at <= began,
+        diagnosis=last.diagnosis,
+    )
+    # Time alone mends nothing: while no call is made, nobody knows that the model is back.
+    yield issue if is_failing else KeepFiring(issue)
+    for cause, count in Counter(each.cause for each in streak).items():
+        yield UNANSWERED(count, provider=last.provider, cause=cause)
+
+
+def _is_main_model(context: Context, model: str) -> bool:
+    """Hermes adds or drops the vendor in front, as each provider wants it. A config that is broken changes nothing."""
+    try:
+        configured = context.config.text("model.default") or context.config.text("model")
+    except Unknown:
+        return True
+    return model.rpartition("/")[2] == configured.rpartition("/")[2]
+
+
+def _in_window(context: Context) -> list[FailedCall]:
     earliest, latest = context.now - _WINDOW, context.now + CLOCK_SLACK
-    return [failure for failure in context.log(FAILURES).recent if earliest <= failure.time <= latest]
+    return [failure for failure in context.log(FAILED_CALLS).recent if earliest <= failure.time <= latest]
 
 
-def _answers(context: Context) -> Mapping[str, float]:
-    answers = state_db.query(context, _last_answers) or {}
-    return {provider: time for provider, time in answers.items() if time <= context.now + CLOCK_SLACK}
+def answers(context: Context) -> Mapping[str, float]:
+    """When each provider last answered."""
+    found = state_db.query(context, _last_answers) or {}
+    return {provider: time for provider, time in found.items() if time <= context.now + CLOCK_SLACK}
 
 
 def _last_answers(database: Database) -> Mapping[str, float]:
     """By provider. `last_seen` has no index, so this runs only while calls fail, and in short steps."""
-    answers: dict[str, float] = {}
+    found: dict[str, float] = {}
     following = "SELECT min(rowid) FROM session_model_usage WHERE rowid >= ?"
     start = database.rows(following, (0,))[0][0]
     while start is not None:
@@ -125,6 +147,6 @@ def _last_answers(database: Database) -> Mapping[str, float]:
         )
         for provider, seen in rows:
             name = str(provider).lower()
-            answers[name] = max(answers.get(name, 0), to_time(seen) or 0)
+            found[name] = max(found.get(name, 0), to_time(seen) or 0)
         start = database.rows(following, (start + _ROWS_AT_ONCE,))[0][0]
-    return answers
+    return found

@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Severity, is_about_the_same, warning
+from exporter.model.issues import Cause, Severity, is_about_the_same, warning
 
 LOGIN_DEAD = warning(
     "login_dead",
@@ -21,13 +21,16 @@ LOGIN_DEAD = warning(
 PROVIDER_FAILING = warning(
     "provider_failing",
     "Model calls are failing",
-    rule="5 calls failed in the last 15 minutes, and none worked since. "
-    "It is critical if no other provider has answered.",
+    rule="The configured model was refused for its credit, key or name, or Hermes gave up on it twice; or 5 calls of "
+    "any "
+    "model failed in 15 minutes. None has worked since. It is critical if no other provider has answered. For the "
+    "configured model it lasts until a call works or another model is set, and a week at most.",
     cost="Turns and cron jobs that use this provider get no answer, unless a fallback takes over.",
-    hint="Send `/model` to choose another model. 401 is the login, 429 the quota and 5xx the provider; "
-    "`hermes logs errors` has the rest.",
+    hint="Send `/model` to choose another model.",
     recovery="No more failed model calls",
     subject="provider",
     under=("file_unreadable", "config_invalid", "login_dead", "gemini_daily_limit"),
-    explains=lambda cause, issue: not issue.subject or is_about_the_same(cause, issue),
+    explains=lambda cause, issue: (
+        (issue.cause in ("", Cause.OTHER) and not issue.subject) or is_about_the_same(cause, issue)
+    ),
 )

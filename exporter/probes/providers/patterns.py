@@ -1,13 +1,8 @@
-"""Failed model calls, and the fallback that takes over."""
+"""The fallback that takes over, and Gemini's refusals."""
 
 import re
 
 from exporter.hermes.logpattern import FOREIGN, V19, V22, Pattern
-
-FAILED_CALL = Pattern("API call failed ({:attempt }")
-PROVIDER = re.compile(r" provider=([\w.:-]{1,48})(?:\s|$)", re.ASCII)
-ERROR_TYPE = re.compile(r" error_type=(\w+)")
-STATUS = re.compile(r"(?:\w+ )?(?:HTTP|Error code:) ([1-5]\d\d)\b", re.ASCII)
 
 FALLBACKS = (
     Pattern(r"Fallback activated: {failed:\S+} → {model:\S+} ({provider})"),

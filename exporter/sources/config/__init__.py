@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from exporter.base.errors import Unknown
 from exporter.hermes.config import CONFIG_FILE
 from exporter.model.metrics import Measure
+from exporter.probes.causes.diagnose import FAULTS
 from exporter.sdk.source import Context, Finding, Source, unknown_part
 from exporter.sources.config.access import Stat, read_access
 from exporter.sources.config.changes import MODEL, SECTION_CHANGED, read_changes
-from exporter.sources.config.issues import CONFIG_INVALID
-from exporter.sources.config.validity import REFUSALS, VALID, why_invalid
+from exporter.sources.config.validity import REFUSALS, VALID, config_issue
 
 
 def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
     yield from read_access(context, stat)
     try:
-        reason = why_invalid(context)
+        issue = config_issue(context)
     except Unknown as error:
         yield from unknown_part(str(error))
         return
-    yield VALID(reason is None)
-    if reason:
-        yield CONFIG_INVALID(reason=reason)
+    yield VALID(issue is None)
+    if issue:
+        yield issue
     yield from read_changes(context)
 
 
@@ -31,5 +31,5 @@ _MEASURES = (
     Measure("config_changed", SECTION_CHANGED, is_kept=False),
 )
 SOURCE = Source(
-    "config", read, title="Config", rank=110, watches=(REFUSALS,), stores=(CONFIG_FILE,), measures=_MEASURES
+    "config", read, title="Config", rank=110, watches=(REFUSALS, FAULTS), stores=(CONFIG_FILE,), measures=_MEASURES
 )

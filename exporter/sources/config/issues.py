@@ -1,8 +1,8 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, Firing, warning
+from exporter.model.issues import Case, Firing, is_about_the_same, warning
 
-SYNTAX, REPEATED_KEY, TIMEZONE = "syntax", "repeated key", "timezone"
+SYNTAX, REPEATED_KEY, TIMEZONE, NO_SUCH_PROVIDER = "syntax", "repeated key", "timezone", "unknown provider"
 
 _SETTINGS_FILES = (".env", "auth.json", "auth.lock", "config.yaml")
 
@@ -18,23 +18,20 @@ def _needs_the_file(cause: Firing, issue: Firing) -> bool:
 CONFIG_INVALID = warning(
     "config_invalid",
     "Hermes cannot use its config",
-    rule="Hermes cannot use `config.yaml`, or a part of it. The reason is `syntax`, `repeated key` or `timezone`.",
+    rule="Hermes cannot use `config.yaml`, or a part of it. "
+    "The reason is `syntax`, `repeated key`, `timezone` or `unknown provider`, which is critical.",
     cost="It ignores the file, or the bad part, and from its next start runs on defaults without a word.",
-    hint="Ask the agent to mend its `config.yaml` (often a tab in the indentation), or run `hermes config edit`. "
-    "Mend it before you send /restart.",
+    hint="Tell the agent: “Mend your config.yaml”, or run `hermes config edit`. Do not restart it before that.",
     recovery="Hermes can use its config again",
     by_reason={
-        REPEATED_KEY: Case(
-            hint="Ask the agent to remove the key that `config.yaml` has twice, or run `hermes config edit`. "
-            "Mend it before you send /restart."
-        ),
+        NO_SUCH_PROVIDER: Case(hint="Send `/model` to choose a provider, or run `hermes model`."),
         TIMEZONE: Case(
             hint="Jobs run by the server's clock. Ask the agent to set a real time zone, or run "
             "`hermes config set timezone Europe/Berlin`. Then send /restart.",
         ),
     },
     under=("file_unreadable",),
-    explains=lambda cause, _: cause.reason != TIMEZONE,
+    explains=lambda cause, issue: cause.reason != TIMEZONE and is_about_the_same(cause, issue),
 )
 FILE_UNREADABLE = warning(
     "file_unreadable",

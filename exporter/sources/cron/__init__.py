@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.model.metrics import Measure, Sample, by_metric, gauge
+from exporter.probes.causes.diagnose import WATCHES, diagnose_job, stops_every_answer
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
@@ -116,7 +117,9 @@ def _issues(
     name = job_name(context, job.id)
     if job.error:
         kind = CRON_BLOCKED if job.blocked and active else CRON_FAILED
-        yield kind(job.id, name=name, reason=job.error, since=job.last_run_at)
+        why = job.diagnosis and diagnose_job(context, job.id, job.diagnosis, job.last_run_at)
+        critical = bool(why and stops_every_answer(why))
+        yield kind(job.id, name=name, reason=job.error, since=job.last_run_at, critical=critical, diagnosis=why)
     if isinstance(hollow, Unknown):
         yield from unknown_part(str(hollow), job.id)
     elif hollow:
@@ -153,7 +156,7 @@ SOURCE = Source(
     title="Cron",
     rank=190,
     section=Section.WORK,
-    watches=(SKIPPED_SKILLS, SKIPPED_SLOTS),
+    watches=(*WATCHES, SKIPPED_SKILLS, SKIPPED_SLOTS),
     stores=("cron/jobs.json",),
     measures=_MEASURES,
 )

@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, critical, warning
+from exporter.model.issues import Case, Cause, critical, warning
 from exporter.probes.gateway import NO_GATEWAY
 
 SCRIPT, SKILL = "script", "skill"
@@ -33,7 +33,11 @@ CRON_FAILED = warning(
     hint="Ask the agent why job {id} failed, or read `hermes cron list`. To try again, run `hermes cron run {id}`.",
     recovery="Cron job no longer fails",
     subject="job id",
-    under=("config_invalid", "cron_unscheduled"),
+    by_reason={
+        Cause.CONTEXT_TOO_LONG: Case(hint="Tell the agent: “Make job {id} read less in one run”, or send `/model`."),
+        Cause.SCRIPT: Case(hint="Tell the agent: “Mend the script of job {id}”. Its output is in `cron/output/{id}`."),
+    },
+    under=("config_invalid", "provider_failing", "turns_failing", "cron_unscheduled"),
 )
 CRON_UNDELIVERED = warning(
     "cron_undelivered",

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from exporter.base.files import stat_file
 from exporter.model.verdicts import SourceState
-from exporter.probes.providers.failures import FAILURES, read_failures
+from exporter.probes.causes.calls import FAILED_CALLS
+from exporter.probes.providers.failures import read_failures
 from exporter.probes.providers.logins import dead_logins
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, each_part
-from exporter.sources.providers.fallback import ANSWERS, read_fallback
+from exporter.sources.providers.fallback import ANSWERS, read_fallback, read_model
 from exporter.sources.providers.gemini import REFUSALS, read_gemini
 
 
 def read(context: Context) -> Iterator[Finding]:
-    yield from each_part(context, read_failures, read_fallback, read_gemini, dead_logins)
+    yield from each_part(context, read_failures, read_fallback, read_model, read_gemini, dead_logins)
     if not any(stat_file(context.path / file) for file in ("logs/errors.log", "logs/errors.log.1", "auth.json")):
         yield PartlyRead(SourceState.UNSUPPORTED, "no error log")
 
@@ -23,6 +24,6 @@ SOURCE = Source(
     title="Providers",
     rank=50,
     section=Section.MODELS,
-    watches=(FAILURES, ANSWERS, REFUSALS),
+    watches=(FAILED_CALLS, ANSWERS, REFUSALS),
     stores=("logs", "auth.json"),
 )

@@ -1,12 +1,17 @@
 """A fallback model that answers in place of the configured one, with nothing to tell the owner so."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from exporter.base.errors import Unknown
+from exporter.base.files import stat_file
+from exporter.hermes.admissions import LOCAL
+from exporter.hermes.config import CONFIG_FILE
 from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
 from exporter.model.metrics import gauge
-from exporter.probes.providers.failures import FAILURES
+from exporter.probes.causes.calls import FAILED_CALLS
 from exporter.probes.providers.patterns import FALLBACKS, MODEL_CHOSEN
 from exporter.sdk.source import Context, Finding
 from exporter.sources.providers.issues import FALLBACK_IN_USE
@@ -16,6 +21,12 @@ _ENOUGH = 3
 _FAILED_WITHIN = 10.0
 
 FALLBACK_TURNS = gauge("provider_fallback_turns", "Turns in a row that a fallback answered.", "model", detail=True)
+ANSWERING = gauge(
+    "provider_model_info",
+    "The model that gave the last answer in a chat, or the one configured since.",
+    "model",
+    detail=True,
+)
 
 
 class _Fallback(NamedTuple):
@@ -27,6 +38,7 @@ class _Fallback(NamedTuple):
 
 
 class _Answer(NamedTuple):
+    time: float
     session: str
     model: str
 
@@ -41,7 +53,7 @@ def _parse(record: LogRecord) -> _Fallback | _Answer | _Choice | None:
         model, session = turns.ENDED_MODEL.search(line), turns.ENDED_SESSION.search(line)
         if not model or (session and session[2]) or turns.OUTCOMES.get(ended["reason"]) is not turns.Outcome.ANSWERED:
             return None
-        return _Answer(session[1] if session else record.session, _bare(model[1]))
+        return _Answer(record.time, session[1] if session else record.session, _bare(model[1]))
     if values := match_any(FALLBACKS, line):
         # Before a turn has begun, the thread still carries the session of its last one.
         session_id = record.session if "failed" in values else ""
@@ -65,10 +77,20 @@ def read_fallback(context: Context) -> Iterator[Finding]:
         return  # the owner has made it the configured model
     yield FALLBACK_TURNS(len(streak), model=last.model)
     if len(streak) >= _ENOUGH:
-        failures = context.log(FAILURES).recent if last.failed else ()  # without a login no call was made
+        failures = context.log(FAILED_CALLS).recent if last.failed else ()  # without a login no call was made
         just_failed = (each.provider for each in failures if 0 <= last.time - each.time < _FAILED_WITHIN)
         provider = next(just_failed, provider or "unknown")
         yield FALLBACK_IN_USE(provider, name=provider, since=streak[_ENOUGH - 1].time)
+
+
+def read_model(context: Context) -> Iterator[Finding]:
+    with suppress(Unknown):  # other sources say why the config or the log cannot be read
+        answers = (each for each in reversed(context.log(ANSWERS).recent) if isinstance(each, _Answer))
+        last = next((each for each in answers if not each.session.startswith(("cron_", LOCAL))), None)
+        config = stat_file(context.path / CONFIG_FILE)
+        model = last.model if last and not (config and config.st_mtime > last.time) else None
+        if model := model or _bare(context.config.text("model.default") or context.config.text("model")):
+            yield ANSWERING(1, model=model)
 
 
 def _streak(events: Sequence[_Fallback | _Answer | _Choice]) -> list[_Fallback]:

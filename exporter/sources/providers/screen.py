@@ -1,12 +1,12 @@
 """Failed model calls, the fallback, dead logins and Gemini's refusals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from exporter.base.clock import DAY
 from exporter.probes.providers import failures
 from exporter.probes.providers.issues import PROVIDER_FAILING
 from exporter.screen import humanize
-from exporter.screen.document import Line, bracketed, joined, line, name
+from exporter.screen.document import Line, bracketed, first_of, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
 from exporter.sources.providers import fallback, gemini
@@ -41,9 +41,14 @@ def _details(view: View) -> Iterator[Line]:
         yield line(f"Gemini last refused {view.at(row.value)}", about)
 
 
-def _recent(view: View, issue: OpenIssue) -> str | None:
-    count = view.facts.value(failures.RECENT, provider=issue.subject)
-    return f"{count:.0f} in 15m" if count else None
+def _footer(views: Sequence[View]) -> Line:
+    models = dict.fromkeys(filter(None, (view.facts.word(fallback.ANSWERING, "model") for view in views)))
+    return first_of([name(model) for model in models], 2)
+
+
+def _unanswered(view: View, issue: OpenIssue) -> str | None:
+    count = view.facts.value(failures.UNANSWERED, provider=issue.subject, cause=issue.cause) or 0
+    return f"{count:.0f} times" if count > 1 else None
 
 
 def _stand_in(view: View, _: OpenIssue) -> Line | None:
@@ -57,5 +62,7 @@ def _back_in(view: View, _: OpenIssue) -> str | None:
 
 
 TOPIC = Topic(
-    details=_details, figures={PROVIDER_FAILING: _recent, FALLBACK_IN_USE: _stand_in, GEMINI_DAILY_LIMIT: _back_in}
+    details=_details,
+    footer=_footer,
+    figures={PROVIDER_FAILING: _unanswered, FALLBACK_IN_USE: _stand_in, GEMINI_DAILY_LIMIT: _back_in},
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.model.verdicts import SourceState
+from exporter.probes.causes.diagnose import WATCHES
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, each_part, unknown_part
 from exporter.sources.turns.approvals import TIMEOUTS, read_approvals
 from exporter.sources.turns.compression import ATTEMPTS, read_compression
@@ -25,6 +26,6 @@ SOURCE = Source(
     title="Turns",
     rank=20,
     section=Section.CHAT,
-    watches=(*COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches),
+    watches=(*WATCHES, *COURSE.watches, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches),
     stores=("logs",),
 )

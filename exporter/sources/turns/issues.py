@@ -1,8 +1,7 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, critical, warning
+from exporter.model.issues import critical, has_the_same_cause, warning
 from exporter.probes.gateway import NO_GATEWAY
-from exporter.sources.turns.patterns import Outcome
 
 TURNS_FAILING = critical(
     "turns_failing",
@@ -11,15 +10,10 @@ TURNS_FAILING = critical(
     "The reason is `crash` or "
     "`provider`. A turn that waits for its provider to come back counts as failed.",
     cost="The gateway runs, but each message gets an apology or nothing in place of an answer.",
-    hint="Send `/restart`, then write again. `hermes logs errors` has the cause.",
+    hint="Send `/new` and write again. If that fails too, send `/model` to choose another model.",
     recovery="The agent answers again",
-    by_reason={
-        Outcome.PROVIDER: Case(
-            hint="Send `/model` to choose another model, or `/new` if the chat is very long, then write again. "
-            "`hermes logs errors` has the cause."
-        ),
-    },
     under=(*NO_GATEWAY, "file_unreadable", "config_invalid", "login_dead", "provider_failing"),
+    explains=has_the_same_cause,
 )
 OWNER_BLOCKED = warning(
     "owner_blocked",

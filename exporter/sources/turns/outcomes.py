@@ -10,6 +10,7 @@ import msgspec
 from exporter.base.store import Format
 from exporter.hermes.tally import Tally
 from exporter.model.metrics import Distribution, Sample, counter, gauge, histogram
+from exporter.probes.causes.diagnose import diagnose_turn
 from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.turns.course import Course, Turn
 from exporter.sources.turns.events import parse
@@ -63,7 +64,9 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
     yield LAST_ANSWER(answered_at or recorded or None)
     yield IN_A_ROW(len(failed) if turns or failed else None)
     if len(failed) >= _ENOUGH:
-        yield TURNS_FAILING(reason=file.value.failure, since=failed[_ENOUGH - 1].time)
+        yield TURNS_FAILING(
+            reason=file.value.failure, since=failed[_ENOUGH - 1].time, diagnosis=diagnose_turn(context, failed[-1].time)
+        )
     elif not answered_at and recorded < file.value.failed_at:
         yield KeepFiring(TURNS_FAILING(reason=file.value.failure))
 
