@@ -3,10 +3,11 @@
 import asyncio
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,30 +16,36 @@ from dotenv import dotenv_values
 from bridge.channels.credentials import find_hermes_bot
 from bridge.channels.interface import Failed
 from bridge.channels.ntfy import find_dead_man_topic
+from bridge.channels.registry import Service, all_services
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Bot, find_proxy
 from bridge.channels.telegram.causes import Cause, Refused
-from bridge.channels.telegram.client import BotApi
-from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
+from bridge.channels.telegram.client import BotApi, Text
+from bridge.channels.telegram.record import RECORD_FORMAT, PinState, TelegramRecord
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.daemon.dead_man import DEAD_MAN_FORMAT
 from bridge.host.state import bridge_folder, is_embedded, open_state
 from bridge.settings import Settings, load_settings
+from exporter.base.clock import Clock
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.local import exporter_folder
 from exporter.console.settings import default_file
 from exporter.hermes.home import Home, find_home
+from exporter.model.issues import Health
 from exporter.probes.plugin.files import plugin_folder
+from exporter.screen.document import Document, line
 from exporter.service.job import DESCRIPTIONS, run_own, secrets_file
 from exporter.service.manager import Manager
 from exporter.settings.secrets import read_secret
 
 _OUR_NAMES = re.compile(
-    r"(bridge|exporter|mutes|watchdog)(-daemon)?\.lock | history\.db(\.damaged)?(-wal|-shm|-journal)?"
-    r"| \.[\w.-]+\.(reserve|json\.\w+\.tmp) | [\w.-]+\.json\.damaged",
+    r"(bridge|exporter|mutes|watchdog)(-daemon)?\.lock | history\.db(\.damaged(\.\d+)?)?(-wal|-shm|-journal)?"
+    r"| \.[\w.-]+\.(reserve|(json|db)\.\w+\.tmp) | [\w.-]+\.json\.damaged(\.\d+)?",
     re.VERBOSE,
 )
 _OUR_COMMANDS = re.compile(r"(/hermes-|-m )(bridge run|bridge watchdog|exporter)( |$)")
+_WHAT_IS_WATCHED = ("--config", "--home", "--exporter", "--prometheus")
+_LAST_WORDS = "⚪ Monitor removed. This message is no longer updated."
 _STORED = re.compile(rb'\{"version":\d+,"data":')
 
 
@@ -46,45 +53,69 @@ class Removal(NamedTuple):
     what: str
     do: Callable[[], None]
     """Raises `SetupError` with what is left to do by hand."""
+    record: str = ""
+    """The state file that a second try needs."""
 
 
-def service_steps(settings: Settings, config: Path | None, manager: Manager) -> Iterator[Removal]:
-    for name in (f"hermes-{program}" for program in DESCRIPTIONS):
-        file = manager.files(name)[0]
-        if _runs_this_monitor(manager.words(file), settings, config):
-            yield Removal(f"Stop and remove the service {file}", partial(manager.remove, name))
+def our_services(manager: Manager) -> dict[str, list[str]]:
+    """The words of each, by name. A file of the same name may be another program's."""
+    found = {f"hermes-{program}": manager.words(manager.files(f"hermes-{program}")[0]) for program in DESCRIPTIONS}
+    return {name: words for name, words in found.items() if _OUR_COMMANDS.search(" ".join(words))}
 
 
-def other_steps(settings: Settings) -> Iterator[Removal]:
+def flags_of(words: list[str], flags: Collection[str] = _WHAT_IS_WATCHED) -> list[str]:
+    return [word for pair in pairwise(words) if pair[0] in flags for word in pair]
+
+
+def has_state(settings: Settings) -> bool:
+    with suppress(SetupError):
+        return bool(_our_files(bridge_folder(settings)))
+    return False
+
+
+def is_at_work(settings: Settings) -> bool:
+    return any(not StateFolder(*each, Role.DRY_RUN).held for each in _state_folders(settings))
+
+
+def removals(settings: Settings, kept: Collection[str]) -> Iterator[Removal]:
+    """All but the services. `kept` are the state files to leave, as they are known by then."""
     with open_state(settings, Role.DRY_RUN) as state:
-        record, sequence_id = state.stored(RECORD_FORMAT).value, state.stored(DEAD_MAN_FORMAT).value.sequence_id
-    if record.message_id:
-        yield Removal("Unpin the status message in Telegram", partial(_unpin, settings))
+        if state.stored(RECORD_FORMAT).value.message_id:
+            what = "Unpin the status message in Telegram, and mark it as ended"
+            yield Removal(what, partial(_end_in_telegram, settings), RECORD_FORMAT.file_name())
+        for service in all_services():
+            if (record := service.record) and record is not RECORD_FORMAT and state.stored(record).value.message_id:
+                what = f"Mark the status message in {service.name} as ended"
+                yield Removal(what, partial(_end_in, service, settings), record.file_name())
+        sequence_id = state.stored(DEAD_MAN_FORMAT).value.sequence_id
     if sequence_id and settings.bridge.dead_man.ntfy_url_file:
-        yield Removal("Withdraw the dead-man's message from ntfy", partial(_withdraw, settings, sequence_id))
-    folders = {bridge_folder(settings): "bridge"}
+        what = "Withdraw the dead-man's message from ntfy"
+        yield Removal(what, partial(_withdraw, settings, sequence_id), DEAD_MAN_FORMAT.file_name())
     if is_embedded(settings):
-        home = find_home(settings.exporter.home, os.environ)
-        folders[exporter_folder(home, settings)] = "exporter"
-        for profile in _with_plugin(home, settings):
+        for profile in _with_plugin(find_home(settings.exporter.home, os.environ), settings):
             yield Removal(f"Remove the plugin {plugin_folder(profile)}", partial(_remove_plugin, profile))
-    for folder, program in folders.items():
+    for folder, program in dict(_state_folders(settings)).items():
         if names := [file.name for file in _our_files(folder)]:
-            yield Removal(f"Delete the state in {folder}: {', '.join(names)}", partial(_delete_state, folder, program))
+            what = f"Delete the state in {folder}: {', '.join(names)}"
+            yield Removal(what, partial(_delete_state, folder, program, kept))
 
 
-def _runs_this_monitor(words: list[str], settings: Settings, config: Path | None) -> bool:
-    """A file of the same name may be another program's, or that of a monitor with other settings."""
+def _state_folders(settings: Settings) -> Iterator[tuple[Path, str]]:
+    yield bridge_folder(settings), "bridge"
+    if is_embedded(settings):
+        yield exporter_folder(find_home(settings.exporter.home, os.environ), settings), "exporter"
 
+
+def runs_this_monitor(words: list[str], settings: Settings, config: Path | None) -> bool:
     def named(flag: str, *variables: str) -> Path | None:
-        values = [words[at + 1] for at, word in enumerate(words[:-1]) if word == flag]
+        values = flags_of(words, [flag])[1:]
         values += [word.partition("=")[2] for name in variables for word in words if word.startswith(f"{name}=")]
         return Path(values[0]).resolve() if values else None
 
-    if not _OUR_COMMANDS.search(" ".join(words)):
-        return False
     if (named("--config") or default_file().resolve()) != (config or default_file()).resolve():
         return False
+    if feed := flags_of(words, ("--exporter", "--prometheus")):
+        return not {settings.bridge.prometheus.url, *(each.url for each in settings.bridge.exporters)}.isdisjoint(feed)
     if not is_embedded(settings):
         return True
     in_the_file = load_settings(config, {}, {}).exporter.home
@@ -96,10 +127,19 @@ def _runs_this_monitor(words: list[str], settings: Settings, config: Path | None
         return False
 
 
-def _unpin(settings: Settings) -> None:
-    async def unpin(bot: Bot, message_id: int) -> None:
+def _end_in_telegram(settings: Settings) -> None:
+    """The last screen of a bridge that was killed, or of `once`, still has its colour."""
+
+    async def end(bot: Bot, message_id: int) -> None:
         async with BotApi(replace(bot, proxy=find_proxy(bot, settings, os.environ))) as api:
-            await api.unpin(record.address(record.chat), message_id)
+            chat = record.address(record.chat)
+            try:
+                await api.edit(chat, message_id, Text(_LAST_WORDS, html=False))
+            except Refused as refused:
+                if refused.cause not in (Cause.NOT_MODIFIED, Cause.CANNOT_EDIT):
+                    raise
+            if record.pin is not PinState.REFUSED:
+                await api.unpin(chat, message_id)
 
     with open_state(settings, Role.DRY_RUN) as state:  # anew: the bridge may have replaced it since it was listed
         record = state.stored(RECORD_FORMAT).value
@@ -107,10 +147,18 @@ def _unpin(settings: Settings) -> None:
         raise SetupError("the token of its bot was not found; unpin it in Telegram")
     try:
         if record.message_id:
-            asyncio.run(unpin(Bot(token, settings.bridge.of(TelegramSettings).api_url), record.message_id))
+            asyncio.run(end(Bot(token, settings.bridge.of(TelegramSettings).api_url), record.message_id))
     except Refused as refused:
         if refused.cause is not Cause.MESSAGE_GONE:
-            raise SetupError(f"{refused.cause.advice.partition(';')[0]}; unpin it in Telegram") from None
+            raise SetupError(f"{refused.cause.advice.partition(';')[0]}; try again, or unpin it in Telegram") from None
+
+
+def _end_in(service: Service, settings: Settings) -> None:
+    screen = Document((line(_LAST_WORDS),), health=Health.UNKNOWN)
+    with open_state(settings, Role.DRY_RUN) as state:
+        for display in filter(None, (each.display for each in service.open(settings, state, Clock()))):
+            if isinstance(outcome := asyncio.run(display.show(lambda _: screen, final=True)), Failed):
+                raise SetupError(f"{outcome.advice.partition(';')[0]}; try again, or delete it in {service.name}")
 
 
 def _token_of(record: TelegramRecord, settings: Settings) -> str | None:
@@ -159,10 +207,11 @@ def _our_files(folder: Path) -> list[Path]:
     return sorted(filter(is_ours, folder.iterdir())) if folder.is_dir() else []
 
 
-def _delete_state(folder: Path, program: str) -> None:
+def _delete_state(folder: Path, program: str, kept: Collection[str]) -> None:
     if not StateFolder(folder, program, Role.DRY_RUN).held:
         raise SetupError(f"a hermes-{program} still uses it; stop that, and run this again")
     for file in _our_files(folder):
-        file.unlink()
+        if file.name not in kept:
+            file.unlink()
     with suppress(OSError):
         folder.rmdir()

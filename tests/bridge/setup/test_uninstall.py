@@ -1,10 +1,12 @@
 import shutil
+import subprocess
 
 import pytest
 
 from tests.support import telegram_faults as faults
+from tests.support.discord import FakeDiscord
 from tests.support.homes import copy_home, fingerprint
-from tests.support.programs import start_bridge, wait_for
+from tests.support.programs import free_port, start_bridge, wait_for
 from tests.support.telegram import OWN_TOKEN
 from tests.support.telegram_chats import USER
 
@@ -53,10 +55,39 @@ def test_what_was_set_up_by_hand_goes_too_without_its_flags(machine, telegram):
     assert (telegram.chat.pins, list(machine.unit.parent.iterdir()), list(machine.state.iterdir())) == (set(), [], [])
 
 
+def test_no_message_keeps_the_colour_of_its_last_look(machine, telegram, tmp_path):
+    with FakeDiscord() as discord:
+        env = discord.webhook_env(tmp_path)
+        machine.run("once", "--use-hermes-bot", env=env)
+        assert "from cron too" in machine.run("uninstall", "--yes", env=env)
+    assert [each.top_line[:17] for each in telegram.chat.messages] == ["⚪ Monitor removed"]
+    assert ["Monitor removed" in str(each.embed) for each in discord.messages] == [True]
+
+
+@pytest.mark.parametrize("flag", ["--home", "--exporter"])
+def test_with_no_flags_it_removes_the_one_service_that_there_is_with_its_message(machine, telegram, tmp_path, flag):
+    elsewhere = (
+        shutil.copytree(machine.home, tmp_path / "agent") if flag == "--home" else f"http://127.0.0.1:{free_port()}"
+    )
+    print_service(machine, "hermes-bridge.service", flag, elsewhere, "--config", machine.write(tmp_path / "mine", ""))
+    for words in (["daemon-reload"], ["enable", "--now", machine.unit.name]):
+        subprocess.run([machine.manager / "systemctl", "--user", *words], check=True)
+    wait_for(lambda: telegram.chat.pinned, "the pin")
+    machine.run("uninstall", "--yes")
+    assert (machine.jobs, telegram.chat.pins, list(machine.state.iterdir())) == ([], set(), [])
+
+
+def test_a_service_that_cannot_be_stopped_keeps_its_file_and_is_not_called_stopped(machine, telegram):
+    machine.run("setup", "--yes", "--use-hermes-bot", "--no-plugin", "--no-test-alert")
+    (machine.manager / "systemctl").unlink()
+    said = machine.run("uninstall", "--yes", exits=2)
+    assert "does not answer" in said and "✓" not in said and machine.unit.exists()
+
+
 def test_the_service_of_another_home_or_settings_file_stays(machine, tmp_path):
     other = copy_home("stores-0.19.0", tmp_path)
     print_service(machine, "hermes-bridge.service")
-    assert "Nothing is installed" in machine.run("uninstall", "--yes", "--home", other)
+    assert "`hermes-bridge uninstall` removes it.\nNothing is" in machine.run("uninstall", "--yes", "--home", other)
     assert "Nothing is installed" in machine.run("uninstall", "--yes", env={"HERMES_HOME": other})
     assert "Nothing is installed" in machine.run("uninstall", "--yes", "--config", machine.write(tmp_path / "a", ""))
 
@@ -78,7 +109,10 @@ def test_a_step_that_fails_says_what_is_left_and_stops_no_other(machine, telegra
     machine.run("once", "--use-hermes-bot")
     telegram.fail(faults.UNAUTHORIZED)
     assert "unpin it in Telegram" in machine.run("uninstall", "--yes", exits=1)
-    assert list(machine.state.iterdir()) == []
+    assert [file.name for file in machine.state.glob("*/*")] == ["telegram.json"]
+    telegram.recover()
+    machine.run("uninstall", "--yes")
+    assert (list(machine.state.iterdir()), telegram.chat.pins) == ([], set())
 
 
 def test_it_says_how_to_go_on_when_hermes_was_removed_first(machine):
@@ -88,4 +122,4 @@ def test_it_says_how_to_go_on_when_hermes_was_removed_first(machine):
     assert "an empty folder" in machine.run("uninstall", "--yes", exits=2)
     machine.home.mkdir()
     assert "unpin it in Telegram" in machine.run("uninstall", "--yes", exits=1)
-    assert list(machine.state.iterdir()) == [] and not machine.unit.exists()
+    assert len(list(machine.state.glob("*/*"))) == 1 and not machine.unit.exists()
