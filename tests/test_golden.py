@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bridge.demo.scenes import set_stage
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
 from bridge.settings import settings_from
@@ -17,9 +18,9 @@ from bridge.text.render import as_html
 from exporter import __version__
 from exporter.model.issues import KINDS
 from exporter.model.metrics import METRICS
-from exporter.sources import all_sources
+from exporter.sources import all_sources, declared
 from tests.support.homes import STORES_NOW, copy_home
-from tests.support.scraping import scrape_home
+from tests.support.scraping import scrape_home, scrape_stage
 
 GOLDEN = Path(__file__).parent / "golden"
 HOMES = {
@@ -74,13 +75,26 @@ def homes(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", all_sources(), ids=lambda source: source.name)
-def test_a_source_on_the_sample_homes(homes, source):
-    parts = []
-    for home, now in homes.items():
-        seen = scrape_home(home, now=now, sources=[source], log_timezone="Europe/Berlin")
-        parts.append(f"=== {home.name}\n{_VARIES.sub('', seen.text)}\n{seen.screen.rstrip()}\n")
-        assert {METRICS[name].source for name in re.findall(r"# TYPE (\w+)", seen.text)} <= {"", source.name}
+def test_a_source_on_the_sample_homes(homes, source, tmp_path, monkeypatch):
+    """One that has nothing to read in what the engines wrote is shown on its demo scenes."""
+    scrapes = {
+        home.name: scrape_home(home, now=now, sources=[source], log_timezone="Europe/Berlin")
+        for home, now in homes.items()
+    }
+    if source.name not in owners_of_metrics(scrapes):
+        monkeypatch.setattr("bridge.demo.scenes.all_sources", lambda: [source])
+        scenes = [getattr(key, "name", key) for key in declared("demo", "SCENES").get(source.name, ())]
+        scrapes = {
+            f"demo {scene}": scrape_stage(set_stage(tmp_path / scene, STORES_NOW, scene))
+            for scene in ("healthy", *scenes)
+        }
+    assert owners_of_metrics(scrapes) == {"", source.name}
+    parts = (f"=== {name}\n{_VARIES.sub('', seen.text)}\n{seen.screen.rstrip()}\n" for name, seen in scrapes.items())
     compare(f"sources/{source.name}.txt", "\n".join(parts))
+
+
+def owners_of_metrics(scrapes):
+    return {METRICS[name].source for seen in scrapes.values() for name in re.findall(r"# TYPE (\w+)", seen.text)}
 
 
 def test_every_metric_and_kind_belongs_to_a_source():

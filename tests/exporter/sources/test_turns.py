@@ -304,7 +304,7 @@ CHOSEN = said("Model switched in-place: big-1 (custom) -> small-1 (custom)", "IN
         (FELL * 3, True),
         (FELL + SMALL * 2, True),
         ((said("Fallback provider resolved: custom model=small-1", "INFO", "earlier") + SMALL) * 3, True),
-        ((said("Primary provider auth failed (PRIVATE). Falling back to x/v/small-1") + SMALL) * 3, True),
+        ((said("Primary provider auth failed (PRIVATE). Falling back to custom/v/small-1") + SMALL) * 3, True),
         (FELL * 3 + end(session="cron_1", model="its-own"), True),
         (FELL * 2, False),
         (FELL * 3 + end(), False),
@@ -317,7 +317,7 @@ CHOSEN = said("Model switched in-place: big-1 (custom) -> small-1 (custom)", "IN
 def test_three_turns_on_the_fallback_are_a_warning_until_it_is_the_configured_model(stage, records, in_use):
     assert scrape(stage, records).issues("providers") == ({("fallback_in_use", "custom")} if in_use else set())
     stage.write("config.yaml", {"model": {"provider": "custom", "default": "small-1"}})
-    assert scrape(stage).issues("providers") == set() or "Falling back" in records[0][0]
+    assert scrape(stage).issues("providers") == set()
 
 
 def test_a_fallback_for_want_of_a_login_is_not_blamed_on_another_providers_failed_call(stage):
