@@ -9,7 +9,7 @@ from bridge.alertmanager.inbox import INBOX_FORMAT
 from bridge.alertmanager.message import refusal_advice
 from bridge.channels.freshness import Age, current_records, is_watched, judge_ticks, last_run
 from bridge.channels.interface import Failed
-from bridge.channels.ntfy import Topic, find_dead_man_topic, push_every
+from bridge.channels.ntfy import NtfyTopic, find_dead_man_topic, push_every
 from bridge.channels.registry import HOW_TO_ADD_ONE, Service, all_services
 from bridge.control.checks import check_control
 from bridge.feeds.feed import look_once
@@ -144,7 +144,7 @@ def check_heartbeat(settings: Settings) -> Iterator[Checkup]:
         yield Checkup(Level.FAILED, "Dead-man", str(error))
 
 
-def _dead_man(topic: Topic, settings: Settings, now: float) -> Checkup:
+def _dead_man(topic: NtfyTopic, settings: Settings, now: float) -> Checkup:
     if isinstance(outcome := asyncio.run(topic.rehearse("doctor")), Failed):
         return Checkup(Level.FAILED, "Dead-man", outcome.advice)
     if today := asyncio.run(topic.allowance()):

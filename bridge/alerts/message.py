@@ -19,7 +19,7 @@ from exporter.screen.document import BLANK, Document, Line, first_of, joined, li
 from exporter.screen.snapshot import SOURCE_UNKNOWN, OpenIssue
 from exporter.screen.topic import View, guarded
 
-Hindsight = Callable[[OpenIssue], Iterable[Line]]
+Precedents = Callable[[OpenIssue], Iterable[Line]]
 """What is known of earlier issues like this one."""
 
 _ONE_BY_ONE = 3
@@ -47,9 +47,9 @@ def alert_message(
     observation: Observation,
     now: float,
     settings: Settings,
-    history: Hindsight | None = None,
+    history: Precedents | None = None,
 ) -> Document:
-    writer = _Writer(observation, now, settings, history)
+    writer = _AlertWriter(observation, now, settings, history)
     groups: defaultdict[tuple[object, ...], list[Notification]] = defaultdict(list)
     for each in sorted(due, key=_order):
         apart = _may_have_moved_up(each.entry, observation) if each.change.is_an_end else case_of(each.entry.issue)
@@ -93,8 +93,8 @@ def _health(due: Sequence[Notification]) -> Health:
     return Health.UNKNOWN if any(change is Change.UNWATCHED for change, _ in due) else Health.HEALTHY
 
 
-class _Writer:
-    def __init__(self, observation: Observation, now: float, settings: Settings, history: Hindsight | None) -> None:
+class _AlertWriter:
+    def __init__(self, observation: Observation, now: float, settings: Settings, history: Precedents | None) -> None:
         self._observation = observation
         self._now = now
         self._settings = settings

@@ -11,7 +11,7 @@ from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Severity
 from exporter.screen.snapshot import SOURCE_UNKNOWN, IssueKey
 
-DARK_FOR = 15 * MINUTE
+UNKNOWN_FOR = 15 * MINUTE
 FLAPS, FLAP_WINDOW, FLAPPING_ENDS_AFTER = 3, HOUR, 30 * MINUTE
 FORGOTTEN_AFTER = DAY
 _WAVE = 10
@@ -69,7 +69,7 @@ def _absent(entry: Entry, observation: Observation, now: float, after: float) ->
         return Entry(entry.issue)
     gone = Streak.extended(entry.gone, now) if absence is Absence.GONE else None
     unwatched_since = min(entry.unwatched_since or now, now) if absence is Absence.UNWATCHED else None
-    # Darkness does not undo what was seen, or an exporter that answers every other tick would hide every fault.
+    # A failed look does not undo what was seen, or an exporter that answers every other tick would hide every fault.
     seen = entry.seen if absence is Absence.UNKNOWN and not entry.is_firing else None
     entry = replace(entry, seen=seen, critical=None, cause=None, gone=gone, unwatched_since=unwatched_since)
     wait = 0 if entry.issue.kind == _URGENT else max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0)
@@ -90,7 +90,7 @@ def _ready_to_fire(entries: dict[IssueKey, Entry], now: float, after: float) -> 
 
 
 def _has_lasted(kind: str, seen: Streak, now: float, after: float) -> bool:
-    return kind == _URGENT or seen.has_lasted(max(after, DARK_FOR if kind == SOURCE_UNKNOWN else 0), now)
+    return kind == _URGENT or seen.has_lasted(max(after, UNKNOWN_FOR if kind == SOURCE_UNKNOWN else 0), now)
 
 
 def _fired(entry: Entry, now: float, mutes: Mutes) -> Entry:

@@ -53,7 +53,7 @@ class _NtfyAccount(msgspec.Struct):
 
 
 @dataclass(frozen=True, repr=False)
-class Topic:
+class NtfyTopic:
     url: str
     """For HTTP, and without credentials."""
     login: tuple[str, str] | None = None
@@ -106,7 +106,7 @@ class Topic:
         return Failed(*refusal, needs_a_person=True) if refusal else _NOT_NTFY
 
 
-def parse_topic(typed: str) -> Topic | None:
+def parse_topic(typed: str) -> NtfyTopic | None:
     """As a browser or as Apprise spells it, so that one file can serve a channel and the dead-man."""
     try:
         parts = urlsplit(typed)
@@ -125,7 +125,7 @@ def parse_topic(typed: str) -> Topic | None:
     login = ("", token) if token else (user, password) if password else None
     own = (("auth", query["auth"]),) if "auth" in query and not login else ()
     keep_secret(url)
-    return Topic(url, login, own)
+    return NtfyTopic(url, login, own)
 
 
 def push_every(settings: Settings) -> float:
@@ -134,7 +134,7 @@ def push_every(settings: Settings) -> float:
     return min(after * 2 / 3, after - 2 * settings.bridge.period)
 
 
-def find_dead_man_topic(settings: Settings) -> Topic | None:
+def find_dead_man_topic(settings: Settings) -> NtfyTopic | None:
     dead_man = settings.bridge.dead_man
     if dead_man.ntfy_url_file is None:
         return None

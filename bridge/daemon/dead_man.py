@@ -9,7 +9,7 @@ import msgspec
 
 from bridge.channels.credentials import read_url
 from bridge.channels.interface import Confirmed, Delivery
-from bridge.channels.ntfy import DEAD_MAN_KEY, Topic, find_dead_man_topic, parse_topic, push_every
+from bridge.channels.ntfy import DEAD_MAN_KEY, NtfyTopic, find_dead_man_topic, parse_topic, push_every
 from bridge.daemon.heartbeat import SignOfLife
 from bridge.settings import Settings
 from exporter.base.clock import MINUTE, Clock
@@ -18,7 +18,7 @@ from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format
 from exporter.screen.humanize import duration, moment
 
-_OPENED: dict[str, Topic] = {}
+_OPENED: dict[str, NtfyTopic] = {}
 """By fingerprint, for a topic whose file is overwritten while the bridge runs."""
 _RETRY_AT_A_LIMIT = 5 * MINUTE  # ntfy.sh bans an address that keeps asking
 

@@ -38,7 +38,7 @@ class SignOfLife(ABC):
         self.failure = outcome if isinstance(outcome, Failed) else None
 
 
-class Heartbeat(SignOfLife):
+class HeartbeatUrl(SignOfLife):
     title = "Heartbeat"
 
     def __init__(self, url: str) -> None:

@@ -15,9 +15,9 @@ from bridge.channels.interface import Confirmed, Delivery
 from bridge.daemon import metrics
 from bridge.daemon.dead_man import DeadMan
 from bridge.daemon.dispatcher import Dispatcher
-from bridge.daemon.heartbeat import Heartbeat, SignOfLife
+from bridge.daemon.heartbeat import HeartbeatUrl, SignOfLife
 from bridge.daemon.outbox import Outbox
-from bridge.daemon.reporter import Reporter
+from bridge.daemon.reporter import ReportSender
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
 from bridge.history.records import Event
@@ -62,12 +62,12 @@ class Monitor:
         self.dead_man = DeadMan(settings, state, clock)
         self.signs_of_life: dict[str, SignOfLife] = {"dead_man": self.dead_man}
         if settings.bridge.heartbeat_url:
-            self.signs_of_life["heartbeat"] = Heartbeat(settings.bridge.heartbeat_url)
+            self.signs_of_life["heartbeat"] = HeartbeatUrl(settings.bridge.heartbeat_url)
         self.notices: tuple[Line, ...] = ()
         """About the bridge's own settings; they stand under the top line."""
         self.ports: Sequence[Port] = ()
         self.control: Control | None = None
-        self.reporter = Reporter(settings, state, channels, clock)
+        self.reporter = ReportSender(settings, state, channels, clock)
         self.history = History(settings, state, clock)
         for outbox in self.outboxes:
             outbox.history, outbox.incident_of = self.history.lines, self.history.incident

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bridge.alertmanager.inbox import Inbox
 from bridge.alertmanager.message import relay_message
 from bridge.alerts.ledger import LEDGER_FORMAT, Entry, Ledger
-from bridge.alerts.message import Hindsight, alert_message
+from bridge.alerts.message import Precedents, alert_message
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Notification, confirmed, is_quiet, notifications_due, reply_target, rings
 from bridge.alerts.routing import outage_notice, routed, with_edit
@@ -58,7 +58,7 @@ class Outbox:
         self.primary: Outbox | None = None
         """The one that this is a fallback for."""
         self.buttons: AlertButtons | None = None
-        self.history: Hindsight | None = None
+        self.history: Precedents | None = None
         self.incident_of: Callable[[OpenIssue], Incident | None] = lambda _: None
         self.failures: Counter[str] = Counter()
         self.alert_failure: Failed | None = None

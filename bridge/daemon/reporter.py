@@ -32,7 +32,7 @@ def taking_reports(channels: Sequence[Channel]) -> list[Channel]:
     return [each for each in channels if each.when == wanted]
 
 
-class Reporter:
+class ReportSender:
     def __init__(self, settings: Settings, state: StateFolder, channels: Sequence[Channel], clock: Clock) -> None:
         self._schedules = Schedule.all_of(settings.bridge.report)
         if self._schedules and not settings.bridge.history.enabled:

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed, Failed
-from bridge.daemon.reporter import Reporter
+from bridge.daemon.reporter import ReportSender
 from bridge.feeds.assemble import assemble
 from bridge.history.keeper import HistoryWriter
 from bridge.history.reading import history_file, read_store
@@ -176,7 +176,7 @@ class Inbox:
 def send_due(past, *inboxes):
     """As a new process would, with nothing but the state folder to go by."""
     with StateFolder(past.path.parent, "bridge", Role.ONE_SHOT) as state:
-        asyncio.run(Reporter(past.settings, state, [each.channel for each in inboxes], past.clock).send_due())
+        asyncio.run(ReportSender(past.settings, state, [each.channel for each in inboxes], past.clock).send_due())
 
 
 class BusyLife:

@@ -47,7 +47,7 @@ def _open(settings: Settings, *_: object) -> Iterator[Endpoint]:
 
 def _check(settings: Settings) -> Iterator[Checkup]:
     for channel in _listed(settings):
-        from bridge.channels.apprise.checks import check_channel
+        from bridge.channels.apprise.receiver import check_channel
 
         yield check_channel(channel)
 

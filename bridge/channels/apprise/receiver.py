@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import re
+import socket
 import threading
 import time
 from concurrent.futures import Future
+from urllib.request import getproxies
 
 from apprise import Apprise, NotifyBase
 from apprise.attachment.memory import AttachMemory
@@ -14,8 +16,11 @@ from bridge.channels.apprise import ChannelSettings
 from bridge.channels.apprise.message import arguments, kind_of, parameters_of, tuned_url
 from bridge.channels.credentials import read_url
 from bridge.channels.interface import Confirmed, Delivery, Failed
+from bridge.channels.ntfy import parse_topic
+from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError
 from exporter.screen.document import Document
+from exporter.sdk.checkup import Checkup, Level
 
 _PATIENCE = 20.0
 """Apprise waits 4 s for an answer, and a send that we give up on may still arrive."""
@@ -35,7 +40,7 @@ _BY_STATUS = {"401": _DENIED, "403": _DENIED, "404": _DENIED, "429": _LIMIT}
 _complaints = threading.local()
 
 
-class _Listener(logging.Handler):
+class _AppriseLog(logging.Handler):
     """Apprise answers only yes or no, and tells why in its log. Each thread keeps what its own send was told."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -43,7 +48,7 @@ class _Listener(logging.Handler):
 
 
 _library_log = logging.getLogger("apprise")
-_library_log.handlers, _library_log.propagate = [_Listener()], False
+_library_log.handlers, _library_log.propagate = [_AppriseLog()], False
 _library_log.setLevel(logging.WARNING)
 
 
@@ -108,3 +113,31 @@ def _notify(service: NotifyBase, message: Document, ring: bool, picture: AttachM
     if time.monotonic() - began_at >= service.socket_read_timeout:
         return _NO_ANSWER
     return _NETWORK if "connection error" in _complaints.text.lower() else _REFUSED
+
+
+def check_channel(channel: ChannelSettings) -> Checkup:
+    """As much as can be tried without a message."""
+    try:
+        level, text = _try(AppriseReceiver(channel))
+    except SetupError as error:
+        level, text = Level.FAILED, str(error)
+    proof = "" if level is Level.FAILED else "; `hermes-bridge test-alert` proves delivery"
+    return Checkup(level, f"Channel {channel.name}", text + proof)
+
+
+def _try(receiver: AppriseReceiver) -> tuple[Level, str]:
+    service = receiver.service
+    if kind_of(service) == "Ntfy" and (topic := parse_topic(receiver.url)):
+        outcome = asyncio.run(topic.rehearse())
+        return (Level.FAILED, outcome.advice) if isinstance(outcome, Failed) else (Level.PASSED, "ntfy lets it publish")
+    # With no port, what stands in the host's place may be a token, which must not go to a name server.
+    mail_host = getattr(service, "smtp_host", None)
+    host = mail_host or service.host
+    is_direct = mail_host or not getproxies() or is_loopback(host or "")
+    if not (host and service.port and is_direct):
+        return Level.UNCHECKED, f"Apprise takes its URL, for {service.service_name}"
+    try:
+        socket.create_connection((host, service.port), 5).close()
+    except (OSError, UnicodeError):
+        return Level.FAILED, "its server takes no connection; check the network, and the host and port in the URL"
+    return Level.PASSED, "its server answers"

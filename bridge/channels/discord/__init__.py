@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from bridge.channels.discord.api import ADVICE
 from bridge.channels.discord.channel import RECORD_FORMAT, Discord
-from bridge.channels.discord.credentials import TOKEN_VARIABLE, find_webhook
-from bridge.channels.discord.settings import DiscordSettings
+from bridge.channels.discord.settings import TOKEN_VARIABLE, DiscordSettings, find_webhook
 from bridge.channels.registry import Endpoint, Service
 from bridge.settings import Settings
 from exporter.base.clock import Clock

@@ -23,7 +23,7 @@ SILENT_FLAG = 4096
 GREEN, YELLOW, RED, BLUE, GREY = 0x2ECC71, 0xF1C40F, 0xE74C3C, 0x3498DB, 0x95A5A6
 
 
-class Cause(StrEnum):
+class ApiError(StrEnum):
     MESSAGE_GONE = "message_gone"
     WEBHOOK_GONE = "webhook_gone"
     BAD_TOKEN = "bad_token"
@@ -39,39 +39,45 @@ class Cause(StrEnum):
 
 
 ADVICE = {
-    Cause.MESSAGE_GONE: "the message was deleted",
-    Cause.WEBHOOK_GONE: (
+    ApiError.MESSAGE_GONE: "the message was deleted",
+    ApiError.WEBHOOK_GONE: (
         "the webhook was deleted, so nothing more is sent to it; "
         "put a new one's URL in `bridge.discord.webhook_url_file` and restart the bridge"
     ),
-    Cause.BAD_TOKEN: "the token was refused; copy the webhook's URL or the bot's token again and restart the bridge",
-    Cause.CHANNEL_GONE: "the channel or thread is gone; check any `thread_id` in the webhook's URL",
-    Cause.SHUT_OUT: "rights are missing; allow View Channel, Send Messages in Threads and Embed Links there",
-    Cause.THREAD_CLOSED: "the thread is archived or locked; open it again",
-    Cause.NEEDS_THREAD: "a forum takes messages only in a post; add `?thread_id=ID` to the webhook's URL",
-    Cause.FLOOD: "calls wait out Discord's rate limit; if it recurs, raise `bridge.period`",
-    Cause.OLD_MESSAGE_FLOOD: "edits wait out Discord's limit for old messages; if it recurs, raise `bridge.period`",
-    Cause.NETWORK: "Discord gave no answer; check the network and any proxy",
-    Cause.BAD_ANSWER: "the answer was not Discord's; check any proxy, the webhook's URL and `bridge.discord.api_url`",
-    Cause.REFUSED: "Discord refused the message for a reason unknown to this release; please report it",
+    ApiError.BAD_TOKEN: "the token was refused; copy the webhook's URL or the bot's token again and restart the bridge",
+    ApiError.CHANNEL_GONE: "the channel or thread is gone; check any `thread_id` in the webhook's URL",
+    ApiError.SHUT_OUT: "rights are missing; allow View Channel, Send Messages in Threads and Embed Links there",
+    ApiError.THREAD_CLOSED: "the thread is archived or locked; open it again",
+    ApiError.NEEDS_THREAD: "a forum takes messages only in a post; add `?thread_id=ID` to the webhook's URL",
+    ApiError.FLOOD: "calls wait out Discord's rate limit; if it recurs, raise `bridge.period`",
+    ApiError.OLD_MESSAGE_FLOOD: "edits wait out Discord's limit for old messages; if it recurs, raise `bridge.period`",
+    ApiError.NETWORK: "Discord gave no answer; check the network and any proxy",
+    ApiError.BAD_ANSWER: "the answer was not Discord's; check any proxy, the webhook URL and `bridge.discord.api_url`",
+    ApiError.REFUSED: "Discord refused the message for a reason unknown to this release; please report it",
 }
 
 # The status alone cannot tell a deleted message from a deleted webhook: both are 404.
 _BY_CODE = {
-    10003: Cause.CHANNEL_GONE,
-    10008: Cause.MESSAGE_GONE,
-    10015: Cause.WEBHOOK_GONE,
-    30046: Cause.OLD_MESSAGE_FLOOD,
-    50027: Cause.BAD_TOKEN,
-    50083: Cause.THREAD_CLOSED,
-    160005: Cause.THREAD_CLOSED,
-    220001: Cause.NEEDS_THREAD,
+    10003: ApiError.CHANNEL_GONE,
+    10008: ApiError.MESSAGE_GONE,
+    10015: ApiError.WEBHOOK_GONE,
+    30046: ApiError.OLD_MESSAGE_FLOOD,
+    50027: ApiError.BAD_TOKEN,
+    50083: ApiError.THREAD_CLOSED,
+    160005: ApiError.THREAD_CLOSED,
+    220001: ApiError.NEEDS_THREAD,
 }
-_BY_STATUS = {400: Cause.REFUSED, 401: Cause.BAD_TOKEN, 403: Cause.SHUT_OUT, 413: Cause.REFUSED, 429: Cause.FLOOD}
+_BY_STATUS = {
+    400: ApiError.REFUSED,
+    401: ApiError.BAD_TOKEN,
+    403: ApiError.SHUT_OUT,
+    413: ApiError.REFUSED,
+    429: ApiError.FLOOD,
+}
 
 
-class Refused(Exception):
-    def __init__(self, cause: Cause, *, maybe_done: bool = False, wait: float = 0) -> None:
+class DiscordRefused(Exception):
+    def __init__(self, cause: ApiError, *, maybe_done: bool = False, wait: float = 0) -> None:
         super().__init__(cause.value)
         self.cause = cause
         self.maybe_done = maybe_done
@@ -109,7 +115,7 @@ async def call(
     token: str | None = None,
     picture: bytes | None = None,
 ) -> Posted:
-    """Create or edit a message. Raises `Refused`."""
+    """Create or edit a message. Raises `DiscordRefused`."""
     headers = {"User-Agent": _USER_AGENT} | ({"Authorization": f"Bot {token}"} if token else {})
     body = {**message, "allowed_mentions": {"parse": []}}  # an edit does not inherit it
     sent: dict[str, Any] = {"json": body}
@@ -118,7 +124,7 @@ async def call(
     try:
         reply = await fetch(url, deadline=_DEADLINE, method=method, headers=headers, limit=MB, params=query, **sent)
     except FetchFailed as error:
-        raise Refused(Cause.NETWORK, maybe_done=error.maybe_received) from None
+        raise DiscordRefused(ApiError.NETWORK, maybe_done=error.maybe_received) from None
     return _understand(reply)
 
 
@@ -132,11 +138,13 @@ def _understand(reply: Reply) -> Posted:
         spent = to_number(headers.get("X-RateLimit-Remaining")) == 0
         return Posted(answer.id, _seconds(headers.get("X-RateLimit-Reset-After")) if spent else 0)
     if reply.status >= 500:
-        raise Refused(Cause.NETWORK, maybe_done=True)
-    cause = _BY_CODE.get(answer.code or 0) or _BY_STATUS.get(reply.status, Cause.BAD_ANSWER)
-    if cause in (Cause.FLOOD, Cause.OLD_MESSAGE_FLOOD):
-        raise Refused(cause, wait=_seconds(answer.retry_after) or _seconds(headers.get("Retry-After")) or _UNNAMED_WAIT)
-    raise Refused(cause, maybe_done=200 <= reply.status < 300)
+        raise DiscordRefused(ApiError.NETWORK, maybe_done=True)
+    cause = _BY_CODE.get(answer.code or 0) or _BY_STATUS.get(reply.status, ApiError.BAD_ANSWER)
+    if cause in (ApiError.FLOOD, ApiError.OLD_MESSAGE_FLOOD):
+        raise DiscordRefused(
+            cause, wait=_seconds(answer.retry_after) or _seconds(headers.get("Retry-After")) or _UNNAMED_WAIT
+        )
+    raise DiscordRefused(cause, maybe_done=200 <= reply.status < 300)
 
 
 def _seconds(value: object) -> float:

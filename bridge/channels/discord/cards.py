@@ -2,18 +2,98 @@
 
 import asyncio
 import contextlib
+import hashlib
 import logging
 import os
 
-from bridge.channels.discord.api import ADVICE, SILENT_FLAG, Cause, Hold, Posted, Refused, call
+import msgspec
+from msgspec.structs import replace
+
+from bridge.channels.discord.api import ADVICE, SILENT_FLAG, ApiError, DiscordRefused, Hold, Posted, call
 from bridge.channels.discord.card import card_embed
-from bridge.channels.discord.card_store import CARDS_FORMAT, Card, CardStore, digest
-from bridge.channels.discord.credentials import find_bot_token
-from bridge.channels.discord.settings import DiscordSettings
+from bridge.channels.discord.settings import DiscordSettings, find_bot_token
 from bridge.settings import Settings
-from exporter.base.clock import MINUTE, Clock
+from exporter.base.clock import DAY, HOUR, MINUTE, Clock
 from exporter.base.state_folder import StateFolder
-from exporter.model.status import Status
+from exporter.base.store import Format
+from exporter.model.status import Outcome, Status, Turn
+
+_SURELY_GONE_AFTER = 5.0
+_OUT_OF_SIGHT_AFTER = 15.0
+_GIVEN_UP_AFTER = 10 * MINUTE
+
+
+class TurnCard(msgspec.Struct):
+    turn: Turn
+    """As last seen, without the user's words."""
+    message_id: str | None = None
+    shown: str = ""
+    """The digest of the embed that Discord confirmed."""
+    asked: bool = False
+    """Discord was asked to create it, and may have done so without answering."""
+    replaced: bool = False
+    abandoned: bool = False
+    closed_at: float | None = None
+
+
+class StoredCards(msgspec.Struct):
+    watching_since: float | None = None
+    cards: dict[str, TurnCard] = {}
+    hold: Hold = Hold()
+
+
+CARDS_FORMAT = Format("discord-cards", 1, StoredCards)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:24]
+
+
+class CardStore:
+    def __init__(self, stored: StoredCards) -> None:
+        self._stored = stored
+        self._excerpts: dict[str, str | None] = {}
+        self._missing_since: dict[str, float] = {}
+
+    def see(self, status: Status | None, now: float) -> None:
+        cards = self._stored.cards
+        listed = self._listed(status) if status else {}
+        for key, turn in listed.items():
+            self._excerpts[key] = turn.excerpt
+            self._missing_since.pop(key, None)
+            # The time of the last progress is not shown, and would have the file rewritten for nothing.
+            kept = replace(turn, excerpt=None, progress_at=None)
+            card = cards.setdefault(key, TurnCard(kept))
+            card.turn, card.closed_at = kept, (card.closed_at or now) if turn.outcome else None
+        patience = _SURELY_GONE_AFTER if status and not status.problem else _GIVEN_UP_AFTER
+        for key in cards.keys() - listed.keys():
+            card = cards[key]
+            if card.closed_at is None:
+                if now - self._missing_since.setdefault(key, now) > patience:
+                    card.turn, card.closed_at = replace(card.turn, outcome=Outcome.LOST), now
+            elif now - card.closed_at > (DAY if card.message_id and not card.shown else HOUR):
+                del cards[key]
+                self._excerpts.pop(key, None)
+                self._missing_since.pop(key, None)
+
+    def turn(self, key: str) -> Turn:
+        return replace(self._stored.cards[key].turn, excerpt=self._excerpts.get(key))
+
+    def in_sight(self, key: str, now: float) -> bool:
+        return now - self._missing_since.get(key, now) < _OUT_OF_SIGHT_AFTER
+
+    def _listed(self, status: Status) -> dict[str, Turn]:
+        stored = self._stored
+        since = stored.watching_since = min(stored.watching_since or status.updated_at, status.updated_at)
+        listed = {}
+        for turn in (*status.turns, *status.ended):
+            key, thread = digest((turn.profile, turn.id)), turn.discord_thread_id or ""
+            # A turn that was over before cards were switched on gets none.
+            wanted = key in stored.cards or turn.ended_at is None or turn.ended_at >= since
+            if wanted and thread.isascii() and thread.isdigit():
+                listed[key] = turn
+        return listed
+
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +101,7 @@ _BETWEEN_CALLS = 1.5
 """A channel takes five calls in five seconds, and the agent may share the bot."""
 _THREADS_AT_ONCE = 5
 _LAST_EDITS_DEADLINE = 2.0
-_PASSING = (Cause.NETWORK, Cause.BAD_ANSWER)
+_PASSING = (ApiError.NETWORK, ApiError.BAD_ANSWER)
 
 
 def open_cards(settings: Settings, state: StateFolder, clock: Clock) -> "Cards | None":
@@ -42,7 +122,7 @@ class Cards:
         self._thread_free_at: dict[str | None, float] = {}
         self._sent_at: dict[str, float] = {}
         self._failures = 0
-        self._cause: Cause | None = None
+        self._cause: ApiError | None = None
 
     async def update(self, status: Status | None) -> None:
         """Never raises for a failure of Discord's, but may wait 15 s for it. `None`: the status cannot be read."""
@@ -69,7 +149,7 @@ class Cards:
     def _due(self, *, stopping: bool) -> list[tuple[str, dict[str, object]]]:
         """One card for each thread that may be called, those that waited longest first."""
         cards, now, tick = self._stored.value.cards, self._clock.now(), self._clock.monotonic()
-        if self._cause is Cause.BAD_TOKEN or self._stored.value.hold.holds(now):
+        if self._cause is ApiError.BAD_TOKEN or self._stored.value.hold.holds(now):
             return []
         self._thread_free_at = {thread: at for thread, at in self._thread_free_at.items() if at > tick}
         self._sent_at = {key: at for key, at in self._sent_at.items() if key in cards}
@@ -92,7 +172,7 @@ class Cards:
         card.shown = ""
         try:
             posted = await self._post(key, card, embed)
-        except Refused as refused:
+        except DiscordRefused as refused:
             wait = self._note(card, refused)
         else:
             card.message_id, wait = posted.message_id, posted.wait
@@ -101,7 +181,7 @@ class Cards:
         self._sent_at[key] = self._clock.monotonic()
         self._thread_free_at[card.turn.discord_thread_id] = self._sent_at[key] + max(wait, _BETWEEN_CALLS)
 
-    async def _post(self, key: str, card: Card, embed: dict[str, object]) -> Posted:
+    async def _post(self, key: str, card: TurnCard, embed: dict[str, object]) -> Posted:
         url = f"{self._settings.api_url.rstrip('/')}/channels/{card.turn.discord_thread_id}/messages"
         if card.message_id:
             return await call("PATCH", f"{url}/{card.message_id}", {"embeds": [embed]}, token=self._token)
@@ -110,10 +190,10 @@ class Cards:
         once = {"nonce": f"{key}{card.replaced:d}", "enforce_nonce": True}
         return await call("POST", url, {"embeds": [embed], "flags": SILENT_FLAG, **once}, token=self._token)
 
-    def _note(self, card: Card, refused: Refused) -> float:
+    def _note(self, card: TurnCard, refused: DiscordRefused) -> float:
         """How long to leave the thread alone."""
         cause = refused.cause
-        if cause is Cause.MESSAGE_GONE:  # whoever deletes it twice does not want it
+        if cause is ApiError.MESSAGE_GONE:  # whoever deletes it twice does not want it
             card.message_id, card.asked, card.abandoned, card.replaced = None, False, card.replaced, True
             return 0
         if cause is not self._cause:
@@ -124,11 +204,11 @@ class Cards:
         elif cause in _PASSING:
             self._failures += 1
             return min(2.0 ** min(self._failures, 6), MINUTE)
-        elif cause is not Cause.BAD_TOKEN:
+        elif cause is not ApiError.BAD_TOKEN:
             card.abandoned = True  # refusals count towards a ban of the whole address
         return 0
 
 
-def _final(card: Card) -> str:
+def _final(card: TurnCard) -> str:
     """An ended card is left alone whatever else changes, such as the excerpt that a restart forgets."""
     return f"ended {card.turn.outcome}"

@@ -4,9 +4,20 @@ from collections.abc import Mapping
 
 import msgspec
 
-from bridge.channels.discord.api import ADVICE, GREEN, GREY, RED, SILENT_FLAG, YELLOW, Cause, Hold, Refused, call
-from bridge.channels.discord.credentials import Webhook
+from bridge.channels.discord.api import (
+    ADVICE,
+    GREEN,
+    GREY,
+    RED,
+    SILENT_FLAG,
+    YELLOW,
+    ApiError,
+    DiscordRefused,
+    Hold,
+    call,
+)
 from bridge.channels.discord.markdown import as_markdown
+from bridge.channels.discord.settings import Webhook
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.screen.notes import Notes, replacement_banner, sent_anew
 from exporter.base.clock import Clock
@@ -17,7 +28,13 @@ from exporter.screen.document import Document
 
 _DESCRIPTION_LENGTH, _CONTENT_LENGTH = 4096, 2000
 _COLOURS = {Health.HEALTHY: GREEN, Health.WARNING: YELLOW, Health.CRITICAL: RED}
-_NEEDS_A_PERSON = (Cause.BAD_TOKEN, Cause.CHANNEL_GONE, Cause.SHUT_OUT, Cause.THREAD_CLOSED, Cause.NEEDS_THREAD)
+_NEEDS_A_PERSON = (
+    ApiError.BAD_TOKEN,
+    ApiError.CHANNEL_GONE,
+    ApiError.SHUT_OUT,
+    ApiError.THREAD_CLOSED,
+    ApiError.NEEDS_THREAD,
+)
 
 
 class DiscordRecord(msgspec.Struct):
@@ -60,9 +77,9 @@ class Discord:
         try:
             message_id = await self._edit(compose)
             if message_id is None and final:
-                return Failed(Cause.MESSAGE_GONE.value, ADVICE[Cause.MESSAGE_GONE])
+                return Failed(ApiError.MESSAGE_GONE.value, ADVICE[ApiError.MESSAGE_GONE])
             message_id = message_id or await self._send_screen(compose)
-        except Refused as refused:
+        except DiscordRefused as refused:
             record.failure = refused.cause.value
             return self._failed(refused, creating=record.message_id is None)
         else:
@@ -78,7 +95,7 @@ class Discord:
         body = {"content": as_markdown(message, _CONTENT_LENGTH), "flags": 0 if ring else SILENT_FLAG}
         try:
             message_id = await self._send_alert(body, message.picture)
-        except Refused as refused:
+        except DiscordRefused as refused:
             return self._failed(refused, creating=True)
         finally:
             self._stored.save()
@@ -90,8 +107,8 @@ class Discord:
     async def _send_alert(self, body: Mapping[str, object], picture: bytes | None) -> str:
         try:
             return await self._call(body, picture=picture)
-        except Refused as refused:
-            if not picture or refused.cause not in (Cause.REFUSED, Cause.SHUT_OUT):
+        except DiscordRefused as refused:
+            if not picture or refused.cause not in (ApiError.REFUSED, ApiError.SHUT_OUT):
                 raise
         return await self._call(body)  # a picture that is refused costs only the picture
 
@@ -101,11 +118,11 @@ class Discord:
         if record.message_id is None:
             return None
         if record.edit_hold.holds(self._clock.now()):
-            raise _Waiting(Cause.OLD_MESSAGE_FLOOD)
+            raise _Waiting(ApiError.OLD_MESSAGE_FLOOD)
         try:
             return await self._call(self._embed(compose), record.message_id)
-        except Refused as refused:
-            if refused.cause is not Cause.MESSAGE_GONE:
+        except DiscordRefused as refused:
+            if refused.cause is not ApiError.MESSAGE_GONE:
                 raise
         record.message_id, record.lost = None, True
         return None
@@ -119,9 +136,9 @@ class Discord:
     async def _call(self, body: Mapping[str, object], editing: str | None = None, picture: bytes | None = None) -> str:
         record, webhook = self._record, self._webhook
         if record.webhook_gone:
-            raise _Waiting(Cause.WEBHOOK_GONE)
+            raise _Waiting(ApiError.WEBHOOK_GONE)
         if record.hold.holds(self._clock.now()):
-            raise _Waiting(Cause.FLOOD)
+            raise _Waiting(ApiError.FLOOD)
         if editing:
             posted = await call("PATCH", f"{webhook.url}/messages/{editing}", body, query=webhook.query)
         else:  # without `wait` there is no id, and no word of a failure
@@ -137,21 +154,21 @@ class Discord:
         colour = _COLOURS.get(screen.health, GREY)
         return {"embeds": [{"description": as_markdown(screen, _DESCRIPTION_LENGTH), "color": colour}]}
 
-    def _failed(self, refused: Refused, *, creating: bool) -> Failed:
+    def _failed(self, refused: DiscordRefused, *, creating: bool) -> Failed:
         cause = refused.cause
         if not isinstance(refused, _Waiting):
             self._obey(refused)
         return Failed(cause.value, ADVICE[cause], refused.maybe_done and creating, cause in _NEEDS_A_PERSON)
 
-    def _obey(self, refused: Refused) -> None:
+    def _obey(self, refused: DiscordRefused) -> None:
         record = self._record
-        if refused.cause is Cause.WEBHOOK_GONE:
+        if refused.cause is ApiError.WEBHOOK_GONE:
             record.webhook_gone = True
-        elif refused.cause is Cause.FLOOD:
+        elif refused.cause is ApiError.FLOOD:
             record.hold = Hold(self._clock.now(), refused.wait)
-        elif refused.cause is Cause.OLD_MESSAGE_FLOOD:
+        elif refused.cause is ApiError.OLD_MESSAGE_FLOOD:
             record.edit_hold = Hold(self._clock.now(), refused.wait)
 
 
-class _Waiting(Refused):
+class _Waiting(DiscordRefused):
     """No call was made."""

@@ -2,8 +2,7 @@ import os
 
 import click
 
-from bridge.channels.discord.credentials import find_bot_token
-from bridge.channels.discord.settings import DiscordSettings
+from bridge.channels.discord.settings import DiscordSettings, find_bot_token
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.registry import HOW_TO_ADD_ONE, open_channels, secret_variables
 from bridge.cli.flags import bridge_flags, duration_of

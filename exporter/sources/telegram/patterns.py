@@ -6,7 +6,7 @@ from enum import StrEnum
 from exporter.hermes.logpattern import Pattern
 
 
-class Trouble(StrEnum):
+class ErrorType(StrEnum):
     SEND = "send"
     CONFLICT = "conflict"
     NETWORK = "network"
@@ -16,13 +16,13 @@ class Trouble(StrEnum):
 
 
 TROUBLES = {
-    Pattern("[{:Telegram}] Failed to send Telegram message"): Trouble.SEND,
-    Pattern("[{:Telegram}] Telegram polling conflict ("): Trouble.CONFLICT,
-    Pattern("[{:Telegram}] Telegram network error (attempt"): Trouble.NETWORK,
-    Pattern("[{:Telegram}] Failed to connect to Telegram"): Trouble.CONNECT,
-    Pattern("[{:Telegram}] Send failed (attempt"): Trouble.RETRY,
-    Pattern("[{:Telegram}] Send failed: "): Trouble.RETRY,
-    Pattern("[{:Telegram}] Failed to deliver response after"): Trouble.RETRY,
+    Pattern("[{:Telegram}] Failed to send Telegram message"): ErrorType.SEND,
+    Pattern("[{:Telegram}] Telegram polling conflict ("): ErrorType.CONFLICT,
+    Pattern("[{:Telegram}] Telegram network error (attempt"): ErrorType.NETWORK,
+    Pattern("[{:Telegram}] Failed to connect to Telegram"): ErrorType.CONNECT,
+    Pattern("[{:Telegram}] Send failed (attempt"): ErrorType.RETRY,
+    Pattern("[{:Telegram}] Send failed: "): ErrorType.RETRY,
+    Pattern("[{:Telegram}] Failed to deliver response after"): ErrorType.RETRY,
 }
 DELAY = re.compile(r"retrying in (\d{1,6})", re.ASCII)
 SEND_CAUSES = {

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from bridge.channels.apprise import ChannelSettings
-from bridge.channels.apprise.checks import check_channel
+from bridge.channels.apprise.receiver import check_channel
 from bridge.channels.ntfy import parse_topic
 from bridge.daemon.dead_man import DeadMan
 from bridge.doctor import check_heartbeat

@@ -5,8 +5,7 @@ from msgspec.structs import replace
 
 from bridge.channels.discord.api import BLUE, GREEN, GREY, RED, YELLOW
 from bridge.channels.discord.cards import Cards, open_cards
-from bridge.channels.discord.credentials import find_bot_token
-from bridge.channels.discord.settings import DiscordSettings
+from bridge.channels.discord.settings import DiscordSettings, find_bot_token
 from bridge.settings import settings_from
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
