@@ -19,7 +19,13 @@ from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
 from exporter.settings.schema import CommonSettings
 
 
-@click.group(cls=LazyGroup, package="exporter.commands", invoke_without_command=True, context_settings=HELP_FLAGS)
+@click.group(
+    cls=LazyGroup,
+    package="exporter.commands",
+    of_sources="command",
+    invoke_without_command=True,
+    context_settings=HELP_FLAGS,
+)
 @common_flags
 @setting_flag("--listen", "exporter.listen", metavar="HOST:PORT", help="Where to serve [default: 127.0.0.1:19119].")
 @click.option("--once", is_flag=True, help="Print one scrape and exit.")

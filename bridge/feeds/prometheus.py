@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from bridge.feeds.assemble import RawSample, assemble, snapshot_of
 from bridge.feeds.prometheus_api import NoAnswer, PrometheusApi, Series, matcher
+from bridge.model.measures import all_measures
 from bridge.settings import PrometheusSettings
 from exporter.base.clock import Clock
 from exporter.hermes.fields import to_number
 from exporter.model import verdicts
 from exporter.model.verdicts import SCRAPE_TIME
 from exporter.screen.snapshot import PROMETHEUS, Installation, Snapshot
-from exporter.sources import gateway
 
 _FLEET_METRICS = (
     *(verdicts.ISSUE, verdicts.ISSUE_INFO, verdicts.ISSUE_CAUSE, verdicts.ISSUE_START, verdicts.ISSUE_LAST_SEEN),
@@ -65,7 +65,7 @@ def fleet_query(job: str) -> str:
         f"{select(verdicts.PROFILE_READABLE.name)} == 0",
         *(select(metric.name) for metric in _FLEET_METRICS),
         # A profile with a gateway of its own does not fall with the root's.
-        select(gateway.INFO.name, ',profile!="default"'),
+        select(all_measures()["gateway_evidence"].metric.name, ',profile!="default"'),
     )
     # A bare `or` ignores the name, and would drop a series whose other labels it has seen.
     return " or on(__name__) ".join(f"({part})" for part in parts)

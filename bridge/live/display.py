@@ -11,6 +11,7 @@ import click
 
 from bridge.feeds.feed import open_feed
 from bridge.live.formats import as_data, as_line
+from bridge.model.measures import all_measures
 from bridge.reports.status import status_report, status_screen
 from bridge.settings import Settings
 from exporter.base.clock import Clock
@@ -18,7 +19,6 @@ from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role
 from exporter.model.status import Status
 from exporter.screen.snapshot import LOCAL, Facts, Installation, Snapshot
-from exporter.sources.agent import STATE
 
 _SHORTEST_PAUSE = 5.0
 
@@ -102,7 +102,8 @@ def _without_state(snapshot: Snapshot) -> Snapshot:
     if snapshot.is_fleet:
         return snapshot
     (installation,) = snapshot.installations
+    hidden = {state.metric.name: ()} if (state := all_measures().get("agent_state")) else {}
     profiles = tuple(
-        replace(profile, facts=Facts({**profile.facts.by_name, STATE.name: ()})) for profile in installation.profiles
+        replace(profile, facts=Facts({**profile.facts.by_name, **hidden})) for profile in installation.profiles
     )
     return replace(snapshot, installations=(replace(installation, profiles=profiles),))

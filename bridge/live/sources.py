@@ -9,6 +9,8 @@ import msgspec
 
 from bridge.feeds.exporters import Target, resolve
 from bridge.feeds.feed import Feed
+from bridge.model.measures import by_label
+from bridge.screen.topics import agent_state
 from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.files import MAX_TEXT_BYTES
@@ -18,8 +20,6 @@ from exporter.collect.live_status import StatusReader
 from exporter.collect.local import system_runner, watched_home
 from exporter.model.status import AgentState, Platform, Status, merged, unknown
 from exporter.sdk.source import Context
-from exporter.sources.agent.screen import overall_state
-from exporter.sources.gateway.platforms import PLATFORM_UP
 
 _NOT_FOR_A_FLEET = "a fleet through Prometheus has no live state; use --exporter"
 _DEADLINE = 3.0
@@ -133,9 +133,9 @@ class FromScrapes:
             platforms = tuple(
                 Platform(instance=installation.name, profile=profile.name, name=name, up=bool(up))
                 for profile in installation.profiles
-                for name, up in profile.facts.by(PLATFORM_UP, "platform").items()
+                for name, up in by_label("platform_up", profile.facts, "platform").items()
             )
-            state = AgentState(overall_state(installation.profiles) or AgentState.UNKNOWN)
+            state = AgentState(agent_state(installation.profiles))
             now = snapshot.taken_at
             problem = installation.failure or (_NOT_FOR_A_FLEET if snapshot.is_fleet else None)
             parts.append(Status(state=state, updated_at=now, problem=problem, platforms=platforms))

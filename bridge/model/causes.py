@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bridge.model.measures import shares_gateway
 from exporter.base.clock import MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import KINDS, Severity
 from exporter.screen.snapshot import Installation, OpenIssue
 from exporter.sources import all_sources
-from exporter.sources.gateway import INFO
 
 _AT_ONCE = 2 * MINUTE
 """A cause can show this much later than what it causes."""
@@ -34,7 +34,7 @@ def events_of(installation: Installation) -> list[Event]:
     independent = {
         profile.name
         for profile in installation.profiles
-        if profile.facts.word(INFO, "evidence") not in (None, "root") and profile.name != DEFAULT_PROFILE
+        if shares_gateway(profile.facts) is False and profile.name != DEFAULT_PROFILE
     }
     return fold(issues, independent)
 

@@ -9,6 +9,7 @@ from bridge.screen.compose import compose, views_of
 from bridge.screen.describe import describe
 from bridge.screen.gaps import not_checked
 from bridge.screen.notes import Notes
+from bridge.screen.topics import agent_state
 from bridge.settings import Settings
 from bridge.text.render import as_text
 from exporter.base.errors import SetupError
@@ -16,7 +17,6 @@ from exporter.model.issues import Severity
 from exporter.screen.document import text_of
 from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.screen.topic import View
-from exporter.sources.agent.screen import overall_state
 
 
 def status_screen(snapshot: Snapshot, settings: Settings) -> str:
@@ -31,7 +31,7 @@ def status_report(snapshot: Snapshot, settings: Settings) -> dict[str, object]:
     return {
         "status": snapshot.health,
         "updated_at": iso_time(snapshot.updated_at),
-        "agent": {"state": overall_state(profiles) or "unknown"},
+        "agent": {"state": agent_state(profiles)},
         "not_checked": [
             {"instance": installation.name, "profile": gap.profile, "source": gap.source, "reason": gap.reason}
             for installation in snapshot.installations

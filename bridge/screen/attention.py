@@ -1,6 +1,5 @@
 """The "Needs attention" block: the five events that matter most."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,9 +13,6 @@ from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import View, guarded
 
 _SHOWN = 5
-_GROUPS = {"cron": "cron", "cron_history": "cron", "kanban": "kanban"}
-_SHOWN_OF_A_GROUP = 3
-_RESERVED = ("rules", "memory", "disk")
 MUTED = " 🔕"
 
 
@@ -57,23 +53,9 @@ def _entries(view: View, events: Sequence[Event], notes: Notes) -> Iterator[_Ent
 
 
 def _choose(entries: Sequence[_Entry]) -> list[_Entry]:
-    critical = [entry for entry in entries if entry.critical]
-    warnings = [entry for entry in entries if not entry.critical]
-    reserved = (next((entry for entry in warnings if entry.source == source), None) for source in _RESERVED)
-    capped = list(_capped(entries))
-    first_of_each = {entry.source: entry for entry in reversed(capped)}
-    firsts = (entry for entry in capped if first_of_each[entry.source] is entry)
-    by_priority = (*_capped(critical), *critical, *filter(None, reserved), *firsts, *capped, *warnings)
-    return list(dict.fromkeys(by_priority))[:_SHOWN]
-
-
-def _capped(entries: Sequence[_Entry]) -> Iterator[_Entry]:
-    taken: Counter[str | None] = Counter()
-    for entry in entries:
-        group = _GROUPS.get(entry.source)
-        taken[group] += 1
-        if group is None or taken[group] <= _SHOWN_OF_A_GROUP:
-            yield entry
+    """The critical ones first. One source's crowd leaves room for the first of each other source."""
+    first_of_each = {entry.source: entry for entry in reversed(entries)}
+    return sorted(entries, key=lambda entry: (not entry.critical, first_of_each[entry.source] is not entry))[:_SHOWN]
 
 
 def _unlisted(views: Sequence[View], events: Sequence[Event]) -> int:

@@ -10,7 +10,6 @@ from bridge.screen.details import MUTES_SHOWN, details, monitor_group
 from bridge.screen.fleet import fleet_screen
 from bridge.screen.gaps import gaps_line
 from bridge.screen.headline import headline
-from bridge.screen.jobs import jobs_fold
 from bridge.screen.notes import Notes
 from bridge.screen.topics import all_topics, title_of
 from bridge.settings import Settings
@@ -64,8 +63,8 @@ def _screen(snapshot: Snapshot, settings: Settings, notes: Notes) -> Document:
         folds = [(monitor_group(notes, settings.bridge, snapshot.taken_at),)]
     else:
         views = views_of(installation, settings)
-        blocks, jobs = _agent_blocks(views, notes), settings.bridge.screen.jobs
-        folds = [details(views, notes, settings.bridge), guarded(jobs_fold, views) if jobs else ()]
+        blocks, topics = _agent_blocks(views, notes), all_topics().values() if settings.bridge.screen.jobs else ()
+        folds = [details(views, notes, settings.bridge), *(guarded(each.fold, views) for each in topics)]
     top = headline(snapshot.health, snapshot.updated_at, settings.timezone, demo=snapshot.demo)
     heading = [top, *_stale_banner(snapshot.taken_at, settings, notes), *notes.banner]
     heading += (*_settings_banner(snapshot), *_muted(notes))

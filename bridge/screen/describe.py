@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from bridge.model.measures import shares_gateway
 from bridge.screen.diagnosis import EXPLANATIONS, cause_sentence
 from bridge.screen.topics import all_topics
 from exporter.hermes.home import DEFAULT_PROFILE
@@ -10,7 +11,7 @@ from exporter.model.issues import KINDS, NOT_CHECKED, Case, Kind
 from exporter.screen.document import Line, Span, Style, bracketed, joined, line, name, text_of
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View, guarded
-from exporter.sources import all_sources, gateway
+from exporter.sources import all_sources
 
 
 def _if_gone(_: View, issue: OpenIssue) -> str | None:
@@ -80,10 +81,10 @@ def advice(issue: OpenIssue, view: View | None = None) -> Line:
     board, _, task = issue.subject.partition("/")
     values = {"id": issue.subject, "name": issue.name or issue.subject, "board": board, "task": task}
     values["profile"] = issue.profile
-    shares_gateway = view is not None and view.facts.word(gateway.INFO, "evidence") == "root"
+    is_guest = view is not None and shares_gateway(view.facts)
 
     def for_profile(command: re.Match[str]) -> str:
-        is_the_roots = issue.profile in ("", DEFAULT_PROFILE) or (shares_gateway and command[1] == "gateway")
+        is_the_roots = issue.profile in ("", DEFAULT_PROFILE) or (is_guest and command[1] == "gateway")
         return command[0] if is_the_roots else f"hermes -p {shlex.quote(name(issue.profile).text)} "
 
     def filled(span: Span) -> Line:

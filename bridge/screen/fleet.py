@@ -60,7 +60,7 @@ def _member(installation: Installation, notes: Notes) -> Line:
     if not events:
         gap = next(not_checked(installation), None)
         what = gap and line(": ", name(gap.source.replace("_", " ") or gap.profile), bracketed(name(gap.reason)))
-        return line(where, "Not checked", what)
+        return line(where, "Not checked" if gap else "Starting or reconnecting", what)
     first = min(events, key=lambda event: (event.severity is not Severity.CRITICAL, rank(event.issue.source))).issue
     profile = tagged(name(first.profile)) if first.profile != DEFAULT_PROFILE else None
     more = f" +{len(events) - 1} more" if len(events) > 1 else None

@@ -1,7 +1,10 @@
 """What the sources bring to the screen."""
 
+from collections.abc import Sequence
 from functools import cache
 
+from exporter.model.status import AgentState
+from exporter.screen.snapshot import Profile
 from exporter.screen.topic import Topic
 from exporter.sdk.source import Source
 from exporter.sources import all_sources, declared
@@ -25,3 +28,9 @@ def rank(source: str) -> int:
 
 def title_of(source: str) -> str:
     return source_named(source).title or source.replace("_", " ").capitalize()
+
+
+def agent_state(profiles: Sequence[Profile]) -> str:
+    return next(
+        filter(None, (topic.agent_state(profiles) for topic in all_topics().values())), AgentState.UNKNOWN.value
+    )

@@ -9,7 +9,7 @@ from exporter.base.errors import Unknown, Unsupported
 from exporter.base.workers import Workers
 from exporter.model.status import Status, merged, unknown
 from exporter.sdk.source import Context
-from exporter.sources.agent.present import profile_status
+from exporter.sources import declared
 
 log = logging.getLogger(__name__)
 
@@ -40,15 +40,17 @@ class StatusReader:
 
 
 def live_status(contexts: Sequence[Context]) -> Status:
+    """A source tells it by `profile_status` in its module `present`."""
     first = contexts[0]
-    if "agent" in first.settings.disabled:
-        return unknown("switched off", first.now)
-    return merged(map(_of_profile, contexts), first.now)
+    for source, read in declared("present", "profile_status").items():
+        if source not in first.settings.disabled:
+            return merged((_of_profile(read, context) for context in contexts), first.now)
+    return unknown("switched off", first.now)
 
 
-def _of_profile(context: Context) -> Status:
+def _of_profile(read: Callable[[Context], Status], context: Context) -> Status:
     try:
         problem = context.profile.problem()
-        return unknown(problem, context.now) if problem else profile_status(context)
+        return unknown(problem, context.now) if problem else read(context)
     except (Unknown, Unsupported) as error:
         return unknown(str(error), context.now)

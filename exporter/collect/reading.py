@@ -9,7 +9,7 @@ from exporter.base.files import stat_file
 from exporter.model.issues import SOURCE_CRASHED, Issue
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import SourceState
-from exporter.sdk.source import Context, KeepFiring, PartlyRead, Source, Store, Unchecked
+from exporter.sdk.source import Context, KeepFiring, PartlyRead, Pending, Source, Store, Unchecked
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +24,7 @@ class Reading:
     unchecked: list[Unchecked] = field(default_factory=list)
     stores: list[Store] | None = None
     """`None` if the source did not get through, so that one which is not listed may still be there."""
+    is_pending: bool = False
     schema_missing: bool = False
     crash: Issue | None = None
     seconds: float | None = None
@@ -66,6 +67,8 @@ def _gather(source: Source, context: Context, stores: list[Store]) -> Reading:
             reading.keep_firing.append(finding.issue)
         elif isinstance(finding, Unchecked):
             reading.unchecked.append(finding)
+        elif isinstance(finding, Pending):
+            reading.is_pending = True
         elif isinstance(finding, Store):
             stores.append(finding)
         elif isinstance(finding, PartlyRead) and reading.state is not SourceState.UNKNOWN:

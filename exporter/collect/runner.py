@@ -27,7 +27,6 @@ from exporter.sdk.context import Context, DiskUsage, Surroundings
 from exporter.sdk.source import Source
 from exporter.settings.schema import CommonSettings
 from exporter.sources import all_sources
-from exporter.sources.limits.settings import LimitsSettings
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
@@ -100,7 +99,7 @@ class Runner:
 
         def loop() -> None:
             seen = self._collections
-            while not self._closed.wait(self._settings.of(LimitsSettings).every / 2):
+            while not self._closed.wait(self._surroundings.background.shortest_period / 2):
                 if self._collections == seen:
                     self.collect()
                 seen = self._collections

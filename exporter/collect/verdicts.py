@@ -56,7 +56,7 @@ def judge(
         for issue in _listed(ignored) if ignored else ():
             yield ISSUE_IGNORED(1, source=source.name, kind=issue.kind, subject=issue.subject, name=issue.name)
         advisory = source.advisory and source.name not in settings.required
-        blind |= source.name in missing or (reading.state.is_unread and not advisory)
+        blind |= source.name in missing or reading.is_pending or (reading.state.is_unread and not advisory)
         yield SOURCE_ADVISORY(advisory or None, source=source.name)
         if issues:
             severities.update(issue.severity for issue in issues)

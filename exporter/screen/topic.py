@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from exporter.model.issues import Kind
 from exporter.screen import humanize
-from exporter.screen.document import BLANK, Line, Part, name, tagged
+from exporter.screen.document import BLANK, Fold, Line, Part, name, tagged
 from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile
 
 T = TypeVar("T")
@@ -76,6 +76,10 @@ class Topic:
     """Its part of the screen's last line."""
     listing: Callable[[Sequence[View]], Iterable[Line]] | None = None
     """The answer to its command, such as `/jobs`; by default its summary and details."""
+    fold: Callable[[Sequence[View]], Fold] = _nothing
+    """A quoted block of its own, which `bridge.screen.jobs` adds."""
+    agent_state: Callable[[Sequence[Profile]], str | None] = lambda _: None
+    """What the agent is doing, in a word, for the source that can tell."""
     under_way: Callable[[View], Iterable[tuple[str, float]]] = _nothing
     """What a restart would cut short, as a noun and a count. Of two counts of one noun, the larger holds."""
     merge: Callable[[Sequence[OpenIssue]], Iterable[tuple[Line, Sequence[OpenIssue]]]] = _nothing

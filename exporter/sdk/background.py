@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from exporter.base.clean import clean
-from exporter.base.clock import Clock
+from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import Unknown
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format, Stored
@@ -72,10 +72,11 @@ class Background:
         self._clock = clock
         self._attempts: dict[tuple[str, str], _Attempt] = {}
         self._started = False
+        self.shortest_period = 5 * MINUTE
         self._lock = threading.Lock()
 
     def answer(self, task: Slow[T], key: str, fetch: Callable[[], T], every: float) -> Answer[T]:
-        stored = self._state.stored(task.format, key)
+        stored, self.shortest_period = self._state.stored(task.format, key), min(self.shortest_period, max(every, 1))
         with self._lock:
             attempt = self._attempts.get((task.name, key))
             if attempt and attempt.thread.is_alive():

@@ -18,6 +18,7 @@ __all__ = [
     "Finding",
     "KeepFiring",
     "PartlyRead",
+    "Pending",
     "Section",
     "Source",
     "Store",
@@ -53,6 +54,10 @@ class KeepFiring:
     issue: Issue
 
 
+class Pending:
+    """Something is not well yet, and it is too early for an issue. The status is unknown, and nothing rings."""
+
+
 @dataclass(frozen=True)
 class Store:
     """Something that was read. Once a reading lacks it, the source is unknown and the issues of `subject` stand."""
@@ -63,7 +68,7 @@ class Store:
     """It was put away on purpose, so it is missed no longer."""
 
 
-Finding = Sample | Issue | PartlyRead | Unchecked | KeepFiring | Store
+Finding = Sample | Issue | PartlyRead | Unchecked | KeepFiring | Pending | Store
 
 
 def unknown_part(reason: str, subject: str = "") -> tuple[PartlyRead, Unchecked]:

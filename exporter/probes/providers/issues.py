@@ -29,7 +29,7 @@ PROVIDER_FAILING = warning(
     hint="Send `/model` to choose another model.",
     recovery="No more failed model calls",
     subject="provider",
-    under=("file_unreadable", "config_invalid", "login_dead", "gemini_daily_limit"),
+    under=("file_unreadable", "config_invalid", "login_dead", "quota_exhausted", "gemini_daily_limit"),
     explains=lambda cause, issue: (
         (issue.cause in ("", Cause.OTHER) and not issue.subject) or is_about_the_same(cause, issue)
     ),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
-from exporter.model.metrics import gauge
+from exporter.model.metrics import Measure, gauge
 from exporter.model.status import KNOWN_STATES, AgentState, Turn
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.liveness import known_gateway
@@ -75,4 +75,11 @@ def _judge(context: Context, turn: Turn) -> Iterator[Finding]:
         )
 
 
-SOURCE = Source("agent", read, title="Agent", rank=240, section=Section.CHAT)
+SOURCE = Source(
+    "agent",
+    read,
+    title="Agent",
+    rank=240,
+    section=Section.CHAT,
+    measures=(Measure("agent_state", STATE, is_kept=False),),
+)

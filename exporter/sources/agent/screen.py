@@ -45,4 +45,4 @@ def _under_way(view: View) -> Iterator[tuple[str, float]]:
         yield "turn", sum(row.value for row in view.facts.rows(agent.RUNNING_TURNS))
 
 
-TOPIC = Topic(details=_details, footer=_footer, under_way=_under_way)
+TOPIC = Topic(details=_details, agent_state=overall_state, footer=_footer, under_way=_under_way)

@@ -1,6 +1,7 @@
 """Cron jobs and their ticker."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from exporter.base.clock import DAY, MINUTE
@@ -8,7 +9,7 @@ from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.metrics import Metric
 from exporter.probes.cron.jobs import JobState
 from exporter.screen import humanize
-from exporter.screen.document import Line, Span, bold, bracketed, joined, line, name
+from exporter.screen.document import Fold, Line, Span, bold, bracketed, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import cron, gateway
@@ -25,6 +26,7 @@ from exporter.sources.cron.issues import (
 from exporter.sources.cron_history import RECOVERED
 from exporter.sources.gateway.issues import DISPATCH_HALTED, GATEWAY_FROZEN
 
+_RESTING = {"paused": (1, "Paused"), "completed": (2, "Done")}
 _RECOVERY_SHOWN_FOR = 15 * MINUTE
 
 
@@ -101,9 +103,6 @@ def _last_good_run(view: View, issue: OpenIssue) -> str | None:
     return f"last good run {view.ago(time)}" if time else None
 
 
-# `/cron` works only in Hermes' terminal, but in a chat the agent has a tool for its jobs.
-
-
 def _listing(views: Sequence[View]) -> Iterator[Line]:
     jobs = sorted((job for view in views for job in _jobs(view)), key=lambda job: job[0])
     yield from (line("⏰ ", bold("Cron jobs")), *(text for _, text in jobs)) if jobs else ()
@@ -127,7 +126,37 @@ def _jobs(view: View) -> Iterator[tuple[tuple[bool, float], Line]]:
         yield (job_id not in troubled, next_run or math.inf), text
 
 
+def _fold(views: Sequence[View]) -> Fold:
+    """Every job, by how often it runs."""
+    groups: defaultdict[tuple[int, float, str], list[tuple[float, Line]]] = defaultdict(list)
+    for view in views:
+        intervals, next_runs = view.facts.by(cron.INTERVAL, "job_id"), view.facts.by(cron.NEXT_RUN, "job_id")
+        troubled = troubled_jobs(view)
+        for job in view.facts.rows(cron.JOB_INFO):
+            job_id = job.label("job_id")
+            place, heading = _RESTING.get(job.label("state"), (0, job.label("frequency")))
+            interval = math.inf if place else intervals.get(job_id, math.inf)
+            next_run = next_runs.get(job_id)
+            called = name(job.label("name") or job_id)
+            text = line("⚠️ " if job_id in troubled else "- ", view.tag, called, _due(view, next_run))
+            groups[place, interval, heading].append((next_run or math.inf, text))
+    return tuple(
+        (line(bold(heading)), *(text for _, text in sorted(jobs, key=lambda job: job[0])))
+        for (_, _, heading), jobs in sorted(groups.items())
+    )
+
+
+def _due(view: View, next_run: float | None) -> str:
+    if next_run is None:
+        return ""
+    wait = next_run - view.now
+    return (
+        f" · in {humanize.countdown(wait)}" if wait > 0 else " · due" if wait > -60 else f" · due {view.ago(next_run)}"
+    )
+
+
 TOPIC = Topic(
+    fold=_fold,
     details=_details,
     checks=_checks,
     recovery=_if_gone,

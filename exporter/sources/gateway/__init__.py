@@ -12,7 +12,7 @@ from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
 from exporter.probes.gateway.platforms import LEFT_OUT
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Section, Source, Store, unknown_part
+from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Pending, Section, Source, Store, unknown_part
 from exporter.sources.gateway.exits import planned_exits
 from exporter.sources.gateway.issues import (
     DISPATCH_HALTED,
@@ -21,7 +21,7 @@ from exporter.sources.gateway.issues import (
     GATEWAY_FROZEN,
     GATEWAY_RESTART_LOOP,
 )
-from exporter.sources.gateway.platforms import read_platforms
+from exporter.sources.gateway.platforms import PLATFORM_UP, read_platforms
 
 _LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE
 _RESTART_TAKES = 90.0
@@ -98,6 +98,8 @@ def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
     state = gateway.own_state
     phase = state.phase if state else "starting"
     yield INFO(1, phase=phase, evidence="process" if gateway.process else "heartbeat")
+    if phase != "running":
+        yield Pending()
     if state and phase != "starting" and not state.saves_sessions:
         yield PartlyRead(SourceState.UNKNOWN, "it cannot open state.db")
     yield START_TIME(gateway.started_at)
@@ -131,6 +133,8 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
 
 _MEASURES = (
     Measure("gateway_up", UP, is_kept=False),
+    Measure("gateway_evidence", INFO, is_kept=False),
+    Measure("platform_up", PLATFORM_UP, is_kept=False),
     Measure("gateway_start", START_TIME, is_kept=False),
     Measure("gateway_memory", MEMORY),
 )

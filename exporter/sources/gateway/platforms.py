@@ -9,7 +9,7 @@ from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import Gateway
 from exporter.probes.gateway.platforms import absent_platforms
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, KeepFiring, Unchecked
+from exporter.sdk.source import Context, Finding, KeepFiring, Pending, Unchecked
 from exporter.sources.gateway.issues import PLATFORM_DOWN, PLATFORM_MISSING
 
 PLATFORM_UP = gauge("platform_up", "1 while the platform is connected and its gateway is up.", "platform")
@@ -40,11 +40,12 @@ def read_platforms(context: Context, gateway: Gateway) -> Iterator[Finding]:
     young = context.now - (gateway.started_at or context.now) < grace
     if not gateway.up or (young and (gateway.own_state is None or gateway.own_state.phase == "starting")):
         yield from map(Unchecked, {*earlier, *states})
+        yield from [Pending()] if gateway.up else ()
         return
     none_left = "connected" not in states.values()
     for name in absent:
         missing = PLATFORM_MISSING(name, name=name, critical=none_left)
-        yield KeepFiring(missing) if young else missing
+        yield from (KeepFiring(missing), Pending()) if young else (missing,)
         yield KeepFiring(PLATFORM_DOWN(name, name=name, reason="missing", critical=none_left))
     down = [platform for platform in platforms if platform.state != "connected"]
     since = {name: time for name, time in earlier.items() if name in absent}
@@ -55,6 +56,7 @@ def read_platforms(context: Context, gateway: Gateway) -> Iterator[Finding]:
             reason = (platform.error_code or platform.state).removeprefix(f"{name}_").replace("_", " ")
             yield PLATFORM_DOWN(name, name=name, reason=reason, since=since[name], critical=fatal or none_left)
         else:
+            yield Pending()
             yield KeepFiring(PLATFORM_MISSING(name, name=name, critical=none_left))  # it is back once it has connected
     if since != earlier:
         stored.value = _Outages(since)

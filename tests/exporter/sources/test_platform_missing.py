@@ -144,3 +144,21 @@ def test_a_state_file_that_is_moved_away_brings_no_platform_back(stage, is_hidde
         (stage.home / "gateway_state.json").unlink()
         seen = watch.scrape()
     assert (seen.issues("gateway"), seen.source("gateway").state) == ({MISSING}, "unknown")
+
+
+def _starting(stage):
+    with stage.edit("gateway_state.json") as file:
+        file["gateway_state"] = "starting"
+
+
+def _left_out(stage):
+    stage.config["platforms"] = {"slack": {"enabled": True}}
+
+
+@pytest.mark.parametrize("change", [_starting, _left_out, lambda stage: set_platform(stage, "telegram", "retrying")])
+def test_the_status_is_not_green_while_it_is_too_early_for_an_issue(stage, change):
+    restart(stage, 10)
+    assert scrape_stage(stage).health == "healthy"
+    change(stage)
+    seen = scrape_stage(stage)
+    assert (seen.issues(), seen.screen[0]) == (set(), "⚪") and "⏳" in seen.screen, seen.screen
