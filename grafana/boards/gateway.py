@@ -2,7 +2,7 @@ from exporter.sources import checks, database, disk, errors, gateway, host, memo
 from exporter.sources.config import access, validity
 from exporter.sources.gateway import platforms
 from exporter.sources.telegram import log, quiet
-from exporter.sources.tools import mcp
+from exporter.sources.tools import calls, delegations, mcp
 from grafana import looks
 from grafana.board import Board
 from grafana.panels import bars, figure, graph, timeline, words
@@ -73,6 +73,21 @@ _CONFIG = [
         "Of your own checks, at their last run.",
         {"slowest": f"max({of_root(checks.DURATION)})"},
         looks.SECONDS,
+    ),
+]
+_TOOL_CALLS = [
+    graph(
+        "Failed tool calls per hour",
+        "Those that are the tool's own fault, not a command's or a page's.",
+        {"{{tool}}": per_hour(of(calls.RESULTS, outcome="failed"), "tool")},
+        stacked=True,
+    ),
+    graph("Time in tools per hour", "From the log.", {"{{tool}}": per_hour(of(calls.SECONDS), "tool")}, looks.SECONDS),
+    graph(
+        "Delegated tasks",
+        "Stuck is half an hour with no sign of work.",
+        {"running": total(of(delegations.RUNNING)), "stuck": total(of(delegations.STUCK))},
+        looks.COUNT,
     ),
 ]
 _CAPABILITIES = [
@@ -159,7 +174,7 @@ BOARD = Board(
         "Process": [_NOW, _PROCESS, _LIFE],
         "Machine and config": [_MACHINE, _CONFIG],
         "Platforms": [[_CONNECTIONS], _TRAFFIC],
-        "Tools and errors": [_CAPABILITIES],
+        "Tools and errors": [_TOOL_CALLS, _CAPABILITIES],
         "Database and disk": [_STORAGE],
         "Memory and rules": [_NOTEBOOKS, [_RULES]],
     },

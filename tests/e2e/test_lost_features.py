@@ -149,10 +149,10 @@ def test_pictures_that_cannot_be_had_and_empty_calls_raise_nothing(gateway, owne
     owner.is_left_alone()
 
 
-def test_a_service_that_refuses_to_hear_speak_and_see(gateway, owner, service):
+def test_a_service_that_refuses_to_hear_and_see(gateway, owner, service):
     def use():
         owner.let_pass(2 * MINUTE)
-        gateway.ask(f'RUN @text_to_speech {{"text": "{CANARY}"}} {look_at(_PICTURE)}')
+        gateway.ask(look_at(_PICTURE))
         send(gateway, voice={"file_id": "a.ogg", "file_unique_id": "a", "duration": 1, "file_size": 9})
 
     gateway.running or gateway.start()
@@ -161,7 +161,7 @@ def test_a_service_that_refuses_to_hear_speak_and_see(gateway, owner, service):
     owner.is_left_alone()
     use()
     service.refuses = False
-    assert "Feature is not working" in owner.is_alerted(*failing("spoken replies", "seeing images", "voice messages"))
+    assert "Feature is not working" in owner.is_alerted(*failing("seeing images", "voice messages"))
     use()
     owner.is_relieved()
 

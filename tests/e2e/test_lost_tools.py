@@ -1,12 +1,14 @@
 """A real gateway loses a plugin, a server, a feature or its memory: one alert, and one recovery."""
 
 import contextlib
+import json
 import os
 import shutil
 import signal
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from exporter.base.clock import MINUTE
@@ -101,7 +103,7 @@ def gateway(make_gateway, service, remote):
     config = {
         "plugins": {"enabled": ["helper", "later"]},
         "approvals": {"mcp_reload_confirm": False, "destructive_slash_confirm": False},
-        "platform_toolsets": {"telegram": ["terminal", "memory", "web", "helper"]},
+        "platform_toolsets": {"telegram": ["terminal", "memory", "web", "helper", "file", "delegation"]},
         "tools": {"tool_search": {"enabled": False}},
         "web": {"backend": "searxng"},
     }
@@ -219,17 +221,51 @@ def test_a_memory_provider_that_cannot_be_used(gateway, owner):
     owner.is_relieved()
 
 
-def test_a_search_service_that_fails(gateway, owner, service):
-    search = f'RUN @web_search {{"query": "{CANARY}"}}'
+def calls(tool, *arguments):
+    return " ".join(f"RUN @{tool} {json.dumps(each)}" for each in arguments)
+
+
+def test_a_search_service_that_fails_beside_commands_that_fail_and_files_that_are_missing(gateway, owner, service):
+    everyday = f"RUN false RUN {CANARY} " + calls("read_file", {"path": f"/{CANARY}"}, {"path": "/tmp"})
+    search = calls("web_search", {"query": CANARY}, {"query": "more"})
     gateway.running or gateway.start()
-    gateway.ask(search)
-    owner.is_left_alone()
-    owner.let_pass(2 * MINUTE)
-    gateway.ask(search)
-    assert "Feature is not working: web search" in owner.is_alerted(("feature_failing", "web search"))
-    failure, service.response = service.response, Response(200, {"results": [{"title": "a", "url": "http://a.test"}]})
+    for _ in range(3):
+        owner.is_left_alone()
+        gateway.ask(f"{everyday} {search}")
+    assert "Tool keeps failing: web_search (6 calls in a row)" in owner.is_alerted(("tool_failing", "web_search"))
+    assert owner.seen.value("hermes_tool_results_total", tool="terminal", outcome="refused") == 6
+    failure, service.response = service.response, Response(200, {"results": []})
     gateway.ask(search)
     service.response = failure
+    owner.is_relieved()
+
+
+def test_a_server_that_is_connected_and_useless(gateway, owner, tmp_path):
+    add_mcp_package(gateway)
+    (tmp_path / "server.py").write_text(_SERVER)
+    gateway.configure({"mcp_servers": {"desk": {"command": sys.executable, "args": [str(tmp_path / "server.py")]}}})
+    restart(gateway)
+    for _ in range(3):
+        owner.is_left_alone()
+        gateway.ask(calls("mcp__desk__find", {"n": 1}, {"n": 2}))
+    assert "Tool keeps failing: mcp__desk__find" in owner.is_alerted(("tool_failing", "mcp__desk__find"))
+    (tmp_path / "server.py").write_text(_SERVER.replace('"ping": {}', '"ping": {}, "tools/call": {"content": []}'))
+    restart(gateway)
+    owner.messages_once(("tool_failing", "mcp__desk__find"))  # a restart proves nothing
+    gateway.ask(calls("mcp__desk__find", {}))
+    owner.is_relieved()
+    gateway.configure({"mcp_servers": None})
+
+
+def test_a_subagent_that_hangs(gateway, owner):
+    gateway.running or gateway.start()
+    ahead, owner.clock.ahead = owner.clock.ahead, 0  # the database has the real time
+    gateway.ask(f'RUN @delegate_task {{"goal": "{CANARY} R\\u0055N sleep 900"}}', until_idle=False)
+    gateway.wait_for(lambda: "sleep" in str(psutil.Process(gateway.pid).children(recursive=True)), "its command")
+    assert owner.look().value("hermes_delegations_running") == 1 and not owner.seen.issues()
+    owner.clock.ahead = max(ahead, 31 * MINUTE)
+    assert "Delegated work is stuck (1 task" in owner.is_alerted(("delegation_stuck", "subagents"))
+    gateway.say("/stop")
     owner.is_relieved()
 
 

@@ -9,6 +9,7 @@ from exporter.sources.errors.records import Error
 
 _ENOUGH, _WINDOW, _SHORTEST_RUN, _QUIET_AFTER = 10, 15 * MINUTE, 2 * MINUTE, 30 * MINUTE
 _STEADY_DAYS, _STEADY_HOURS_A_DAY = 7, 6  # not all 24: a laptop sleeps
+_PERSISTS_FOR, _LONGEST_GAP = HOUR, 6 * MINUTE  # so also what is tried every five minutes
 _BURST = 5.0
 REMEMBERED_FOR = (_STEADY_DAYS + 1) * DAY
 
@@ -21,13 +22,18 @@ class History(msgspec.Struct, omit_defaults=True):
     """By the hour since the epoch: the most that 15 minutes held."""
     repeating_since: float | None = None
     explained_by: frozenset[str] = frozenset()
+    unbroken_since: float | None = None
+    """Since when it has come with no long gap, and unexplained."""
 
     def add(self, error: Error, gateway_started_at: float, open_kinds: frozenset[str]) -> None:
         if not self.is_repeating(error.time):
             self.repeating_since = None
+        unbroken_since = self.unbroken_since if error.time - self.last <= _LONGEST_GAP else None
         self.last = time = error.time
         if error.explained_by & open_kinds:
+            self.unbroken_since = None
             return
+        self.unbroken_since = unbroken_since or time
         self.explained_by = error.explained_by
         if self.bursts and time - self.bursts[-1][0] < _BURST:
             self.bursts[-1] = (self.bursts[-1][0], self.bursts[-1][1] + 1)
@@ -41,11 +47,13 @@ class History(msgspec.Struct, omit_defaults=True):
             own = [burst for burst in self.bursts if burst[0] >= gateway_started_at]
             if sum(count for _, count in own) >= _ENOUGH and time - own[0][0] >= _SHORTEST_RUN:
                 self.repeating_since = own[0][0]
+            elif time - max(self.unbroken_since, gateway_started_at) >= _PERSISTS_FOR:
+                self.repeating_since = self.unbroken_since
 
     def forget_if_explained(self, open_kinds: frozenset[str]) -> None:
         """For good, or the errors would raise an issue of their own when that one ends."""
         if self.explained_by & open_kinds:
-            self.bursts, self.repeating_since = [], None
+            self.bursts, self.repeating_since, self.unbroken_since = [], None, None
 
     def recent(self, now: float) -> int:
         return sum(count for time, count in self.bursts if now - time <= _WINDOW)

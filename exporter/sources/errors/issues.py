@@ -7,9 +7,9 @@ ERRORS_REPEATING = warning(
     "errors_repeating",
     "An error keeps repeating",
     rule="One gateway logged the same error, by logger and exception class, 10 times in 15 minutes and over at least "
-    "2, and "
-    "no other issue explains it. It ends after 30 quiet minutes. One that has come at about that rate for a week is "
-    "only a detail.",
+    "2, "
+    "or for an hour with no gap over 6 minutes, and no other issue explains it. It ends after 30 quiet minutes. One "
+    "that has come at about that rate for a week is only a detail.",
     cost="A part of Hermes fails again and again, in a way that the monitor has no name for.",
     hint="Ask the agent what `logs/errors.log` says of {name}, or send `/restart`. `hermes logs errors` shows it too.",
     recovery="Error has stopped or is now routine",

@@ -6,9 +6,17 @@ from exporter.sources.turns.patterns import API_CRASHES
 _MODEL = {"provider_failing", "login_dead", "gemini_daily_limit", "fallback_in_use", "turns_failing"}
 _CHAT = {"platform_down", "platform_missing", "reply_lost"}
 _TELEGRAM = {"telegram_conflict", "telegram_send_errors", "telegram_no_sends", "telegram_stalled"}
-_CRON = {"cron_failed", "cron_undelivered", "cron_blocked", "cron_ticks_failing", "cron_unscheduled", "cron_stuck"}
+_CRON = {
+    "cron_failed",
+    "cron_undelivered",
+    "cron_blocked",
+    "cron_ticks_failing",
+    "cron_unscheduled",
+    "cron_stuck",
+    "cron_halted",
+}
 _MEMORY = {"memory_provider_errors", "memory_provider_unavailable"}
-_FEATURE = {"feature_failing"}
+_FEATURE = {"feature_failing", "tool_failing"}
 _DATABASE = {"database_corrupt", "database_locked", "database_wal_deleted", "database_unwritable"}
 
 BY_TEXT = {
@@ -38,9 +46,11 @@ BY_LOGGER = {
     r"cron\.": _CRON,
     r"hermes_state|gateway\.session": _DATABASE,
     r"plugins\.memory|_hermes_user_memory|agent\.memory": _MEMORY,
-    r"tools\.mcp|mcp\.": {"mcp_down"},
-    r"tools\.(terminal|environments|transcription|tts|vision|web_|x_search|image_gen)": _FEATURE,
-    r"tools\.(homeassistant|checkpoint|async_deleg)|plugins\.web|gateway\.platforms\.(base|web)": _FEATURE,
+    r"tools\.registry|model_tools|agent\.tool_executor": {"tool_failing"},
+    r"tools\.mcp|mcp\.": {"mcp_down", "tool_failing"},
+    r"tools\.(terminal|environments|transcription|tts|vision|web_|x_search|image_gen|video_gen|browser)": _FEATURE,
+    r"tools\.(homeassistant|checkpoint|async_deleg)|gateway\.platforms\.(base|web)": _FEATURE,
+    r"plugins\.(web|image_gen|video_gen)": _FEATURE,
     r"tools\.(tts|vision)": _MODEL,
 }
 """Regular expressions for the start of its name, as are the next."""

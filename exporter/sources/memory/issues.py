@@ -1,6 +1,7 @@
 """What can be wrong, what it costs, and what to try."""
 
 from exporter.model.issues import warning
+from exporter.sources.memory.patterns import TOOLS
 
 MEMORY_OVER_LIMIT = warning(
     "memory_over_limit",
@@ -55,5 +56,6 @@ MEMORY_PROVIDER_ERRORS = warning(
     cost="Some turns were not saved to the external memory, or could not draw on it.",
     hint="Ask the agent what `logs/errors.log` says of {name}, and check its service and key.",
     recovery="Memory provider has no recent errors",
+    explains=lambda cause, issue: cause.subject in (prefix := issue.subject.partition("_")[0], TOOLS.get(prefix)),
     subject="provider",
 )

@@ -1,10 +1,13 @@
-"""What this gateway goes on without: MCP servers, plugins and features."""
+"""What this gateway goes on without: tools, subagents, MCP servers, plugins and features."""
 
 from collections.abc import Iterator
 
 from exporter.base.errors import Unsupported
+from exporter.model.metrics import Measure
 from exporter.probes.gateway.liveness import serving_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Unchecked
+from exporter.sources.tools.calls import CALLS, RESULTS, SECONDS, read_calls
+from exporter.sources.tools.delegations import read_delegations
 from exporter.sources.tools.features import read_features
 from exporter.sources.tools.mcp import read_servers
 from exporter.sources.tools.plugins import read_plugins
@@ -16,6 +19,8 @@ def read(context: Context) -> Iterator[Finding]:
     gateway = serving_gateway(context)
     if gateway is None:
         raise Unsupported("no gateway")
+    yield from read_calls(context)
+    yield from read_delegations(context)
     run = current_run(context, gateway) if gateway.up else None
     if run is None or (gateway.state and (gateway.own_state is None or gateway.state.phase == "starting")):
         yield Unchecked("")  # nothing is back until a new gateway has tried it
@@ -25,6 +30,18 @@ def read(context: Context) -> Iterator[Finding]:
         yield from read_features(context, run)
 
 
+_MEASURES = (
+    Measure("tool_calls", RESULTS, by=("tool",)),
+    Measure("tool_failures", RESULTS, {"outcome": ("failed",)}, by=("tool",)),
+    Measure("tool_seconds", SECONDS, by=("tool",)),
+)
 SOURCE = Source(
-    "tools", read, title="Tools", rank=80, section=Section.WORK, watches=WATCHES, stores=("logs", "config.yaml")
+    "tools",
+    read,
+    title="Tools",
+    rank=80,
+    section=Section.WORK,
+    watches=(*WATCHES, CALLS),
+    stores=("logs", "config.yaml"),
+    measures=_MEASURES,
 )

@@ -1,12 +1,50 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, warning
+import re
+
+from exporter.model.issues import Case, Firing, is_about_the_same, warning
 from exporter.probes.gateway import NO_GATEWAY
 from exporter.sources.tools.patterns.features import FEATURES
 from exporter.sources.tools.patterns.mcp import LOGIN, SUSPICIOUS
 
 NO_PACKAGE, NOT_LOADED = "mcp package missing", "not loaded"
 
+
+def _serves(server: Firing, issue: Firing) -> bool:
+    """An MCP tool is named `mcp_SERVER_TOOL`, or with double underscores."""
+    named = re.sub(r"\W", "_", server.subject)
+    return is_about_the_same(server, issue) or issue.subject.startswith((f"mcp_{named}_", f"mcp__{named}__"))
+
+
+def _is_used_through(feature: Firing, issue: Firing) -> bool:
+    return is_about_the_same(feature, issue) or any(
+        (each.name, each.tool) == (feature.subject, issue.subject) for each in FEATURES
+    )
+
+
+TOOL_FAILING = warning(
+    "tool_failing",
+    "Tool keeps failing",
+    rule="A tool's last six calls, over at least three turns, all failed. A command that exits non-zero, a missing "
+    "file, a page that does not load and a search with no hits are not the tool's failures. It ends with a call that "
+    "works, or after three days with no call.",
+    cost="The agent still answers, but without this tool, and it may not say so.",
+    hint="Tell the agent: “Call {name} once, and show me its error”. Often a key or its credit has run out; "
+    "`hermes tools` sets it.",
+    recovery="Tool has no new failures",
+    subject="tool",
+    under=("mcp_down", "feature_failing", "memory_provider_errors"),
+)
+DELEGATION_STUCK = warning(
+    "delegation_stuck",
+    "Delegated work is stuck",
+    rule="A task that was handed to a subagent is still running, and its sessions have shown no work for 30 minutes.",
+    cost="The agent waits for a result that does not come, and says nothing.",
+    hint="Send `/stop` in that chat, and ask for the work again. If it stays, send `/restart`.",
+    recovery="Delegated work is no longer stuck",
+    by_age=True,
+    under=NO_GATEWAY,
+)
 MCP_DOWN = warning(
     "mcp_down",
     "MCP server is down",
@@ -20,6 +58,7 @@ MCP_DOWN = warning(
         NO_PACKAGE: Case(hint="Ask the agent to install Hermes with its `mcp` extra, then send `/restart`."),
     },
     subject="server",
+    explains=_serves,
     under=NO_GATEWAY,
 )
 PLUGIN_FAILED = warning(
@@ -44,5 +83,6 @@ FEATURE_FAILING = warning(
     "After the fix, send `/restart`.",
     recovery="Feature has no new failures",
     subject="feature",
+    explains=_is_used_through,
     under=NO_GATEWAY,
 )

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
+from exporter.screen import humanize
 from exporter.screen.document import Line, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
-from exporter.sources.tools import features, mcp, plugins
-from exporter.sources.tools.issues import FEATURE_FAILING
+from exporter.sources.tools import calls, delegations, features, mcp, plugins
+from exporter.sources.tools.issues import DELEGATION_STUCK, FEATURE_FAILING, TOOL_FAILING
 from exporter.sources.tools.patterns import features as each
 
 _LOOK = "Ask the agent why {name} failed, from `logs/agent.log`"
 _SERVICE = f"{_LOOK}. Often a key or its credit has run out; `hermes tools` sets it."
 _FEATURE_HINTS = {
-    **dict.fromkeys((each.WEB_SEARCH, each.X_SEARCH, each.IMAGES, each.VIDEOS, each.SPEECH, each.VISION), _SERVICE),
+    **dict.fromkeys((each.SPEECH, each.VISION), _SERVICE),
     each.VOICE: f"{_LOOK}, and type meanwhile. Its settings are under `stt` in `config.yaml`.",
     each.TERMINAL: "Send `/restart`. If it stays, check its backend, such as Docker, with `hermes doctor`.",
     each.SETTINGS: "Ask the agent which setting `logs/errors.log` calls invalid. Mend it, then send `/restart`.",
@@ -22,6 +23,16 @@ _FEATURE_HINTS = {
 
 def _feature_hint(_: View, issue: OpenIssue) -> str | None:
     return next((hint for feature, hint in _FEATURE_HINTS.items() if feature.name == issue.subject), None)
+
+
+def _in_a_row(view: View, issue: OpenIssue) -> str | None:
+    count = view.facts.value(calls.STREAK, tool=issue.subject)
+    return f"{count:.0f} calls in a row" if count else None
+
+
+def _stuck(view: View, issue: OpenIssue) -> str | None:
+    count = view.facts.value(delegations.STUCK)
+    return f"{humanize.plural(count, 'task')}, last at work {view.ago(issue.since)}" if count and issue.since else None
 
 
 def _details(view: View) -> Iterator[Line]:
@@ -42,4 +53,8 @@ def _details(view: View) -> Iterator[Line]:
             yield line("A failure in ", name(feature), f" {view.ago(time)}")
 
 
-TOPIC = Topic(details=_details, hints={FEATURE_FAILING: _feature_hint})
+TOPIC = Topic(
+    figures={TOOL_FAILING: _in_a_row, DELEGATION_STUCK: _stuck},
+    details=_details,
+    hints={FEATURE_FAILING: _feature_hint},
+)

@@ -50,6 +50,21 @@ def test_it_takes_ten_in_a_quarter_hour_over_two_minutes_and_ends_after_thirty_q
     assert issues(stage) == (REPEATING if fires else set())
 
 
+@pytest.mark.parametrize(
+    ("ages", "fires"),
+    [
+        pytest.param(range(6 * HOUR, 0, -2 * MINUTE), True, id="every two minutes for six hours"),
+        pytest.param(range(HOUR, -1, -5 * MINUTE), True, id="every five for an hour"),
+        pytest.param(range(55 * MINUTE, -1, -5 * MINUTE), False, id="not yet an hour"),
+        pytest.param(range(6 * HOUR, 0, -60 * 15), False, id="one poll in sixty"),
+        pytest.param([*range(5400, 3000, -120), *range(2400, 0, -120)], False, id="a long gap"),
+    ],
+)
+def test_or_it_persists_for_an_hour(stage, ages, fires):
+    fail(stage, ages)
+    assert issues(stage) == (REPEATING if fires else set())
+
+
 def test_only_errors_of_one_logger_and_class_add_up(stage):
     fail(stage, TEN, level="WARNING")
     for logger, exception in [("tools.novel", "KeyError"), ("tools.novel", "ValueError"), ("tools.other", "KeyError")]:

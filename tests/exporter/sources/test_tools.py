@@ -206,7 +206,7 @@ def test_a_feature_fails_on_two_occasions_in_a_row_and_until_it_works(stage):
     ("said", "level"),
     [
         ("[Telegram] Failed to send media (.pdf): too big", "INFO"),
-        ("Tool web_search returned error (1s): x", "warning"),
+        ("Transcription error: x", "warning"),
     ],
 )
 def test_where_no_success_is_logged_it_takes_three_failures_in_an_hour(stage, said, level):
@@ -239,12 +239,7 @@ def test_what_a_healthy_gateway_warns_of_raises_nothing(stage, said):
 @pytest.mark.parametrize(
     ("said", "feature"),
     [
-        ('Tool x_search returned error (0.04s): {"success": false, "provider": "xai", "error": "no"}', "X search"),
-        ('Tool image_generate returned error (0.06s): {"error": "xAI image generation failed (401)"}', "making images"),
-        ('Tool video_generate returned error (0.11s): {"error": "xAI submit failed (401): no"}', "making videos"),
-        ('Tool ha_list_entities returned error (0.01s): {"error": "Failed to list entities: 401"}', "Home Assistant"),
         ("Error analyzing image: Connection error.", "seeing images"),
-        ('Tool image_generate returned error (0.00s): {"error": "prompt is required for image generation"}', None),
         ("Error analyzing image: Client error '404 Not Found' for url 'http://a.test/a.png'", None),
         ("Error analyzing image: blocked: unsafe or private URL", None),
     ],

@@ -12,22 +12,15 @@ class Feature(NamedTuple):
     worked: tuple[Pattern, ...] = ()
     off: tuple[Pattern, ...] = ()
     """Hermes goes without it from now on, and may say so only once."""
+    tool: str = ""
+    """The one whose failures it explains."""
 
 
 # The service is well, and the model asked it for something that cannot be had.
-_BAD_CALL = (
-    r".*(?:(?:prompt|query|Text) is required|cannot be used together|\b(?:from|to)_date |content.policy|moderation)"
-)
 _BAD_IMAGE = (
     r"(?i:image|media|source is|unrecognized image|blocked|access denied|data: URL|invalid base64|could not read)"
     r"|'.*' is not reachable|(?:Client|Server) error '|\[Errno |All connection attempts"  # fetching it; the SDKs differ
 )
-
-
-def _tool(name: str, tool: str, failed: tuple[Pattern, ...] = (), worked: tuple[Pattern, ...] = ()) -> Feature:
-    """Only for tools that call a service. A command or a web page that fails is an agent's everyday life."""
-    error = Pattern(f"Tool {{:{tool}}} returned error ({{}}): {{:(?!{_BAD_CALL})}}")
-    return Feature(name, (error, *failed), (_completed(tool), *worked))
 
 
 def _completed(tool: str) -> Pattern:
@@ -52,11 +45,11 @@ VOICE = Feature(
     ),
     worked=(Pattern("Transcribed {} via "),),
 )
-SPEECH = _tool(
+SPEECH = Feature(
     "spoken replies",
-    "text_to_speech",
     failed=(Pattern("Auto voice reply TTS failed: "), Pattern("Auto voice reply failed: ")),
     worked=(Pattern("TTS audio saved: "),),
+    tool="text_to_speech",
 )
 VISION = Feature(
     "seeing images",
@@ -67,22 +60,14 @@ VISION = Feature(
         Pattern(r"image_routing: {:\S+} is {} could not be transcoded to PNG"),
     ),
     worked=(_completed("vision_analyze"), Pattern("{:Image} analysis completed (")),
+    tool="vision_analyze",
 )
-WEB_SEARCH = _tool("web search", "web_search")
-X_SEARCH = _tool("X search", "x_search")
-IMAGES = _tool("making images", "image_generate")
-VIDEOS = _tool("making videos", "video_generate")
-HOME_ASSISTANT = _tool("Home Assistant", "ha_list_entities|ha_list_services")
 TERMINAL = Feature(
     "terminal",
-    failed=(Pattern("Execution failed after {} retries - Command: "), Pattern("terminal_tool exception:")),
     worked=(_completed("terminal"),),
-    off=(
-        _NO_TERMINAL,
-        Pattern("Docker backend selected but "),
-    ),
+    off=(_NO_TERMINAL, Pattern("Docker backend selected but ")),
+    tool="terminal",
 )
-BROWSER = Feature("browser", (Pattern("agent-browser CLI not found: "),), (_completed("browser_navigate"),))
 FILES = Feature(
     "sending files",
     failed=(
