@@ -51,6 +51,7 @@ COMMANDS = (
     Command("mute", "Mute alerts: /mute, or /mute all 2h", silencing.mute),
     Command("unmute", "End the mutes", silencing.unmute),
     Command("report", "The last day, or /report 7d", queries.report),
+    Command("page", "A link to the page in your browser", queries.page),
     Command("history", "Recent incidents and events", queries.history),
     Command(
         "jobs", "Cron jobs, with their last and next run", partial(queries.listing, "cron", "There are no cron jobs.")

@@ -10,6 +10,7 @@ from functools import partial
 from bridge.control.buttons import action_rows, lead_with_action
 from bridge.control.request import Answer, Request, length_of, one_screen
 from bridge.feeds.prometheus import Prometheus
+from bridge.page.access import new_link, require_page
 from bridge.screen.compose import views_of
 from bridge.screen.describe import advice, describe, kind_named
 from bridge.screen.notes import Notes
@@ -20,7 +21,7 @@ from exporter.base.errors import SetupError
 from exporter.model.issues import Health, Severity
 from exporter.model.verdicts import SourceState
 from exporter.screen import humanize
-from exporter.screen.document import BLANK, Document, Line, bracketed, line, name, tagged
+from exporter.screen.document import BLANK, Document, Line, Span, Style, bracketed, line, name, tagged
 from exporter.screen.snapshot import OpenIssue, Snapshot
 from exporter.screen.topic import Topic
 
@@ -85,6 +86,14 @@ async def report(request: Request) -> Answer:
         return Document(drawn.lines[:1], picture=drawn.picture)
     why_not = drawn.lines[len(text.lines) :]
     return Document(why_not) if why_not else None
+
+
+async def page(request: Request) -> Answer:
+    require_page(request.settings)
+    if not (url := request.settings.bridge.page.url):
+        raise SetupError("set `bridge.page.url` to where your phone reaches the bridge, or run `hermes-bridge open`")
+    link = await asyncio.to_thread(new_link, request.folder, url, request.clock.now())
+    return Document((line("This link works once, for 5 minutes:"), line(Span(link, Style.LINK))))
 
 
 async def history(request: Request) -> Answer:

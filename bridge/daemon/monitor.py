@@ -55,6 +55,7 @@ class Monitor:
         """The first channel is the one that the heartbeat and the last confirmation speak for."""
         self.settings = settings
         self.clock = clock
+        self.folder = state.path
         self.channels = channels
         self.is_demo = state.path is None
         self.dispatcher = Dispatcher(channels, settings, state, clock)
@@ -77,7 +78,7 @@ class Monitor:
         self._state = state
         self._last_data = state.stored(LAST_DATA_FORMAT)
         self._started_at = clock.now()
-        self._latest: Snapshot | None = None
+        self.latest: Snapshot | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -131,7 +132,7 @@ class Monitor:
             self.dispatcher.observe(snapshot := self._crashed(error))
         changes = self.dispatcher.mutes().changes
         self.history.observe(snapshot, [Event(it.at, it.kind, it.text, it.instance, it.profile) for it in changes])
-        self._latest = snapshot
+        self.latest = snapshot
         if self.control:
             try:
                 self.control.observe(snapshot)
@@ -170,7 +171,7 @@ class Monitor:
 
     def plain_screen(self) -> str | None:
         """Of the last look, without the details. Called from the server's threads."""
-        return as_text(replace(self.screen(self._latest, Notes()), folds=())) if self._latest else None
+        return as_text(replace(self.screen(self.latest, Notes()), folds=())) if self.latest else None
 
     async def deliver(self, outbox: Outbox, snapshot: Snapshot) -> Delivery:
         def compose_screen(notes: Notes) -> Document:

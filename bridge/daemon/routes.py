@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bridge.alertmanager.webhook import BadBody, parse_webhook
 from bridge.daemon.monitor import Monitor
+from bridge.page.site import VIEWS_AT_ONCE, Site
 from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.files import MB, read_bytes
@@ -36,7 +37,9 @@ _NO_RELAY = refusal(HTTPStatus.FORBIDDEN, "Set `bridge.alertmanager.token_file`,
 
 def serve(monitor: Monitor, on_alerts: Callable[[], None]) -> Server:
     listen = monitor.settings.bridge.listen
-    server = Server(listen, "bridge.listen", bridge_routes(monitor, on_alerts), max_body=1 * MB, threads=2)
+    server = Server(
+        listen, "bridge.listen", bridge_routes(monitor, on_alerts), max_body=1 * MB, threads=VIEWS_AT_ONCE + 2
+    )
     log.info("serving the bridge's own metrics on http://%s/metrics", server.address)
     return server
 
@@ -75,7 +78,9 @@ def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, 
     def show_metrics(request: Request) -> Response:
         return scrape_response(Exposition().families({NO_PROFILE: monitor.samples()}), request)
 
+    page = monitor.folder and Site(monitor.settings, monitor.folder, monitor.clock, lambda: monitor.latest)
     return {
+        **(page.routes() if page else {}),
         "/screen": Route(show_screen, hosts=(ANY_HOST,) if token else ()),
         "/metrics": Route(show_metrics, token=token),
         "/-/healthy": public(Response(b"OK\n"), token),

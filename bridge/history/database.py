@@ -25,7 +25,25 @@ CREATE TABLE series (id INTEGER PRIMARY KEY, name TEXT, label TEXT, is_counter I
 CREATE TABLE points (at INTEGER, series INTEGER, value REAL, PRIMARY KEY (at, series)) WITHOUT ROWID;
 CREATE TABLE progress (id INTEGER PRIMARY KEY CHECK (id = 1), json BLOB);
 """
-MIGRATIONS = (_VERSION_1,)
+# `points` is in order of time, so that a look writes one page. `hours` is by series, so that a year is read quickly.
+_VERSION_2 = """
+ALTER TABLE incidents ADD cause TEXT DEFAULT '';
+ALTER TABLE incidents ADD provider TEXT DEFAULT '';
+ALTER TABLE incidents ADD evidence TEXT DEFAULT '';
+CREATE TABLE runs (
+    instance TEXT, profile TEXT, job TEXT, at REAL, outcome TEXT, seconds REAL, PRIMARY KEY (instance, profile, job, at)
+) WITHOUT ROWID;
+CREATE TABLE hours (at INTEGER, series INTEGER, value REAL, PRIMARY KEY (series, at)) WITHOUT ROWID;
+INSERT INTO hours SELECT * FROM points WHERE at < (SELECT max(at) FROM points) - 9 * 86400 ORDER BY series, at;
+DELETE FROM points WHERE at <= (SELECT max(at) FROM hours);
+ALTER TABLE series ADD place TEXT DEFAULT '';
+UPDATE series SET place = label WHERE name NOT IN ('job_cost', 'limit_used');
+UPDATE series SET place = coalesce((
+    SELECT max(label) FROM series AS other
+    WHERE other.name NOT IN ('job_cost', 'limit_used') AND instr(series.label, other.label || ' ') = 1
+), '') WHERE name IN ('job_cost', 'limit_used');
+"""
+MIGRATIONS = (_VERSION_1, _VERSION_2)
 """Script N makes version N out of version N - 1. Never edit one that was released: add the next."""
 
 ADVICE = {
@@ -74,10 +92,10 @@ def open_to_write(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3
     return connection
 
 
-def open_to_read(path: Path, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
+def open_to_read(path: Path | None, migrations: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     """A file that is missing reads as empty. An older one is migrated in memory, since its writer may still run."""
     with contextlib.ExitStack() as on_failure:
-        opened = _read_only(path) if path.exists() else sqlite3.connect(":memory:")
+        opened = _read_only(path) if path and path.exists() else sqlite3.connect(":memory:")
         connection = on_failure.enter_context(contextlib.closing(opened))
         if (version := _version(connection, migrations)) < len(migrations):
             copy = sqlite3.connect(":memory:")

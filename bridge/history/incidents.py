@@ -10,7 +10,7 @@ from bridge.history.measures import GATEWAY_DOWN, value_of
 from bridge.history.records import Incident
 from bridge.model.observation import Absence, Observation
 from exporter.base.clock import DAY
-from exporter.model.issues import Severity
+from exporter.model.issues import Cause, Severity
 from exporter.screen.snapshot import IssueKey, OpenIssue, Snapshot
 
 _UNWATCHED_ENDS_AFTER = DAY
@@ -63,10 +63,13 @@ def follow(
 def _present(track: Track, issue: OpenIssue, now: float, after: float, *, folded: bool) -> Track:
     # The first reason is kept: a starting gateway clears the last one's files, and every death then looks alike.
     is_worse = issue.severity is Severity.CRITICAL and track.issue.severity is not Severity.CRITICAL
+    first = changed(track.issue, reason=track.issue.reason or issue.reason)
+    if issue.cause and first.cause in ("", Cause.OTHER):
+        first = changed(first, cause=issue.cause, provider=issue.provider, evidence=issue.evidence)
     alone_since = (track.alone_since or now) if track.folded and not folded else None
     return replace(
         track,
-        issue=issue if is_worse else changed(track.issue, reason=track.issue.reason or issue.reason),
+        issue=issue if is_worse else first,
         first_seen=min(track.first_seen, now),
         has_stood=track.has_stood or now - track.first_seen >= after,
         folded=track.folded and (alone_since is None or now - alone_since < after),

@@ -5,8 +5,10 @@ from functools import cache
 
 import msgspec
 
+from bridge.history.records import JobRun, Label
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.metrics import Measure
+from exporter.model.verdicts import SOURCE_GAP
 from exporter.screen.snapshot import Facts, Installation, Profile, Row
 from exporter.sources import all_sources
 
@@ -34,7 +36,8 @@ class MeasureValues(msgspec.Struct, frozen=True, array_like=True):
 
 @cache
 def all_measures() -> dict[str, Measure]:
-    return {measure.name: measure for source in all_sources() for measure in source.measures}
+    unread = Measure("unread", SOURCE_GAP, {"state": ("unknown", "stale")}, by=("source",))
+    return {each.name: each for each in (unread, *(each for source in all_sources() for each in source.measures))}
 
 
 def rows_of(name: str, facts: Facts) -> Sequence[Row]:
@@ -67,11 +70,25 @@ def values_of(measure: Measure, facts: Facts) -> MeasureValues | None:
     return MeasureValues(values, epoch) if values or epoch else None
 
 
-def label_of(measure: Measure, place: str, key: str, infos: Iterable[Row]) -> str:
-    """Such as `Claude Session`, or `office/work nightly-research`."""
+def label_of(measure: Measure, place: str, key: str, infos: Iterable[Row]) -> Label:
+    """Such as `Claude Session`, or `nightly-research` at `office/work`."""
     first, *others = key.split("\n")
     names = (row.label("name") for row in infos if row.label(measure.by[0]) == first)
-    return " ".join(filter(None, (place, next(names, "") or first, *others)))
+    return Label(place, " ".join(filter(None, (next(names, "") or first, *others))))
+
+
+def last_runs(facts: Facts) -> dict[str, JobRun]:
+    """By job id."""
+    ended, failed, reported, undelivered, seconds = (
+        by_label(f"job_{name}", facts, "job_id") for name in ("ended", "failed", "reported", "undelivered", "seconds")
+    )
+
+    def outcome(job: str) -> str:
+        if failed.get(job, 0) >= ended[job]:
+            return "failed"
+        return "reported" if reported.get(job) else "undelivered" if undelivered.get(job) else "ok"
+
+    return {job: JobRun(at, outcome(job), seconds.get(job)) for job, at in ended.items()}
 
 
 def place_of(instance: str, profile: str, *, is_fleet: bool) -> str:

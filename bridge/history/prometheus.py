@@ -1,12 +1,14 @@
 """The series from Prometheus' range queries, in the shapes that the store gives."""
 
 import asyncio
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import groupby
 
-from bridge.feeds.prometheus_api import PrometheusApi, Ranges
+from bridge.feeds.prometheus_api import PrometheusApi, Ranges, matcher
 from bridge.history.measures import GATEWAY_FROZEN, MeasureValues, all_measures, label_of, place_of
-from bridge.history.records import Points, Stretch
+from bridge.history.records import Label, Points, Stretch, Sums
 from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, MINUTE
@@ -26,8 +28,10 @@ _Readings = dict[tuple[str, str], dict[float, MeasureValues]]
 class PrometheusSeries:
     """It blocks, and raises `NoAnswer`."""
 
-    def __init__(self, settings: BridgeSettings, now: float) -> None:
+    def __init__(self, settings: BridgeSettings, now: float, instance: str = "") -> None:
         self._api = PrometheusApi(settings.prometheus)
+        self._instance = instance
+        self._api.job += f",{matcher('instance', instance)}" if instance else ""
         # Prometheus would repeat a sample for five minutes, also across its own downtime.
         self._fresh_for = max(2 * settings.period, MINUTE) + 5
         targets = self._range(f"count(last_over_time(up{{{self._api.job}}}[5m]))", now - 1, now, 1)
@@ -63,14 +67,26 @@ class PrometheusSeries:
         return spans
 
     def points(self, name: str, start: float, end: float) -> Points:
+        return {str(label): each for label, each in self._points(name, start, end, self._steps).items()}
+
+    def sums(self, name: str, edges: Sequence[float]) -> Sums:
+        sums = Sums()
+        for label, points in self._points(name, edges[0], edges[-1], 4 * self._steps).items():
+            for at, value in points:
+                if (number := min(bisect_left(edges, at), len(edges) - 1) - 1) >= 0:
+                    each = sums.setdefault(label, {})
+                    each[number] = each.get(number, 0) + value
+        return sums
+
+    def _points(self, name: str, start: float, end: float, steps: int) -> dict[Label, list[tuple[float, float]]]:
         if (measure := all_measures().get(name)) is None:
             return {}
-        readings = self._readings(measure, start, end, self._steps)
+        readings = self._readings(measure, start, end, steps)
         if measure.is_counter:
             for who, earlier in self._readings(measure, start - _LOOK_BACK, start, self._steps // 5).items():
                 readings.setdefault(who, {})[max(earlier)] = earlier[max(earlier)]
             # A series that began within the period has grown during its first step too.
-            step = int((end - start) / self._steps)
+            step = int((end - start) / steps)
             for first in sorted({min(each) for each in readings.values() if min(each) > start})[:_MOST_BEGINNINGS]:
                 closer = self._readings(measure, first - step, first, min(step, self._steps)) if step else {}
                 for who, tallies in closer.items():
@@ -80,9 +96,9 @@ class PrometheusSeries:
         if names := all_measures().get(measure.named_by):
             for labels, _ in self._latest(names.metric, (measure.by[0], "name"), start, end, 1):
                 infos[_who(labels)].append(Row(labels, 1))
-        points: Points = {}
+        points: dict[Label, list[tuple[float, float]]] = {}
         for who, tallies in readings.items():
-            place, before = place_of(*who, is_fleet=self._targets > 1), None
+            place, before = place_of(*who, is_fleet=self._targets > 1 or bool(self._instance)), None
             for at, tally in sorted(tallies.items()):
                 values = tally.since(before or tally, measure) if measure.is_counter else tally.values
                 for key, value in values.items():

@@ -29,9 +29,9 @@ def history_file(settings: Settings) -> Path:
 
 
 @contextlib.contextmanager
-def read_store(path: Path) -> Iterator[HistoryStore]:
+def read_store(path: Path, instance: str = "") -> Iterator[HistoryStore]:
     try:
         with contextlib.closing(database.open_to_read(path)) as connection:
-            yield HistoryStore(connection)
+            yield HistoryStore(connection, instance)
     except (sqlite3.Error, PermissionError, msgspec.DecodeError, database.Unusable) as error:
         raise NoHistory(database.ADVICE[database.problem_of(error, Problem.UNREADABLE)], path) from None

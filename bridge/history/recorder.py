@@ -1,5 +1,6 @@
 """Entering looks in the store. A look that brings nothing new stays in memory until the next sample is due."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -9,16 +10,18 @@ from bridge.history.changes import Marks, notice_changes
 from bridge.history.clock_steps import ClockSteps, Move
 from bridge.history.incidents import Track, follow
 from bridge.history.measures import GATEWAY_DOWN, MeasureValues, gateway_is_up, place_of
-from bridge.history.records import Event, EventKind, Stretch
+from bridge.history.records import Event, EventKind, JobRun, Label, Stretch
 from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.model.issues import KINDS, Severity
 from exporter.model.metrics import Measure
 from exporter.screen import humanize
-from exporter.screen.snapshot import IssueKey, Profile, Snapshot
+from exporter.screen.snapshot import Facts, IssueKey, OpenIssue, Profile, Snapshot
 
 MOST_BYTES = 16e6
 """For each installation. It leaves room for the write-ahead log and an hour's growth under 20 MB."""
+_MOST_NOTES = 5
 _SLOW_LOOK, _LOOK_THAT_TIMES_OUT = 5.0, 20.0
 _OWN_TIMES = {
     *("first_seen_at", "seen_at", "saved_at", "sampled_at", "tidied_at", "gateway_seen_at", "gateway_up_at"),
@@ -30,6 +33,7 @@ _OWN_TIMES = {
 class _Known(msgspec.Struct):
     marks: Marks = msgspec.field(default_factory=Marks)
     tallies: dict[str, MeasureValues] = {}
+    first_seen_at: float = 0
     seen_at: float = 0
 
 
@@ -44,7 +48,13 @@ class Progress(msgspec.Struct):
     tidied_at: float = 0
     clock: ClockSteps = msgspec.field(default_factory=ClockSteps)
     tracks: list[Track] = []
+    notes: list[OpenIssue] = []
+    """Those of the last look. They are no incidents, and only the report asks for them."""
     profiles: dict[str, _Known] = {}
+
+    def first_saw(self, instance: str) -> float:
+        known = (each for key, each in self.profiles.items() if key.partition("\n")[0] == instance)
+        return min((each.first_seen_at for each in known), default=math.inf)
 
 
 def progress_of(store: HistoryStore) -> Progress:
@@ -59,6 +69,7 @@ class Recorder:
         self._settings = settings
         self._interval = interval
         self._keeps_series = settings.prometheus.url is None
+        self._last: dict[str, tuple[Facts, dict[str, JobRun]]] = {}
         if not resumes:
             self.progress.span = None
 
@@ -74,17 +85,25 @@ class Recorder:
         closed, unseen = self._watch(snapshot)
         sample = abs(now - progress.sampled_at) >= MINUTE - 1 or bool(unseen)
         events = [*unseen, *(each for each in told if each.at > now - self._settings.history.keep)]
-        points: list[tuple[Measure, str, float]] = []
+        points: list[tuple[Measure, Label, float]] = []
         for installation in snapshot.installations:
             for profile in installation.profiles:
-                known = progress.profiles.setdefault(f"{installation.name}\n{profile.name}", _Known())
+                key = f"{installation.name}\n{profile.name}"
+                known = progress.profiles[key] = progress.profiles.get(key) or _Known(first_seen_at=now)
                 known.seen_at = now
                 events += notice_changes(known.marks, installation.name, profile, now, after_gap=bool(unseen))
+                facts, runs = self._last.get(key, (None, {}))
+                if profile.facts is facts and not sample:
+                    continue
+                self._last[key] = profile.facts, (latest := measures.last_runs(profile.facts))
+                self._store.put_runs(installation.name, profile.name, dict(latest.items() - runs.items()), now)
                 if self._keeps_series:
                     place = place_of(installation.name, profile.name, is_fleet=snapshot.is_fleet)
                     points += _points(known.tallies, place, profile, sample=sample)
         is_news, progress.tracks = tracks != progress.tracks or bool(events or incidents or moves), tracks
         if is_news or closed or points or sample or abs(now - progress.saved_at) >= self._settings.period:
+            notes = (each for each in snapshot.issues if each.kind in KINDS and not each.is_fault)
+            progress.notes = [each for each in notes if KINDS[each.kind].severity is Severity.INFO][:_MOST_NOTES]
             self._store.put_incidents(incidents)
             self._store.put_events(events)
             self._store.put_points(int(now), points)
@@ -166,7 +185,7 @@ def _unseen(until: float, seconds: float, instance: str = "") -> Event:
 
 def _points(
     tallies: dict[str, MeasureValues], place: str, profile: Profile, *, sample: bool
-) -> Iterator[tuple[Measure, str, float]]:
+) -> Iterator[tuple[Measure, Label, float]]:
     """Counters when they have grown. A sample adds the gauges, and the zeros that tell idle time from unseen time."""
     for measure in measures.all_measures().values():
         is_due = measure.is_kept and (sample or measure.is_counter)

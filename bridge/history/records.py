@@ -21,16 +21,17 @@ class Incident(NamedTuple):
 
 
 class EventKind(StrEnum):
-    """Those that history notices by itself. What the owner does is `mute`, `unmute`, `ack` or `action`."""
+    """What else the owner does is `mute`, `unmute`, `ack` or `action`."""
 
     GATEWAY_START = "gateway_start"
     VERSION = "version"
     MODEL = "model"
     CONFIG = "config"
+    REMEDY = "remedy"
     UNSEEN = "unseen"
 
 
-CHANGES = (EventKind.VERSION, EventKind.MODEL, EventKind.CONFIG)
+CHANGES = (EventKind.VERSION, EventKind.MODEL, EventKind.CONFIG, EventKind.REMEDY)
 
 
 class Event(NamedTuple):
@@ -56,5 +57,25 @@ class Stretch(NamedTuple):
         return self.ended_at - self.began_at
 
 
+class JobRun(NamedTuple):
+    at: float
+    outcome: str
+    """`ok`, `failed`, `reported` (its answer reports a failure) or `undelivered`."""
+    seconds: float | None
+
+
+class Label(NamedTuple):
+    """Which of a measure's series."""
+
+    place: str
+    """The installation in a fleet, and the profile unless it is the default one."""
+    name: str
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, self))
+
+
 Points = dict[str, list[tuple[float, float]]]
 """Times and values by label, oldest first. A counter's value is its increase since the point before."""
+Sums = dict[Label, dict[int, float]]
+"""Of the points between each edge and the next, by the number of the first. One that has no point is left out."""

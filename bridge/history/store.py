@@ -1,43 +1,61 @@
 """The history's tables, read and written as records."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from bridge.history.measures import all_measures
-from bridge.history.records import Event, Incident, Points, Stretch
+from bridge.history.records import Event, Incident, JobRun, Label, Points, Stretch, Sums
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
 from exporter.model.metrics import Measure
 from exporter.screen.snapshot import IssueKey, OpenIssue
 
-_THINNING = ((DAY + 2 * HOUR, int(5 * MINUTE)), (8 * DAY, int(HOUR)))
-"""Points older than so many seconds are merged into one for each step."""
+RUNS_KEPT = 50
+_THINNING = ((DAY + 2 * HOUR, int(5 * MINUTE), "points"), (8 * DAY, int(HOUR), "hours"))
+"""Points older than so many seconds are merged into one for each step, in that table."""
 _TIMES = {
-    "points": ("at",),
-    "events": ("at",),
-    "spans": ("began_at", "ended_at"),
-    "incidents": ("began_at", "ended_at"),
+    **dict.fromkeys(("points", "hours", "events"), ("at",)),
+    **dict.fromkeys(("spans", "incidents"), ("began_at", "ended_at")),
 }
-_OF_MEASURE = "FROM points CROSS JOIN series ON series = id WHERE series IN (SELECT id FROM series WHERE name = ?)"
+"""The columns that were read from our clock."""
 
 
 class HistoryStore:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, instance: str = "") -> None:
+        """With an `instance`, it reads only of that one of a fleet; the spans stay those of all."""
+        self.instance = instance
         self._run = connection.execute
         self._run_each = connection.executemany
 
-    def incidents(self, start: float, end: float) -> list[Incident]:
+    def incidents(self, start: float, end: float, kind: str = "", most: int = -1) -> list[Incident]:
         """Those that stood at any time of the period, newest first."""
         rows = self._run(
-            "SELECT instance, profile, source, kind, severity, subject, name, reason, began_at, ended_at, folded"
-            " FROM incidents WHERE began_at <= ?2 AND coalesce(ended_at, ?2) > ?1 ORDER BY began_at DESC",
-            (start, end),
+            "SELECT began_at, ended_at, folded, cause, provider, evidence, instance, profile, source, kind, severity,"
+            f" subject, name, reason FROM incidents WHERE {self._stood} AND ?4 IN ('', kind)"
+            " ORDER BY began_at DESC LIMIT ?5",
+            (start, end, self.instance, kind, most),
         )
-        return [
-            Incident(OpenIssue(instance, profile, source, kind, Severity(severity), *words), began, ended, bool(folded))
-            for instance, profile, source, kind, severity, *words, began, ended, folded in rows
-        ]
+        found = []
+        for began_at, ended_at, folded, cause, provider, evidence, instance, profile, source, kind_, *rest in rows:
+            why = {"cause": cause, "provider": provider, "evidence": evidence}
+            issue = OpenIssue(instance, profile, source, kind_, Severity(rest[0]), *rest[1:], **why)
+            found.append(Incident(issue, began_at, ended_at, bool(folded)))
+        return found
+
+    def kinds(self, start: float, end: float) -> dict[str, int]:
+        """How many incidents of each there were, without consequences."""
+        query = f"SELECT kind, sum(NOT folded) FROM incidents WHERE {self._stood} GROUP BY 1 ORDER BY 2 DESC"
+        return dict(self._run(query, (start, end, self.instance)))
+
+    @property
+    def _stood(self) -> str:
+        return "began_at <= ?2 AND coalesce(ended_at, ?2) > ?1 AND " + ("instance = ?3" if self.instance else "?3 = ''")
+
+    def runs(self, instance: str, profile: str, job: str) -> list[JobRun]:
+        """Oldest first."""
+        query = "SELECT at, outcome, seconds FROM runs WHERE instance = ? AND profile = ? AND job = ? ORDER BY at"
+        return [JobRun(*row) for row in self._run(query, (instance, profile, job))]
 
     def last_end(self, key: IssueKey) -> float:
         of_issue = "instance = ? AND profile = ? AND kind = ? AND subject = ?"
@@ -46,7 +64,7 @@ class HistoryStore:
     def events(self, start: float, end: float) -> list[Event]:
         """Newest first."""
         rows = self._run("SELECT * FROM events WHERE at > ? AND at <= ? ORDER BY at DESC", (start, end))
-        return [Event(*row) for row in rows]
+        return [event for event in map(Event._make, rows) if not self.instance or event.instance in ("", self.instance)]
 
     def spans(self, start: float, end: float) -> list[Stretch]:
         """Cut to the period. A clock that was set back makes them overlap, and the worse one then counts."""
@@ -63,14 +81,38 @@ class HistoryStore:
 
     def points(self, name: str, start: float, end: float) -> Points:
         """A counter's begin with a zero at its last reading before the period, if there was one."""
-        points: Points = {}
-        select = f"SELECT at, label, value {_OF_MEASURE} AND at"
-        if name in all_measures() and all_measures()[name].is_counter:
-            for at, label, _ in self._run(f"{select} <= ? ORDER BY at DESC LIMIT 1", (name, start)):
-                points[label] = [(at, 0)]
-        for at, label, value in self._run(f"{select} > ? AND at <= ? ORDER BY at", (name, start, end)):
-            points.setdefault(label, []).append((at, value))
-        return points
+        labels, points = {id_: str(label) for id_, label in self._labels(name).items()}, Points()
+        of_measure = f"series IN ({','.join(map(str, labels))})"
+        if labels and name in all_measures() and all_measures()[name].is_counter:
+            last = (
+                f"SELECT max(at), series FROM {table} WHERE {of_measure} AND at <= ?1" for table in ("points", "hours")
+            )
+            for at, id_ in self._run(f"{' UNION ALL '.join(last)} ORDER BY 1 DESC LIMIT 1", (start,)):
+                points |= {labels[id_]: [(at, 0)]} if id_ else {}
+        for table in ("hours", "points") if labels else ():
+            query = f"SELECT series, at, value FROM {table} WHERE {of_measure} AND at > ? AND at <= ?"
+            for id_, at, value in self._run(query, (start, end)):
+                points.setdefault(labels[id_], []).append((at, value))
+        return {label: sorted(each) for label, each in points.items()}
+
+    def sums(self, name: str, edges: Sequence[float]) -> Sums:
+        labels, sums = self._labels(name), Sums()
+        where = f"series IN ({','.join(map(str, labels))}) AND at > ? AND at <= ?"
+        for table in ("hours", "points") if labels else ():
+            for number, between in enumerate(pairwise(edges)):
+                for id_, value in self._run(
+                    f"SELECT series, sum(value) FROM {table} WHERE {where} GROUP BY 1", between
+                ):
+                    each = sums.setdefault(labels[id_], {})
+                    each[number] = each.get(number, 0) + value
+        return sums
+
+    def _labels(self, name: str) -> dict[int, Label]:
+        return {
+            id_: Label(place, label.removeprefix(place).removeprefix(" "))
+            for id_, place, label in self._run("SELECT id, place, label FROM series WHERE name = ?", (name,))
+            if not self.instance or f"{place}/".startswith(f"{self.instance}/")
+        }
 
     def progress(self) -> bytes:
         return next((row[0] for row in self._run("SELECT CAST(json AS BLOB) FROM progress")), b"{}")
@@ -79,11 +121,19 @@ class HistoryStore:
         self._run("REPLACE INTO progress VALUES (1, ?)", (json,))
 
     def put_incidents(self, incidents: Iterable[Incident]) -> None:
-        rows = (
-            (*issue.key, began_at, ended_at, issue.source, issue.severity, issue.name, issue.reason, folded)
-            for issue, began_at, ended_at, folded in incidents
-        )
-        self._run_each("REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        for issue, began_at, ended_at, folded in incidents:
+            what = (issue.source, issue.severity, issue.name, issue.reason, folded)
+            row = (*issue.key, began_at, ended_at, *what, issue.cause, issue.provider, issue.evidence)
+            self._run(f"REPLACE INTO incidents VALUES ({', '.join('?' * len(row))})", row)
+
+    def put_runs(self, instance: str, profile: str, runs: Mapping[str, JobRun], now: float) -> None:
+        """A run's length and verdict may come a little after it, but later ones belong to the next run."""
+        of_job = "instance = ?1 AND profile = ?2 AND job = ?3"
+        last_kept = f"SELECT at FROM runs WHERE {of_job} ORDER BY at DESC LIMIT 1 OFFSET {RUNS_KEPT - 1}"
+        for job, run in runs.items():
+            verb = "REPLACE" if now - run.at < 5 * MINUTE else "INSERT OR IGNORE"
+            self._run(f"{verb} INTO runs VALUES (?, ?, ?, ?, ?, ?)", (instance, profile, job, *run))
+            self._run(f"DELETE FROM runs WHERE {of_job} AND at < ({last_kept})", (instance, profile, job))
 
     def put_events(self, events: Iterable[Event]) -> None:
         self._run_each("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", events)
@@ -91,18 +141,19 @@ class HistoryStore:
     def put_spans(self, spans: Iterable[Stretch]) -> None:
         self._run_each("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", spans)
 
-    def put_points(self, at: int, points: Iterable[tuple[Measure, str, float]]) -> None:
+    def put_points(self, at: int, points: Iterable[tuple[Measure, Label, float]]) -> None:
         for measure, label, value in points:
-            self._run("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?)", (measure.name, label, measure.is_counter))
+            series = (measure.name, str(label), measure.is_counter, label.place)
+            self._run("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?, ?)", series)
             self._run(
                 "INSERT INTO points SELECT ?, id, ? FROM series WHERE name = ? AND label = ?"
                 " ON CONFLICT DO UPDATE SET value = excluded.value + value * ?",
-                (at, value, measure.name, label, measure.is_counter),
+                (at, value, *series[:3]),
             )
 
     def thin(self, last_time: float, now: float) -> None:
         """Merge the points that have grown old since the last time. Counters keep their sum, gauges their peak."""
-        for age, step in _THINNING:
+        for age, step, table in _THINNING:
             window = [(time - age) // step * step for time in (last_time, now)]
             merged = self._run(
                 "SELECT max(at), series, CASE WHEN is_counter THEN sum(value) ELSE max(value) END"
@@ -110,7 +161,8 @@ class HistoryStore:
                 (*window, step),
             ).fetchall()
             self._run("DELETE FROM points WHERE at > ? AND at <= ?", window)
-            self._run_each("INSERT INTO points VALUES (?, ?, ?)", merged)
+            met = "CASE WHEN (SELECT is_counter FROM series WHERE id = ?2) THEN value + ?3 ELSE max(value, ?3) END"
+            self._run_each(f"INSERT INTO {table} VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET value = {met}", merged)
 
     def move(self, after: float, by: int) -> None:
         """Change every time that is later than `after`, but to no earlier than that."""
@@ -130,7 +182,7 @@ class HistoryStore:
         self._run("DELETE FROM events WHERE at = ? AND kind = ?", (at, kind))
 
     def forget(self, before: float) -> None:
-        for table, times in _TIMES.items():
+        for table, times in (*_TIMES.items(), ("runs", ("at",))):
             self._run(f"DELETE FROM {table} WHERE {times[-1]} < ?", (before,))
 
     def shrink(self, now: float, bytes_each: float, installations: int) -> None:
@@ -151,7 +203,7 @@ class HistoryStore:
         return float(size)
 
     def forget_unused_series(self) -> None:
-        self._run("DELETE FROM series WHERE id NOT IN (SELECT DISTINCT series FROM points)")
+        self._run("DELETE FROM series WHERE id NOT IN (SELECT series FROM points UNION SELECT series FROM hours)")
 
 
 def _worst_of(spans: list[Stretch]) -> Iterator[Stretch]:

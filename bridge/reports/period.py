@@ -11,7 +11,7 @@ from bridge.feeds.prometheus_api import NoAnswer
 from bridge.history.prometheus import PrometheusSeries, SeriesStore
 from bridge.history.reading import NoHistory, history_file, read_store
 from bridge.history.recorder import progress_of
-from bridge.history.records import Event, Incident, Stretch
+from bridge.history.records import Event, Incident, Label, Stretch
 from bridge.history.store import HistoryStore
 from bridge.settings import Settings
 from exporter.base.clock import DAY, MINUTE
@@ -36,12 +36,22 @@ class Period:
     """Each figure is read when it is first asked for, so ask while the history is open."""
 
     def __init__(self, store: HistoryStore, series: SeriesStore, start: int, end: int, now: float, grace: float):
-        self.store, self.series, self.start, self.end, self.now, self._grace = store, series, start, end, now, grace
+        self.store, self.series, self.start, self.end, self.now, self.grace = store, series, start, end, now, grace
         self.points = cache(lambda name: series.points(name, start, end))
 
     @cached_property
     def spans(self) -> list[Stretch]:
-        return self.series.spans(self.start, self.end)
+        spans = self.series.spans(self.start, self.end)
+        if self.series is not self.store or not self.store.instance:
+            return spans
+        # The store's are of the whole fleet: they tell when the bridge watched, and the incidents when this one hid.
+        hidden = [each[1:3] for each in self.store.incidents(self.start, self.end, EXPORTER_DOWN.name)]
+        spans = [span._replace(health=Health.HEALTHY, up=0, down=0) for span in spans]
+        for since, until in ((0, progress_of(self.store).first_saw(self.store.instance)), *hidden):
+            before = [each._replace(ended_at=min(each.ended_at, since)) for each in spans if each.began_at < since]
+            after = [each for each in spans if until and each.ended_at > until]
+            spans = before + [each._replace(began_at=max(each.began_at, until or 0)) for each in after]
+        return spans
 
     @cached_property
     def incidents(self) -> list[Incident]:
@@ -61,14 +71,14 @@ class Period:
         if self.series is self.store:
             latest = progress_of(self.store).span
         else:
-            latest = next(reversed(self.series.spans(self.now - self._grace, self.now)), None)
-        return latest.health if latest and abs(self.now - latest.ended_at) <= self._grace else Health.UNKNOWN
+            latest = next(reversed(self.series.spans(self.now - self.grace, self.now)), None)
+        return latest.health if latest and abs(self.now - latest.ended_at) <= self.grace else Health.UNKNOWN
 
     @property
     def negligible(self) -> float:
         """So much unseen time is not worth a word: the writer's delay, and a quick restart."""
         delay = self.end - self.spans[-1].ended_at if self.spans else 0
-        return max(2, (self.end - self.start) / 1000) + (delay if delay <= self._grace else 0)
+        return max(2, (self.end - self.start) / 1000) + (delay if delay <= self.grace else 0)
 
     @property
     def up_seconds(self) -> int:
@@ -77,6 +87,11 @@ class Period:
     @property
     def down_seconds(self) -> int:
         return min(round(sum(span.seconds * span.down for span in self.spans)), self.end - self.start - self.up_seconds)
+
+    @property
+    def up_share(self) -> str:
+        """Of the time that was seen. Rounded down, so that no outage hides in 100%."""
+        return f"{1000 * self.up_seconds // (self.up_seconds + self.down_seconds) / 10:g}%"
 
     @property
     def unseen_seconds(self) -> int:
@@ -99,8 +114,13 @@ class Period:
         is_known = any(len(each) > 1 or each[0][1] for each in points) or self.watched_seconds
         return math.fsum(increases) if increases and is_known else None
 
+    def shares(self, name: str) -> dict[Label, float]:
+        """What each series of a counter grew by, the most first."""
+        sums = self.series.sums(name, (self.start, self.end))
+        return {label: each[0] for label, each in sorted(sums.items(), key=lambda item: -item[1][0]) if each[0]}
+
     def at_the_end(self, name: str) -> float:
-        points = self.series.points(name, self.end - self._grace - 5 * MINUTE, self.end)
+        points = self.series.points(name, self.end - self.grace - 5 * MINUTE, self.end)
         return sum(each[-1][1] for each in points.values())
 
     @cached_property
@@ -109,7 +129,7 @@ class Period:
             return None
         points, has_unpriced = self.points("cost").values(), bool(self.total("unpriced_calls"))
         first, last = min(each[0][0] for each in points), max(each[-1][0] for each in points)
-        slack = max((self.end - self.start) / 20, self._grace, 10 * MINUTE)
+        slack = max((self.end - self.start) / 20, self.grace, 10 * MINUTE)
         ends_early = self.end - last > slack
         return Spend(
             None if has_unpriced and not usd else usd,
@@ -126,7 +146,7 @@ class Period:
             return None
         stride = int(max(1, round((self.end - self.start) / DAY)) * DAY)
         earlier = (
-            Period(self.store, self.series, self.start - back, self.end - back, self.now, self._grace)._whole_usd
+            Period(self.store, self.series, self.start - back, self.end - back, self.now, self.grace)._whole_usd
             for back in range(stride, stride * (_LIKE_PERIODS + 1), stride)
         )
         sums = [usd for usd in earlier if usd is not None]
@@ -149,11 +169,11 @@ def grace_of(period: float) -> float:
 
 
 @contextmanager
-def open_period(settings: Settings, start: int, end: int, now: float) -> Iterator[Period]:
+def open_period(settings: Settings, start: int, end: int, now: float, instance: str = "") -> Iterator[Period]:
     """Raises `NoHistory`."""
-    with read_store(history_file(settings)) as store:
+    with read_store(history_file(settings), instance) as store:
         try:
-            series = PrometheusSeries(settings.bridge, now) if settings.bridge.prometheus.url else store
+            series = PrometheusSeries(settings.bridge, now, instance) if settings.bridge.prometheus.url else store
             yield Period(store, series, start, end, now, grace_of(settings.bridge.period))
         except NoAnswer as error:
             raise NoHistory(f"Prometheus gave no series ({error}); run `hermes-bridge doctor`") from None

@@ -2,20 +2,26 @@
 
 import math
 from collections.abc import Iterator
+from datetime import tzinfo
 
 from bridge.history.measures import GATEWAY_DOWN, GATEWAY_FROZEN
+from bridge.history.recorder import progress_of
 from bridge.history.records import CHANGES, Incident
 from bridge.reports.forecast import Forecast, forecasts
 from bridge.reports.period import Period
 from bridge.reports.timeline import Narrator
+from bridge.screen.describe import describe
+from bridge.screen.diagnosis import EXPLANATIONS
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
 from exporter.screen import humanize
-from exporter.screen.document import BLANK, Document, Line, bold, bracketed, first_of, joined, line, name
+from exporter.screen.document import BLANK, Document, Line, bold, bracketed, first_of, joined, line, name, tagged
 from exporter.screen.humanize import estimate
+from exporter.screen.snapshot import OpenIssue
 
 _LATE = 30 * MINUTE
 _NAMED = 3
+_MOST_KINDS = 12
 _JOB_FAILED = "cron_failed"
 _OUTAGES = (GATEWAY_DOWN, GATEWAY_FROZEN)
 
@@ -37,7 +43,7 @@ def summary(period: Period, words: Narrator) -> Document:
         _spend(period, words),
         *_other_incidents(period, words),
         *_changes(period, words),
-        _coming(period, words),
+        line("Coming: ", joined(" · ", ahead[:_NAMED])) if (ahead := coming(period, words.zone)) else BLANK,
     )
     lines = tuple(filter(None, body))
     return Document((_headline(period, words), *((BLANK, *lines) if lines else ())), health=period.health_now)
@@ -62,8 +68,7 @@ def _gateway(period: Period, words: Narrator) -> Line:
     up, down, unseen = period.up_seconds, period.down_seconds, period.unseen_seconds
     if not up and not down:
         return BLANK
-    # Rounded down, so that no outage hides in 100%.
-    share = humanize.duration(up) if unseen > period.negligible else f"{1000 * up // (up + down) / 10:g}%"
+    share = humanize.duration(up) if unseen > period.negligible else period.up_share
     outages = [each for each in period.incidents if each.issue.kind in _OUTAGES]
     when = None
     if outages:
@@ -82,13 +87,16 @@ def _gateway(period: Period, words: Narrator) -> Line:
 
 
 def _cron(period: Period) -> Line:
+    def why(issue: OpenIssue) -> str:
+        return known.label if (known := EXPLANATIONS.get(issue.cause)) else issue.reason
+
     runs, failures = period.total("cron_runs"), period.total("cron_failures")
     if not runs:
         return BLANK
     if not failures:
         return line(f"Cron {humanize.plural(runs, 'run')}, none failed")
     failed = (each.issue for each in period.incidents if each.issue.kind == _JOB_FAILED)
-    jobs = list(dict.fromkeys(line(name(each.name or each.subject), bracketed(name(each.reason))) for each in failed))
+    jobs = list(dict.fromkeys(line(name(each.name or each.subject), bracketed(name(why(each)))) for each in failed))
     return line(
         f"Cron {humanize.plural(runs, 'run')}, {failures:,.0f} failed",
         line(": ", first_of(jobs, _NAMED)) if jobs else None,
@@ -106,8 +114,7 @@ def _spend(period: Period, words: Narrator) -> Line:
         spend.usd or spend.is_partial or period.total("calls") or period.usual_usd
     ):
         return BLANK
-    jobs = {job: usd for job, each in period.points("job_cost").items() if (usd := sum(usd for _, usd in each))}
-    costliest = max(jobs.items(), key=lambda job: job[1], default=None)
+    costliest = next(iter(period.shares("job_cost").items()), None)
     return line(
         f"💸 {period.total('tokens') or 0:,.0f} tokens, with no known price"
         if spend.usd is None
@@ -115,11 +122,15 @@ def _spend(period: Period, words: Narrator) -> Line:
         f" from {words.at(spend.began_at)}" if spend.began_at else None,
         f" until {words.at(spend.ended_at)}" if spend.ended_at else None,
         f", usually {estimate(period.usual_usd)}" if period.usual_usd is not None else None,
-        line(" · most: ", name(costliest[0]), f" {estimate(costliest[1]).removeprefix('~')}") if costliest else None,
+        line(" · most: ", name(str(costliest[0])), f" {estimate(costliest[1]).removeprefix('~')}")
+        if costliest
+        else None,
     )
 
 
 def _other_incidents(period: Period, words: Narrator) -> Iterator[Line]:
+    """A line for each kind, so that a new one needs no code here and a frequent one hides no other."""
+
     def worst_first(incident: Incident) -> tuple[bool, bool, float]:
         return incident.ended_at is not None, incident.issue.severity is not Severity.CRITICAL, -words.lasted(incident)
 
@@ -127,10 +138,17 @@ def _other_incidents(period: Period, words: Narrator) -> Iterator[Line]:
         *(_OUTAGES if period.up_seconds or period.down_seconds else ()),
         *((_JOB_FAILED,) if period.total("cron_failures") else ()),
     )
-    others = [each for each in period.incidents if not each.folded and each.issue.kind not in named_above]
-    yield from map(words.incident, sorted(others, key=worst_first)[:_NAMED])
-    if others[_NAMED:]:
-        yield line(f"… and {len(others) - _NAMED:,} more in the history")
+    by_kind: dict[str, list[Incident]] = {}
+    for each in sorted(period.incidents, key=worst_first):
+        if not each.folded and each.issue.kind not in named_above:
+            by_kind.setdefault(each.issue.kind, []).append(each)
+    groups = list(by_kind.values())
+    for worst, *others in groups[:_MOST_KINDS]:
+        yield line(words.incident(worst), f" · and {len(others):,} more like it" if others else None)
+    if left := sum(map(len, groups[_MOST_KINDS:])):
+        yield line(f"… and {left:,} more in the history")
+    if period.health_now is not Health.UNKNOWN:
+        yield from (line("ℹ️ ", tagged(words.place(each)), describe(each)) for each in progress_of(period.store).notes)
 
 
 def _changes(period: Period, words: Narrator) -> Iterator[Line]:
@@ -138,11 +156,11 @@ def _changes(period: Period, words: Narrator) -> Iterator[Line]:
     return map(words.event, sorted(newest.values()))
 
 
-def _coming(period: Period, words: Narrator) -> Line:
+def coming(period: Period, zone: tzinfo | None) -> list[Line]:
     def worded(forecast: Forecast) -> Line:
         days = (forecast.at - period.end) / DAY
         soon = f"in about {humanize.plural(days, 'day')}" if days >= 1 else "within a day"
-        date = humanize.local(forecast.at, words.zone)
+        date = humanize.local(forecast.at, zone)
         what = {
             "disk": f"disk full {soon}",
             "memory": f"the gateway runs out of memory {soon}",
@@ -151,10 +169,10 @@ def _coming(period: Period, words: Narrator) -> Line:
         return line(what[forecast.what], bracketed(name(forecast.place)))
 
     # A new month brings a new budget.
-    month = humanize.local(period.end, words.zone).month
+    month = humanize.local(period.end, zone).month
     ahead = [
         each
         for each in forecasts(period.series, period.end)
-        if each.what != "budget" or humanize.local(each.at, words.zone).month == month
+        if each.what != "budget" or humanize.local(each.at, zone).month == month
     ]
-    return line("Coming: ", joined(" · ", map(worded, ahead[:_NAMED]))) if ahead else BLANK
+    return list(map(worded, ahead))

@@ -75,6 +75,10 @@ def with_subject(words: Line, issue: OpenIssue) -> Line:
 
 def advice(issue: OpenIssue, view: View | None = None) -> Line:
     """The cause with its evidence, and the first thing to try, ready to copy."""
+    return joined(" ", (cause_sentence(issue, view), first_step(issue, view)))
+
+
+def first_step(issue: OpenIssue, view: View | None = None) -> Line:
     if not (kind := kind_named(issue.kind)):
         return line(_UNKNOWN_KIND)
     by_facts = guarded(lambda: line(advise(view, issue))) if view and (advise := _topic(kind).hints.get(kind)) else ()
@@ -98,7 +102,7 @@ def advice(issue: OpenIssue, view: View | None = None) -> Line:
 
     known = EXPLANATIONS.get(issue.cause)
     hint = by_facts or line(case_of(issue).hint or (known and known.hint) or kind.hint)
-    return joined(" ", (cause_sentence(issue, view), line(*map(filled, hint))))
+    return line(*map(filled, hint))
 
 
 def general_hint(kind: str) -> str:

@@ -115,6 +115,12 @@ class PrometheusSettings:
 
 
 @dataclass(frozen=True)
+class PageSettings:
+    enabled: bool = setting("true", v.flag, "Serve the page that `hermes-bridge open` shows.")
+    url: str | None = optional(v.url, "Where your phone reaches the bridge, such as a tailnet name. `/page` needs it.")
+
+
+@dataclass(frozen=True)
 class ScreenSettings:
     jobs: bool = setting("false", v.flag, "Add a second quoted block, which lists every cron job.")
 
@@ -155,6 +161,7 @@ class BridgeSettings(BridgeAddress, ProgramSettings):
     alerts: AlertSettings = section(AlertSettings)
     history: HistorySettings = section(HistorySettings)
     report: ReportSettings = section(ReportSettings)
+    page: PageSettings = section(PageSettings)
     alertmanager: AlertmanagerSettings = section(AlertmanagerSettings)
     notify: NotifySettings = section(NotifySettings)
 

@@ -50,7 +50,7 @@ def _plain_line(spans: Line) -> str:
 
 def _shielded(spans: Line) -> Iterator[Span]:
     for span in spans:
-        if span.style in (Style.CODE, Style.COMMAND) or not _LINK_POINT.search(span.text):
+        if span.style in (Style.CODE, Style.COMMAND, Style.LINK) or not _LINK_POINT.search(span.text):
             yield span
         elif span.style is Style.TEXT:
             words = filter(None, _WORD.split(span.text))
@@ -80,6 +80,8 @@ def _html_piece(piece: Span) -> str:
     text = html.escape(piece.text, quote=False)
     if piece.style is Style.TIME:
         return f'<tg-time unix="{piece.unix}" format="r">{text}</tg-time>'
+    if piece.style is Style.LINK:
+        return f'<a href="{html.escape(piece.text)}">{text}</a>'
     tag = {Style.BOLD: "b", Style.CODE: "code"}.get(piece.style)
     return f"<{tag}>{text}</{tag}>" if tag else text
 

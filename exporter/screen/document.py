@@ -18,6 +18,8 @@ class Style(Enum):
     TIME = auto()
     COMMAND = auto()
     """A command of the bridge's own bot, which a tap sends."""
+    LINK = auto()
+    """An address of the bridge's own page."""
 
 
 class Span(NamedTuple):

@@ -32,7 +32,7 @@ from exporter.sources.limits import account
 
 START = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
 """A Monday."""
-_ISSUE_METRICS = (verdicts.ISSUE.name, verdicts.ISSUE_INFO.name, verdicts.ISSUE_START.name)
+_ISSUE_METRICS = (verdicts.ISSUE.name, verdicts.ISSUE_INFO.name, verdicts.ISSUE_START.name, verdicts.ISSUE_CAUSE.name)
 
 
 class Past:
@@ -82,11 +82,13 @@ class Past:
             self.add(usage.JOB_COST, usd, job_id=f"id-{job}")
             self.set(cron.JOB_INFO, 1, job_id=f"id-{job}", name=job)
 
-    def raise_issue(self, kind, severity="warning", subject="", *, reason="", since=None):
+    def raise_issue(self, kind, severity="warning", subject="", *, reason="", since=None, **diagnosis):
         self.clear_issue(kind, subject)
         self.set(verdicts.ISSUE, 1, source=KINDS[kind].source, kind=kind, severity=severity, subject=subject)
         self.set(verdicts.ISSUE_INFO, 1, kind=kind, subject=subject, name=subject, reason=reason)
         self.set(verdicts.ISSUE_START, since or self.now, kind=kind, subject=subject)
+        if diagnosis:
+            self.set(verdicts.ISSUE_CAUSE, 1, kind=kind, subject=subject, **diagnosis)
 
     def clear_issue(self, kind, subject=""):
         self.drop(*_ISSUE_METRICS, kind=kind, subject=subject)

@@ -1,10 +1,13 @@
+import asyncio
+from functools import partial
 from pathlib import Path
 
 import click
 
+from bridge.cli.commands.open import print_option, show_link
 from bridge.cli.commands.report import chart_option, save_chart
 from bridge.cli.flags import bridge_flags
-from bridge.demo.past import REPORT, demo_report
+from bridge.demo.past import REPORT, demo_report, serve_demo
 from bridge.demo.scenes import all_scenes
 from bridge.demo.show import demo_snapshot
 from bridge.screen.compose import compose
@@ -20,9 +23,16 @@ from exporter.settings.parsing import nearest
 @bridge_flags
 @click.option("--html", is_flag=True, help="Print it as Telegram gets it.")
 @chart_option
-def command(name: str | None, html: bool, chart: Path | None) -> None:
+@click.option("--serve", is_flag=True, help="Show the page on a made-up month, until Ctrl-C.")
+@print_option
+def command(name: str | None, html: bool, chart: Path | None, serve: bool, only_print: bool) -> None:
     """List the samples, or print the one called NAME: a screen, or the `report` of a made-up week."""
     settings, names, now = current_settings(), [*all_scenes(), REPORT], Clock().now()
+    if serve:
+        if name or html or chart:
+            raise SetupError("`demo --serve` takes no name, --html or --chart")
+        asyncio.run(serve_demo(settings.timezone, partial(show_link, only_print=only_print)))
+        return
     if name is not None and name not in names:
         raise SetupError(f"there is no demo `{name}`; {nearest(name, names)}")
     if chart and name != REPORT:

@@ -147,6 +147,10 @@ def _deleted_jobs(
 
 _MEASURES = (
     Measure("job", JOB_INFO, is_kept=False),
+    Measure("job_ended", LAST_RUN, is_kept=False),
+    Measure("job_next", NEXT_RUN, is_kept=False),
+    Measure("job_failed", LAST_FAILURE, is_kept=False),
+    Measure("job_undelivered", DELIVERY_STREAK, is_kept=False),
     Measure("cron_runs", RUNS_TOTAL),
     Measure("cron_failures", RUNS_TOTAL, {"status": ("failed",)}),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from exporter.base.errors import Unknown, Unsupported
-from exporter.model.metrics import Sample, by_metric, gauge
+from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import job_name
 from exporter.probes.cron.runs import STATUSES, History, JobRuns, Run, read_history
@@ -83,6 +83,7 @@ SOURCE = Source(
     title="Cron history",
     rank=200,
     section=Section.WORK,
+    measures=(Measure("job_seconds", LAST_DURATION, is_kept=False),),
     advisory=True,
     stores=("cron/executions.db",),
 )

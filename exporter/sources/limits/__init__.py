@@ -6,10 +6,10 @@ from exporter.model.metrics import Measure
 from exporter.model.verdicts import SourceState
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source
-from exporter.sources.limits.account import PROVIDER, USED, Account, State
+from exporter.sources.limits.account import BALANCE, PROVIDER, RESET, USED, Account, State
 from exporter.sources.limits.builtin import builtin_accounts
 from exporter.sources.limits.local import local_accounts
-from exporter.sources.limits.running_out import judge
+from exporter.sources.limits.running_out import RUNS_OUT_AT, judge
 from exporter.sources.limits.settings import LimitsSettings
 
 
@@ -44,6 +44,9 @@ def _gap(accounts: Sequence[Account]) -> Iterator[PartlyRead]:
 
 _MEASURES = (
     Measure("provider", PROVIDER, is_kept=False),
+    Measure("limit_reset", RESET, is_kept=False),
+    Measure("credit", BALANCE, is_kept=False),
+    Measure("credit_runs_out", RUNS_OUT_AT, is_kept=False),
     Measure("limit_used", USED, by=("provider", "scope", "window"), named_by="provider"),
 )
 SOURCE = Source("limits", read, title="Quotas", rank=60, section=Section.MODELS, advisory=True, measures=_MEASURES)

@@ -205,7 +205,8 @@ def test_old_points_are_thinned_with_their_sum_kept_and_dropped_after_keep(tmp_p
             past.look()
             with closing(sqlite3.connect(past.path)) as connection:
                 cost = "series = (SELECT id FROM series WHERE name = 'cost') AND value"
-                found += connection.execute(f"SELECT count(*), sum(value) FROM points WHERE {cost}")
+                both = "SELECT * FROM points UNION ALL SELECT * FROM hours"
+                found += connection.execute(f"SELECT count(*), sum(value) FROM ({both}) WHERE {cost}")
     assert found == [(180, 45), (36, 45), (3, 45), (3, 45), (0, None)]  # a leap of the clock is doubted at first
 
 

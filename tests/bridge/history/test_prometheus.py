@@ -5,6 +5,8 @@ import time
 import pytest
 
 from bridge.history.reading import NoHistory
+from bridge.reports.forecast import forecasts
+from bridge.reports.period import open_period
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
 from exporter.sources import disk, gateway, usage
@@ -100,8 +102,13 @@ def test_the_figures_are_those_of_the_store(lived, prometheus, tmp_path):
         report = past.report(chart=True)
         assert report.document.picture.startswith(b"\x89PNG")
         assert "\n💸 ~$7.46 · most: research $5.00\nComing: disk full in about " in past.text()
-        [forecast], [from_the_store] = report.period.forecasts, lived.report().period.forecasts
-        assert forecast.at == pytest.approx(from_the_store.at, abs=DAY)
+        forecasts_of, hours = [], []
+        for each in (past, lived):
+            with open_period(each.settings, int(END - DAY), int(END), END) as period:
+                forecasts_of += forecasts(period.series, END)
+                hours += period.series.sums("cost", range(period.start, period.end + 1, 6 * 3600)).values()
+        assert forecasts_of[0].at == pytest.approx(forecasts_of[1].at, abs=DAY)
+        assert hours[0] == pytest.approx(hours[1], abs=0.01)
 
 
 def test_a_fleet_sums_its_spend_and_its_seconds_still_add_up(lived, prometheus, tmp_path):
@@ -109,6 +116,8 @@ def test_a_fleet_sums_its_spend_and_its_seconds_still_add_up(lived, prometheus, 
         assert past.json()["cost_usd"] == pytest.approx(2 * lived.json()["cost_usd"])
         assert past.json()["gateway"] == pytest.approx(lived.json()["gateway"], abs=BLUR)
         assert "most: a research" in past.text()
+        with open_period(past.settings, int(END - DAY), int(END), END, "a") as one:
+            assert one.spend.usd == pytest.approx(lived.json()["cost_usd"])
 
 
 def test_only_incidents_and_events_are_stored_and_a_dead_prometheus_is_named(tmp_path):

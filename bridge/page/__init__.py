@@ -1,0 +1,1 @@
+"""The page in the browser. It only shows."""
