@@ -59,7 +59,9 @@ class AlertSettings:
         "", v.list_of(weekly_window), "When all alerts are muted, such as `sun 03:00-04:00`."
     )
     ring: tuple[str, ...] = setting(
-        "agent_waiting", v.list_of(v.text), "Warnings that ring once, each as `KIND` or `KIND:SUBJECT`."
+        "agent_waiting, message_unanswered",
+        v.list_of(v.text),
+        "Warnings that ring once, each as `KIND` or `KIND:SUBJECT`.",
     )
     fallback_after: float = setting("2m", v.duration(), "How long an alert waits before a fallback channel gets it.")
 

@@ -12,6 +12,8 @@ T = TypeVar("T")
 V19, V22 = ("0.19.0",), ("0.22.2",)
 TESTED = V19 + V22
 """The engines that the patterns are checked against, oldest first."""
+NOT_RUN = ()
+"""For a line of a newer Hermes than can be installed, which was only read in its source."""
 FOREIGN = ()
 """For words that Hermes only passes on, such as SQLite's or a provider's."""
 _CLOSING = {"[": r"\]", "'": "'[ :]"}

@@ -26,6 +26,7 @@ AGENT_LOG = "agent.log"
 EVERY_ERROR = (" ERROR ", " CRITICAL ")
 """Needles for the records that `is_error`."""
 
+_KEPT_WHEN_TAKEN = 500
 _LONGEST_TEXT = 16 * 1024
 _RAISED = re.compile(r'^  File ".*\n(?:[ \t].*\n)*([A-Za-z_][\w.]{0,99})(?::|$)', re.MULTILINE | re.ASCII)
 _FIRST_RAISED = re.compile(r".*\nTraceback \(most recent call last\):\n(?:[ \t].*\n)*+(.*)")
@@ -110,6 +111,7 @@ class LogTail:
             name: Search({watch: watch.needles for watch in self._events if watch.log == name}) for name in self._logs
         }
         self._problems: dict[str, str] = {}
+        self._taken: dict[Watch[Any], int] = {}
         self._zone = LogZone(zone)
         self._lock = threading.Lock()
 
@@ -121,6 +123,15 @@ class LogTail:
             if self._events[watch].has_log != (exists := self._logs[watch.log].exists):
                 self._events[watch] = replace(self._events[watch], has_log=exists)
             return self._events[watch]
+
+    def take(self, watch: Watch[T]) -> tuple[T, ...]:
+        """The events since the last call. Of those before, only the last few are kept from now on."""
+        with self._lock:
+            events = self._events[watch]
+            fresh, self._taken[watch] = events.total - self._taken.get(watch, 0), events.total
+            if len(events.recent) > (kept := max(fresh, _KEPT_WHEN_TAKEN)):
+                self._events[watch] = replace(events, recent=events.recent[-kept:])
+            return events.recent[-fresh:] if fresh else ()
 
     def catch_up(self, now: float) -> None:
         def learn_zone(end: bytes, written_at: float) -> None:

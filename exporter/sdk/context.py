@@ -1,6 +1,6 @@
 """What a source reads through: one profile at one instant, and what lasts from scrape to scrape."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -120,6 +120,14 @@ class Context:
             with suppress(Unknown):
                 return events.without(self.of(self.home.root)._current_log().events(watch))
         return events
+
+    def take(self, watch: Watch[T]) -> Sequence[T]:
+        """For a watch's one reader, who keeps its own account: what `log` holds that was not taken before."""
+        fresh = self.shared(Context._current_log).take(watch)
+        if fresh and not self.profile.is_root and self.is_root_watched:
+            with suppress(Unknown):
+                return Events(fresh).without(self.of(self.home.root)._current_log().events(watch)).recent
+        return fresh
 
     def slow(self, task: Slow[T], fetch: Callable[[], T], *, every: float, key: str = "") -> Answer[T]:
         """The last answer of something slow, at once. `fetch` runs in the background when a new one is due."""

@@ -24,7 +24,7 @@ SESSION = "greenhouse-chat"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, source TEXT, model TEXT, system_prompt TEXT, started_at REAL, ended_at REAL, cwd TEXT,
-    parent_session_id TEXT, billing_provider TEXT, message_count DEFAULT 0, tool_call_count DEFAULT 0,
+    parent_session_id TEXT, end_reason TEXT, billing_provider TEXT, message_count DEFAULT 0, tool_call_count DEFAULT 0,
     api_call_count DEFAULT 0, input_tokens DEFAULT 0, output_tokens DEFAULT 0, cache_read_tokens DEFAULT 0,
     cache_write_tokens DEFAULT 0, estimated_cost_usd REAL, actual_cost_usd REAL, cost_status TEXT
 );

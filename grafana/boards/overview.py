@@ -2,7 +2,7 @@ from bridge.daemon import metrics as bridge
 from exporter.model import verdicts
 from exporter.sources import agent, backup, checks, cron, disk, drift, release, usage, version
 from exporter.sources.gateway import platforms
-from exporter.sources.turns import outcomes
+from exporter.sources.turns import outcomes, pace, unanswered
 from grafana import looks
 from grafana.board import Board
 from grafana.boards.gateway import GATEWAY_UP
@@ -62,8 +62,28 @@ _TURNS = [
     graph(
         "Time to answer",
         "From a message to its reply, over the hour before each point.",
-        {"median": quantile(0.5, outcomes.DURATION), "slowest 5%": quantile(0.95, outcomes.DURATION)},
+        {
+            "median": quantile(0.5, outcomes.DURATION),
+            "slowest 5%": quantile(0.95, outcomes.DURATION),
+            "usual": of(pace.USUAL),
+        },
         looks.SECONDS,
+    ),
+    graph(
+        "Where the time goes",
+        "Seconds of an answered turn, on average.",
+        {
+            "{{part}}": f"{per_hour(of(pace.SECONDS), 'part')} / ignoring (part) group_left "
+            "({per_hour(of(pace.TIMED))} > 0)"
+        },
+        looks.SECONDS,
+        stacked=True,
+    ),
+    graph(
+        "Unanswered messages",
+        "Messages of the last day whose answer is overdue.",
+        {"{{platform}}": total(of(unanswered.UNANSWERED), "platform")},
+        looks.COUNT,
     ),
     timeline("Your own checks", "Those in exporter.checks.", {"{{check}}": of_root(checks.UP)}, looks.UP),
 ]

@@ -22,5 +22,5 @@ AGENT_TURN_HUNG = warning(
     recovery="The turn is no longer stuck",
     subject="platform",
     by_age=True,
-    under=NO_GATEWAY,
+    under=(*NO_GATEWAY, "message_unanswered"),
 )

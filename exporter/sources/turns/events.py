@@ -1,6 +1,7 @@
-"""The log records that mark the course of a turn."""
+"""The log records that mark the way of a message, from its arrival to its answer."""
 
 import re
+from sys import intern
 from typing import NamedTuple
 
 from exporter.hermes.logpattern import first_match
@@ -8,7 +9,7 @@ from exporter.hermes.logtail import LogRecord
 from exporter.sources.turns import patterns
 from exporter.sources.turns.patterns import Outcome, Step
 
-_PLATFORM = re.compile(r"(?:agent:[^:]*:)?([a-z_]\w{0,31})(?::|$)", re.ASCII)
+_KEY = re.compile(r"(?:agent:[^:]*:)?([a-z_]\w{0,31})(?:$|:(?:(\w+):(\S+))?)", re.ASCII)
 
 
 class Event(NamedTuple):
@@ -16,12 +17,17 @@ class Event(NamedTuple):
     step: Step
     session: str
     platform: str
-    chat: str = ""
-    outcome: Outcome = Outcome.PROVIDER
+    chat: str
+    """From a session's key, it can go on with a thread and a user."""
+    name: str = ""
+    """Of the tool, of the admission, or of the kind of chat."""
     seconds: float = 0.0
+    outcome: Outcome = Outcome.PROVIDER
+    by_hermes: bool = False
+    """Hermes itself began or cut short the turn, and not the owner."""
     called_model: bool = False
-    aside: bool = False
-    """Of a turn that Hermes runs for itself under a chat's session id, such as the review for its memory."""
+    is_empty: bool = False
+    is_warning: bool = False
 
 
 def parse(record: LogRecord) -> Event | None:
@@ -29,26 +35,38 @@ def parse(record: LogRecord) -> Event | None:
     if found is None:
         return None
     step, values = found
-    platform = _PLATFORM.match(values.get("platform", values.get("key", "")).lower())
-    event = Event(record.time, step, values.get("session", record.session), platform[1] if platform else "")
+    key = _KEY.match(values.get("platform", "").lower() or values.get("key", ""))
+    platform, name, chat = key.groups("") if key else ("", "", "")
+    session, outcome, by_hermes = values.get("session", record.session), Outcome.PROVIDER, False
     if step is Step.STARTED:
         prompt = values["prompt"]  # in quotes, after which 0.22 names the origin of a turn of its own
-        event = event._replace(aside=prompt[-1:] != prompt[:1] or patterns.REVIEW.match(prompt[1:]) is not None)
+        by_hermes = prompt[-1:] != prompt[:1] or patterns.REVIEW.match(prompt[1:]) is not None
     elif step is Step.ENDED:
-        session = patterns.ENDED_SESSION.search(record.text)
-        event = event._replace(
-            step=Step.HUNG if patterns.ENDED_BY_WATCHDOG.match(values["rest"]) else step,
-            session=session[1] if session else record.session,
-            outcome=patterns.OUTCOMES.get(values["reason"], Outcome.STOPPED),
-            aside=bool(session and session[2]),
-        )
-    elif step in (Step.RECEIVED, Step.READY):
-        seconds, calls = float(values.get("seconds", 0)), values.get("calls", "0")
-        event = event._replace(chat=values["chat"], seconds=seconds, called_model=calls != "0")
-    elif patterns.UNHANDLED.match(record.text) is not None:
+        named = patterns.ENDED_SESSION.search(record.text)
+        if named and named[2]:
+            return None  # of a turn that Hermes ran for itself under the chat's session id
+        session, outcome = named[1] if named else session, patterns.OUTCOMES.get(values["reason"], Outcome.STOPPED)
+        step = Step.HUNG if patterns.ENDED_BY_WATCHDOG.match(values["rest"]) else step
+        by_hermes = patterns.ENDED_BY_OWNER.match(values["reason"] + values["rest"]) is None
+    elif step is Step.CANCELLED and "evict" in values["reason"]:
+        return None
+    elif step is Step.UNHANDLED:
         if record.exception.startswith("telegram.error."):
             return None  # the network, or a stale button
-        event = event._replace(platform="telegram")
-    elif any(pattern.match(record.text) is not None for pattern in patterns.API_CRASHES):
-        event = event._replace(platform="api_server")
-    return None if event.session.startswith("cron_") else event
+        platform = "telegram"
+    elif step is Step.CRASHED and any(pattern.match(record.text) is not None for pattern in patterns.API_CRASHES):
+        platform = "api_server"
+    return Event(
+        record.time,
+        step,
+        intern(session),
+        intern(platform),
+        intern(values.get("chat", chat)),
+        intern(values.get("name", name)),
+        float(values.get("seconds") or 0),
+        outcome,
+        by_hermes,
+        called_model=values.get("calls", "0") != "0",
+        is_empty=values.get("length") == "0",
+        is_warning=record.level != "INFO",
+    )

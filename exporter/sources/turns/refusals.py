@@ -9,9 +9,9 @@ from exporter.hermes.logpattern import match_any
 from exporter.hermes.logtail import LogRecord
 from exporter.hermes.sqlite import Database
 from exporter.sdk.source import Context, Finding
+from exporter.sources.turns.chats import read_ledger
 from exporter.sources.turns.issues import OWNER_BLOCKED
 from exporter.sources.turns.logs import BothLogs
-from exporter.sources.turns.outcomes import COURSE
 from exporter.sources.turns.patterns import REFUSALS
 from exporter.sources.turns.transcripts import query
 
@@ -41,9 +41,9 @@ def read_refusals(context: Context) -> Iterator[Finding]:
     if not refusals:
         return
     homes = {_User(platform, _home_channel(context, platform)) for platform in {user.platform for user in refusals}}
-    logged, recorded = COURSE.read(context).served, query(context, _last_messages, tuple(refusals)) or {}
+    chats, recorded = context.shared(read_ledger).chats, query(context, _last_messages, tuple(refusals)) or {}
     for user, times in refusals.items():
-        served_at = max(logged.get(user, 0), recorded.get(user, 0))
+        served_at = max(chats[user].heard_at if user in chats else 0, recorded.get(user, 0))
         since = next((time for time in times if time > served_at), None)
         # Someone who was taken off the list on purpose is a stranger after a week.
         if since and (user in homes or max(since - served_at, context.now - since) < WEEK):

@@ -77,6 +77,7 @@ FAILING = {
     "an apology with no word of why": ((BEGUN + ready() + SENT) * 2, "provider"),
     "giving up, under no session": ((BEGUN + gave_up("")) * 2, "provider"),
     "giving up on a message, under no session": ((RECEIVED + gave_up("")) * 2, "provider"),
+    "giving up under no session, with no message in the log": (gave_up("") * 2, "provider"),
     "no login, so no turn": ((RECEIVED + ready(0) + SENT) * 2, "provider"),
     "empty answers": ((BEGUN + end("empty_response_exhausted") + ready()) * 2, "provider"),
     "waiting for the provider": ((BEGUN + WAITING) * 2, "provider"),
@@ -91,7 +92,7 @@ FAILING = {
     "a bug in the handler": (said("[Discord] Error handling message: PRIVATE", "ERROR") * 2, "crash"),
     "hung": ((BEGUN + IDLE + ready()) * 2, "crash"),
     "hung, as only the turn's end tells": ((BEGUN + CUT_SHORT + ready()) * 2, "crash"),
-    "a ready reply proves nothing": (CRASH * 2 + ready() + SENT, "provider"),
+    "a ready reply proves nothing": (CRASH * 2 + ready() + SENT, "crash"),
     "a stop between": (APOLOGY + BEGUN + STOP + end("interrupted_by_user") + CRASH, "crash"),
     "good cron and terminal turns since": (
         APOLOGY * 2 + start("cron_1", "cron") + end(session="cron_1") + start("c", "cli") + end(session="c"),
@@ -108,7 +109,8 @@ QUIET = {
     "two, then a good one": CRASH * 2 + end(),
     "one on each side of a good one": CRASH + GOOD + CRASH,
     "failed cron runs": (start("cron_1", "cron") + gave_up("cron_1")) * 2,
-    "giving up under no session, while no chat waits": GOOD + gave_up("") * 2,
+    "jobs that give up under no session": (start("cron_1", "cron") + gave_up("")) * 2,
+    "the same, with only warnings logged": (gave_up("") + said("Job 'a' failed: PRIVATE", "ERROR")) * 2,
     "one apology under no session": BEGUN + gave_up("") * 2 + ready() + SENT,
     "failed subagents": BEGUN + (start("child", "subagent") + gave_up("child")) * 2 + end() + ready(),
     "failed reviews": GOOD + (REVIEW + gave_up()) * 2,
@@ -148,7 +150,7 @@ def test_a_recorded_gateway_has_as_many_turns_as_replies(sample, tmp_path):
     replies = (home / "logs/gateway.log").read_text().count("response ready")
     outcomes = {row.label("outcome"): row.value for row in seen.rows("hermes_turns_total")}
     assert outcomes == {"answered": replies - 1, "provider": 1, "crash": 0, "stopped": 0}
-    assert seen.issues("turns") == set()
+    assert seen.issues("turns") == {("message_unanswered", "telegram")}  # it was killed during its last turn
 
 
 def test_counts_and_a_firing_issue_outlast_the_log_and_a_restart(stage, tmp_path):

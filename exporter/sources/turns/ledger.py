@@ -1,0 +1,408 @@
+"""What each chat is owed: from logged steps to turns, how each ended, and whether its answer left.
+
+The gateway's lines name the chat and the agent's lines name the session, so the two are joined by their order. Many a
+failed turn logs no end and just returns its apology, so a reply that is ready though no turn has ended is a failure.
+Chat ids are kept nowhere but here, in memory.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
+from typing import TypeVar
+
+from exporter.base.clock import MINUTE
+from exporter.hermes.admissions import LOCAL, NOT_CHAT
+from exporter.sources.turns.events import Event
+from exporter.sources.turns.patterns import Outcome, Step
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+API = "api_server"
+AFTERMATH = 5.0
+"""What is logged so soon after a turn's end is still about that turn."""
+_SOON = 2 * MINUTE
+_MOST_CHATS, _MOST_SESSIONS, _MOST_RECENT, _MOST_OF_ONE, _MOST_AT_ONCE = 20_000, 1000, 200, 50, 32
+
+
+@dataclass(slots=True, eq=False)
+class Chat:
+    platform: str
+    id: str
+    """Empty for the turns whose chat the log does not tell."""
+    turns: tuple["Turn", ...] = ()
+    """Those since its last answer, and those that were still running then."""
+    waiting: tuple[float, ...] = ()
+    """When the messages came that no turn has taken up."""
+    queued: tuple[float, ...] = ()
+    """The same by Hermes' queue, where it has one."""
+    heard_at: float = 0.0
+    injected_at: float = 0.0
+    answered_at: float = 0.0
+    lapse: str = ""
+    """Why it was last found unanswered. Only an answer clears it."""
+
+
+@dataclass(slots=True, eq=False)
+class Turn:
+    chat: Chat
+    heard_at: float
+    worked_at: float
+    progress_at: float
+    """As `worked_at`, but failed calls do not move it."""
+    is_routed: bool = False
+    """The gateway will log its reply. It does not for the API's turns, or for those in the background."""
+    is_owed: bool = False
+    session: str = ""
+    is_guessed: bool = False
+    """Its session is new, and could be that of another chat which wrote at the same time."""
+    in_tool: bool = False
+    asleep_until: float = 0.0
+    outcome: Outcome | None = None
+    ended_at: float = 0.0
+    is_stalled: bool = False
+    """It has used up its retries, and waits for the provider."""
+    is_unlogged: bool = False
+    """It called the model and logged no end."""
+    is_dropped: bool = False
+    ready_at: float = 0.0
+    sent_at: float = 0.0
+    goes_on: bool = False
+    """The next turn of its session is a queued message's, which the log does not announce."""
+    model_seconds: float = 0.0
+    tool_seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.is_stalled or self.outcome in (Outcome.PROVIDER, Outcome.CRASH)
+
+    @property
+    def is_running(self) -> bool:
+        return self.outcome is None
+
+    @property
+    def counts_as(self) -> Outcome | None:
+        is_lost = self.outcome is Outcome.ANSWERED and self.is_owed and not (self.ready_at or self.sent_at)
+        return Outcome.CRASH if is_lost else self.outcome
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.chats: dict[tuple[str, str], Chat] = {}
+        self.open: dict[Chat, None] = {}
+        """The chats that have a turn or a message with no answer."""
+        self.recent: dict[Turn, None] = {}
+        """The last turns, in the order of their ends."""
+        self.uncounted: list[Turn] = []
+        self.heard: dict[str, float] = {}
+        self.answers: dict[str, deque[tuple[float, str]]] = {}
+        """By platform: when the last ones left, and to which chat."""
+        self.narrated_until = 0.0
+        """The log tells of good turns only at the level INFO."""
+        self.trusts_replies = False
+        """Another program runs the turns, and logs no end."""
+        self._answered_anywhere = 0.0
+        self._sessions: dict[str, Turn] = {}
+        self._aside: dict[str, None] = {}  # sessions whose lines are now about no chat's turn
+        self._unstarted: deque[Turn] = deque(maxlen=_MOST_OF_ONE)
+        self._latest: dict[str, Turn] = {}
+        self._platform = "unknown"
+        self._other = ""  # the session of a job or a terminal, while its turn runs
+        self._compressing: Turn | None = None
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if not event.is_warning:
+                self.narrated_until = event.time
+            if event.platform not in NOT_CHAT:
+                _TAKES[event.step](self, event)
+            elif event.step is Step.STARTED:
+                self._other = event.session
+                _put(self._aside, event.session, None, _MOST_SESSIONS)
+
+    def chat(self, platform: str, name: str) -> Chat:
+        chat = self.chats.get((platform, name)) or Chat(platform, name)
+        _put(self.chats, (platform, name), chat, _MOST_CHATS)
+        return chat
+
+    def answer(self, turn: Turn, time: float, *, is_silence: bool = False) -> None:
+        """Its reply left. Unless that was an apology, the chat is owed nothing older."""
+        chat, turn.sent_at = turn.chat, time
+        if turn.outcome is not Outcome.ANSWERED:
+            return
+        chat.answered_at, chat.lapse = max(chat.answered_at, time), ""
+        chat.turns = tuple(each for each in chat.turns if each.is_running or each.ended_at > turn.ended_at)
+        if turn.is_routed and not is_silence:
+            self.answers.setdefault(chat.platform, deque(maxlen=_MOST_OF_ONE)).append((time, chat.id))
+        if not (chat.turns or chat.waiting):
+            self.open.pop(chat, None)
+        if chat.id and (unnamed := self.chats.get((chat.platform, ""))):
+            unnamed.turns, unnamed.lapse = tuple(each for each in unnamed.turns if each.worked_at > time), ""
+
+    def answered_anywhere(self, recorded: float) -> float:
+        """When a good turn last ended whose chat the log does not tell. `recorded` is the database's newest."""
+        return max(self._answered_anywhere, recorded if recorded > self.narrated_until else 0)
+
+    def has_old_format(self, recorded: float) -> bool:
+        """An old Hermes logs neither the start of a turn nor a good end, so that every reply looks like an apology."""
+        for turn in reversed(self.recent):
+            if turn.is_unlogged and (not turn.session or turn.heard_at < recorded <= turn.ready_at + AFTERMATH):
+                return True
+            if turn.outcome is Outcome.ANSWERED:
+                break
+        return False
+
+    def _silence(self, event: Event) -> None:
+        if turn := self._sessions.get(event.session) or self._latest.get(self._platform):
+            self.answer(turn, event.time, is_silence=True)
+
+    def _inject(self, event: Event) -> None:
+        self.chat(event.platform, event.chat).injected_at = event.time
+
+    def _take_last(self, event: Event) -> None:
+        chat = self._keyed(event)
+        chat.waiting = chat.waiting[:-1]
+
+    def _cancel(self, event: Event) -> None:
+        chat = self._keyed(event)
+        chat.waiting = ()
+        for turn in chat.turns:
+            turn.is_owed = turn.is_stalled = False
+
+    def _blame_the_job(self, event: Event) -> None:
+        """For a give-up that named no session."""
+        last = next(self._ended_since(event.time - AFTERMATH), None)
+        if last and not (last.session or last.chat.id or last.is_owed):
+            del self.recent[last]
+            last.outcome = None
+
+    def _keyed(self, event: Event) -> Chat:
+        """An id can hold colons, and in a key a thread or a user can follow it."""
+        names = list(accumulate(event.chat.split(":"), lambda start, more: f"{start}:{more}"))
+        known = (*reversed(names), f"{names[0]}@s.whatsapp.net", f"{names[0]}@lid")
+        name = next((name for name in known if (event.platform, name) in self.chats), names[0])
+        return self.chat(event.platform, name)
+
+    def _open(self, chat: Chat, time: float, *, is_routed: bool = False) -> Turn:
+        turn = self._latest[chat.platform] = Turn(chat, time, time, time, is_routed, is_routed)
+        chat.turns = (*chat.turns[1 - _MOST_OF_ONE :], turn)
+        self.open[chat], self._platform = None, chat.platform
+        return turn
+
+    def _end(self, turn: Turn, time: float, outcome: Outcome) -> None:
+        if not turn.ended_at:
+            self.uncounted.append(turn)
+        turn.outcome, turn.ended_at, turn.worked_at, turn.is_stalled = outcome, time, time, False
+        _put(self.recent, turn, None, _MOST_RECENT)
+        if turn is self._compressing:
+            self._compressing = None
+        if not turn.is_routed:
+            turn.ready_at = time
+            self.answer(turn, time)
+
+    def _hear(self, event: Event) -> None:
+        self.heard[event.platform] = event.time
+        chat = self._keyed(event)
+        # The gateway may yet refuse the sender, unless this is a private chat that it has served.
+        if (event.name == "dm" and chat.heard_at) or any(turn.is_owed and turn.is_running for turn in chat.turns):
+            chat.waiting = (*chat.waiting[: _MOST_OF_ONE - 1], event.time)
+            self.open[chat] = None
+
+    def _receive(self, event: Event) -> None:
+        chat = self.chat(event.platform, event.chat)
+        self._unstarted.append(turn := self._open(chat, event.time, is_routed=True))
+        turn.is_owed, chat.injected_at = event.time - chat.injected_at > AFTERMATH, 0
+        if turn.is_owed:
+            self.heard[event.platform] = chat.heard_at = event.time
+            chat.waiting = _before(chat.waiting, event.time - _SOON)
+
+    def _start(self, event: Event) -> None:
+        time, last = event.time, self._sessions.get(event.session)
+        goes_on = last if last and last.is_routed and (last.goes_on or not last.ready_at) else None
+        unstarted = [turn for turn in self._unstarted if turn.chat.platform == event.platform and turn.is_running]
+        own = [turn for turn in unstarted if last and turn.chat is last.chat][-1:]
+        fresh = [
+            turn for turn in unstarted if time - turn.heard_at < _SOON and not (goes_on or (last and event.by_hermes))
+        ]
+        if event.by_hermes and not (own or fresh):
+            if not (last and last.is_running):
+                _put(self._aside, event.session, None, _MOST_SESSIONS)
+            return
+        if last and last.is_stalled:  # the owner gave up on it and wrote again
+            self._end(last, time, Outcome.PROVIDER)
+        if fitting := own or fresh or ([] if last else unstarted[-1:]):
+            self._unstarted.remove(turn := fitting[0])
+            turn.is_guessed = not own
+        elif goes_on:
+            turn = goes_on if goes_on.is_running else self._follow(goes_on, time)
+        else:
+            turn = self._open(self.chat(event.platform, ""), time)
+        turn.session, turn.worked_at, turn.progress_at = event.session, time, time
+        self._aside.pop(event.session, None)
+        _put(self._sessions, event.session, turn, _MOST_SESSIONS)
+
+    def _follow(self, last: Turn, time: float) -> Turn:
+        """The turn of the messages that waited behind `last`, or that interrupted it."""
+        turn, waiting = self._open(last.chat, time, is_routed=True), last.chat.waiting
+        turn.heard_at, turn.is_owed = min(waiting, default=time), last.is_owed or bool(waiting)
+        last.ready_at, last.chat.waiting = last.ready_at or time, ()
+        last.is_owed |= bool(waiting)
+        return turn
+
+    def _work(self, event: Event) -> None:
+        if self._is_no_chats(event.session):
+            return
+        if event.session not in self._sessions and self._compressing:
+            self._compressing.session = event.session  # it can come out of compression with a new id
+            self._sessions[event.session], self._compressing = self._compressing, None
+        turn = self._sessions.get(event.session)
+        if event.step is Step.STALLED and event.session and (turn is None or turn.ready_at):
+            turn = self._unannounced(event)
+        if turn is None or turn.ready_at:
+            return
+        passed = max(0, event.time - max(turn.worked_at, turn.asleep_until))
+        turn.worked_at, turn.in_tool, turn.outcome = event.time, event.step is Step.CALLED, None
+        match event.step:
+            case Step.CALLED:
+                turn.model_seconds += min(event.seconds, passed)
+                turn.progress_at, turn.is_stalled = event.time, False
+            case Step.USED_TOOL:  # tools can run side by side, so their own figures would add up to too much
+                turn.tool_seconds[event.name] = turn.tool_seconds.get(event.name, 0) + min(event.seconds, passed)
+                turn.progress_at = event.time
+            case Step.COMPRESSING:
+                self._compressing = turn
+            case Step.STEERED:
+                turn.chat.waiting = ()
+            case _:
+                turn.model_seconds += passed
+                turn.asleep_until = event.time + event.seconds
+                if event.step is Step.STALLED and not turn.is_stalled:
+                    turn.is_stalled = True
+                    _put(self.recent, turn, None, _MOST_RECENT)
+
+    def _is_no_chats(self, session: str) -> bool:
+        return session in self._aside or (session.startswith(("cron_", LOCAL)) and session not in self._sessions)
+
+    def _unannounced(self, event: Event) -> Turn:
+        """For the agent's line that names no session, or one whose turn did not begin in the log."""
+        turn = self._latest.get(self._platform)
+        if not (turn and turn.is_routed and not turn.ready_at and (turn.is_running or not event.session)):
+            turn = self._open(self.chat(self._platform, ""), event.time)
+        if event.session and not turn.session:
+            turn.session = event.session
+            _put(self._sessions, event.session, turn, _MOST_SESSIONS)
+        return turn
+
+    def _finish(self, event: Event) -> None:
+        outcome = Outcome.CRASH if event.step is Step.HUNG else event.outcome
+        if event.platform:
+            chat = self._keyed(event)
+            turn: Turn | None = chat.turns[-1] if chat.turns else self._open(chat, event.time)
+        elif self._is_no_chats(event.session) or (self._other and not event.session and not self._is_busy()):
+            self._other = "" if event.session in (self._other, "") else self._other
+            return
+        else:
+            turn = self._sessions.get(event.session)
+        if turn and turn.outcome and (event.step is Step.HUNG or outcome is Outcome.STOPPED):
+            if event.step is Step.HUNG and turn.outcome is Outcome.STOPPED:
+                turn.outcome, turn.is_owed = outcome, turn.is_routed
+            return  # the interruption that comes with a time-out is no turn of its own
+        if turn is None or turn.ready_at:
+            if outcome is Outcome.STOPPED:
+                return
+            turn = self._unannounced(event)
+            if outcome is Outcome.ANSWERED and not turn.is_routed:
+                self._answered_anywhere = event.time
+        self._end(turn, event.time, outcome)
+        turn.is_owed &= outcome is not Outcome.STOPPED or event.by_hermes
+
+    def _is_busy(self) -> bool:
+        return (turn := self._latest.get(self._platform)) is not None and turn.is_running
+
+    def _crash(self, event: Event) -> None:
+        chat = self._keyed(event) if event.chat else self.chat(event.platform or self._platform, "")
+        turn = next(reversed(chat.turns), None) if chat.id else self._latest.get(chat.platform)
+        is_over = turn and (turn.sent_at or (turn.ready_at and event.time - turn.ready_at >= AFTERMATH))
+        if turn is None or is_over or event.step is Step.UNHANDLED:
+            turn = self._open(chat, event.time)
+            turn.is_owed = chat.platform != API
+        self._end(turn, event.time, Outcome.CRASH)
+        turn.ready_at, turn.sent_at, turn.chat.waiting = event.time, event.time, ()
+
+    def _ready(self, event: Event) -> None:
+        time, goes_on = event.time, event.step is Step.FOLLOWED_UP
+        chat = self._keyed(event) if goes_on else self.chat(event.platform, event.chat)
+        if not goes_on:  # what came meanwhile was taken into the turn, or is about to get its own
+            chat.waiting = ()
+        ended = [turn for turn in self._ended_since(time - _SOON) if turn.outcome and not turn.ready_at]
+        own = [turn for turn in (*chat.turns, *reversed(ended)) if turn.chat is chat and not turn.ready_at]
+        if not own:
+            return
+        # A turn that was stopped gets no reply, and must not take that of the next.
+        turn = next((each for each in reversed(own) if each.outcome is not Outcome.STOPPED), own[-1])
+        turn = own[-1] if own[-1].heard_at > turn.worked_at else turn
+        if turn.is_running and turn.is_guessed:
+            alike = (each for each in ended if each.is_guessed and each.chat.platform == chat.platform)
+            turn = next((_swap(turn, each) for each in alike if time - each.ended_at < AFTERMATH), turn)
+        if turn.is_running:
+            turn.is_unlogged = event.called_model and not self.trusts_replies
+            self._end(turn, time, Outcome.ANSWERED if event.called_model and self.trusts_replies else Outcome.PROVIDER)
+        turn.ready_at, turn.goes_on, self._latest[chat.platform] = time, goes_on, turn
+        turn.is_dropped = event.is_empty and not event.called_model
+        turn.is_owed |= turn.is_dropped and turn.outcome is Outcome.STOPPED  # by what an earlier `/stop` left behind
+        if goes_on:
+            self.answer(turn, time)
+
+    def _send(self, event: Event) -> None:
+        """By the chat's id alone, since an adapter's name is not always its platform's."""
+        name = self._keyed(event).id if event.step is Step.STREAMED else event.chat
+        unsent = (turn for turn in self._ended_since(event.time - _SOON) if turn.outcome and not turn.sent_at)
+        if turn := next((turn for turn in unsent if (turn.chat.id == name if name else turn.ready_at)), None):
+            self.answer(turn, event.time)
+        elif (chat := self.chats.get((event.platform, name))) and not any(each.is_running for each in chat.turns):
+            last = self._latest.get(chat.platform)
+            if not (last and last.goes_on):  # the gateway has answered without the agent
+                chat.waiting = _before(chat.waiting, event.time - _SOON)
+
+    def _ended_since(self, time: float) -> Iterator[Turn]:
+        """Newest first."""
+        return (
+            turn for turn in islice(reversed(self.recent), _MOST_AT_ONCE) if max(turn.worked_at, turn.ready_at) >= time
+        )
+
+
+_TAKES = {
+    Step.HEARD: Ledger._hear,
+    Step.TAKEN: Ledger._take_last,
+    Step.INJECTED: Ledger._inject,
+    Step.RECEIVED: Ledger._receive,
+    Step.STARTED: Ledger._start,
+    **dict.fromkeys((Step.CALLED, Step.USED_TOOL, Step.RETRYING, Step.STALLED), Ledger._work),
+    **dict.fromkeys((Step.COMPRESSING, Step.STEERED), Ledger._work),
+    **dict.fromkeys((Step.ENDED, Step.GAVE_UP, Step.HUNG), Ledger._finish),
+    **dict.fromkeys((Step.CRASHED, Step.UNHANDLED), Ledger._crash),
+    **dict.fromkeys((Step.READY, Step.FOLLOWED_UP), Ledger._ready),
+    **dict.fromkeys((Step.SENT, Step.STREAMED, Step.ATTACHED), Ledger._send),
+    Step.SILENT: Ledger._silence,
+    Step.CANCELLED: Ledger._cancel,
+    Step.JOB_FAILED: Ledger._blame_the_job,
+}
+
+
+def _before(times: tuple[float, ...], end: float) -> tuple[float, ...]:
+    return tuple(time for time in times if time < end)
+
+
+def _swap(turn: Turn, other: Turn) -> Turn:
+    turn.chat, other.chat = other.chat, turn.chat
+    turn.chat.turns = tuple(turn if each is other else each for each in turn.chat.turns)
+    other.chat.turns = tuple(other if each is turn else each for each in other.chat.turns)
+    return other
+
+
+def _put(latest: dict[K, V], key: K, value: V, most: int) -> None:
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > most:
+        del latest[next(iter(latest))]
