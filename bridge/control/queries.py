@@ -2,7 +2,7 @@
 
 import asyncio
 import difflib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -12,17 +12,14 @@ from bridge.control.request import Answer, Request, length_of, one_screen
 from bridge.feeds.prometheus import Prometheus
 from bridge.page.access import new_link, require_page
 from bridge.screen.compose import views_of
-from bridge.screen.describe import advice, describe, kind_named
 from bridge.screen.notes import Notes
 from bridge.screen.topics import all_topics
-from bridge.settings import Settings
+from bridge.screen.why import nothing_to_explain, why_lines
 from exporter.base.clock import DAY
 from exporter.base.errors import SetupError
-from exporter.model.issues import Health, Severity
 from exporter.model.verdicts import SourceState
-from exporter.screen import humanize
-from exporter.screen.document import BLANK, Document, Line, Span, Style, bracketed, line, name, tagged
-from exporter.screen.snapshot import OpenIssue, Snapshot
+from exporter.screen.document import BLANK, Document, Line, Span, Style, bracketed, line, name
+from exporter.screen.snapshot import Snapshot
 from exporter.screen.topic import Topic
 
 _MOST_EXPLAINED = 12
@@ -60,8 +57,7 @@ async def why(request: Request) -> Answer:
     snapshot = await request.monitoring.fresh()
     issues = request.issues or list(request.monitoring.firing().values())
     if not issues:
-        calm = snapshot.health is Health.HEALTHY
-        return line("🟢 Nothing is wrong." if calm else "⚪ No issue was found, but not all could be checked.")
+        return nothing_to_explain(snapshot)
     began = {entry.issue.key: entry.began_at for entry in request.monitoring.announced()}
     explained, actions = issues[:_MOST_EXPLAINED], request.settings.bridge.actions
     lines: list[Line] = []
@@ -135,19 +131,3 @@ def _seconds(words: str, default: float) -> float:
     if seconds is None:
         raise SetupError("that is no length of time; write it like `12h` or `7d`")
     return seconds
-
-
-def why_lines(issue: OpenIssue, snapshot: Snapshot, settings: Settings, history: Iterable[Line]) -> Iterator[Line]:
-    installations = (each for each in snapshot.installations if each.name == issue.instance)
-    views = (view for each in installations for view in views_of(each, settings))
-    view = next((view for view in views if view.profile.name == issue.profile), None)
-    where = tagged(name(issue.instance)) if snapshot.is_fleet and issue.profile else None
-    mark = "🔴 " if issue.severity is Severity.CRITICAL else "🟡 "
-    yield line(mark, where, view.tag if view else None, describe(issue, view))
-    if issue.since:
-        lasted = humanize.duration(snapshot.taken_at - issue.since)
-        yield line(f"Since {humanize.moment(issue.since, settings.timezone)} ({lasted})")
-    if kind := kind_named(issue.kind):
-        yield line(kind.cost)
-    yield from history
-    yield line("→ ", advice(issue, view))

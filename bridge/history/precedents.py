@@ -8,13 +8,15 @@ from bridge.history.changes import WHILE_UNSEEN
 from bridge.history.incidents import Track
 from bridge.history.records import CHANGES, Event, EventKind, Incident
 from bridge.history.store import HistoryStore
-from bridge.screen.describe import case_of
+from bridge.screen.describe import case_of, kind_named
+from bridge.screen.diagnosis import EXPLANATIONS
 from exporter.base.clean import printable
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.home import DEFAULT_PROFILE
+from exporter.model.issues import ANY_SECTION, UPDATE
 from exporter.screen import humanize
 from exporter.screen.document import Line, Span, Style, line
-from exporter.screen.snapshot import IssueKey
+from exporter.screen.snapshot import IssueKey, OpenIssue
 
 _WEEK = 7 * DAY
 _SOON_AFTER = 30 * MINUTE
@@ -53,9 +55,19 @@ def _change(track: Track, changes: Sequence[Event]) -> Iterator[Line]:
         for event in changes
         if event.instance == issue.instance
         and (event.profile == issue.profile or (event.profile == DEFAULT_PROFILE and event.kind == EventKind.VERSION))
+        and _can_cause(event, issue)
         and track.began_at - _SOON_AFTER <= event.at <= min(track.first_seen, track.began_at + _ONE_LOOK)
     ]
     # A new model is also a changed config, and says more.
     if event := min(suspects, key=lambda each: CHANGES.index(EventKind(each.kind)), default=None):
         what = re.sub("^The ", "the ", event.text)
         yield line(f"Began {humanize.duration(track.began_at - event.at)} after ", Span(printable(what), Style.NAME))
+
+
+def _can_cause(change: Event, issue: OpenIssue) -> bool:
+    known = EXPLANATIONS.get(issue.cause) or kind_named(issue.kind)
+    suspects = known.follows if known else ()
+    if change.kind == EventKind.VERSION:
+        return UPDATE in suspects
+    sections = ["model"] if change.kind == EventKind.MODEL else change.text.partition("(")[2].rstrip(")").split(", ")
+    return ANY_SECTION in suspects or any(section in suspects for section in sections)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from exporter.model.issues import Cause
+from exporter.model.issues import ANY_SECTION, UPDATE, Cause
 from exporter.screen.document import BLANK, Line, bracketed, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import View
@@ -14,20 +14,26 @@ class Explanation(NamedTuple):
     sentence: str
     """One that begins with a space follows the provider's name."""
     hint: str
+    follows: tuple[str, ...] = ()
+    """As for a `Kind`."""
 
 
+_MODEL = ("model", "providers", "custom_providers")
 EXPLANATIONS: dict[str, Explanation] = {
-    Cause.OUT_OF_CREDIT: Explanation("no credit", " has no credit left", "Top it up, or send `/model`."),
+    Cause.OUT_OF_CREDIT: Explanation("no credit", " has no credit left", "Top it up, or send `/model`.", _MODEL),
     Cause.KEY_REFUSED: Explanation(
         "key refused",
         " refuses the key",
         "Send `/model` to use another provider for now. Then renew the key with `hermes model`.",
+        _MODEL,
     ),
-    Cause.MODEL_GONE: Explanation("no such model", " does not have this model", "Send `/model` to choose another."),
+    Cause.MODEL_GONE: Explanation(
+        "no such model", " does not have this model", "Send `/model` to choose another.", _MODEL
+    ),
     Cause.RATE_LIMITED: Explanation(
         "rate limit", " wants fewer calls", "Wait until its limit resets, or send `/model` to use another provider."
     ),
-    Cause.CONTEXT_TOO_LONG: Explanation("too long", "The conversation has outgrown the model", "Send `/new`."),
+    Cause.CONTEXT_TOO_LONG: Explanation("too long", "The conversation has outgrown the model", "Send `/new`.", _MODEL),
     Cause.PROVIDER_ERROR: Explanation(
         "provider error", " is failing on its side", "Wait a few minutes, or send `/model` to use another provider."
     ),
@@ -35,10 +41,15 @@ EXPLANATIONS: dict[str, Explanation] = {
         "unreachable",
         " cannot be reached",
         "Send `/model` to use another provider. If the model runs on your machine, start its server.",
+        _MODEL,
     ),
-    Cause.TIMEOUT: Explanation("timeout", "No answer came in time", "Try again, or send `/model` for a faster model."),
-    Cause.CONFIG: Explanation("config", "Hermes cannot work with these settings", ""),
-    Cause.CRASH: Explanation("crash", "Hermes crashed", "Send `/restart`. If it crashes again, send `/update`."),
+    Cause.TIMEOUT: Explanation(
+        "timeout", "No answer came in time", "Try again, or send `/model` for a faster model.", _MODEL
+    ),
+    Cause.CONFIG: Explanation("config", "Hermes cannot work with these settings", "", (ANY_SECTION,)),
+    Cause.CRASH: Explanation(
+        "crash", "Hermes crashed", "Send `/restart`. If it crashes again, send `/update`.", (UPDATE, "plugins")
+    ),
     Cause.SCRIPT: Explanation("script", "The job's script failed", ""),
 }
 _PROVIDERS = {"openrouter": "OpenRouter", "openai": "OpenAI", "openai-codex": "OpenAI", "deepseek": "DeepSeek"}

@@ -111,6 +111,7 @@ class Case(NamedTuple):
     """The owner did it: it rings once, and is no flap."""
 
 
+UPDATE, ANY_SECTION = "Hermes itself", "*"
 KINDS: dict[str, "Kind"] = {}
 """Every issue kind, complete once `exporter.sources` has loaded the sources."""
 
@@ -139,6 +140,8 @@ class Kind:
     """It goes by an age, so it is held back after the clock has jumped."""
     under: tuple[str, ...] = ()
     """The kinds that can explain it, deepest first: while one of them fires, this one is folded under it."""
+    follows: tuple[str, ...] = ()
+    """The changes that can cause it: `UPDATE`, or a section of Hermes' config. A `Cause` knows better."""
     explains: Callable[[Firing, Firing], bool] = is_about_the_same
     """Whether an issue of this kind explains another, whose kind has this one in `under`."""
     source: str = field(default_factory=declaring_source)

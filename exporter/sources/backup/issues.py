@@ -7,7 +7,7 @@ BACKUP_FAILED = warning(
     "Backup failed",
     rule="The status file says that the last run, or its integrity check, failed.",
     cost="What the agent has learnt since the last good backup exists only once.",
-    hint="Ask the agent to run your backup job and show its output, or run it yourself.",
+    hint="Tell the agent: “Run my backup job and show me its output”.",
     recovery="Backup no longer fails",
 )
 BACKUP_STALE = warning(
@@ -15,7 +15,8 @@ BACKUP_STALE = warning(
     "Backup is overdue",
     rule="The last run or newest archive is older than `backup.max_age`, or the directory has none.",
     cost="The backup job has stopped running, or no longer finishes.",
-    hint="Ask the agent to run your backup job, then check its timer. If it runs less often, raise `backup.max_age`.",
+    hint="Tell the agent: “Run my backup job, and check why its timer did not”. "
+    "If it is meant to run less often, raise `backup.max_age`.",
     recovery="Backup is no longer overdue",
     by_age=True,
 )
@@ -24,6 +25,7 @@ BACKUP_UNREADABLE = warning(
     "Backup status is unreadable",
     rule="The status file or directory is set, but cannot be read.",
     cost="The monitor cannot tell whether there is any backup.",
-    hint="Ask the agent what your backup job last wrote. Then check `backup.status_file` or `backup.directory`.",
+    hint="Tell the agent: “Show me what my backup job last wrote”. "
+    "Then check `backup.status_file` or `backup.directory`.",
     recovery="Backup status can be read again",
 )

@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, Firing, is_about_the_same, warning
+from exporter.model.issues import ANY_SECTION, Case, Firing, is_about_the_same, warning
 
 SYNTAX, REPEATED_KEY, TIMEZONE, NO_SUCH_PROVIDER = "syntax", "repeated key", "timezone", "unknown provider"
 
@@ -26,12 +26,13 @@ CONFIG_INVALID = warning(
     by_reason={
         NO_SUCH_PROVIDER: Case(hint="Send `/model` to choose a provider, or run `hermes model`."),
         TIMEZONE: Case(
-            hint="Jobs run by the server's clock. Ask the agent to set a real time zone, or run "
+            hint="Jobs run by the server's clock. Tell the agent: “Set timezone in config.yaml to my zone”, or run "
             "`hermes config set timezone Europe/Berlin`. Then send /restart.",
         ),
     },
     under=("file_unreadable",),
     explains=lambda cause, issue: cause.reason != TIMEZONE and is_about_the_same(cause, issue),
+    follows=(ANY_SECTION,),
 )
 FILE_UNREADABLE = warning(
     "file_unreadable",
@@ -39,8 +40,8 @@ FILE_UNREADABLE = warning(
     rule="A file that Hermes needs belongs to another user and is closed to the home's owner. "
     "Critical for cron and logins.",
     cost="Another user owns it, as after `sudo hermes`. What needs it, such as cron or a login, fails quietly.",
-    hint="Ask the agent, if it may use sudo, to run `sudo chown -R USER {id}` in the profile's folder, with the user "
-    "that runs Hermes; or run it yourself. Then send /restart.",
+    hint="Run `sudo chown -R USER {id}` in the profile's folder, with the user that runs Hermes. "
+    "If the agent still answers and may use sudo, tell it to. Then send `/restart`.",
     recovery="Hermes can open its file again",
     subject="file",
     explains=_needs_the_file,

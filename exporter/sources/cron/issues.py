@@ -1,36 +1,38 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, Cause, critical, warning
+from exporter.model.issues import UPDATE, Case, Cause, critical, warning
 from exporter.probes.gateway import NO_GATEWAY
 
 SCRIPT, SKILL = "script", "skill"
 
 CRON_TICKER_SILENT = critical(
     "cron_ticker_silent",
-    "Cron is not ticking",
+    "Cron starts no jobs",
     rule="Jobs are active, and the ticker has not run for 200 s.",
     cost="No scheduled job of this profile runs.",
-    hint="The ticker lives in the gateway: send /restart, or run `hermes gateway restart`.",
+    hint="Send `/restart`, or run `hermes gateway restart`.",
     recovery="Cron is no longer stalled",
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable"),
+    follows=(UPDATE,),
 )
 CRON_TICKS_FAILING = critical(
     "cron_ticks_failing",
-    "Every cron tick fails",
+    "Cron fails before it starts a job",
     rule="The ticker runs, but no tick has succeeded for 200 s.",
-    cost="The ticker wakes each minute and fails before it starts a job.",
+    cost="No scheduled job of this profile runs.",
     hint="Send /restart. If it goes on, run `hermes cron status`, and check disk space and `cron/jobs.json`.",
-    recovery="Cron ticks no longer fail",
+    recovery="Cron starts jobs again",
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable"),
+    follows=(UPDATE,),
 )
 CRON_FAILED = warning(
     "cron_failed",
     "Cron run failed",
     rule="An active job's last run failed; or a finished job's did, within 24 hours.",
     cost="The job's work was not done. The issue ends with its next good run, or when you pause it.",
-    hint="Ask the agent why job {id} failed, or read `hermes cron list`. To try again, run `hermes cron run {id}`.",
+    hint="Tell the agent: “Why did job {id} fail?” To try again, run `hermes cron run {id}`.",
     recovery="Cron job no longer fails",
     subject="job id",
     by_reason={
@@ -38,13 +40,14 @@ CRON_FAILED = warning(
         Cause.SCRIPT: Case(hint="Tell the agent: “Mend the script of job {id}”. Its output is in `cron/output/{id}`."),
     },
     under=("config_invalid", "provider_failing", "turns_failing", "cron_unscheduled"),
+    follows=(UPDATE, "model", "cron"),
 )
 CRON_UNDELIVERED = warning(
     "cron_undelivered",
     "Cron result not delivered",
     rule="An active job ran, but its result was not sent.",
     cost="The job ran, but nobody got its result. It is kept in `cron/output`.",
-    hint="Ask the agent to deliver job {id} to this chat, or run `hermes cron edit {id} --deliver telegram`.",
+    hint="Tell the agent: “Deliver job {id} to this chat”. Or run `hermes cron edit {id} --deliver telegram`.",
     recovery="Cron delivery no longer fails",
     subject="job id",
 )
@@ -53,17 +56,18 @@ CRON_BLOCKED = warning(
     "Cron job is blocked",
     rule="Hermes refuses to run the job with its present config.",
     cost="Hermes checked the job's set-up and will not start it, for example for want of a login.",
-    hint="Ask the agent what job {id} lacks, or read `hermes cron list`, and set that up.",
+    hint="Tell the agent: “Set up what job {id} lacks”. `hermes cron list` shows it too.",
     recovery="Cron job is no longer blocked",
     subject="job id",
     under=("config_invalid",),
+    follows=(UPDATE, "model", "cron"),
 )
 CRON_OVERDUE = warning(
     "cron_overdue",
     "Cron job is overdue",
     rule="An active job is later than `cron.overdue_after`.",
     cost="Its time has passed, and it has not started.",
-    hint="Ask the agent to run job {id} now, or run `hermes cron run {id}`. If nothing starts, send /restart.",
+    hint="Send `/restart`. To run it now, use `hermes cron run {id}`.",
     recovery="Cron job is no longer overdue",
     subject="job id",
     by_age=True,
@@ -74,13 +78,11 @@ CRON_HOLLOW = warning(
     "Cron job ran incomplete",
     rule="The last run says `ok`, but its script failed or a skill was missing. The reason is `script` or `skill`.",
     cost="Hermes calls the run good, but the model had to answer without the job's data or instructions.",
-    hint="Ask the agent to check the script and skills of job {id}. To try again, run `hermes cron run {id}`.",
+    hint="Tell the agent: “Check the script and skills of job {id}”. To try again, run `hermes cron run {id}`.",
     recovery="Cron job no longer runs incomplete",
     by_reason={
-        SCRIPT: Case(hint="Ask the agent to mend the script of job {id}, or read `cron/output/{id}`."),
-        SKILL: Case(
-            hint="Ask the agent which skill job {id} lacks, or read `hermes cron list` and `hermes skills list`."
-        ),
+        SCRIPT: Case(hint="Tell the agent: “Mend the script of job {id}”. Its output is in `cron/output/{id}`."),
+        SKILL: Case(hint="Tell the agent: “Install the skill that job {id} lacks, or take it off the job”."),
     },
     subject="job id",
 )
@@ -89,7 +91,7 @@ CRON_UNSCHEDULED = warning(
     "Cron job will never run",
     rule="An enabled job has no next run, and Hermes cannot work one out.",
     cost="It is enabled, but its schedule is missing, wrong or past, so Hermes passes over it without a word.",
-    hint="Ask the agent to give job {id} a new schedule, or run `hermes cron edit {id} --schedule 'every 1h'`.",
+    hint="Tell the agent: “Give job {id} a new schedule”. Or run `hermes cron edit {id} --schedule 'every 1h'`.",
     recovery="Cron job no longer lacks a schedule",
     subject="job id",
 )
@@ -98,7 +100,7 @@ CRON_MISSED = warning(
     "Cron job missed your deadline",
     rule="A job in `cron.expect` has had no good run for that long, even if it was paused or deleted.",
     cost="It has gone longer without a good run than `exporter.cron.expect` allows.",
-    hint="Ask the agent about job {id}, or read `hermes cron list --all`. "
+    hint="Tell the agent: “Resume job {id} if it is paused, and run it”. "
     "If you retired it, take it out of `cron.expect`.",
     recovery="Cron job is no longer past your deadline",
     subject="job id",

@@ -58,7 +58,7 @@ def _checks(view: View) -> Iterator[Check]:
     failing = len(troubled_jobs(view)) + max(unlisted, default=0)
     active = view.facts.value(cron.JOBS, state="active") or 0
     if profile.issues_of(CRON_TICKER_SILENT, CRON_TICKS_FAILING):
-        yield Check("Cron", "🔴 not ticking")
+        yield Check("Cron", "🔴 starts no jobs")
     elif failing:
         yield Check("Cron", f"⚠️ {failing} of {max(active, failing):.0f} failing")
     elif active and _dispatches(view):

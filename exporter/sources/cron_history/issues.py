@@ -19,7 +19,7 @@ CRON_INTERRUPTED = warning(
     "Cron run was cut short",
     rule="The job's newest run was cut short by a restart.",
     cost="The gateway went away in mid-run. Hermes does not retry, and the work may be half done.",
-    hint="Check what it left behind. Then ask Hermes to run job {id} again, or run `hermes cron run {id}`.",
+    hint="Tell the agent: “Check what the last run of job {id} left behind, then run it again”.",
     recovery="Cron job no longer needs a rerun",
     subject="job id",
     under=NO_GATEWAY,

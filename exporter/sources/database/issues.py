@@ -1,21 +1,24 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import critical, warning
+from exporter.model.issues import UPDATE, critical, warning
 
 DATABASE_CORRUPT = critical(
     "database_corrupt",
     "Database is corrupt",
     rule="The exporter's own read of `state.db` met damage, or this gateway logged damage and no repair.",
     cost="Sessions may no longer be saved or found, and each further write can add to the damage.",
-    hint="Stop the gateway, copy `state.db` aside, then run `hermes sessions repair` or restore a backup.",
+    hint="Send nothing more to the agent, since each message can do more damage. "
+    "Run `hermes gateway stop`, copy `state.db` aside, then run `hermes sessions repair` or restore a backup.",
     recovery="Database shows no more damage",
+    follows=(UPDATE,),
 )
 DATABASE_WAL_DELETED = critical(
     "database_wal_deleted",
     "Database log was deleted while in use",
     rule="The gateway still writes to a `state.db-wal` that was deleted.",
     cost="The gateway writes to a file that nothing else can see, so new sessions may be lost when it stops.",
-    hint="Ask the agent to end every other Hermes process, then send /restart. Find what deleted the log.",
+    hint="Send `/restart`. If it comes back, end every other Hermes process first, and find what deleted "
+    "`state.db-wal`.",
     recovery="Deleted database log is no longer in use",
 )
 DATABASE_LOCKED = warning(
@@ -35,6 +38,7 @@ DATABASE_UNWRITABLE = warning(
     hint="Send /restart. If it goes on, check the disk and the owner of `state.db`, and run `hermes doctor`.",
     recovery="Saving chats no longer fails",
     under=("file_unreadable", "database_corrupt", "database_locked", "disk_low"),
+    follows=(UPDATE,),
 )
 DATABASE_WAL_LARGE = warning(
     "database_wal_large",

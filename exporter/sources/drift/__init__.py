@@ -113,4 +113,4 @@ def _age(context: Context, checked_at: float, oldest: float) -> Iterator[Finding
         yield PartlyRead(SourceState.STALE, "not checked lately")
 
 
-SOURCE = Source("drift", read, title="Drift", rank=130)
+SOURCE = Source("drift", read, title="Baseline", rank=130)

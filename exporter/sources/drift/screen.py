@@ -18,9 +18,9 @@ def _count(view: View) -> str | None:
 
 def _checks(view: View) -> Iterator[Check]:
     if view.profile.issues_of(CONFIG_DRIFT):
-        yield Check("Drift", "⚠️ differs from the baseline")
+        yield Check("Baseline", "⚠️ the config differs from it")
     elif view.facts.value(drift.CHANGED) == 0:
-        yield Check("Drift")
+        yield Check("Baseline")
 
 
 def _details(view: View) -> Iterator[Line]:

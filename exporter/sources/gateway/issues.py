@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import Case, critical, warning
+from exporter.model.issues import ANY_SECTION, UPDATE, Case, critical, warning
 from exporter.probes.gateway import NO_GATEWAY
 from exporter.probes.gateway.liveness import STOPPED
 
@@ -9,10 +9,11 @@ GATEWAY_DOWN = critical(
     "Gateway is down",
     rule="A gateway once ran here and is not up. The reason says how it ended.",
     cost="The agent answers no message, runs no cron job and starts no Kanban worker.",
-    hint="Run `hermes gateway start`. If it stops again, read the end of `logs/errors.log`.",
+    hint="Run `hermes gateway start`. If it stops again, `hermes logs errors` says why.",
     recovery="Gateway is back",
     by_reason={STOPPED: Case("Gateway was stopped", "When you are ready, run `hermes gateway start`.", planned=True)},
     under=("gateway_restart_loop",),
+    follows=(UPDATE, ANY_SECTION),
 )
 GATEWAY_FROZEN = critical(
     "gateway_frozen",
@@ -22,6 +23,7 @@ GATEWAY_FROZEN = critical(
     hint="It cannot read your chat now. Run `hermes gateway restart`, and check that the machine has memory left.",
     recovery="Gateway is no longer frozen",
     by_age=True,
+    follows=(UPDATE,),
 )
 GATEWAY_RESTART_LOOP = critical(
     "gateway_restart_loop",
@@ -30,6 +32,7 @@ GATEWAY_RESTART_LOOP = critical(
     cost="It starts and dies, over and over, and every turn under way is lost each time.",
     hint="Stop the service and run `hermes gateway run` in a terminal to see why it exits.",
     recovery="Gateway has stopped restarting",
+    follows=(UPDATE, ANY_SECTION),
 )
 GATEWAY_DESCRIPTORS_LOW = warning(
     "gateway_descriptors_low",
@@ -38,6 +41,7 @@ GATEWAY_DESCRIPTORS_LOW = warning(
     cost="At the limit it can open no file and no connection, and fails in ways that look unrelated.",
     hint="Send /restart, or run `hermes gateway restart`. If it comes back, raise `LimitNOFILE`.",
     recovery="Gateway is no longer short of file descriptors",
+    follows=(UPDATE,),
 )
 DISPATCH_HALTED = warning(
     "dispatch_halted",
@@ -58,6 +62,7 @@ PLATFORM_DOWN = warning(
     subject="platform",
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable", "config_invalid", "platform_missing"),
+    follows=(UPDATE, "platforms", "gateway"),
 )
 PLATFORM_MISSING = warning(
     "platform_missing",
@@ -65,11 +70,11 @@ PLATFORM_MISSING = warning(
     rule="It is enabled or was in use in the last 7 days, but this gateway lacks it. "
     "It is critical if no platform is left.",
     cost="The gateway started without it, for want of its token or library, and does not try to connect.",
-    hint="Ask the agent on another platform why it is missing, and send /restart there after the fix. Or put its token "
-    "back into `.env` and run `hermes gateway restart`. "
-    "If you dropped it on purpose, run `hermes config set platforms.{id}.enabled false`.",
+    hint="Put its token back into `.env` and run `hermes gateway restart`; on another platform you can tell the agent "
+    "to. If you dropped it on purpose, run `hermes config set platforms.{id}.enabled false`.",
     recovery="Platform is no longer missing",
     subject="platform",
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable", "config_invalid"),
+    follows=(UPDATE, "platforms", "gateway"),
 )

@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import warning
+from exporter.model.issues import UPDATE, warning
 
 HOST_MEMORY_LOW = warning(
     "host_memory_low",
@@ -18,4 +18,5 @@ GATEWAY_CHILDREN_MANY = warning(
     hint="Send /restart, or run `hermes gateway restart`. To see which they are, run `pstree -a` first.",
     recovery="Gateway no longer has leftover programs",
     by_age=True,
+    follows=(UPDATE,),
 )

@@ -63,7 +63,7 @@ KANBAN_CLAIM_EXPIRED = warning(
     "Kanban claim has expired",
     rule="A running card's claim ran out over three dispatch intervals ago.",
     cost="The dispatcher neither extended the claim nor took the card back, so it is probably not running.",
-    hint="Send `/kanban --board {board} reclaim {task}`, and `/restart` to start the dispatcher again.",
+    hint="Send `/kanban --board {board} reclaim {task}`, and `/restart` so that cards are handed out again.",
     recovery="Kanban card is rid of its expired claim",
     subject="board/task id",
     by_age=True,

@@ -65,7 +65,7 @@ def _details(view: View) -> Iterator[Line]:
     if boards and not lines:
         yield line("no cards")
     if facts.value(kanban.DISPATCH_ENABLED) == 0:
-        yield line("The gateway's dispatcher is switched off")
+        yield line("The gateway is set to start no cards")
 
 
 def _summary(view: View, board: str) -> Line:

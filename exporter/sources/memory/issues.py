@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import warning
+from exporter.model.issues import UPDATE, warning
 from exporter.sources.memory.patterns import TOOLS
 
 MEMORY_OVER_LIMIT = warning(
@@ -8,16 +8,17 @@ MEMORY_OVER_LIMIT = warning(
     "Memory is over its limit",
     rule="`MEMORY.md` or `USER.md` is over its limit. Nearly full is normal.",
     cost="The file still loads whole, but the agent can add nothing to it.",
-    hint="Ask the agent to condense its memory, or raise the limit under `memory` in `config.yaml`.",
+    hint="Tell the agent: “Condense your memory”. Or raise the limit under `memory` in `config.yaml`.",
     recovery="Memory is no longer over its limit",
     subject="file",
+    follows=("memory",),
 )
 MEMORY_NOT_UTF8 = warning(
     "memory_not_utf8",
     "Memory file is not UTF-8",
     rule="`MEMORY.md` or `USER.md` is not UTF-8.",
     cost="Hermes cannot read the file, so the agent goes without it.",
-    hint="Ask the agent to convert `memories/{id}` to UTF-8, or save the file that way yourself.",
+    hint="Tell the agent: “Convert memories/{id} to UTF-8”.",
     recovery="Memory file is no longer unreadable",
     subject="file",
 )
@@ -26,9 +27,10 @@ MEMORY_BAD_LIMIT = warning(
     "Memory limit is not a positive number",
     rule="The limit of `MEMORY.md` or `USER.md` is not a positive number.",
     cost="Every write to that memory file fails.",
-    hint="Ask the agent to set `memory_char_limit` and `user_char_limit` in `config.yaml` to numbers, or do it there.",
+    hint="Tell the agent: “Set memory_char_limit and user_char_limit in config.yaml to positive numbers”.",
     recovery="Memory limit is no longer invalid",
     subject="file",
+    follows=("memory",),
 )
 MEMORY_WRITES_STUCK = warning(
     "memory_writes_stuck",
@@ -48,13 +50,14 @@ MEMORY_PROVIDER_UNAVAILABLE = warning(
     hint="Send `/restart`. If it stays, `hermes memory status` says what the provider needs.",
     recovery="Memory provider is no longer reported unavailable",
     subject="provider",
+    follows=(UPDATE, "memory"),
 )
 MEMORY_PROVIDER_ERRORS = warning(
     "memory_provider_errors",
     "Memory provider has errors",
     rule="The configured provider logged errors within 24 hours.",
     cost="Some turns were not saved to the external memory, or could not draw on it.",
-    hint="Ask the agent what `logs/errors.log` says of {name}, and check its service and key.",
+    hint="Send `/restart`. If it goes on, check the service and key of {name}; `hermes-bridge why` shows its errors.",
     recovery="Memory provider has no recent errors",
     explains=lambda cause, issue: cause.subject in (prefix := issue.subject.partition("_")[0], TOOLS.get(prefix)),
     subject="provider",

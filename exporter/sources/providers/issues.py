@@ -13,6 +13,7 @@ FALLBACK_IN_USE = warning(
     recovery="The fallback is no longer in use",
     subject="provider",
     under=("login_dead", "quota_exhausted", "gemini_daily_limit", "provider_failing"),
+    follows=("model", "fallback_providers", "fallback_model"),
 )
 GEMINI_DAILY_LIMIT = warning(
     "gemini_daily_limit",

@@ -10,6 +10,7 @@ RULES_NOT_LOADED = warning(
     hint="Send `/new`. If that fails, save the file as UTF-8 in `terminal.cwd`, then send `/restart` and `/new`.",
     recovery="Rules are no longer missing",
     subject="platform",
+    follows=("terminal",),
 )
 RULES_OUTDATED = warning(
     "rules_outdated",
@@ -25,7 +26,7 @@ RULES_TRUNCATED = warning(
     "Rules are cut short",
     rule="Hermes cut the middle out of the rules.",
     cost="The rules are over Hermes' cap, so the agent sees their start and end but not the middle.",
-    hint="Ask the agent to shorten the file, or raise `context_file_max_chars`, then send `/new`.",
+    hint="Tell the agent: “Shorten your rules file”. Or raise `context_file_max_chars`. Then send `/new`.",
     recovery="Rules are no longer cut short",
     subject="platform",
 )
@@ -34,7 +35,7 @@ RULES_BLOCKED = warning(
     "Rules are blocked",
     rule="Hermes' injection scan refused a rules file.",
     cost="Hermes took a phrase in the file for a prompt injection, and loaded none of the file.",
-    hint="Ask the agent what `Context file` in `logs/errors.log` matched. Reword that, then send `/new`.",
+    hint="Tell the agent: “Reword what the Context file warning in logs/errors.log names”. Then send `/new`.",
     recovery="Rules are no longer blocked",
     subject="platform",
 )

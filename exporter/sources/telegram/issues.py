@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import critical, warning
+from exporter.model.issues import UPDATE, critical, warning
 from exporter.probes.gateway import NO_GATEWAY
 
 TELEGRAM_NO_SENDS = critical(
@@ -13,6 +13,7 @@ TELEGRAM_NO_SENDS = critical(
     recovery="Telegram sends are no longer blocked",
     by_age=True,
     under=(*NO_GATEWAY, "platform_missing", "platform_down", "telegram_stalled"),
+    follows=(UPDATE, "platforms", "gateway"),
 )
 TELEGRAM_STALLED = critical(
     "telegram_stalled",
@@ -24,6 +25,7 @@ TELEGRAM_STALLED = critical(
     recovery="Telegram polling has resumed",
     by_age=True,
     under=(*NO_GATEWAY, "platform_missing", "platform_down"),
+    follows=(UPDATE, "platforms", "gateway"),
 )
 TELEGRAM_QUIET = warning(
     "telegram_quiet",
@@ -50,8 +52,8 @@ TELEGRAM_CONFLICT = warning(
     "Another program polls the Telegram bot",
     rule="Telegram reported another program on the bot twice in 10 minutes.",
     cost="Each message goes to only one of the two, and after five conflicts Hermes gives up on Telegram.",
-    hint="Ask the agent to look for another gateway or script that has this bot's token. Stop that one, or give it a "
-    "bot of its own. Then send `/restart`.",
+    hint="Stop the other gateway or script that has this bot's token, or give it a bot of its own. "
+    "If you cannot find it, revoke the token at @BotFather and put the new one into `.env`.",
     recovery="No other program polls the Telegram bot",
     under=(*NO_GATEWAY, "platform_missing", "platform_down"),
 )

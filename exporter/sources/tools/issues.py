@@ -2,7 +2,7 @@
 
 import re
 
-from exporter.model.issues import Case, Firing, is_about_the_same, warning
+from exporter.model.issues import UPDATE, Case, Firing, is_about_the_same, warning
 from exporter.probes.gateway import NO_GATEWAY
 from exporter.sources.tools.patterns.features import FEATURES
 from exporter.sources.tools.patterns.mcp import LOGIN, SUSPICIOUS
@@ -34,6 +34,7 @@ TOOL_FAILING = warning(
     recovery="Tool has no new failures",
     subject="tool",
     under=("mcp_down", "feature_failing", "memory_provider_errors"),
+    follows=(UPDATE, "mcp_servers", "terminal", "web", "browser"),
 )
 DELEGATION_STUCK = warning(
     "delegation_stuck",
@@ -54,23 +55,27 @@ MCP_DOWN = warning(
     recovery="MCP server is no longer down",
     by_reason={
         LOGIN: Case(hint="Send `/reload-mcp`. If it stays, renew its key or run `hermes mcp login {id}`."),
-        SUSPICIOUS: Case(hint="Ask the agent to show its entry in `config.yaml`. If it is not yours, remove it."),
-        NO_PACKAGE: Case(hint="Ask the agent to install Hermes with its `mcp` extra, then send `/restart`."),
+        SUSPICIOUS: Case(
+            hint="Tell the agent: “Show me the MCP server {name} in config.yaml”. If it is not yours, remove it."
+        ),
+        NO_PACKAGE: Case(hint="Tell the agent: “Install Hermes with its mcp extra”, then send `/restart`."),
     },
     subject="server",
     explains=_serves,
     under=NO_GATEWAY,
+    follows=(UPDATE, "mcp_servers"),
 )
 PLUGIN_FAILED = warning(
     "plugin_failed",
     "Plugin did not load",
     rule="An enabled plugin did not load in this gateway, or only in part.",
     cost="The agent runs without the plugin's tools, hooks and commands.",
-    hint="Ask the agent what `logs/errors.log` says of {name}. Fix it or run `hermes plugins disable {id}`, then send "
-    "`/restart`.",
+    hint="Tell the agent: “Mend the plugin {name}, by its error in logs/errors.log”. "
+    "Or run `hermes plugins disable {id}`. Then send `/restart`.",
     recovery="Plugin no longer fails to load",
     subject="plugin",
     under=NO_GATEWAY,
+    follows=(UPDATE, "plugins"),
 )
 FEATURE_FAILING = warning(
     "feature_failing",
@@ -79,10 +84,10 @@ FEATURE_FAILING = warning(
     "times "
     f"in an hour. Failures within a minute are one. The features: {', '.join(each.name for each in FEATURES)}.",
     cost="The agent still answers, but without this feature.",
-    hint="Ask the agent why {name} failed, from `logs/agent.log`, or run `hermes logs errors`. "
-    "After the fix, send `/restart`.",
+    hint="Tell the agent: “Find in logs/agent.log why {name} failed, and mend it”. Then send `/restart`.",
     recovery="Feature has no new failures",
     subject="feature",
     explains=_is_used_through,
     under=NO_GATEWAY,
+    follows=(UPDATE,),
 )

@@ -10,13 +10,13 @@ from exporter.sources.tools import calls, delegations, features, mcp, plugins
 from exporter.sources.tools.issues import DELEGATION_STUCK, FEATURE_FAILING, TOOL_FAILING
 from exporter.sources.tools.patterns import features as each
 
-_LOOK = "Ask the agent why {name} failed, from `logs/agent.log`"
+_LOOK = "Tell the agent: “Find in logs/agent.log why {name} failed”"
 _SERVICE = f"{_LOOK}. Often a key or its credit has run out; `hermes tools` sets it."
 _FEATURE_HINTS = {
     **dict.fromkeys((each.SPEECH, each.VISION), _SERVICE),
     each.VOICE: f"{_LOOK}, and type meanwhile. Its settings are under `stt` in `config.yaml`.",
     each.TERMINAL: "Send `/restart`. If it stays, check its backend, such as Docker, with `hermes doctor`.",
-    each.SETTINGS: "Ask the agent which setting `logs/errors.log` calls invalid. Mend it, then send `/restart`.",
+    each.SETTINGS: "Tell the agent: “Mend the setting that logs/errors.log calls invalid”, then send `/restart`.",
     each.HOOKS: f"{_LOOK}, or run `hermes hooks doctor`. After the fix, send `/restart`.",
 }
 

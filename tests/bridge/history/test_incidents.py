@@ -218,3 +218,10 @@ def test_an_older_version_is_a_downgrade(past):
         past.watch(MINUTE)
     said = [event.text for event in past.events() if event.kind == "version"]
     assert said[-2:] == ["Hermes was downgraded to 0.9.0", "Hermes was updated to 0.10.0"]
+
+
+def test_an_alert_names_no_change_that_cannot_cause_it(past):
+    past.set(SECTION_CHANGED, past.now, section="display")
+    past.watch(2 * MINUTE)
+    fail_for(past, MINUTE)
+    assert lines(past) == []

@@ -92,7 +92,7 @@ def test_critical_events_come_first_and_a_crowd_leaves_room_for_the_quiet_source
     others = [("disk", "disk_low", "warning", ""), ("cron", "cron_ticks_failing", "critical", "")]
     shown = events(compose(snapshot_with(*crowd, *others, ("future", "brand_new", "warning", "x")), SETTINGS))
     assert shown == [
-        "- Every cron tick fails",
+        "- Cron fails before it starts a job",
         "- Disk is nearly full",
         "- Cron run failed: job0",
         "- Cron run failed: job1",

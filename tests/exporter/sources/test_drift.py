@@ -70,7 +70,7 @@ def test_a_report_reads_the_same_however_it_was_saved(reported, saved_as):
 def test_the_count_is_the_stated_one_or_the_sum_of_the_sections(reported, code, stdout, changed, total):
     seen = reported(REPORT | {"exit_code": code, "stdout": stdout})
     assert (seen.value(CHANGED), seen.value(TOTAL)) == (changed, total)
-    assert (seen.health, "✓ Drift" in seen.screen) == (("warning", False) if changed else ("healthy", True))
+    assert (seen.health, "✓ Baseline" in seen.screen) == (("warning", False) if changed else ("healthy", True))
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_running_exporter_sees_each_baseline_and_each_edit_at_its_next_scrape(
     assert accept(home, state).stdout == "default: accepted 5 keys\n"
     assert fingerprint(home) == before
     seen = watch.scrape()
-    assert (seen.value(CHANGED), seen.value(TOTAL), "✓ Drift" in seen.screen) == (0, 5, True)
+    assert (seen.value(CHANGED), seen.value(TOTAL), "✓ Baseline" in seen.screen) == (0, 5, True)
 
     (home / "config.yaml").write_text(CONFIG.replace("compact: true", "compact: 1"))
     seen = watch.scrape()
