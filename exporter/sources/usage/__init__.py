@@ -1,4 +1,4 @@
-"""Tokens, calls and estimated cost, with budgets and runaway sessions."""
+"""Tokens, calls and estimated cost, with budgets, unusual usage and runaway sessions."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from exporter.probes.state_db import survey
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
-from exporter.sources.usage import budget
+from exporter.sources.usage import budget, unusual
 from exporter.sources.usage.counting import current_ledger
 from exporter.sources.usage.issues import USAGE_RUNAWAY
 from exporter.sources.usage.ledger import LEDGER_FORMAT, Ledger
@@ -71,6 +71,7 @@ def _findings(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[
     yield BEGAN(ledger.began_at)
     periods = by_period(ledger, calendar)
     yield from budget.of_one_profile(context, periods)
+    yield from unusual.read(context, ledger, calendar)
     yield from _runaways(context, last_hour(ledger, calendar))
     if any(summary.bad_rows for summary in ledger.summaries.values()):
         # What was read can still prove a fault, but a sum with a row left out would be too low.
@@ -120,6 +121,7 @@ _MEASURES = (
     Measure("calls", CALLS, epoch=BEGAN),
     Measure("unpriced_calls", UNPRICED, epoch=BEGAN),
     Measure("job_cost", JOB_COST, by=("job_id",), named_by="job", epoch=BEGAN),
+    Measure("usage_factor", unusual.FACTOR, by=("factor", "period"), is_kept=False),
     Measure("month_cost", PERIOD_COST, {"period": ("month",)}),
     Measure("month_budget", budget.BUDGET, {"period": ("month",)}),
     Measure("spend_hidden", SOURCE_STATE, {"source": ("usage",), "state": ("unknown", "stale")}),

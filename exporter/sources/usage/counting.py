@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from exporter.base.clock import DAY
@@ -12,15 +13,17 @@ from exporter.hermes.usage_table import Row
 from exporter.probes import state_db
 from exporter.probes.state_db import Survey
 from exporter.sdk.source import Context
-from exporter.sources.usage import periods, tools
+from exporter.sources.usage import past, periods, tools
 from exporter.sources.usage.growth import Growth, GrowthReader
 from exporter.sources.usage.ledger import (
     BASELINE_FORMAT,
+    EARLIER_DAYS_FORMAT,
     LEDGER_FORMAT,
     Baseline,
     JobSpend,
     Ledger,
     SessionCursor,
+    Slots,
     ToolCursor,
     count,
 )
@@ -44,7 +47,9 @@ class _Increase(NamedTuple):
     sessions: Counter[str]
     session_cursor: SessionCursor
     tools: Counter[str]
+    turns: list[tuple[str, float]]
     tool_cursor: ToolCursor
+    estimate: Slots | None
 
 
 def current_ledger(context: Context, calendar: Calendar) -> Ledger:
@@ -52,11 +57,21 @@ def current_ledger(context: Context, calendar: Calendar) -> Ledger:
         return _count(context, calendar)
 
 
+def settle(context: Context) -> None:
+    with context.memory(_Progress).lock:
+        stored = context.stored(LEDGER_FORMAT)
+        stored.value.settled_at = context.now
+        stored.save()
+
+
 def _count(context: Context, calendar: Calendar) -> Ledger:
     survey, path = context.shared(state_db.survey), context.path / state_db.FILE
     stored, baseline = context.stored(LEDGER_FORMAT), context.stored(BASELINE_FORMAT)
     ledger, progress = stored.value, context.memory(_Progress)
     first, changed = ledger.began_at is None, False
+    earlier = context.stored(EARLIER_DAYS_FORMAT)
+    if earlier.value.days is None:
+        ledger.slots = None
     if survey is not progress.counted:
         progress.counted = None
         increase = context.files.read(path, lambda database: _read(database, survey, ledger, baseline.value, calendar))
@@ -65,6 +80,7 @@ def _count(context: Context, calendar: Calendar) -> Ledger:
         changed = _enter(increase, ledger, calendar)
         progress.counted = survey
     ledger.read_at = context.now
+    changed |= past.close_days(ledger, earlier, calendar)
     if changed or stored.problem is Problem.UNSAVED:
         _save(stored, baseline, first=first)
     if context.files.met_corruption(path):
@@ -77,6 +93,10 @@ def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline
         page = ledger.pages.get(number) or baseline.pages.get(number)
         return page.rows() if page and page.mark == ledger.summaries[number].mark else None
 
+    def all_rows(marks: dict[int, int], growth: Growth) -> Iterator[Row]:
+        for number in marks:
+            yield from (growth.pages[number].rows() if number in growth.pages else counted_rows(number)) or ()
+
     now, first = calendar.now, ledger.began_at is None
     for _ in range(_ATTEMPTS):
         marks, sessions = survey.usage_marks, Sessions(database)
@@ -87,7 +107,10 @@ def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline
         if state_db.layout(database) == survey.layout:
             started = new_sessions(database, SessionCursor(now) if first else ledger.session_cursor, now)
             cursor = tools.start_cursor(database, now) if first else ledger.tool_cursor
-            return _Increase(marks, growth, *started, *tools.new_tool_calls(database, sessions, cursor, now))
+            calls, turns, cursor = tools.new_calls_and_turns(database, sessions, cursor, now)
+            rows = all_rows(marks, growth)
+            estimate = past.estimate(database, sessions, rows, calendar) if ledger.slots is None else None
+            return _Increase(marks, growth, *started, calls, turns, cursor, estimate)
         survey = state_db.take_survey(database)  # rows were renumbered between two pages
     raise Unknown(f"{state_db.FILE} kept changing")
 
@@ -95,7 +118,8 @@ def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline
 def _enter(increase: _Increase, ledger: Ledger, calendar: Calendar) -> bool:
     """True if there is anything to save."""
     first, growth = ledger.began_at is None, increase.growth
-    changed = first or bool(growth.pages or increase.sessions.total() or increase.tools.total())
+    changed = first or bool(growth.pages or increase.sessions.total() or increase.tools.total() or increase.turns)
+    changed |= ledger.slots is None
     changed |= ledger.summaries.keys() != increase.marks.keys()
     for session, row, amount in growth.uses:
         route = ledger.route(session.platform, row.provider or UNKNOWN, row.model or UNKNOWN)
@@ -107,6 +131,10 @@ def _enter(increase: _Increase, ledger: Ledger, calendar: Calendar) -> bool:
             ledger.jobs[session.job_id] = JobSpend(calendar.now, spent.amount.plus(amount) if spent else amount)
     for stretch, spender in growth.stretches:
         periods.book(ledger, calendar, stretch, spender)
+    if ledger.slots is None:
+        ledger.slots = increase.estimate or {}
+    else:
+        past.book(ledger.slots, growth.gains, increase.turns)
     for counters, found in ((ledger.sessions, increase.sessions), (ledger.tools, increase.tools)):
         for name, more in found.items():
             count(counters, name, 0 if first else more)

@@ -1,8 +1,8 @@
 from datetime import UTC
 
-from exporter.base.clock import MINUTE
+from exporter.base.clock import DAY, MINUTE
 from exporter.sdk.stage import Stage, add_row
-from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR, USAGE_RUNAWAY
+from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR, USAGE_RUNAWAY, USAGE_UNUSUAL
 from exporter.sources.usage.periods import Calendar
 
 
@@ -14,8 +14,28 @@ def populate(stage: Stage) -> None:
     _spend(stage, "lately", stage.now, calls=15, tokens=74_000, usd=0.32)
 
 
-def _spend(stage: Stage, session: str, when: float, *, calls: int, tokens: int, usd: float, span: float = 0) -> None:
-    add_row(stage, "sessions", id=session, source="cli", started_at=when - span, ended_at=when)
+def _two_bots(stage: Stage) -> None:
+    for days, turns in ((5, 6), (4, 5), (3, 7), (2, 6), (0, 150)):
+        session, when = f"group-{days}", stage.now - days * DAY
+        span = 25 * MINUTE
+        _spend(stage, session, when, calls=turns, tokens=7000 * turns, usd=0.03 * turns, span=span, platform="telegram")
+        with stage.database("state.db") as database:
+            messages = ((session, when - span * turn / turns) for turn in range(turns))
+            database.executemany("INSERT INTO messages (session_id, role, timestamp) VALUES (?, 'user', ?)", messages)
+
+
+def _spend(
+    stage: Stage,
+    session: str,
+    when: float,
+    *,
+    calls: int,
+    tokens: int,
+    usd: float,
+    span: float = 0,
+    platform: str = "cli",
+) -> None:
+    add_row(stage, "sessions", id=session, source=platform, started_at=when - span, ended_at=when)
     add_row(
         stage,
         "session_model_usage",
@@ -36,6 +56,7 @@ def _spend(stage: Stage, session: str, when: float, *, calls: int, tokens: int, 
 SCENES = {
     BUDGET_NEAR: lambda stage: stage.settings["budget"].update(monthly_usd=48),
     BUDGET_EXCEEDED: lambda stage: stage.settings["budget"].update(daily_usd=1.5),
+    USAGE_UNUSUAL: _two_bots,
     USAGE_RUNAWAY: lambda stage: _spend(
         stage, "loop", stage.now, calls=240, tokens=3_600_000, usd=15, span=40 * MINUTE
     ),

@@ -9,7 +9,7 @@ from exporter.hermes.sqlite import Database
 from exporter.hermes.usage_table import Amount, Page, Row, amount_of, read_page
 from exporter.sources.usage.ledger import Ledger, Summary
 from exporter.sources.usage.periods import Calendar, Stretch
-from exporter.sources.usage.sessions import Session, Sessions
+from exporter.sources.usage.sessions import UNKNOWN, Session, Sessions
 
 _CLOCK_MAY_STEP_BACK = DAY
 _LONG_UNWATCHED = 10 * MINUTE
@@ -33,6 +33,8 @@ class Growth:
     """For the counters."""
     stretches: list[tuple[Stretch, Session | None]] = field(default_factory=list)
     """For the periods."""
+    gains: list[tuple[Stretch, str, str]] = field(default_factory=list)
+    """For what is usual: each with its place and model."""
     deleted: Page | None = None
     rolled_back: Page | None = None
     newest_use: float = 0
@@ -142,7 +144,9 @@ class GrowthReader:
         if any(gain):
             session = self._sessions.find(row.session)
             self._growth.uses.append(Use(session, row, gain))
-            self._growth.stretches += ((stretch, session) for stretch in self._when(row, gain, earlier))
+            for stretch in self._when(row, gain, earlier):
+                self._growth.stretches.append((stretch, session))
+                self._growth.gains.append((stretch, session.place, row.model or UNKNOWN))
 
     def _when(self, row: Row, gain: Amount, earlier: Row | None) -> Iterator[Stretch]:
         now, looked_at = self._calendar.now, min(self._ledger.read_at, self._calendar.now)

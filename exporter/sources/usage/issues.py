@@ -20,6 +20,16 @@ BUDGET_EXCEEDED = critical(
     recovery="Spend is within the budget again",
     subject="`daily` or `monthly`",
 )
+USAGE_UNUSUAL = warning(
+    "usage_unusual",
+    "Usage is unusual",
+    rule="In the last 24 hours a platform or a job cost 3 times a busy day of its last 14, and the whole grew by $1 "
+    "and "
+    "by half. The name is where, and the reason what grew. It ends when the pace and the turns are usual again.",
+    cost="Something spends your money or quota far faster than usual, such as two bots that answer each other.",
+    hint="Send `/stop` in that chat and then `/new`, or pause that job. `/model` picks a cheaper model.",
+    recovery="Usage is no longer unusual",
+)
 USAGE_RUNAWAY = warning(
     "usage_runaway",
     "A session is burning tokens",
@@ -28,4 +38,5 @@ USAGE_RUNAWAY = warning(
     hint="Send `/stop` in that chat and then `/new`. For a cron job, ask the agent to pause it.",
     recovery="Token use is back to normal",
     subject="platform",
+    under=("usage_unusual",),
 )

@@ -30,9 +30,10 @@ class Calendar:
     def __init__(self, now: float, zone: tzinfo | None) -> None:
         self.now = now
         self._zone = zone
-        self.today = self._day(now)
+        self.today = self.day(now)
         self.month_start = self._midnight(self.today.replace(day=1))
         self.today_start = self._midnight(self.today)
+        self.yesterday_start = self._midnight(self.today - timedelta(days=1))
         self.minutes = range(int((now - HOUR) // MINUTE) + 1, int(now // MINUTE) + 1)
         """The last hour."""
         self.hour_start = self.minutes.start * MINUTE
@@ -41,12 +42,12 @@ class Calendar:
         """Each day of this month that the stretch touches, with its bounds."""
         if end < self.month_start:
             return
-        day = self._day(max(start, self.month_start))
+        day = self.day(max(start, self.month_start))
         while (midnight := self._midnight(day)) <= end:
             yield day, midnight, self._midnight(day + timedelta(days=1))
             day += timedelta(days=1)
 
-    def _day(self, moment: float) -> date:
+    def day(self, moment: float) -> date:
         return datetime.fromtimestamp(moment, self._zone).date()
 
     def _midnight(self, day: date) -> float:

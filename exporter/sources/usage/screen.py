@@ -1,20 +1,30 @@
 """Spend, budgets and runaway sessions."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from exporter.model.metrics import Metric
 from exporter.screen import humanize
-from exporter.screen.document import BLANK, Line, Span, bold, joined, line, name
+from exporter.screen.document import BLANK, Line, bold, joined, line, name
 from exporter.screen.humanize import estimate, short
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
 from exporter.sources import usage
 from exporter.sources.cron.screen import job_name
 from exporter.sources.usage import budget
-from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR, USAGE_RUNAWAY
+from exporter.sources.usage.issues import BUDGET_EXCEEDED, BUDGET_NEAR, USAGE_RUNAWAY, USAGE_UNUSUAL
 from exporter.sources.usage.periods import Calendar
+from exporter.sources.usage.unusual import FACTOR, PART, RECENT, USUAL
+
+_FACTORS: Mapping[str, tuple[str, Callable[[float], str]]] = {
+    "cost_usd": ("Cost", estimate),
+    "turns": ("Turns", "{:,.0f}".format),
+    "calls_per_turn": ("Calls per turn", "{:.1f}".format),
+    "prompt_tokens": ("Prompt size", lambda tokens: short(round(tokens))),
+    "cache_ratio": ("Read from the cache", "{:.0%}".format),
+    "output_tokens": ("Answer size", lambda tokens: short(round(tokens))),
+    "usd_per_million_tokens": ("Price of a million tokens", estimate),
+}
 
 
 def _sum(views: Sequence[View], metric: Metric, period: str) -> float:
@@ -84,32 +94,57 @@ def _burnt(view: View, issue: OpenIssue) -> str | None:
     return f"{short(tokens)} tokens in 1h" if tokens else None
 
 
+def _against_usual(view: View, by: str, part: str) -> str | None:
+    """Such as `~$4.00, usually ~$0.10`."""
+    shown = {
+        row.label("period"): estimate(row.value) if row.label("unit") == "usd" else f"{short(row.value)} tokens"
+        for row in view.facts.rows(PART, by=by, name=part)
+    }
+    return ", usually ".join(shown[period] for period in (RECENT, USUAL) if period in shown)
+
+
+def _excess(view: View, _: OpenIssue) -> Line | None:
+    rows = view.facts.rows(PART, by="unusual")
+    model = rows[0].label("name") if rows else None
+    return line("on ", name(model), f"; in 24h {_against_usual(view, 'unusual', model)}") if model else None
+
+
 def _listing(views: Sequence[View]) -> Iterator[Line]:
     yield from _summary(views)
     for view in views:
         yield from (line(view.tag, each) for each in _details(view) if each)
-        if (began := view.facts.value(usage.BEGAN)) is None:
-            continue
-        costs: defaultdict[str, float] = defaultdict(float)
-        unpriced = {row.label("model") for row in view.facts.rows(usage.UNPRICED) if row.value}
-        for row in view.facts.rows(usage.COST):
-            costs[row.label("model")] += row.value
-        models = [(name(each), costs[each], each in unpriced) for each in {*filter(costs.get, costs), *unpriced}]
-        jobs = [(job_name(view, job), cost, False) for job, cost in view.facts.by(usage.JOB_COST, "job_id").items()]
-        yield from _ranked(line(view.tag, bold("By model"), f" since {view.at(began)}"), models)
-        yield from _ranked(line(view.tag, bold("By job"), f" since {view.at(began)}"), [job for job in jobs if job[1]])
+        if view.facts.rows(FACTOR):
+            yield from _breakdown(view)
 
 
-def _ranked(heading: Line, costs: Sequence[tuple[Span, float, bool]]) -> Iterator[Line]:
-    if costs:
-        yield from (BLANK, heading)
-    for what, cost, has_unpriced in sorted(costs, key=lambda each: (-each[1], each[0].text)):
-        yield line("- ", what, f" {estimate(cost)}{'+' if has_unpriced else ''}" if cost else " (no price)")
+def _breakdown(view: View) -> Iterator[Line]:
+    facts = view.facts
+    yield from (BLANK, line(view.tag, bold("Last 24h")))
+    for issue in view.profile.issues_of(USAGE_UNUSUAL):
+        yield line("⚠️ ", name(issue.name), ": ", name(issue.reason))
+    for factor, (label, show) in _FACTORS.items():
+        recent, usual = (facts.value(FACTOR, factor=factor, period=period) for period in (RECENT, USUAL))
+        if recent is not None:
+            yield line(f"{label} {show(recent)}", None if usual is None else f", usually {show(usual)}")
+    if not facts.rows(FACTOR, period=USUAL):
+        yield line("What is usual is known after 3 days of use")
+    for by in ("platform", "job", "model"):
+        rows = sorted(
+            facts.rows(PART, by=by, period=RECENT), key=lambda row: (row.label("unit"), row.value), reverse=True
+        )
+        yield from (BLANK, line(view.tag, bold(f"By {by}"))) if rows else ()
+        for part in (row.label("name") for row in rows):
+            yield line("- ", job_name(view, part) if by == "job" else name(part), " ", _against_usual(view, by, part))
 
 
 TOPIC = Topic(
     details=_details,
     summary=_summary,
-    figures={BUDGET_NEAR: _against_budget, BUDGET_EXCEEDED: _against_budget, USAGE_RUNAWAY: _burnt},
+    figures={
+        BUDGET_NEAR: _against_budget,
+        BUDGET_EXCEEDED: _against_budget,
+        USAGE_UNUSUAL: _excess,
+        USAGE_RUNAWAY: _burnt,
+    },
     listing=_listing,
 )

@@ -1,19 +1,18 @@
 """Whose a session is, and which sessions are new."""
 
-import re
 import zlib
 from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
 from exporter.base.clock import HOUR
+from exporter.hermes.admissions import job_of_session
 from exporter.hermes.fields import to_number
 from exporter.hermes.sqlite import Database
-from exporter.sources.usage.ledger import SessionCursor
+from exporter.sources.usage.ledger import JOB, PLATFORM, SessionCursor
 
 UNKNOWN = "unknown"
 
-_CRON_RUN = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _MOST_ANCESTORS = 50
 _STORED_LATE_BY = HOUR
 _AT_ONCE = 500
@@ -25,11 +24,14 @@ class Session(NamedTuple):
     origin: str
     """The first of its line: compression, branching and delegation all start a child."""
     origin_started_at: float
+    job_id: str | None
+    place: str
+    """The job, or else the platform of the origin."""
 
     @property
-    def job_id(self) -> str | None:
-        match = _CRON_RUN.fullmatch(self.origin)
-        return match[1] if match else None
+    def has_turns(self) -> bool:
+        """Delegated work is part of the turn that asked for it."""
+        return self.platform != "subagent"
 
 
 def checksum(*parts: object) -> int:
@@ -48,12 +50,20 @@ class Sessions:
         if name not in self._known:
             sql = "SELECT CAST(source AS TEXT), CAST(parent_session_id AS TEXT), started_at FROM sessions WHERE id = ?"
             source, parent, started_at = next(iter(self._database.rows(sql, (name,))), (None, None, None))
-            origin = name, to_number(started_at) or 0
+            platform = source or UNKNOWN
             if parent and depth < _MOST_ANCESTORS:
-                ancestor = self.find(parent, depth + 1)
-                origin = ancestor.origin, ancestor.origin_started_at
-            self._known[name] = Session(checksum(name), source or UNKNOWN, *origin)
+                session = self.find(parent, depth + 1)._replace(checksum=checksum(name), platform=platform)
+            else:
+                job_id = job_of_session(self._database, name)
+                place = JOB + job_id if job_id else PLATFORM + platform
+                session = Session(checksum(name), platform, name, to_number(started_at) or 0, job_id, place)
+            self._known[name] = session
         return self._known[name]
+
+
+def turn_test(database: Database) -> str:
+    """SQL that holds for a message which begins a turn. What the agent only overhears in a group begins none."""
+    return "role = 'user'" + (" AND NOT coalesce(observed, 0)" if "observed" in database.columns("messages") else "")
 
 
 def new_sessions(database: Database, cursor: SessionCursor, now: float) -> tuple[Counter[str], SessionCursor]:
