@@ -2,7 +2,7 @@ from exporter.probes.providers import failures
 from exporter.sources import usage
 from exporter.sources.limits import account, running_out
 from exporter.sources.providers import gemini
-from exporter.sources.usage import budget
+from exporter.sources.usage import budget, unusual
 from grafana import looks
 from grafana.board import Board
 from grafana.panels import bars, figure, graph
@@ -82,6 +82,18 @@ _TOKENS = [
         {"{{platform}}": f"max by (platform) ({of(usage.BUSIEST)})"},
     ),
 ]
+_USUAL = [
+    graph(
+        title,
+        "Over the last 24 hours, beside a usual day of the last 14.",
+        {"{{period}} ({{profile}})": of(unusual.FACTOR, factor=factor)},
+    )
+    for factor, title in (
+        ("turns", "Turns in a day"),
+        ("calls_per_turn", "Calls per turn"),
+        ("prompt_tokens", "Prompt size"),
+    )
+]
 _WORK = [
     bars(
         "Sessions in this range",
@@ -143,7 +155,7 @@ BOARD = Board(
     "Spend and quotas",
     "What the agent costs, and how much of each provider's quota is spent.",
     {
-        "Spend": [_TOTALS, _COST, _TOKENS, _WORK],
+        "Spend": [_TOTALS, _COST, _TOKENS, _USUAL, _WORK],
         "Quotas": [[LIMITS_USED, _LIMIT_HISTORY], _LIMIT_TABLES, _REFUSALS],
     },
     since="7d",

@@ -21,6 +21,7 @@ from tests.support.loopback import LoopbackServer, Response
 
 MODEL = "mock-model"
 REPLY = "mock reply"
+_PRICES = ("prompt", "completion", "cache_read", "input_cache_read")
 _USAGE = {
     "prompt_tokens": 1000,
     "completion_tokens": 50,
@@ -55,6 +56,8 @@ class FakeModel(LoopbackServer):
         self.only = lambda params: True
         self.reply = REPLY
         self.delay = 0.0
+        self.prompt_tokens = _USAGE["prompt_tokens"]  # `served` holds only for this default
+        self.usd_per_token = None  # set it before the gateway starts
         self.started = 0  # calls that have arrived, answered or not
         self.calls = []  # those that were answered
         self._numbers = itertools.count(1)
@@ -77,9 +80,9 @@ class FakeModel(LoopbackServer):
 
     def answer(self, request):
         if request.path == "/v1/models":
-            return Response(
-                200, {"object": "list", "data": [{"id": MODEL, "object": "model", "context_length": 128000}]}
-            )
+            price = {"pricing": dict.fromkeys(_PRICES, f"{self.usd_per_token:.9f}")} if self.usd_per_token else {}
+            listed = {"id": MODEL, "object": "model", "context_length": 128000, **price}
+            return Response(200, {"object": "list", "data": [listed]})
         if request.path != "/v1/chat/completions":
             return Response(404, {"error": {"message": "not found"}})
         self.started = number = next(self._numbers)
@@ -92,7 +95,8 @@ class FakeModel(LoopbackServer):
         if status != 200:
             return Response(status, {"error": {"message": complaint, "code": status}})
         head = {"id": f"mock-{number}", "created": int(time.time()), "model": call.model}
-        return (_streamed if params.get("stream") else _whole)(head, *_next_message(call, number, self.reply))
+        usage = _USAGE | {"prompt_tokens": self.prompt_tokens, "total_tokens": self.prompt_tokens + 50}
+        return (_streamed if params.get("stream") else _whole)(head, usage, *_next_message(call, number, self.reply))
 
 
 def _next_message(call, number, reply):
@@ -110,16 +114,16 @@ def _next_message(call, number, reply):
     return {"role": "assistant", "content": None, "tool_calls": [tool_call]}, "tool_calls"
 
 
-def _whole(head, message, finish):
+def _whole(head, usage, message, finish):
     choice = {"index": 0, "message": message, "finish_reason": finish}
-    return Response(200, {**head, "object": "chat.completion", "choices": [choice], "usage": _USAGE})
+    return Response(200, {**head, "object": "chat.completion", "choices": [choice], "usage": usage})
 
 
-def _streamed(head, message, finish):
+def _streamed(head, usage, message, finish):
     parts = [
         {"choices": [{"index": 0, "delta": message, "finish_reason": None}]},
         {"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]},
-        {"choices": [], "usage": _USAGE},
+        {"choices": [], "usage": usage},
     ]
     events = [json.dumps({**head, "object": "chat.completion.chunk", **part}) for part in parts]
     return Response(200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]), "text/event-stream")

@@ -8,7 +8,6 @@ import pytest
 from bridge.control.commands import MENU
 from bridge.demo.scenes import set_stage
 from exporter.model.issues import KINDS, Severity
-from exporter.screen.snapshot import Facts, Row
 from tests.support import telegram_faults as faults
 from tests.support.alerting import NOON, home, issue, unreachable
 from tests.support.loopback import Canned, Response
@@ -97,20 +96,10 @@ def test_a_job_with_only_a_note_is_not_marked_as_in_trouble(phone, tmp_path):
     assert "⚠️" not in phone.ask("/jobs").text
 
 
-def test_spend_is_listed_by_model_and_job_with_the_costliest_first(phone):
-    def rows(label, **values):
-        return [Row({label: name.strip("_")}, value) for name, value in values.items()]
-
-    [profile] = home().profiles
-    facts = {
-        "hermes_usage_counting_start_timestamp_seconds": [Row({}, NOON)],
-        "hermes_cost_usd_total": rows("model", small=0.5, large=2, large_=1),
-        "hermes_unpriced_model_calls_total": rows("model", small=1, local=9, large=0),
-        "hermes_cron_job_cost_usd_total": rows("job_id", digest=0.25, research=1.5, script=0),
-    }
-    phone.installations = (replace(home(), profiles=(replace(profile, facts=Facts(facts)),)),)
-    listed = [line for line in phone.ask("/spend").text.split("\n") if line.startswith("- ")]
-    assert listed == ["- large ~$3.00", "- small ~$0.50+", "- local (no price)", "- research ~$1.50", "- digest ~$0.25"]
+def test_spend_gives_the_factors_beside_their_usual_values(phone, tmp_path):
+    phone.installations = (scrape_stage(set_stage(tmp_path / "demo", NOON, "usage_unusual")).installation,)
+    text = phone.ask("/spend").text
+    assert "telegram: 25 times the usual turns" in text and "- telegram ~$4.50, usually ~$0.18" in text
 
 
 def test_what_could_not_be_read_does_not_pass_for_nothing(phone):
