@@ -59,7 +59,7 @@ class AlertSettings:
         "", v.list_of(weekly_window), "When all alerts are muted, such as `sun 03:00-04:00`."
     )
     ring: tuple[str, ...] = setting(
-        "agent_waiting, message_unanswered",
+        "agent_waiting, message_unanswered, usage_unusual",
         v.list_of(v.text),
         "Warnings that ring once, each as `KIND` or `KIND:SUBJECT`.",
     )

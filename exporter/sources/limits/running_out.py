@@ -21,6 +21,7 @@ from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.limits.account import Account, State
 from exporter.sources.limits.issues import CREDIT_LOW, NO_CREDIT, QUOTA_EXHAUSTED
 from exporter.sources.limits.quota import Window
+from exporter.sources.limits.settings import LimitsSettings
 
 _WARN_WITHIN, _WARNING_ENDS_BEYOND, _SHORT_BY = 3 * DAY, 4 * DAY, DAY / 2
 _USUAL_DAYS, _FEWEST_DAYS = 14, 3
@@ -94,10 +95,15 @@ def _exhausted(context: Context, account: Account, exhaustion: _Exhaustion, spen
     provider = account.provider
     stopping = [each for holder in _holders(context, account) for each in _stopping(holder, account, exhaustion, spent)]
     window = max(stopping or exhaustion.windows, key=lambda each: each.resets_at or inf)
-    cause = Cause.RATE_LIMITED if window.left_usd is None else Cause.OUT_OF_CREDIT
     yield BACK_AT(window.resets_at, provider=provider)
     yield QUOTA_EXHAUSTED(
-        provider, name=account.name, reason=window.label, critical=bool(stopping), diagnosis=Diagnosis(cause, provider)
+        provider,
+        name=account.name,
+        reason=window.label,
+        # Failed calls can show it sooner than we ask, and are still its consequence.
+        since=exhaustion.since - context.settings.of(LimitsSettings).every,
+        critical=bool(stopping),
+        diagnosis=Diagnosis(Cause.OUT_OF_CREDIT, provider) if window.label == NO_CREDIT else None,
     )
 
 

@@ -122,6 +122,8 @@ _MEASURES = (
     Measure("unpriced_calls", UNPRICED, epoch=BEGAN),
     Measure("job_cost", JOB_COST, by=("job_id",), named_by="job", epoch=BEGAN),
     Measure("usage_factor", unusual.FACTOR, by=("factor", "period"), is_kept=False),
+    *(Measure(f"{by}_cost", COST, by=(by,), epoch=BEGAN) for by in ("model", "platform")),
+    *(Measure(f"{by}_tokens", TOKENS, by=(by,), epoch=BEGAN) for by in ("model", "platform")),
     Measure("month_cost", PERIOD_COST, {"period": ("month",)}),
     Measure("month_budget", budget.BUDGET, {"period": ("month",)}),
     Measure("spend_hidden", SOURCE_STATE, {"source": ("usage",), "state": ("unknown", "stale")}),
