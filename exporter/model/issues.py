@@ -133,6 +133,8 @@ class Kind:
     """The first thing to try. It may hold `{id}` and `{name}`, and of a card `{board}` and `{task}`."""
     recovery: str = ""
     """Good news that is true however the issue ended, such as `Gateway is back`; the name follows it."""
+    normal: str = ""
+    """The label of a button by which the owner says, for good, that this is no fault for that subject."""
     by_reason: Mapping[str, Case] = field(default_factory=dict)
     subject: str = ""
     """What there is one issue for, such as `job id`."""

@@ -1,5 +1,5 @@
 from exporter.sources import cron, cron_history, usage
-from exporter.sources.cron import expected, ticker, totals
+from exporter.sources.cron import expected, results, ticker, totals
 from grafana import looks
 from grafana.board import Board
 from grafana.boards import kanban
@@ -31,7 +31,7 @@ _CRON_NOW = [
 ]
 _JOBS = table(
     "Jobs by frequency",
-    "Every job, the most frequent first. The two streaks count failures in a row.",
+    "Every job, the most frequent first. The streaks count failures in a row.",
     of(cron.JOB_INFO),
     {"name": "Job", "frequency": "Frequency", "state": "State", "profile": "Profile", "job_id": "Id"},
     [
@@ -41,6 +41,7 @@ _JOBS = table(
         Column("Next run", instant(of(cron.NEXT_RUN)), looks.WHEN, blank="-"),
         Column("Running for", age(of(cron_history.RUNNING_SINCE)), looks.SECONDS, blank="-"),
         Column("Failed runs", of(cron.STREAK), looks.FAULTS),
+        Column("Reported failures", of(results.REPORTED_STREAK), looks.FAULTS, blank="-"),
         Column("Failed deliveries", of(cron.DELIVERY_STREAK), looks.FAULTS),
     ],
     key=("profile", "job_id"),

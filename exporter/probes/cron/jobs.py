@@ -19,6 +19,16 @@ FINISHED_JOB_SHOWN_FOR = DAY
 
 _FILE = "jobs.json"
 _GOOD_RUNS = ("ok", "delivery_failed", "delivery_queued")
+NOT_RUN = ("cancelled", "missed")
+UNVERIFIED, UNRUNNABLE = "run unverified", "cannot run"
+_HALTS = {
+    "Canonical cron unknown": UNVERIFIED,
+    "Cron execution unverified": UNVERIFIED,
+    "cron admission identity conflict": UNVERIFIED,
+    "Auto-paused by scheduler: ": UNRUNNABLE,
+    "auto-disabled: ": "half paused",
+}
+"""By the start of `paused_reason`. With any other, the owner or the agent paused the job."""
 _JOB_ID = re.compile(r"[\w.:-]{1,80}")
 _CUT_NAME_LENGTHS = (49, 50)
 _SCHEDULE_FIELDS = {"interval": "minutes", "cron": "expr", "once": "run_at"}
@@ -37,6 +47,9 @@ class Job:
     """`None` when the stored name is, or may be, the start of a prompt."""
     name_hash: int
     state: JobState
+    halt: str | None
+    """Why Hermes itself paused it."""
+    paused_at: float | None
     frequency: Frequency
     ends_after_next_run: bool
     runs_agent: bool
@@ -56,6 +69,11 @@ class Job:
     error: str | None
     """One word if the last run failed."""
     diagnosis: Diagnosis | None
+    cancelled: bool
+    """The last run was neither good nor bad."""
+    unfired: bool
+    """Since its last good run, a fire has not reached the runner."""
+    unfired_at: float | None
     blocked: bool
     delivery_error: str | None
     stored_streak: int | None
@@ -97,6 +115,10 @@ def _job(job: Fields) -> Job:
     status, repeat, failure = job.text("last_status"), job.child("repeat"), job.child("last_failure")
     # A status that we do not know is a failure, and so is an error with no status.
     failed = status not in _GOOD_RUNS and bool(status or job.text("last_error"))
+    error = job.text("last_error")
+    if status in NOT_RUN:  # a failure before it still stands
+        failed, error = bool(job.integer("failure_streak")), failure.text("detail")
+    pause = str(job.raw("paused_reason")) if _state(job) is JobState.PAUSED else ""
     unschedulable = "schedule" if job.text("state") == "error" else None
     schedule, origin, dispatch = (_section(job, key) for key in ("schedule", "origin", "last_dispatch"))
     how_often = frequency(schedule)
@@ -107,6 +129,8 @@ def _job(job: Fields) -> Job:
         name=None if _may_be_private(name, job) else name,
         name_hash=hash_name(name),
         state=_state(job),
+        halt=next((word for start, word in _HALTS.items() if pause.startswith(start)), None),
+        paused_at=to_time(job.raw("paused_at")),
         frequency=how_often,
         ends_after_next_run=how_often == ONCE
         or (bool(times) and (times or 0) - (repeat.integer("completed") or 0) <= 1),
@@ -119,8 +143,11 @@ def _job(job: Fields) -> Job:
         caught_up_at=to_time(dispatch.raw("dispatched_at")) if dispatch.raw("kind") == "catch_up" else None,
         last_run_at=job.time("last_run_at"),
         next_run_at=job.time("next_run_at"),
-        error=(error_word(job.text("last_error")) or "other") if failed else unschedulable,
-        diagnosis=cause_in_error(job.text("last_error") or "") if failed else None,
+        error=(error_word(error) or "other") if failed else unschedulable,
+        diagnosis=cause_in_error(error or "") if failed else None,
+        cancelled=status in NOT_RUN,
+        unfired=bool(job.raw("last_fire_error")),
+        unfired_at=to_time(_section(job, "last_fire_error").raw("at")),
         blocked=status == "blocked_config",
         delivery_error=error_word(job.text("last_delivery_error"))
         or ("other" if status == "delivery_failed" else None),

@@ -1,9 +1,8 @@
 """`cron/executions.db` as one summary per job."""
 
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice, takewhile
 
@@ -13,11 +12,12 @@ from exporter.base.errors import Unknown
 from exporter.hermes.fields import Fields
 from exporter.hermes.sqlite import Database, Unsettled
 from exporter.probes.cron.errors import error_word
+from exporter.probes.cron.jobs import NOT_RUN
 from exporter.sdk.source import Context
 
-STATUSES = ("claimed", "running", "completed", "failed", "unknown")
+STATUSES = ("claimed", "running", "completed", "failed", "unknown", *NOT_RUN)
 _OPEN = ("claimed", "running")
-_NOT_FAILED = (*_OPEN, "completed", "unknown")
+_NOT_FAILED = (*_OPEN, *NOT_RUN, "completed", "unknown")
 _NEWEST_RUNS = 20_000  # Hermes keeps 1,000; this only bounds a damaged file
 _JULIAN_EPOCH_MILLIS = 210_866_760_000_000
 
@@ -55,14 +55,22 @@ class JobRuns:
     delivery_streak: int | None = None
     completed_at: tuple[float, ...] = ()
     """When its last two completed runs ended, newest first."""
+    missed_at: float | None = None
+
+
+class RunEnding(msgspec.Struct, frozen=True, gc=False):
+    job_id: str
+    claimed_at: float
+    ended_at: float
+    completed: bool
 
 
 @dataclass(frozen=True)
 class History:
     by_job: Mapping[str, JobRuns]
     by_status: Mapping[str, int]
-    endings: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    """When each run ended, under `completed` or `failed`."""
+    endings: Sequence[RunEnding] = ()
+    """Of the runs that completed, failed or were lost."""
 
 
 def read_history(context: Context) -> History | None:
@@ -106,9 +114,12 @@ def _summarise(database: Database) -> History:
     for brief in _briefs(database, "delivery_outcome" if records_delivery else "NULL"):
         runs[brief.job_id].append(brief)
     statuses = Counter("failed" if run.failed else run.status for own in runs.values() for run in own)
-    endings = {"completed": array("d"), "failed": array("d")}
-    for run in (run for own in runs.values() for run in own if run.status not in _OPEN):
-        endings["completed" if run.status == "completed" else "failed"].append(run.ended_at)
+    endings = [
+        RunEnding(job_id, (run.claimed_millis - _JULIAN_EPOCH_MILLIS) / 1000, run.ended_at, run.status == "completed")
+        for job_id, own in runs.items()
+        for run in own
+        if run.status not in (*_OPEN, *NOT_RUN)
+    ]
     return History({job_id: _job_runs(own, whole, records_delivery) for job_id, own in runs.items()}, statuses, endings)
 
 
@@ -145,11 +156,12 @@ def _run(row: Fields) -> Run:
 
 
 def _job_runs(newest_first: Sequence[_Brief], whole: Callable[[int], Run], records_delivery: bool) -> JobRuns:
-    finished = [run for run in newest_first if run.status not in (*_OPEN, "unknown")]
+    finished = [run for run in newest_first if run.status not in (*_OPEN, *NOT_RUN, "unknown")]
+    begun = next((run for run in newest_first if run.status != "missed"), None)
     good = _streak(finished, lambda run: not run.failed)
     return JobRuns(
         count=len(newest_first),
-        newest=whole(newest_first[0].rowid),
+        newest=whole(begun.rowid) if begun else None,
         open=tuple(whole(run.rowid) for run in newest_first if run.status in _OPEN),
         last_finished=whole(finished[0].rowid) if finished else None,
         last_failed=whole(finished[good].rowid) if good < len(finished) else None,
@@ -159,6 +171,7 @@ def _job_runs(newest_first: Sequence[_Brief], whole: Callable[[int], Run], recor
         if records_delivery
         else None,
         completed_at=tuple(run.ended_at for run in islice((run for run in finished if not run.failed), 2)),
+        missed_at=next((run.ended_at for run in newest_first if run.status == "missed"), None),
     )
 
 

@@ -11,13 +11,28 @@ from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
-from exporter.sdk.source import Context, Finding, Section, Source, Unchecked, unknown_part
+from exporter.sdk.source import Context, Finding, KeepFiring, Section, Source, Unchecked, unknown_part
 from exporter.sources.cron import ticker
 from exporter.sources.cron.expected import read_expected
-from exporter.sources.cron.hollow import read_hollow
-from exporter.sources.cron.issues import CRON_BLOCKED, CRON_FAILED, CRON_HOLLOW, CRON_OVERDUE, CRON_UNDELIVERED
-from exporter.sources.cron.logged import SKIPPED_SKILLS, SKIPPED_SLOTS
-from exporter.sources.cron.remarks import read_remarks
+from exporter.sources.cron.issues import (
+    CRON_BLOCKED,
+    CRON_FAILED,
+    CRON_HALTED,
+    CRON_HOLLOW,
+    CRON_OVERDUE,
+    CRON_REPORTS_FAILURE,
+    CRON_UNDELIVERED,
+    NOT_FIRED,
+)
+from exporter.sources.cron.outputs import IN_A_ROW
+from exporter.sources.cron.results import (
+    JOB_WATCHES,
+    REPORTED_STREAK,
+    JobResult,
+    read_results,
+    read_skipped,
+    result_facts,
+)
 from exporter.sources.cron.totals import RUNS_TOTAL, count_runs
 from exporter.sources.cron.unscheduled import read_unscheduled
 
@@ -50,23 +65,27 @@ def read(context: Context) -> Iterator[Finding]:
     expected, just_started = counts[JobState.ACTIVE] > 0 and not is_parked(context), _just_started(context)
     yield from ticker.read_ticker(context, expected=expected, just_started=just_started)
     punctual = expected and not just_started and not is_halted(context)
+    results = read_results(context, jobs, history)
     # Facts do not depend on the time, and making them is most of an idle scrape's work.
     yield from context.files.remember(
         (context.path, _facts),
-        (jobs, history, known),
-        lambda: by_metric(fact for job in jobs for fact in _facts(context, job, _runs_of(job, history))),
+        (jobs, history, known, results),
+        lambda: by_metric(
+            fact
+            for job in jobs
+            for fact in (*_facts(context, job, _runs_of(job, history)), *result_facts(job, results[job.id]))
+        ),
     )
     if history:
-        yield from context.files.remember((context.path, count_runs), history, lambda: count_runs(context, history))
-    hollow = read_hollow(context, jobs)
+        yield from context.files.remember(
+            (context.path, count_runs), history, lambda: count_runs(context, history, results)
+        )
     late = context.now - context.settings.of(CronSettings).overdue_after if punctual else 0
     for job in jobs:
-        overdue = (job.next_run_at or late) < late
-        if job.error or job.delivery_error or overdue or job.id in hollow:
-            yield from _issues(context, job, _runs_of(job, history), hollow.get(job.id), overdue=overdue)
+        yield from _issues(context, job, _runs_of(job, history), results[job.id], late)
     yield from read_unscheduled(context, jobs, history, punctual=punctual)
-    yield from read_expected(context, jobs, history, hollow)
-    yield from read_remarks(context, jobs)
+    yield from read_expected(context, jobs, history, results)
+    yield from read_skipped(context, jobs, history)
     yield from _deleted_jobs(context, {job.id for job in jobs}, known, history)
 
 
@@ -107,26 +126,31 @@ def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Sample]
         yield LAST_FAILURE(runs.last_failed.ended_at, job_id=job.id, reason=runs.last_failed.error or "other")
 
 
-def _issues(
-    context: Context, job: Job, runs: JobRuns | None, hollow: str | Unknown | None, *, overdue: bool
-) -> Iterator[Finding]:
+def _issues(context: Context, job: Job, runs: JobRuns | None, result: JobResult, late: float) -> Iterator[Finding]:
+    name = job_name(context, job.id)
+    if job.halt:
+        yield CRON_HALTED(job.id, name=name, reason=job.halt, since=job.paused_at)
     active = job.state is JobState.ACTIVE
     just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
     if not (active or just_finished):
         return
-    name = job_name(context, job.id)
     if job.error:
         kind = CRON_BLOCKED if job.blocked and active else CRON_FAILED
         why = job.diagnosis and diagnose_job(context, job.id, job.diagnosis, job.last_run_at)
         critical = bool(why and stops_every_answer(why))
         yield kind(job.id, name=name, reason=job.error, since=job.last_run_at, critical=critical, diagnosis=why)
-    if isinstance(hollow, Unknown):
-        yield from unknown_part(str(hollow), job.id)
-    elif hollow:
-        yield CRON_HOLLOW(job.id, name=name, reason=hollow, since=job.last_run_at)
-    if job.delivery_error and active:
-        yield CRON_UNDELIVERED(job.id, name=name, reason=job.delivery_error, since=job.last_run_at)
-    if overdue and active and not (runs and runs.open):
+    elif job.unfired:
+        yield CRON_FAILED(job.id, name=name, reason=NOT_FIRED, since=job.unfired_at)
+    if result.is_unread:
+        yield from unknown_part("cron/output is unreadable", job.id)
+    if result.hollow:
+        yield CRON_HOLLOW(job.id, name=name, reason=result.hollow, since=job.last_run_at)
+    if result.outputs.is_declared or result.outputs.failures >= IN_A_ROW:
+        reported = CRON_REPORTS_FAILURE(job.id, name=name, since=result.outputs.since)
+        yield KeepFiring(reported) if job.error else reported
+    if result.delivery_error and active:
+        yield CRON_UNDELIVERED(job.id, name=name, reason=result.delivery_error, since=job.last_run_at)
+    if active and (job.next_run_at or late) < late and not (runs and runs.open):
         yield CRON_OVERDUE(job.id, name=name, since=job.next_run_at)
 
 
@@ -151,6 +175,7 @@ _MEASURES = (
     Measure("job_next", NEXT_RUN, is_kept=False),
     Measure("job_failed", LAST_FAILURE, is_kept=False),
     Measure("job_undelivered", DELIVERY_STREAK, is_kept=False),
+    Measure("job_reported", REPORTED_STREAK, is_kept=False),
     Measure("cron_runs", RUNS_TOTAL),
     Measure("cron_failures", RUNS_TOTAL, {"status": ("failed",)}),
 )
@@ -160,7 +185,7 @@ SOURCE = Source(
     title="Cron",
     rank=190,
     section=Section.WORK,
-    watches=(*WATCHES, SKIPPED_SKILLS, SKIPPED_SLOTS),
+    watches=(*WATCHES, *JOB_WATCHES),
     stores=("cron/jobs.json",),
     measures=_MEASURES,
 )

@@ -1,11 +1,15 @@
+import os
+
 from exporter.base.clock import HOUR, MINUTE
 from exporter.sdk.stage import PID, START_TICKS, Stage
 from exporter.sources.cron.issues import (
     CRON_BLOCKED,
     CRON_FAILED,
+    CRON_HALTED,
     CRON_HOLLOW,
     CRON_MISSED,
     CRON_OVERDUE,
+    CRON_REPORTS_FAILURE,
     CRON_TICKER_SILENT,
     CRON_TICKS_FAILING,
     CRON_UNDELIVERED,
@@ -64,8 +68,21 @@ def _failed(stage: Stage) -> None:
 
 def _hollow(stage: Stage) -> None:
     output = "# Cron Job: stock-sync\n\n## Prompt\n\n## Script Error\n…\n\n## Response\n\nNo figures today.\n"
-    stage.write(f"cron/output/{STOCK_SYNC}/latest.md", output)
+    stage.write(f"cron/output/{STOCK_SYNC}/2000-01-01_09-00-00.md", output)
     change_job(stage, last_run_at=stage.iso(5 * MINUTE))
+
+
+def add_answers(stage: Stage, *answers: str, job_id: str = STOCK_SYNC) -> None:
+    """Oldest first, a quarter of an hour apart, up to the job's last run."""
+    for runs_ago, answer in enumerate(reversed(answers)):
+        ago = (6 + 15 * runs_ago) * MINUTE
+        name = stage.iso(ago)[:19].replace("T", "_").replace(":", "-")
+        text = f"# Cron Job: …\n\n## Prompt\n\n…\n\n## Response\n\n{answer}\n"
+        os.utime(stage.write(f"cron/output/{job_id}/{name}.md", text), (stage.now - ago,) * 2)
+
+
+def _halted(stage: Stage) -> None:
+    change_job(stage, enabled=False, state="paused", paused_at=stage.iso(HOUR), paused_reason="Canonical cron unknown")
 
 
 def _missed(stage: Stage) -> None:
@@ -82,6 +99,8 @@ SCENES = {
     CRON_BLOCKED: lambda stage: change_job(stage, last_status="blocked_config", last_error="[blocked_config]"),
     CRON_OVERDUE: lambda stage: change_job(stage, next_run_at=stage.iso(70 * MINUTE)),
     CRON_HOLLOW: _hollow,
+    CRON_REPORTS_FAILURE: lambda stage: add_answers(stage, *["Sync failed: the remote refused the push."] * 4),
+    CRON_HALTED: _halted,
     CRON_UNSCHEDULED: lambda stage: change_job(stage, schedule={}, next_run_at=None),
     CRON_MISSED: _missed,
     CRON_STUCK: lambda stage: add_run(stage, BRIEFING, "running", 2.5 * HOUR),

@@ -1,6 +1,6 @@
 """The owner's own deadlines, `exporter.cron.expect`. They outlive the job, so its last good run is remembered."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -15,6 +15,7 @@ from exporter.probes.cron.settings import CronSettings
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding
 from exporter.sources.cron.issues import CRON_MISSED
+from exporter.sources.cron.results import JobResult
 
 EXPECTED = gauge("cron_job_expected_seconds", "How long the job may go without a good run, by `cron.expect`.", "job_id")
 LAST_GOOD = gauge("cron_job_last_good_run_timestamp_seconds", "When an expected job last had a good run.", "job_id")
@@ -35,7 +36,7 @@ EXPECTED_FORMAT = Format("cron-expected", 1, _Expectations)
 
 
 def read_expected(
-    context: Context, jobs: Sequence[Job], history: History | None, hollow: Collection[str]
+    context: Context, jobs: Sequence[Job], history: History | None, results: Mapping[str, JobResult]
 ) -> Iterator[Finding]:
     deadlines, stored = context.settings.of(CronSettings).expect, context.stored(EXPECTED_FORMAT)
     earlier, current = stored.value.by_name, {}
@@ -43,7 +44,7 @@ def read_expected(
         matches = [job for job in jobs if _is_named(context, job, name)]
         job = min(matches, key=lambda each: each.state is not JobState.ACTIVE, default=None)
         before = earlier.get(name) or _Expected((job and job.created_at) or context.now)
-        times = [before.good_at, *(_last_good(each, history, hollow, before) for each in matches)]
+        times = [before.good_at, *(_last_good(each, history, results[each.id], before) for each in matches)]
         expected = _Expected(before.since, job.id if job else before.job_id, max(filter(None, times), default=None))
         current[name] = expected
         if expected.job_id or (is_main_profile(context) and not _is_elsewhere(context, name)):
@@ -69,12 +70,14 @@ def _is_named(context: Context, job: Job, name: str) -> bool:
     return hash_name(name) == job.name_hash or name.casefold() in map(str.casefold, names)
 
 
-def _last_good(job: Job, history: History | None, hollow: Collection[str], before: _Expected) -> float | None:
-    if not (job.error or job.delivery_error or job.id in hollow):
+def _last_good(job: Job, history: History | None, result: JobResult, before: _Expected) -> float | None:
+    if result.failures:
+        return None if result.delivery_error or result.hollow else result.outputs.good_at
+    if not (job.error or job.cancelled or result.delivery_error or result.hollow):
         return job.last_run_at
     # The history calls a hollow or undelivered run completed, so it serves only for the time before we watched.
     runs = history.by_job.get(job.id) if history and before.job_id is None else None
-    return max(runs.completed_at[0 if job.error else 1 :], default=None) if runs else None
+    return max(runs.completed_at[0 if job.error or job.cancelled else 1 :], default=None) if runs else None
 
 
 def _is_elsewhere(context: Context, name: str) -> bool:

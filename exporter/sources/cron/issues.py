@@ -1,9 +1,11 @@
 """What can be wrong, what it costs, and what to try."""
 
 from exporter.model.issues import UPDATE, Case, Cause, critical, warning
+from exporter.probes.cron.jobs import UNRUNNABLE, UNVERIFIED
 from exporter.probes.gateway import NO_GATEWAY
 
 SCRIPT, SKILL = "script", "skill"
+NOT_FIRED, NOWHERE = "did not fire", "nowhere to send"
 
 CRON_TICKER_SILENT = critical(
     "cron_ticker_silent",
@@ -30,12 +32,14 @@ CRON_TICKS_FAILING = critical(
 CRON_FAILED = warning(
     "cron_failed",
     "Cron run failed",
-    rule="An active job's last run failed; or a finished job's did, within 24 hours.",
+    rule="An active job's last run failed, or a fire did not reach its runner; or a finished job's did, within 24 "
+    "hours.",
     cost="The job's work was not done. The issue ends with its next good run, or when you pause it.",
     hint="Tell the agent: “Why did job {id} fail?” To try again, run `hermes cron run {id}`.",
     recovery="Cron job no longer fails",
     subject="job id",
     by_reason={
+        NOT_FIRED: Case("Cron job was not started", "Send /restart, then run `hermes cron run {id}`."),
         Cause.CONTEXT_TOO_LONG: Case(hint="Tell the agent: “Make job {id} read less in one run”, or send `/model`."),
         Cause.SCRIPT: Case(hint="Tell the agent: “Mend the script of job {id}”. Its output is in `cron/output/{id}`."),
     },
@@ -45,10 +49,13 @@ CRON_FAILED = warning(
 CRON_UNDELIVERED = warning(
     "cron_undelivered",
     "Cron result not delivered",
-    rule="An active job ran, but its result was not sent.",
+    rule="An active job ran, but its result was not sent, or has no chat to go to.",
     cost="The job ran, but nobody got its result. It is kept in `cron/output`.",
     hint="Tell the agent: “Deliver job {id} to this chat”. Or run `hermes cron edit {id} --deliver telegram`.",
     recovery="Cron delivery no longer fails",
+    by_reason={
+        NOWHERE: Case(hint="Send /sethome in your chat. To only keep it, run `hermes cron edit {id} --deliver local`.")
+    },
     subject="job id",
 )
 CRON_BLOCKED = warning(
@@ -86,6 +93,32 @@ CRON_HOLLOW = warning(
     },
     subject="job id",
 )
+CRON_REPORTS_FAILURE = warning(
+    "cron_reports_failure",
+    "Cron job reports a failure",
+    rule="Three answers in a row have a word of failure in their first 160 characters and 4 lines, or one is Hermes' "
+    "own notice of failure. `0 failed` and `no errors` do not count.",
+    cost="Hermes calls the runs good, but the job itself says that its work was not done.",
+    hint="Read its last answer, in your chat or in `cron/output/{id}`, and mend what it names. If the job is there to "
+    "report failures, set `cron_reports_failure:{id}` to `ignore` in `exporter.severity`.",
+    recovery="Cron job no longer reports a failure",
+    normal="Normal for this job",
+    subject="job id",
+    under=("cron_failed", "cron_blocked", "cron_hollow"),
+)
+CRON_HALTED = warning(
+    "cron_halted",
+    "Hermes paused a cron job",
+    rule="Hermes itself paused the job. A pause by you or by the agent raises nothing.",
+    cost="The job will not run again until it is resumed.",
+    hint="Tell the agent: “Resume job {id}”. To leave it paused, run `hermes cron pause {id}`.",
+    recovery="Cron job is no longer paused by Hermes",
+    by_reason={
+        UNVERIFIED: Case(hint="Check whether its last run did its work, then tell the agent: “Resume job {id}”."),
+        UNRUNNABLE: Case(hint="Tell the agent: “Give job {id} a prompt or a script, and resume it”."),
+    },
+    subject="job id",
+)
 CRON_UNSCHEDULED = warning(
     "cron_unscheduled",
     "Cron job will never run",
@@ -116,6 +149,8 @@ CRON_MISSED = warning(
         "cron_blocked",
         "cron_undelivered",
         "cron_hollow",
+        "cron_reports_failure",
+        "cron_halted",
         "cron_overdue",
         "cron_stuck",
         "cron_interrupted",

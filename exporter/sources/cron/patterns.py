@@ -11,6 +11,8 @@ CRON_SLOT_SKIPPED = (
     Pattern("Job '{job}' missed its scheduled time ("),
     Pattern("Job '{job}' already running — skipping"),
 )
+CRON_DELIVERED = (Pattern("Job '{job}': delivered to "),)
+"""It names the job by its id."""
 # Not logged, but written in the prompt that a run's output file quotes.
 CRON_PREAMBLE = Pattern("[IMPORTANT: You are running as a scheduled cron job.")
 CRON_SKILL_NOTICE = Pattern("[IMPORTANT: The following skill(s) were listed for this job but could not be found")

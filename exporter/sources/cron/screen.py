@@ -13,12 +13,13 @@ from exporter.screen.document import Fold, Line, Span, bold, bracketed, joined, 
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import cron, gateway
-from exporter.sources.cron import expected, remarks, ticker
+from exporter.sources.cron import expected, results, ticker
 from exporter.sources.cron.issues import (
     CRON_BLOCKED,
     CRON_FAILED,
     CRON_MISSED,
     CRON_OVERDUE,
+    CRON_REPORTS_FAILURE,
     CRON_TICKER_SILENT,
     CRON_TICKS_FAILING,
     CRON_UNDELIVERED,
@@ -91,10 +92,10 @@ def _details(view: View) -> Iterator[Line]:
             yield line(
                 job, f" failed {view.ago(failure.value)}", bracketed(name(failure.label("reason"))), ", fine since"
             )
-    for job_id, skipped_at in facts.by(remarks.SKIPPED, "job_id").items():
+    for job_id, skipped_at in facts.by(results.SKIPPED, "job_id").items():
         if view.now - skipped_at < DAY:
             yield line(job_name(view, job_id), f" skipped a scheduled run {view.ago(skipped_at)}")
-    for job_id in facts.by(remarks.NO_DESTINATION, "job_id"):
+    for job_id in sorted(facts.by(results.NO_DESTINATION, "job_id").keys() - troubled_jobs(view)):
         yield line(job_name(view, job_id), " has nowhere to send its result; send /sethome in your chat")
 
 
@@ -111,7 +112,7 @@ def _listing(views: Sequence[View]) -> Iterator[Line]:
 def _jobs(view: View) -> Iterator[tuple[tuple[bool, float], Line]]:
     """Each after its place in the list: those in trouble, then by their next run."""
     last_runs, next_runs = view.facts.by(cron.LAST_RUN, "job_id"), view.facts.by(cron.NEXT_RUN, "job_id")
-    streaks = view.facts.by(cron.STREAK, "job_id")
+    streaks = view.facts.by(cron.STREAK, "job_id") | view.facts.by(results.REPORTED_STREAK, "job_id")
     troubled = troubled_jobs(view)
     for job in view.facts.rows(cron.JOB_INFO):
         job_id = job.label("job_id")
@@ -163,6 +164,7 @@ TOPIC = Topic(
     figures={
         CRON_FAILED: _in_a_row(cron.STREAK),
         CRON_UNDELIVERED: _in_a_row(cron.DELIVERY_STREAK),
+        CRON_REPORTS_FAILURE: _in_a_row(results.REPORTED_STREAK),
         CRON_OVERDUE: lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
         CRON_MISSED: _last_good_run,
     },
