@@ -264,7 +264,7 @@ def test_a_subagent_that_hangs(gateway, owner):
     gateway.wait_for(lambda: "sleep" in str(psutil.Process(gateway.pid).children(recursive=True)), "its command")
     assert owner.look().value("hermes_delegations_running") == 1 and not owner.seen.issues()
     owner.clock.ahead = max(ahead, 31 * MINUTE)
-    assert "Delegated work is stuck (1 task" in owner.is_alerted(("delegation_stuck", "subagents"))
+    assert "Delegated work is stuck: subagents (1 task" in owner.is_alerted(("delegation_stuck", "subagents"))
     gateway.say("/stop")
     owner.is_relieved()
 
