@@ -111,7 +111,8 @@ def _coverage(views: Sequence[View]) -> Iterator[Line]:
     ]
     answered = sum(source.state is SourceState.OK for source in expected)
     profiles = f"{sum(readable):.0f} of {len(readable)} profiles and " if len(readable) > 1 else ""
-    yield line(f"Could read {profiles}{answered} of {humanize.plural(len(expected), 'source')}")
+    if answered < len(expected) or len(readable) > 1:
+        yield line(f"Could read {profiles}{answered} of {humanize.plural(len(expected), 'source')}")
 
 
 def _exporter(view: View) -> Iterator[Line]:

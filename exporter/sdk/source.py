@@ -90,7 +90,6 @@ class Section(Enum):
 
     CHAT = "💬 Chat"
     MODELS = "🧠 Models"
-    KNOWLEDGE = "📚 Knowledge"
     WORK = "🗓 Work"
     MACHINE = "🖥 Machine"
 

@@ -35,16 +35,9 @@ def _details(view: View) -> Iterator[Line]:
         ages = (line(_OWN_KINDS.get(kind) or name(kind), f" {view.ago(own[kind])}") for kind in sorted(own))
         yield line("made by Hermes: ", joined(" · ", ages))
     elif last_good := _last_good(view):
-        size, max_age = facts.value(backup.SIZE), facts.value(backup.MAX_AGE)
-        yield joined(
-            " · ",
-            (
-                last_good,
-                humanize.size(size) if size else None,
-                "passed its integrity check" if facts.value(backup.VERIFIED) else None,
-                f"warns when {humanize.duration(max_age)} old" if max_age else None,
-            ),
-        )
+        size = facts.value(backup.SIZE)
+        verified = "passed its integrity check" if facts.value(backup.VERIFIED) else None
+        yield joined(" · ", (last_good, humanize.size(size) if size else None, verified))
 
 
 TOPIC = Topic(details=_details, checks=_checks, figures={BACKUP_STALE: _last_good})

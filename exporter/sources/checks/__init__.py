@@ -12,7 +12,7 @@ from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.sdk.background import Answer, Slow, answer_key
 from exporter.sdk.remote import NO_ANSWER_YET, get
-from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Source, unknown_part
+from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Pending, Source, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import optional, setting, source_entries
 from exporter.sources.checks.issues import CHECK_FAILED
@@ -69,7 +69,7 @@ def read(context: Context) -> Iterator[Finding]:
             yield PartlyRead(SourceState.STALE, "not checked lately")
         if result.failure:
             issue = CHECK_FAILED(name, name=name, reason=result.failure)
-            yield issue if result.failures_in_a_row >= _FAILURES_IN_A_ROW else KeepFiring(issue)
+            yield from (issue,) if result.failures_in_a_row >= _FAILURES_IN_A_ROW else (KeepFiring(issue), Pending())
 
 
 def _answer(context: Context, name: str, check: Check) -> Answer[Result]:

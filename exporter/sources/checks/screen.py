@@ -18,7 +18,7 @@ def _checks(view: View) -> Iterator[Check]:
 def _details(view: View) -> Iterator[Line]:
     tried = view.facts.by(checks.TRIED, "check")
     for check, up in view.facts.by(checks.UP, "check").items():
-        yield line(name(check), f" {'passed' if up else 'failed'} {view.ago(tried.get(check))}")
+        yield from () if up else [line(name(check), f" failed {view.ago(tried.get(check))}")]
 
 
 TOPIC = Topic(details=_details, checks=_checks)

@@ -12,8 +12,8 @@ from exporter.sources.cron_history.issues import CRON_STUCK
 
 def _details(view: View) -> Iterator[Line]:
     stored = view.facts.by(cron_history.RUNS, "status")
-    if stored:
-        yield line(f"{stored.get('failed', 0):.0f} of the last {humanize.plural(sum(stored.values()), 'run')} failed")
+    if stored.get("failed"):
+        yield line(f"{stored['failed']:.0f} of the last {humanize.plural(sum(stored.values()), 'run')} failed")
     stuck = {issue.subject for issue in view.profile.issues_of(CRON_STUCK)}
     for job_id, since in view.facts.by(cron_history.RUNNING_SINCE, "job_id").items():
         if job_id not in stuck:

@@ -9,6 +9,8 @@ from exporter.screen.topic import Topic, View
 from exporter.sources import database
 from exporter.sources.database.issues import DATABASE_LOCKED, DATABASE_WAL_LARGE
 
+_WORTH_KNOWING = 10**9
+
 
 def _size(view: View, file: str, label: str = "") -> str | None:
     size = view.facts.value(database.SIZE, file=file)
@@ -21,7 +23,8 @@ def _lock_errors(view: View) -> str | None:
 
 
 def _details(view: View) -> Iterator[Line]:
-    yield joined(" · ", (_size(view, FILE), _size(view, database.WAL, "its log "), _lock_errors(view)))
+    if _lock_errors(view) or sum(row.value for row in view.facts.rows(database.SIZE)) >= _WORTH_KNOWING:
+        yield joined(" · ", (_size(view, FILE), _size(view, database.WAL, "its log "), _lock_errors(view)))
 
 
 TOPIC = Topic(

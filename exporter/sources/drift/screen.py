@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.screen import humanize
-from exporter.screen.document import Line, bracketed, joined, line, name
+from exporter.screen.document import Line, bracketed, line, name
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import drift
 from exporter.sources.drift.issues import CONFIG_DRIFT
@@ -24,19 +24,10 @@ def _checks(view: View) -> Iterator[Check]:
 
 
 def _details(view: View) -> Iterator[Line]:
-    if count := _count(view):
-        checked, accepted = view.facts.value(drift.CHECKED), view.facts.value(drift.ACCEPTED)
+    if view.facts.value(drift.CHANGED):
+        accepted = view.facts.value(drift.ACCEPTED)
         sections = bracketed(*map(name, sorted(view.facts.by(drift.BY_SECTION, "section"))))
-        yield joined(
-            " · ",
-            (
-                line(f"{count} changed", sections)
-                if view.facts.value(drift.CHANGED)
-                else "config is as you accepted it",
-                f"checked {view.ago(checked)}" if checked else None,
-                f"since {view.at(accepted)}" if accepted else None,
-            ),
-        )
+        yield line(f"{_count(view)} changed", sections, f" since {view.at(accepted)}" if accepted else None)
 
 
 TOPIC = Topic(details=_details, checks=_checks, figures={CONFIG_DRIFT: lambda view, _: _count(view)})

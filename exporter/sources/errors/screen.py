@@ -15,8 +15,8 @@ def _count(view: View, issue: OpenIssue) -> str | None:
 
 
 def _details(view: View) -> Iterator[Line]:
-    if (count := view.facts.value(errors.RECENT)) is not None:
-        yield line(f"{count:.0f}" if count else "none", " unexplained in the last 15 minutes")
+    if count := view.facts.value(errors.RECENT):
+        yield line(f"{count:.0f} unexplained in the last 15 minutes")
     for row in view.facts.rows(errors.STEADY):
         yield line(
             name(row.label("logger")), bracketed(name(row.label("exception"))), " has failed steadily for a week"

@@ -38,13 +38,12 @@ def _details(view: View) -> Iterator[Line]:
     if evidence == "root":
         yield line("served by the default profile's gateway")
     elif evidence:
-        started, memory, beat = map(facts.value, (gateway.START_TIME, gateway.MEMORY, gateway.HEARTBEAT))
+        started, memory = facts.value(gateway.START_TIME), facts.value(gateway.MEMORY)
         yield joined(
             " · ",
             (
                 f"up {humanize.duration(view.now - started)}" if started else "up",
                 f"uses {humanize.size(memory)}" if memory else None,
-                f"seen alive {view.ago(beat)}" if beat else None,
             ),
         )
     if evidence == "heartbeat":

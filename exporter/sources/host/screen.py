@@ -20,7 +20,9 @@ def _children(view: View) -> str | None:
 
 
 def _details(view: View) -> Iterator[Line]:
-    yield joined(" · ", (_memory(view), _children(view)))
+    available, total = view.facts.value(host.MEMORY_AVAILABLE), view.facts.value(host.MEMORY_TOTAL)
+    is_tight = available is not None and total and available < total / 4
+    yield joined(" · ", (_memory(view) if is_tight else None, _children(view)))
 
 
 TOPIC = Topic(

@@ -123,7 +123,7 @@ SOURCE = Source(
     read,
     title="Memory",
     rank=100,
-    section=Section.KNOWLEDGE,
+    section=Section.WORK,
     watches=(TROUBLES, SETUPS, TURNS),
     stores=("memories", "pending", "config.yaml"),
 )

@@ -31,8 +31,6 @@ def _details(view: View) -> Iterator[Line]:
         recent = facts.value(failures.RECENT, provider=provider)
         last = line(name(provider), f": last failed call {view.ago(time)}")
         yield joined(" · ", (last, f"{recent:.0f} in the last 15m" if recent else None))
-    if not shown and view.profile.answers("providers"):
-        yield line("no model call failed in the last 24h")
     for row in facts.rows(fallback.FALLBACK_TURNS):
         turns = "turn" if row.value == 1 else f"{row.value:.0f} turns"
         yield line("the fallback ", name(row.label("model")), f" answered the last {turns}")

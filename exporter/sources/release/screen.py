@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator
 
-from exporter.screen import humanize
-from exporter.screen.document import Line, joined, line, name
+from exporter.screen.document import Line, line
 from exporter.screen.topic import Topic, View
 from exporter.sources import release
 
 
 def _details(view: View) -> Iterator[Line]:
-    facts = view.facts
-    if latest := facts.word(release.INFO, "version"):
-        published, behind = facts.value(release.PUBLISHED), facts.value(release.BEHIND)
-        yield joined(
-            " · ",
-            (
-                line(name(latest), f", published {view.at(published)}" if published else None),
-                f"you are {humanize.plural(behind, 'release')} behind" if behind else None,
-                f"checked {view.ago(facts.value(release.CHECKED))}",
-            ),
-        )
+    if (behind := view.facts.value(release.BEHIND) or 0) > 1:  # the footer names the latest
+        yield line(f"you are {behind:.0f} releases behind")
+    if not view.profile.answers("release") and (checked := view.facts.value(release.CHECKED)):
+        yield line(f"last checked {view.ago(checked)}")
 
 
 TOPIC = Topic(details=_details)

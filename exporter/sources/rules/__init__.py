@@ -115,4 +115,4 @@ def _judge_directory(context: Context, prompt: Prompt, directory: Path, *, reads
     return _Verdict(State.NOT_LOADED, section.file, length, changed_at=section.changed_at)
 
 
-SOURCE = Source("rules", read, title="Rules", rank=90, section=Section.KNOWLEDGE, stores=("state.db",))
+SOURCE = Source("rules", read, title="Rules", rank=90, section=Section.WORK, stores=("state.db",))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from exporter.screen import humanize
-from exporter.screen.document import Line, joined, line, name
+from exporter.screen.document import Line, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
-from exporter.sources.tools import calls, delegations, features, mcp, plugins
+from exporter.sources.tools import calls, delegations, features, mcp
 from exporter.sources.tools.issues import DELEGATION_STUCK, FEATURE_FAILING, TOOL_FAILING
 from exporter.sources.tools.patterns import features as each
 
@@ -40,13 +40,7 @@ def _details(view: View) -> Iterator[Line]:
     up = facts.by(mcp.UP, "server")
     servers = max(facts.value(mcp.SERVERS) or 0, len(up))
     untold = f", no word of {servers - len(up):.0f} in the logs" if servers > len(up) else ""
-    yield joined(
-        " · ",
-        (
-            f"{sum(up.values()):.0f} of {servers:.0f} MCP servers connected{untold}" if servers else None,
-            "no plugin failed" if facts.value(plugins.FAILED_PLUGINS) == 0 else None,
-        ),
-    )
+    yield line(f"{sum(up.values()):.0f} of {servers:.0f} MCP servers connected{untold}" if servers else None)
     raised = {issue.subject for issue in view.profile.issues if issue.kind == FEATURE_FAILING.name}
     for feature, time in facts.by(features.LAST_FAILURE, "feature").items():
         if feature not in raised:
