@@ -9,8 +9,9 @@ from bridge.alerts.ledger import Entry
 from bridge.alerts.message import alert_message
 from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.targets import firing
-from bridge.control.buttons import CONTROL_FORMAT, Keyboards, action_rows, lead_with_action
+from bridge.control.buttons import CONTROL_FORMAT, Choice, Keyboards
 from bridge.control.commands import alert_rows
+from bridge.control.remedies import all_remedies, with_advice
 from bridge.demo.show import demo_snapshot
 from bridge.model.observation import Observation
 from bridge.settings import settings_from
@@ -19,7 +20,6 @@ from exporter.screen.document import Buttons, Document
 from scripts.draw_message import _MARGIN, _NOW, _WIDTH, _rows, _texts
 
 _BUTTON_HEIGHT, _GAP = 36, 4
-_RESTART = {"label": "Restart the gateway", "command": ["hermes", "gateway", "restart"], "for": ["gateway_down"]}
 
 
 def _buttons(buttons: Buttons, top: float) -> Iterator[str]:
@@ -52,14 +52,14 @@ def draw(alert: Document) -> str:
 
 
 def picture() -> str:
-    settings = settings_from({"timezone": "UTC", "bridge": {"actions": {"restart": _RESTART}}})
+    settings = settings_from({"timezone": "UTC"})
     snapshot = replace(demo_snapshot("gateway_down", _NOW), demo=False)  # the caption says so
     issues = firing(snapshot)
     news = [Notification(Change.BEGAN, Entry(issue, began_at=issue.since or _NOW)) for issue in issues]
     alert = alert_message(news, Observation(snapshot), _NOW + settings.bridge.alerts.after, settings, None)
     keyboards = Keyboards(Stored(None, CONTROL_FORMAT, writable=False))
-    alert = replace(alert, lines=lead_with_action(alert.lines, {"gateway_down"}, settings.bridge.actions))
-    return draw(keyboards.offer(alert, [*alert_rows(issues), *action_rows(issues, settings.bridge.actions)]))
+    label = all_remedies()["restart"][1].label
+    return draw(keyboards.offer(with_advice(alert, [], label), [*alert_rows(issues), {label: Choice("do")}]))
 
 
 if __name__ == "__main__":

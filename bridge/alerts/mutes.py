@@ -40,7 +40,7 @@ class OwnerAct(msgspec.Struct, frozen=True, omit_defaults=True):
 
     at: float
     kind: str
-    """`mute`, `unmute` or `ack`."""
+    """`mute`, `unmute`, `ack` or `action`."""
     text: str
     instance: str = ""
     profile: str = ""
@@ -112,6 +112,12 @@ def acknowledge(folder: Path, issues: Iterable[OpenIssue], now: float) -> None:
     changes = (OwnerAct(now, "ack", f"{typed(i)} was acknowledged", i.instance, i.profile) for i in by_key.values())
     with _editing(folder) as stored:
         _store(stored, now, changes, stored.value.mutes, by_key)
+
+
+def note_act(folder: Path, act: OwnerAct) -> None:
+    """For a command that runs beside the bridge, which alone writes the history."""
+    with _editing(folder) as stored:
+        _store(stored, act.at, [act], stored.value.mutes)
 
 
 def mute_line(each: Mute, settings: Settings, *, with_zone: bool = False) -> Line:

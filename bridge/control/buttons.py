@@ -1,18 +1,19 @@
 """Buttons, and what else outlasts a restart. Their data is a random word that means nothing until it is looked up."""
 
 import secrets
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 
+from bridge.control.remedies import Offer
 from bridge.host.spare_space import save_with_spare_space
-from bridge.settings import Action
-from exporter.base.clean import clean
 from exporter.base.clock import DAY
 from exporter.base.store import Format, Stored
-from exporter.screen.document import Button, Buttons, Document, Line, bold, line, text_of
+from exporter.screen.document import Button, Buttons, Document
 from exporter.screen.snapshot import IssueKey, OpenIssue
+
+_MOST_IN_MENUS = 200
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -29,6 +30,9 @@ class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
     """It lasts while any of them fires."""
     question: Question | None = None
     """Its buttons are for one person, and one tap uses up all of them."""
+    offer: Offer | None = None
+    seal: str = ""
+    """Of the proposal that is to be confirmed."""
 
 
 class Run(msgspec.Struct):
@@ -44,6 +48,9 @@ class Run(msgspec.Struct):
     result: str = ""
     ended_at: float | None = None
     result_told: bool = False
+    offer: Offer | None = None
+    then: Offer | None = None
+    is_untested: bool = False
 
 
 class ControlRecord(msgspec.Struct):
@@ -62,25 +69,6 @@ CONTROL_FORMAT = Format("commands", 1, ControlRecord)
 
 Row = Mapping[str, Choice]
 """By label."""
-
-
-def action_rows(issues: Sequence[OpenIssue], actions: Mapping[str, Action]) -> Iterator[Row]:
-    for action_name, action in actions.items():
-        if keys := tuple(issue.key for issue in issues if issue.kind in action.for_):
-            yield {label_of(action_name, action): Choice("do", action_name, keys)}
-
-
-def lead_with_action(lines: Sequence[Line], kinds: set[str], actions: Mapping[str, Action]) -> tuple[Line, ...]:
-    """Where one action is for all these kinds, its button comes before the first hint, which may need a shell."""
-    label = next((label_of(key, each) for key, each in actions.items() if kinds.issubset(each.for_)), None)
-    at = next((at for at, each in enumerate(lines) if text_of(each).startswith("→ ")), None)
-    if label is None or at is None:
-        return tuple(lines)
-    return (*lines[:at], line("→ Tap ", bold(label), " below, or:"), *lines[at:])
-
-
-def label_of(action_name: str, action: Action) -> str:
-    return clean(action.label or "") or action_name
 
 
 class Keyboards:
@@ -111,10 +99,12 @@ class Keyboards:
                 return abs(now - choice.question.asked_at) > DAY
             return bool(choice.issues) and not any(key in firing for key in choice.issues)
 
-        self._forget([data for data, choice in self._choices.items() if is_over(choice)])
+        menus = [data for data, each in self._choices.items() if each.offer and not (each.issues or each.question)]
+        self._forget([*menus[:-_MOST_IN_MENUS], *(data for data, choice in self._choices.items() if is_over(choice))])
 
     def _data(self, choice: Choice) -> str:
         data = next((data for data, each in self._choices.items() if each == choice), None) or secrets.token_hex(12)
+        self._choices.pop(data, None)  # to the end, as the newest
         self._choices[data] = choice
         return data
 

@@ -9,10 +9,14 @@ from bridge.channels.telegram.account import Account
 from bridge.channels.telegram.causes import Refused
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import own_account
+from bridge.feeds.exporters import name_of
+from bridge.host.state import is_embedded
 from bridge.settings import Settings
 from exporter.base.clean import clean
 from exporter.base.errors import SetupError
+from exporter.screen.snapshot import LOCAL
 from exporter.sdk.checkup import Checkup, Level
+from exporter.settings.parsing import nearest
 
 _TOPIC = "Commands"
 
@@ -21,10 +25,15 @@ def check_control(settings: Settings) -> Iterator[Checkup]:
     commands = settings.bridge.of(TelegramSettings).commands
     if commands:
         yield _check_commands(settings)
+    names = [*map(name_of, settings.bridge.exporters), *([LOCAL] if is_embedded(settings) else ())]
     for action_name, action in settings.bridge.actions.items():
         topic, program = f"Action {action_name}", action.command[0]
         if not commands:
             yield Checkup(Level.WARNING, topic, "nobody can ask for it; turn `bridge.telegram.commands` on")
+        elif action.installation and names and action.installation not in names:
+            yield Checkup(
+                Level.FAILED, topic, f"its `installation` is not watched; {nearest(action.installation, names)}"
+            )
         elif shutil.which(program) is None:
             advice = "give the program's full path, and each argument as an item of the list"
             yield Checkup(Level.FAILED, topic, f"`{clean(program)}` is not found or not executable; {advice}")

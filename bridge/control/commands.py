@@ -62,7 +62,9 @@ COMMANDS = (
         "How much of each quota is used",
         partial(queries.listing, "limits", "No provider's limits are known."),
     ),
-    Command("do", "Run one of your actions", lambda request: request.actions.ask(request)),
+    Command(
+        "do", "Restart, restore the config, run a job, or your own action", lambda request: request.actions.ask(request)
+    ),
     Command("help", "This list", _help),
 )
 BUTTONS = (

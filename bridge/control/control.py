@@ -6,17 +6,15 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Coroutine, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
-from bridge.alerts.ledger import Entry
 from bridge.channels.telegram.account import Place
 from bridge.channels.telegram.causes import Refused
 from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Said, Tap
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import is_allowed, own_account
 from bridge.control.actions import Actions
-from bridge.control.buttons import CONTROL_FORMAT, ControlRecord, Keyboards, action_rows, lead_with_action
+from bridge.control.buttons import CONTROL_FORMAT, ControlRecord, Keyboards
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat, Poller
 from bridge.control.commands import MENU, PINNED_ROW, Typed, alert_rows, answer_to, answer_typed, read_command
 from bridge.control.request import Answer, Monitoring, Request
@@ -27,7 +25,7 @@ from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.screen import humanize
 from exporter.screen.document import Document, Line, line
-from exporter.screen.snapshot import Snapshot
+from exporter.screen.snapshot import OpenIssue, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -48,11 +46,11 @@ class Control:
         self._stored = stored = state.stored(CONTROL_FORMAT)
         if stored.value.bot_id != account.bot_id:
             stored.value = ControlRecord(account.bot_id)
-        self._settings, self._clock, self._monitoring = settings.bridge, clock, monitoring
+        self._clock, self._monitoring = clock, monitoring
         self._bot = OwnBot(account)
         self._chat = chat = Chat(self._bot, account, state, clock)
         self._keyboards = keyboards = Keyboards(stored)
-        self.actions = actions = Actions(settings, monitoring, keyboards, chat, stored, clock)
+        self.actions = actions = Actions(monitoring, keyboards, chat, stored, clock)
         folder = state.path or bridge_folder(settings)
         self._request = partial(Request, settings, clock, folder, monitoring, keyboards, chat, actions)
         self._username = ""
@@ -85,12 +83,10 @@ class Control:
         """The pinned message, with its buttons."""
         return screen if self._is_stopped else self._keyboards.offer(screen, [PINNED_ROW])
 
-    def attach(self, message: Document, firing: Sequence[Entry]) -> Document:
-        if not firing or self._is_stopped:
-            return message
-        issues, actions = [entry.issue for entry in firing], self._settings.actions
-        message = replace(message, lines=lead_with_action(message.lines, {issue.kind for issue in issues}, actions))
-        return self._keyboards.offer(message, [*alert_rows(issues), *action_rows(issues, actions)])
+    async def attach(self, message: Document, issues: Sequence[OpenIssue], snapshot: Snapshot) -> Document:
+        if self._is_stopped:
+            return await self._monitoring.remedies.advise(message, issues, snapshot)
+        return await self.actions.with_cures(message, issues, snapshot, alert_rows(issues))
 
     def sent(self, message: Document, message_id: str) -> None:
         if message.buttons:
@@ -150,7 +146,7 @@ class Control:
             if not 0 <= self._clock.now() - question.asked_at <= _QUESTION_LASTS:
                 await self._chat.answer_tap(tap, _EXPIRED)
                 return await self._show(tap, line(_EXPIRED))
-        request = self._request(tap.sender, tap.message_id, choice.words, issues)
+        request = self._request(tap.sender, tap.message_id, choice.words, issues, choice)
         answer, _ = await asyncio.gather(answer_to(choice.command, request), self._chat.answer_tap(tap, ""))
         return await self._show(tap, answer)
 
@@ -178,7 +174,7 @@ class Control:
 
     async def _tidy(self) -> None:
         record = self._stored.value
-        if record.alerts or any(choice.issues or choice.question for choice in record.choices.values()):
+        if record.alerts or any(choice.issues or choice.question or choice.offer for choice in record.choices.values()):
             self._keyboards.forget_what_is_over(self._monitoring.firing(), self._clock.now())
         if self._monitoring.latest:
             await self.actions.follow_up(self._monitoring.latest)

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from bridge.control.buttons import action_rows, lead_with_action
 from bridge.control.request import Answer, Request, length_of, one_screen
 from bridge.feeds.prometheus import Prometheus
 from bridge.page.access import new_link, require_page
@@ -50,7 +49,7 @@ async def listing(source: str, if_empty: str, request: Request) -> Answer:
         if (status := view.profile.sources.get(source)) and (status.is_unread or status.state is SourceState.OFF)
     ]
     lines = topic.listing(views) if topic.listing else (*topic.summary(views), *details)
-    return one_screen([*gaps, *lines] or [line(if_empty)])
+    return await request.actions.with_menu(one_screen([*gaps, *lines] or [line(if_empty)]), snapshot, source)
 
 
 async def why(request: Request) -> Answer:
@@ -59,14 +58,14 @@ async def why(request: Request) -> Answer:
     if not issues:
         return nothing_to_explain(snapshot)
     began = {entry.issue.key: entry.began_at for entry in request.monitoring.announced()}
-    explained, actions = issues[:_MOST_EXPLAINED], request.settings.bridge.actions
+    explained = issues[:_MOST_EXPLAINED]
     lines: list[Line] = []
     for issue in explained:
         dated = replace(issue, since=began.get(issue.key) or issue.since)
         paragraph = why_lines(dated, snapshot, request.settings, request.monitoring.history_of(issue))
-        lines += (*lead_with_action(list(paragraph), {issue.kind}, actions), BLANK)
+        lines += (*paragraph, BLANK)
     lines[-1:] = [BLANK, line(f"… and {more:,} more")] if (more := len(issues) - len(explained)) else []
-    return request.keyboards.offer(one_screen(lines, shown=15), list(action_rows(explained, actions)))
+    return await request.actions.with_cures(one_screen(lines, shown=15), explained, snapshot)
 
 
 async def report(request: Request) -> Answer:

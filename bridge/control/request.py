@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from bridge.alerts.ledger import Entry
 from bridge.alerts.targets import firing
 from bridge.channels.telegram.own_bot import Sender
-from bridge.control.buttons import Keyboards
+from bridge.control.buttons import Choice, Keyboards
 from bridge.control.chat import Chat
+from bridge.control.remedies import Remedies
 from bridge.screen.notes import Notes
 from bridge.settings import Settings
 from exporter.base.clean import clean
@@ -40,6 +41,8 @@ class Request(NamedTuple):
     words: str = ""
     issues: Sequence[OpenIssue] = ()
     """Those of the tapped alert that still fire."""
+    choice: Choice | None = None
+    """What the tapped button stands for."""
 
 
 Answer = Document | Line | None
@@ -55,7 +58,9 @@ class Monitoring:
     tick_soon: Callable[[], None]
     announced: Callable[[], Sequence[Entry]]
     history_of: Callable[[OpenIssue], Sequence[Line]]
-    record_action: Callable[[str], None]
+    record_action: Callable[[str, str, str], None]
+    """Its text, installation and profile."""
+    remedies: Remedies
     latest: Snapshot | None = None
     drawing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """One chart at a time, for its memory."""

@@ -12,6 +12,7 @@ from bridge.alertmanager.message import refusal_advice
 from bridge.channels.channel import Channel
 from bridge.channels.freshness import LAST_RUN_FORMAT, record_tick
 from bridge.channels.interface import Confirmed, Delivery
+from bridge.control.remedies import Remedies
 from bridge.daemon import metrics
 from bridge.daemon.dead_man import DeadMan
 from bridge.daemon.dispatcher import Dispatcher
@@ -70,7 +71,9 @@ class Monitor:
         self.control: Control | None = None
         self.reporter = ReportSender(settings, state, channels, clock)
         self.history = History(settings, state, clock)
+        self.remedies = Remedies(settings, state, clock)
         for outbox in self.outboxes:
+            outbox.remedies = self.remedies
             outbox.history, outbox.incident_of = self.history.lines, self.history.incident
         # `once` edits the message before it gives a sign of life, so it shows what came of the last one.
         self._earlier_troubles = state.stored(LAST_RUN_FORMAT).value.troubles if state.role is Role.ONE_SHOT else {}
@@ -124,6 +127,7 @@ class Monitor:
         for port in self.ports:
             port.take()
         snapshot = await self.snapshot()
+        await self.remedies.prepare(snapshot)
         self._state.problems()  # also writes a deleted folder again
         try:
             self.dispatcher.observe(snapshot)

@@ -17,6 +17,7 @@ from bridge.alerts.routing import outage_notice, routed, with_edit
 from bridge.alerts.step import step, with_acknowledgements
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
+from bridge.control.remedies import Remedies
 from bridge.daemon.terminal import Terminal
 from bridge.history.records import Incident
 from bridge.host.spare_space import save_with_spare_space
@@ -25,8 +26,7 @@ from bridge.settings import Settings
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.state_folder import StateFolder
 from exporter.screen.document import Document, text_of
-from exporter.screen.snapshot import OpenIssue
-from exporter.screen.topic import guarded
+from exporter.screen.snapshot import OpenIssue, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ _LOGGED = ("🔴", "🟡", "⚪", "✅", "☑️", "📭")
 
 
 class AlertButtons(Protocol):
-    def attach(self, message: Document, firing: Sequence[Entry]) -> Document: ...
+    async def attach(self, message: Document, issues: Sequence[OpenIssue], snapshot: Snapshot) -> Document: ...
 
     def sent(self, message: Document, message_id: str) -> None:
         """`message` is what `attach` gave."""
@@ -58,6 +58,7 @@ class Outbox:
         self.primary: Outbox | None = None
         """The one that this is a fallback for."""
         self.buttons: AlertButtons | None = None
+        self.remedies: Remedies | None = None
         self.history: Precedents | None = None
         self.incident_of: Callable[[OpenIssue], Incident | None] = lambda _: None
         self.failures: Counter[str] = Counter()
@@ -134,9 +135,12 @@ class Outbox:
         dated = [Notification(change, self._as_recorded(entry)) for change, entry in due]
         message = alert_message(dated, self._observation, now, self._settings, self.history)
         ring = rings(due, now, self._settings)
-        if self.buttons:
-            firing, attach = [entry for change, entry in due if not change.is_an_end], self.buttons.attach
-            [message] = guarded(lambda: [attach(message, firing)], instead=[message])
+        attach = self.buttons.attach if self.buttons else self.remedies.advise if self.remedies else None
+        if attach and (firing := [entry.issue for change, entry in due if not change.is_an_end]):
+            try:
+                message = await attach(message, firing, self._observation.snapshot)
+            except Exception:
+                log.exception("the alert goes without its buttons and remedies")
         outcome = await self._alert(message, ring, reply_target(due))
         if isinstance(outcome, Confirmed):
             self._keep(confirmed(self.ledger, due, outcome.message_id, now, rang=ring))

@@ -20,6 +20,7 @@ def connect_phone(daemon: Daemon, state: StateFolder, contested: set[int]) -> No
         announced=lambda: [entry for outbox in telegram for entry in outbox.firing],
         history_of=monitor.history.lines,
         record_action=partial(monitor.history.record, "action"),
+        remedies=monitor.remedies,
     )
     control = Control(monitor.settings, state, monitor.clock, monitoring, contested)
     monitor.control = telegram[0].buttons = control

@@ -25,11 +25,16 @@ class Target:
     headers: dict[str, str]
 
 
+def name_of(target: ExporterTarget) -> str:
+    parts = urlsplit(target.url)
+    return clean(target.name or parts.netloc.rpartition("@")[2] + parts.path.removesuffix("/metrics").rstrip("/"))
+
+
 def resolve(target: ExporterTarget) -> Target:
     parts = urlsplit(target.url)
     token = read_secret(target.token_file, "bridge.exporters[].token_file") if target.token_file else None
     return Target(
-        clean(target.name or parts.netloc.rpartition("@")[2] + parts.path.removesuffix("/metrics").rstrip("/")),
+        name_of(target),
         target.url if parts.path.strip("/") else parts._replace(path="/metrics").geturl(),
         {"Accept": "text/plain; version=0.0.4"} | ({"Authorization": f"Bearer {token}"} if token else {}),
     )

@@ -1,22 +1,34 @@
-"""Ends an action at its timeout when the bridge was killed and cannot. A program: `time_limit.py PID SECONDS`."""
+"""Runs a command for a limited time, also if the bridge is killed: `time_limit.py SECONDS kill|leave COMMAND...`.
+
+It prints how that ended, and SIGTERM brings the limit forward. It holds the lock of `one_at_a_time` for as long as it
+lives, and does not pass it on, since what the command starts may live for good.
+"""
 
 import contextlib
 import os
 import signal
+import subprocess
 import sys
 import time
 
 
-def end_when_late(pid: int, seconds: float) -> None:
-    """A command that ends in time keeps what it started, so the group is killed only while its leader lives."""
-    deadline = time.monotonic() + seconds
-    with contextlib.suppress(OSError):
-        while os.getpgid(pid) == pid:
-            if time.monotonic() >= deadline:
-                return os.killpg(pid, signal.SIGKILL)
-            time.sleep(0.2)
-    return None
+def run(seconds: str, at_the_limit: str, *command: str) -> str:
+    limits = [time.monotonic() + float(seconds)]
+    signal.signal(signal.SIGTERM, lambda *_: limits.append(0))
+    try:
+        process = subprocess.Popen(command, env=os.environ, stdout=subprocess.DEVNULL, start_new_session=True)
+    except OSError as error:
+        return f"unstarted {error.strerror}"
+    while process.poll() is None and time.monotonic() < min(limits):
+        time.sleep(0.05)
+    if process.returncode is not None:  # one that ends in time keeps what it started
+        return f"exited {process.returncode}"
+    if at_the_limit == "kill":
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+        process.wait()
+    return "late"
 
 
 if __name__ == "__main__":
-    end_when_late(int(sys.argv[1]), float(sys.argv[2]))
+    print(run(*sys.argv[1:]))

@@ -4,15 +4,18 @@ import asyncio
 import contextlib
 import json
 import logging
+import os
+import signal
 import sys
+from asyncio.subprocess import DEVNULL, PIPE
 from dataclasses import asdict
 from pathlib import Path
 
-from bridge.host.children import child
 from bridge.live.changes import ERROR, Changes, Transition
 from bridge.live.desktop import Call, notification
 from bridge.settings import NotifySettings
 from exporter.base.clock import Clock
+from exporter.base.command import short_environment
 from exporter.model.status import AgentState, Status
 
 log = logging.getLogger(__name__)
@@ -89,9 +92,18 @@ class _Caller:
 
 async def _call(call: Call, deadline: float) -> str | None:
     """What went wrong, if anything."""
+    environment = short_environment(os.environ, call.pass_env)
     try:
-        async with child(*call.arguments, pass_env=call.pass_env, stdin=asyncio.subprocess.PIPE) as process:
+        process = await asyncio.create_subprocess_exec(
+            *call.arguments, env=environment, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+        )
+        try:
             await asyncio.wait_for(process.communicate(call.input), deadline)
+        finally:
+            if process.returncode is None:
+                with contextlib.suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+                await process.wait()
     except TimeoutError:
         return f"was stopped after {deadline:g}s; make it return sooner"
     except (OSError, ValueError) as error:

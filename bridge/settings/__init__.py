@@ -1,6 +1,7 @@
 """The bridge's settings. Those of a channel lie beside the channel."""
 
 import pkgutil
+import re
 from dataclasses import dataclass
 from datetime import time
 from functools import cache, partial
@@ -42,6 +43,9 @@ from exporter.settings.schema import BridgeAddress, CommonSettings
 class Action:
     command: tuple[str, ...] = required(v.command, "What runs, as a list of arguments. There is no shell.", secret=True)
     label: str | None = optional(v.text, "The words on its button; by default its name.")
+    installation: str | None = optional(
+        v.text, "In a fleet, the name of the one that it acts on; by default the local one."
+    )
     for_: tuple[str, ...] = setting("", v.list_of(v.lower), "The issue kinds whose alerts carry its button.")
     pass_env: tuple[str, ...] = setting("", v.list_of(v.variable), "Further variables that the command inherits.")
     timeout: float = setting("2m", v.duration(0.1, HOUR), "When it is killed, with its process group.")
@@ -79,6 +83,12 @@ class ReportSettings:
 
 
 _NOTIFY_STATES = ("idle", "busy", "attention", "degraded", "offline", "error")
+
+
+def _container(value: object) -> str:
+    if not re.fullmatch(r"[a-zA-Z0-9][\w.-]*", name := v.text(value), re.ASCII):
+        raise ValueError("a container's name, as `docker ps` shows it")
+    return name
 
 
 def file_of_url(value: object) -> Path:
@@ -158,6 +168,10 @@ class BridgeSettings(BridgeAddress, ProgramSettings):
     state_dir: Path | None = optional(v.path, "The bridge's state folder; by default one for each thing watched.")
     heartbeat_url: str | None = optional(v.url, "A URL that gets a GET after each confirmed edit.", secret=True)
     dead_man: DeadManSettings = section(DeadManSettings)
+    remedies: bool = setting(
+        "true", v.flag, "Offer the built-in remedies, and keep a copy of the last config that worked."
+    )
+    container: str | None = optional(_container, "The Docker container in which the local Hermes runs, for Restart.")
     actions: dict[str, Action] = named(Action, "Commands that you can confirm from the phone, by name.", v.word)
     screen: ScreenSettings = section(ScreenSettings)
     alerts: AlertSettings = section(AlertSettings)

@@ -56,13 +56,16 @@ class _Envelope(msgspec.Struct):
     data: msgspec.Raw = msgspec.Raw(b"null")
 
 
-def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write_atomically(path: Path, data: bytes, mode: int = 0o600, owner: os.stat_result | None = None) -> None:
     descriptor, name = tempfile.mkstemp(".tmp", f".{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(descriptor)
+        if owner and hasattr(os, "chown"):
+            with contextlib.suppress(*(() if os.geteuid() == 0 else (PermissionError,))):  # a group that we are not in
+                os.chown(name, owner.st_uid, owner.st_gid)
         Path(name).chmod(mode)
         Path(name).replace(path)
     finally:

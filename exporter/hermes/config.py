@@ -66,7 +66,7 @@ class HermesConfig:
 
 
 def read_config(files: Files, profile: Path) -> HermesConfig:
-    tree = files.parse(profile / CONFIG_FILE, _parse_config, MAX_TEXT_BYTES)
+    tree = files.parse(profile / CONFIG_FILE, parse_config, MAX_TEXT_BYTES)
     return HermesConfig(tree or {}, lambda: read_env(files, profile))
 
 
@@ -74,7 +74,7 @@ def read_env(files: Files, profile: Path) -> Mapping[str, str]:
     return files.parse(profile / ".env", _parse_env, MAX_TEXT_BYTES) or {}
 
 
-def _parse_config(data: bytes) -> Mapping[object, object]:
+def parse_config(data: bytes) -> Mapping[object, object]:
     try:
         text = decode_utf8(data, CONFIG_FILE)
     except Unknown as error:

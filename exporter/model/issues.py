@@ -144,6 +144,8 @@ class Kind:
     """The kinds that can explain it, deepest first: while one of them fires, this one is folded under it."""
     follows: tuple[str, ...] = ()
     """The changes that can cause it: `UPDATE`, or a section of Hermes' config. A `Cause` knows better."""
+    remedies: tuple[str, ...] = ()
+    """The names of those that may cure it. Its alert offers the first that fits its cause and would help."""
     explains: Callable[[Firing, Firing], bool] = is_about_the_same
     """Whether an issue of this kind explains another, whose kind has this one in `under`."""
     source: str = field(default_factory=declaring_source)

@@ -3,7 +3,6 @@
 import os
 import plistlib
 import shlex
-import shutil
 import subprocess
 import sys
 import time
@@ -123,8 +122,10 @@ class Systemd(Manager):
         return f"journalctl --user -u {name}"
 
     def gateway_restart(self, home: Path) -> list[str] | None:
-        unit = self._of_home(self._folder.glob("hermes-gateway*.service"), home)
-        return [shutil.which("systemctl") or "systemctl", "--user", "restart", unit.stem] if unit else None
+        if unit := self._of_home(self._folder.glob("hermes-gateway*.service"), home):
+            return ["systemctl", "--user", "restart", unit.stem]
+        unit = self._of_home(Path("/etc/systemd/system").glob("hermes-gateway*.service"), home)
+        return [*(["sudo"] if os.geteuid() else ()), "systemctl", "restart", unit.stem] if unit else None
 
     def outlive_login(self) -> str | None:
         if succeeds("loginctl", "--no-ask-password", "enable-linger"):

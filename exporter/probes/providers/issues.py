@@ -33,4 +33,5 @@ PROVIDER_FAILING = warning(
     explains=lambda cause, issue: (
         (issue.cause in ("", Cause.OTHER) and not issue.subject) or is_about_the_same(cause, issue)
     ),
+    remedies=("restore-config",),
 )

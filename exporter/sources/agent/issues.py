@@ -23,4 +23,5 @@ AGENT_TURN_HUNG = warning(
     subject="platform",
     by_age=True,
     under=(*NO_GATEWAY, "message_unanswered"),
+    remedies=("restart",),
 )

@@ -33,6 +33,7 @@ CONFIG_INVALID = warning(
     under=("file_unreadable",),
     explains=lambda cause, issue: cause.reason != TIMEZONE and is_about_the_same(cause, issue),
     follows=(ANY_SECTION,),
+    remedies=("restore-config",),
 )
 FILE_UNREADABLE = warning(
     "file_unreadable",

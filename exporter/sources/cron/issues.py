@@ -17,6 +17,7 @@ CRON_TICKER_SILENT = critical(
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable"),
     follows=(UPDATE,),
+    remedies=("restart",),
 )
 CRON_TICKS_FAILING = critical(
     "cron_ticks_failing",
@@ -45,6 +46,7 @@ CRON_FAILED = warning(
     },
     under=("config_invalid", "provider_failing", "turns_failing", "cron_unscheduled"),
     follows=(UPDATE, "model", "cron"),
+    remedies=("restore-config", "restart", "run"),
 )
 CRON_UNDELIVERED = warning(
     "cron_undelivered",
@@ -57,6 +59,7 @@ CRON_UNDELIVERED = warning(
         NOWHERE: Case(hint="Send /sethome in your chat. To only keep it, run `hermes cron edit {id} --deliver local`.")
     },
     subject="job id",
+    remedies=("run",),
 )
 CRON_BLOCKED = warning(
     "cron_blocked",
@@ -68,6 +71,7 @@ CRON_BLOCKED = warning(
     subject="job id",
     under=("config_invalid",),
     follows=(UPDATE, "model", "cron"),
+    remedies=("restore-config",),
 )
 CRON_OVERDUE = warning(
     "cron_overdue",
@@ -155,4 +159,5 @@ CRON_MISSED = warning(
         "cron_stuck",
         "cron_interrupted",
     ),
+    remedies=("run",),
 )

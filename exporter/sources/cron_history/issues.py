@@ -13,6 +13,7 @@ CRON_STUCK = warning(
     subject="job id",
     by_age=True,
     under=NO_GATEWAY,
+    remedies=("restart",),
 )
 CRON_INTERRUPTED = warning(
     "cron_interrupted",
@@ -23,4 +24,5 @@ CRON_INTERRUPTED = warning(
     recovery="Cron job no longer needs a rerun",
     subject="job id",
     under=NO_GATEWAY,
+    remedies=("run",),
 )

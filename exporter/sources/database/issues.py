@@ -20,6 +20,7 @@ DATABASE_WAL_DELETED = critical(
     hint="Send `/restart`. If it comes back, end every other Hermes process first, and find what deleted "
     "`state.db-wal`.",
     recovery="Deleted database log is no longer in use",
+    remedies=("restart",),
 )
 DATABASE_LOCKED = warning(
     "database_locked",

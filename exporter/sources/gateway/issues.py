@@ -14,6 +14,7 @@ GATEWAY_DOWN = critical(
     by_reason={STOPPED: Case("Gateway was stopped", "When you are ready, run `hermes gateway start`.", planned=True)},
     under=("gateway_restart_loop",),
     follows=(UPDATE, ANY_SECTION),
+    remedies=("restart",),
 )
 GATEWAY_FROZEN = critical(
     "gateway_frozen",
@@ -24,6 +25,7 @@ GATEWAY_FROZEN = critical(
     recovery="Gateway is no longer frozen",
     by_age=True,
     follows=(UPDATE,),
+    remedies=("restart",),
 )
 GATEWAY_RESTART_LOOP = critical(
     "gateway_restart_loop",
@@ -42,6 +44,7 @@ GATEWAY_DESCRIPTORS_LOW = warning(
     hint="Send /restart, or run `hermes gateway restart`. If it comes back, raise `LimitNOFILE`.",
     recovery="Gateway is no longer short of file descriptors",
     follows=(UPDATE,),
+    remedies=("restart",),
 )
 DISPATCH_HALTED = warning(
     "dispatch_halted",
@@ -63,6 +66,7 @@ PLATFORM_DOWN = warning(
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable", "config_invalid", "platform_missing"),
     follows=(UPDATE, "platforms", "gateway"),
+    remedies=("restart",),
 )
 PLATFORM_MISSING = warning(
     "platform_missing",

@@ -19,4 +19,5 @@ GATEWAY_CHILDREN_MANY = warning(
     recovery="Gateway no longer has leftover programs",
     by_age=True,
     follows=(UPDATE,),
+    remedies=("restart",),
 )

@@ -46,6 +46,7 @@ KANBAN_WORKER_DEAD = warning(
     subject="board/task id",
     by_age=True,
     under=NO_GATEWAY,
+    remedies=("reclaim",),
 )
 KANBAN_HEARTBEAT_STALE = warning(
     "kanban_heartbeat_stale",

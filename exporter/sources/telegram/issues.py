@@ -14,6 +14,7 @@ TELEGRAM_NO_SENDS = critical(
     by_age=True,
     under=(*NO_GATEWAY, "platform_missing", "platform_down", "telegram_stalled"),
     follows=(UPDATE, "platforms", "gateway"),
+    remedies=("restart",),
 )
 TELEGRAM_STALLED = critical(
     "telegram_stalled",
@@ -26,6 +27,7 @@ TELEGRAM_STALLED = critical(
     by_age=True,
     under=(*NO_GATEWAY, "platform_missing", "platform_down"),
     follows=(UPDATE, "platforms", "gateway"),
+    remedies=("restart",),
 )
 TELEGRAM_QUIET = warning(
     "telegram_quiet",

@@ -41,6 +41,7 @@ MESSAGE_UNANSWERED = warning(
         *("chat_paused", "owner_blocked", "reply_lost", "agent_waiting"),
         *("config_invalid", "login_dead", "provider_failing", "turns_failing"),
     ),
+    remedies=("restore-config", "restart"),
 )
 CHAT_PAUSED = critical(
     "chat_paused",
@@ -84,6 +85,7 @@ TURNS_FAILING = critical(
     explains=lambda cause, issue: (
         issue.reason in (Lapse.FAILED, Lapse.DROPPED, Lapse.HANGS) or has_the_same_cause(cause, issue)
     ),
+    remedies=("restore-config", "restart"),
 )
 OWNER_BLOCKED = warning(
     "owner_blocked",

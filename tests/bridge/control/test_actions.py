@@ -1,16 +1,18 @@
 import asyncio
 import json
-import subprocess
+import os
 import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
 
-from bridge.control.actions import execute
-from bridge.host.time_limit import end_when_late
-from bridge.settings import Action, settings_from
-from exporter.base.clock import Clock
+from bridge.host.children import one_at_a_time
+from bridge.settings import settings_from
 from exporter.base.errors import SetupError
+from exporter.sdk.remedy import Program
 from tests.support import telegram_faults as faults
 from tests.support.alerting import home, issue, unreachable
 from tests.support.homes import copy_home
@@ -95,6 +97,30 @@ def test_a_question_is_for_the_person_who_asked_and_outlasts_a_restart(telegram,
         assert told(phone, "exit code 0").thread_id == 8
 
 
+def test_an_action_that_changed_after_the_question_is_asked_again(phone, runs):
+    question, bridge = phone.ask("/do restart"), phone.settings.bridge
+    changed = replace(bridge.actions["restart"], command=("sh", "-c", f"echo changed > {runs}"))
+    phone.settings = replace(phone.settings, bridge=replace(bridge, actions={"restart": changed}))
+    phone.restart()
+    assert "has changed since you were asked" in phone.tap_for_edit(question, "Confirm") and not runs.read_text()
+    phone.tap(phone.said[-1], "Confirm")
+    told(phone, "exit code 0")
+    assert runs.read_text() == "changed\n"
+
+
+def test_in_a_fleet_an_action_is_for_its_own_installation_and_the_question_names_it(telegram, tmp_path, actions):
+    remote = {"label": "Reboot", "command": ["true"], "for": ["gateway_down"], "installation": "shop"}
+    with Phone(telegram, tmp_path, actions=actions | {"reboot": remote}) as phone:
+        phone.installations = (home(), home(issue("gateway_down"), name="shop"))
+        [shops] = phone.look_until(lambda: phone.said)
+        assert "Reboot" in shops.buttons and RESTART not in shops.buttons
+        assert phone.tap_for_reply(shops, "Reboot").top_line == "Reboot on shop?"
+        phone.installations = (home(issue("gateway_down")), phone.installations[1])
+        [ours] = phone.look_until(lambda: phone.said[2:])
+        assert RESTART in ours.buttons and "Reboot" not in ours.buttons
+        assert phone.tap_for_reply(ours, RESTART).top_line == f"{RESTART} on the bridge's own machine?"
+
+
 def test_one_action_runs_at_a_time(telegram, tmp_path, actions, runs):
     with Phone(telegram, tmp_path, actions=actions | {"slow": {"command": ["sleep", "600"]}}) as phone:
         slow, other = phone.ask("/do slow"), phone.ask("/do restart")
@@ -134,7 +160,12 @@ def test_after_a_kill_in_mid_action_the_result_is_unknown_and_nothing_is_done_tw
             bridge.wait_for(lambda: messages("the result is unknown"))
             again = updates.tap(question, data=confirm)
             assert "over" in bridge.wait_for(lambda: updates.answers.get(again))
-        assert len(runs.read_text().split()) == len(messages("slow?")) == len(messages("result is unknown")) == 1
+            assert len(messages("slow?")) == 1
+            updates.say("/do slow")
+            [second] = bridge.wait_for(lambda: messages("slow?")[1:])
+            updates.tap(second, "Confirm")
+            bridge.wait_for(lambda: "Not run: an earlier action is still running" in second.text, "the refusal")
+        assert len(runs.read_text().split()) == len(messages("result is unknown")) == 1
     finally:
         runs.unlink()
 
@@ -147,33 +178,29 @@ def test_the_timeout_holds_after_the_bridge_is_killed(telegram, tmp_path, runs):
         [question] = bridge.wait_for(lambda: [each for each in telegram.chat.messages if "Confirm" in each.buttons])
         telegram.updates.tap(question, "Confirm")
         bridge.wait_for(lambda: runs.read_text() and "It is running" in question.text)
-        bridge.wait_for(lambda: len(psutil.Process(bridge.pid).children()) == 2, "the time limit")
         bridge.kill()
     wait_for(lambda: is_gone(int(runs.read_text())))
 
 
-def test_the_time_limit_spares_what_a_command_that_ended_in_time_has_started(runs):
-    with subprocess.Popen(["sh", "-c", f"sleep 120 & echo $! > {runs}"], start_new_session=True) as command:
-        pass
-    end_when_late(command.pid, 0)
-    psutil.Process(pid := int(runs.read_text())).suspend()
-    assert not is_gone(pid)
-    psutil.Process(pid).kill()
-
-
 def run(*command, timeout=60):
-    return asyncio.run(execute(Action(command, timeout=timeout), Clock()))
+    with tempfile.TemporaryDirectory() as folder, one_at_a_time(Path(folder)) as launch:
+        return asyncio.run(launch(Program(command, {"PATH": os.environ["PATH"]}), timeout))[:2]
 
 
-def test_the_command_gets_no_shell_and_none_of_the_bridges_secrets(tmp_path, monkeypatch):
-    for name in ("HERMES_BRIDGE_TELEGRAM_TOKEN", "HERMES_BRIDGE_HEARTBEAT_URL", "HTTPS_PROXY", "SOME_KEY"):
-        monkeypatch.setenv(name, "PRIVATE")
-    monkeypatch.setenv("XDG_RUNTIME_DIR", "/run/user/7")
-    code = "import os, sys; print(sys.argv[2], os.environ, file=open(sys.argv[1], 'w')); sys.exit(3)"
+def test_the_command_gets_no_shell(tmp_path):
+    code = "import sys; print(sys.argv[2], file=open(sys.argv[1], 'w')); sys.exit(3)"
     words, succeeded = run(sys.executable, "-IS", "-c", code, str(tmp_path / "seen"), "$HOME;id")
-    seen = (tmp_path / "seen").read_text()
     assert words.startswith("exit code 3 after") and not succeeded
-    assert seen.startswith("$HOME;id ") and "/run/user/7" in seen and "PRIVATE" not in seen
+    assert (tmp_path / "seen").read_text() == "$HOME;id\n"
+
+
+def test_what_an_action_leaves_running_holds_up_no_other(tmp_path, runs):
+    with one_at_a_time(tmp_path) as launch:
+        asyncio.run(launch(Program(["/bin/sh", "-c", f"sleep 600 & echo $! > {runs}"], os.environ), 60))
+        with pytest.raises(SetupError, match="still running"), one_at_a_time(tmp_path):
+            pass
+    with one_at_a_time(tmp_path):
+        psutil.Process(int(runs.read_text())).kill()
 
 
 def test_what_an_action_starts_lives_on_unless_it_timed_out(runs):
