@@ -1,14 +1,17 @@
 """One profile's present state, from the plugin's reports and the gateway's files."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import msgspec
 
 from exporter.base.clean import clean, mask_secrets, printable
 from exporter.base.errors import Unknown, Unsupported
+from exporter.hermes.admissions import STARTED, pending_admissions
 from exporter.model.status import AgentState, Attention, LastError, Outcome, Platform, Status, Turn
 from exporter.plugin import record
+from exporter.probes import state_db
 from exporter.probes.cron.jobs import read_jobs
 from exporter.probes.cron.runs import read_history
 from exporter.probes.cron.settings import CronSettings
@@ -75,8 +78,12 @@ def _gateway(context: Context, reports: Reports) -> tuple[Gateway | None, str | 
 
 
 def _has_chat_turn(context: Context, gateway: Gateway) -> bool:
-    """A gateway that serves several profiles has one count for all of them."""
-    return bool(gateway.up and chat_turns(context, gateway))
+    """A gateway that serves several profiles has one count for all of them, but a queue for each."""
+    if not gateway.up or chat_turns(context, gateway):
+        return gateway.up
+    with suppress(Unknown, Unsupported):
+        return any(each.status == STARTED for each in state_db.query(context, pending_admissions) or ())
+    return False
 
 
 def _cron_turn_start(context: Context, gateway: Gateway) -> float | None:

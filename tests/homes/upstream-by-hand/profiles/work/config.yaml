@@ -1,0 +1,1 @@
+model: {provider: p1, default: m1}
