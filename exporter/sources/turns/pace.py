@@ -62,7 +62,8 @@ def read_pace(context: Context, ledger: Ledger, settled: Sequence[Turn]) -> Iter
     took = sorted(map(_took, last))
     yield LATELY(round(took[_TURNS // 2], 3))
     if usual and took[0] > max(MINUTE, _TIMES_THE_USUAL * usual) and context.now - last[0].ended_at < DAY:
-        yield TURNS_SLOW(reason=_largest_part(last), since=last[0].ended_at)
+        part, tool = _largest_part(last)
+        yield TURNS_SLOW(name=tool, reason=part, since=last[0].ended_at)
 
 
 def _is_timed(turn: Turn) -> bool:
@@ -101,7 +102,7 @@ def _median(days: Sequence[Mapping[int, int]]) -> float | None:
     return round(math.pow(2, middle / _STEPS_TO_DOUBLE), 1)
 
 
-def _largest_part(turns: Sequence[Turn]) -> str:
+def _largest_part(turns: Sequence[Turn]) -> tuple[str, str]:
     tools: defaultdict[str, float] = defaultdict(float)
     for turn in turns:
         for tool, seconds in _tools(turn).items():
@@ -109,5 +110,5 @@ def _largest_part(turns: Sequence[Turn]) -> str:
     model, in_tools = sum(turn.model_seconds for turn in turns), sum(tools.values())
     waiting = sum(map(_took, turns)) - model - in_tools
     if in_tools > max(model, waiting):
-        return f"in the tool {max(tools, key=tools.__getitem__)}"
-    return IN_THE_MODEL if model >= waiting else WAITING
+        return "in that tool", max(tools, key=tools.__getitem__)
+    return IN_THE_MODEL if model >= waiting else WAITING, ""

@@ -33,15 +33,17 @@ def stage(tmp_path):
 @pytest.mark.parametrize(
     ("turn", "where"),
     [
-        (IN_MODEL, "in the model"),
-        (IN_TOOL, "in the tool web_search"),
-        (IN_RETRIES, "waiting"),
-        (BEFORE_THE_START, "waiting"),
+        (IN_MODEL, " (in the model"),
+        (IN_TOOL, ": web_search (in that tool"),
+        (IN_RETRIES, " (waiting"),
+        (BEFORE_THE_START, " (waiting"),
     ],
 )
 def test_five_slow_turns_say_where_the_time_went_until_a_fast_one(stage, turn, where):
     seen = play(stage, past() + turn * 5, then=1)
-    assert seen.issues("turns") == {("turns_slow", "")} and f"({where}, 2m each, usually 3s)" in seen.screen
+    assert (
+        seen.issues("turns") == {("turns_slow", "")} and f"Answers are slow{where}, 2m each, usually 3s)" in seen.screen
+    )
     assert play(stage, A.good).issues("turns") == set()
 
 

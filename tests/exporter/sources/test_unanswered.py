@@ -1,4 +1,4 @@
-"""Every message gets its answer. tests/e2e/test_unanswered.py has the real gateways."""
+"""Every message gets its answer. tests/e2e/test_unanswered_messages.py has the real gateways."""
 
 import json
 import sqlite3
@@ -144,7 +144,7 @@ def test_a_message_with_no_answer_is_a_warning_until_its_chat_gets_one(stage, ca
 def test_what_needs_no_answer_or_got_one_is_quiet(stage, case):
     seen = play(stage, QUIET[case], then=45)
     assert (seen.issues("turns"), seen.source("turns").state) == (set(), "ok")
-    assert not seen.value("hermes_turns_total", outcome="provider")
+    assert (seen.value("hermes_turns_total", outcome="provider") or 0) == QUIET[case].count(A.gave_up)
 
 
 @pytest.mark.parametrize("case", [*UNANSWERED, *QUIET])
@@ -215,7 +215,7 @@ def test_two_in_a_row_are_critical(stage, script, severity):
 def test_one_rings_once_and_ends_after_a_day(stage):
     seen = play(stage, A.begins, then=11)
     (alert,) = Bench().ticks(5, seen.installation)
-    assert alert.rang and "/stop" in alert.text
+    assert alert.ring and "/stop" in alert.text
     stage.now += DAY
     assert play(stage).issues("turns") == set()
 
