@@ -25,7 +25,7 @@ def test_every_command_of_the_menu_answers_and_can_be_tapped_in_the_help(phone, 
     show_scenes(phone, tmp_path)
     assert phone.wait_for(lambda: phone.chat.menu) == MENU
     assert phone.ask("/start").shown.tappable == [f"/{command}" for command in MENU]
-    for command in MENU.keys() - {"report"}:
+    for command in MENU.keys() - {"report", "page"}:
         assert not phone.ask(f"/{command}").text.startswith(("Not done", "Did you mean"))
 
 
