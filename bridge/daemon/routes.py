@@ -25,7 +25,7 @@ from exporter.base.http_server import (
     require_token,
 )
 from exporter.hermes.home import find_home
-from exporter.model.exposition import NO_PROFILE, Exposition, scrape_response
+from exporter.model.exposition import NO_PROFILE, Exposition, batched, scrape_response
 from exporter.plugin.record import TOKEN_FILE
 from exporter.probes.plugin.files import plugin_folder
 from exporter.settings.secrets import read_secret
@@ -76,7 +76,7 @@ def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, 
         return Response(screen.encode()) if screen else refusal(HTTPStatus.SERVICE_UNAVAILABLE, "No look has ended.")
 
     def show_metrics(request: Request) -> Response:
-        return scrape_response(Exposition().families({NO_PROFILE: monitor.samples()}), request)
+        return scrape_response(Exposition().families({NO_PROFILE: [batched(monitor.samples())]}), request)
 
     page = monitor.folder and Site(monitor.settings, monitor.folder, monitor.clock, lambda: monitor.latest)
     return {

@@ -24,7 +24,7 @@ class _LiveHome:
         self._lock = threading.Lock()
         self._build()
 
-    def collect(self) -> list[Family]:
+    def collect(self, reuse_for: float = 0) -> list[Family]:
         with self._lock:
             return self._current().collect()
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 
 from bridge.feeds.assemble import Part, assemble_parts
 from bridge.feeds.text import rows_of
@@ -14,6 +15,9 @@ from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
 from exporter.model.exposition import Family
 from exporter.screen.snapshot import LOCAL, Snapshot
+
+_REUSE_FOR = 30.0
+"""How late a look may be for what only the clock changes, such as a job that becomes overdue."""
 
 
 class Embedded:
@@ -52,6 +56,8 @@ def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
         from exporter.collect.routes import serve
 
         port = resources.enter_context(closing(Port("Exporter's port", lambda: serve(runner, settings.exporter))))
-        embedded = Embedded(runner.collect, clock, resources.pop_all())
+        embedded = Embedded(
+            partial(runner.collect, min(_REUSE_FOR, settings.bridge.period / 2)), clock, resources.pop_all()
+        )
         embedded.port = port
         return embedded

@@ -13,6 +13,7 @@ from typing import BinaryIO
 import yaml
 
 from exporter.base.errors import Unknown
+from exporter.base.inputs import depend_on_file
 
 MB = 1024 * 1024
 MAX_JSON_BYTES = 32 * MB
@@ -36,6 +37,7 @@ def unreadable(name: str, error: OSError) -> Unknown:
 def open_regular(path: Path, name: str = "") -> BinaryIO | None:
     """The open file, or `None` if there is none. A FIFO or a device is refused without blocking."""
     name = name or path.name
+    depend_on_file(path)
     try:
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
     except FileNotFoundError:
@@ -70,6 +72,7 @@ def read_bytes(path: Path, limit: int, name: str = "") -> bytes | None:
 
 def list_folder(path: Path) -> list[Path]:
     """A folder's entries in order; none if there is no folder."""
+    depend_on_file(path)
     try:
         with os.scandir(path) as entries:
             names = [entry.name for entry in islice(entries, _MAX_FOLDER_ENTRIES + 1)]
@@ -95,6 +98,7 @@ def check_json(text: str, name: str) -> None:
 
 def stat_file(path: Path) -> os.stat_result | None:
     """`None` only if there is no such file: one that may not be looked at is unknown, not absent."""
+    depend_on_file(path)
     try:
         return path.stat()
     except FileNotFoundError:
@@ -105,6 +109,7 @@ def stat_file(path: Path) -> os.stat_result | None:
 
 def stat_regular(path: Path, name: str) -> os.stat_result | None:
     """Like `stat_file`, but also `None` for a folder or a device. `name` stands for the file in reasons."""
+    depend_on_file(path)
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):

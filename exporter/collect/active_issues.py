@@ -31,13 +31,17 @@ class _Sources(msgspec.Struct):
 ACTIVE_ISSUES_FORMAT = Format("standing", 1, _Sources)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SourceResult:
     reading: Reading
     issues: list[Issue]
     """Each with its onset; those kept from before are among them."""
     kept: frozenset[tuple[str, str]] = frozenset()
     kept_from: float | None = None
+
+    @property
+    def outline(self) -> object:
+        return self.reading.state, [issue.key for issue in self.issues]
 
 
 class ActiveIssues:
@@ -71,6 +75,11 @@ class ActiveIssues:
         if not kept:
             remembered.judged_at = now if issues else None
         return SourceResult(reading, issues, frozenset(kept), remembered.judged_at)
+
+    def confirm(self, profile: str, source: str, now: float) -> None:
+        """Its last reading still holds."""
+        if (remembered := self._stored.value.by_profile[profile][source]).issues:
+            remembered.judged_at = now
 
     def _with_what_is_gone(self, remembered: _Remembered, reading: Reading) -> Reading:
         if reading.stores is None:

@@ -3,9 +3,12 @@
 import logging
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from exporter.base.errors import SchemaMissing, Unknown, Unsupported
 from exporter.base.files import stat_file
+from exporter.base.inputs import Inputs, recorded
+from exporter.model.exposition import Batch, batched
 from exporter.model.issues import SOURCE_CRASHED, Issue
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import SourceState
@@ -28,6 +31,12 @@ class Reading:
     schema_missing: bool = False
     crash: Issue | None = None
     seconds: float | None = None
+    inputs: Inputs = field(default_factory=dict)
+    taken_at: float = 0
+
+    @cached_property
+    def batch(self) -> Batch:
+        return batched(self.samples)
 
 
 def unread(reason: str) -> Reading:
@@ -36,6 +45,13 @@ def unread(reason: str) -> Reading:
 
 def take_reading(source: Source, context: Context) -> Reading:
     started = time.perf_counter()
+    with recorded() as inputs:
+        reading = _read(source, context)
+    reading.seconds, reading.inputs, reading.taken_at = time.perf_counter() - started, inputs, context.now
+    return reading
+
+
+def _read(source: Source, context: Context) -> Reading:
     try:
         stores = [Store(path) for path in source.stores if stat_file(context.path / path)]
         reading = _gather(source, context, stores)
@@ -51,7 +67,6 @@ def take_reading(source: Source, context: Context) -> Reading:
         log.debug("the %s source crashed", source.name, exc_info=True)
         reading = unread("crashed")
         reading.crash = SOURCE_CRASHED(name=source.name, reason=type(error).__name__)
-    reading.seconds = time.perf_counter() - started
     return reading
 
 

@@ -18,6 +18,8 @@ from exporter.settings.secrets import read_secret
 
 log = logging.getLogger(__name__)
 
+REUSE_FOR = 10.0
+"""Shorter than any usual scrape interval, so that Prometheus stores no figure twice."""
 _status_reader = lru_cache(maxsize=1)(StatusReader)  # or each change of the settings would leave a thread behind
 
 _LANDING_PAGE = f"""<!DOCTYPE html>
@@ -31,7 +33,7 @@ _LANDING_PAGE = f"""<!DOCTYPE html>
 
 
 class Scraper(Protocol):
-    def collect(self) -> list[Family]: ...
+    def collect(self, reuse_for: float) -> list[Family]: ...
 
     def contexts(self) -> list[Context]: ...
 
@@ -54,7 +56,7 @@ def exporter_routes(runner: Scraper, settings: ExporterSettings) -> dict[str, Ro
 
     return {
         "/": public(Response(_LANDING_PAGE, "text/html; charset=utf-8"), token),
-        "/metrics": Route(lambda request: scrape_response(runner.collect(), request), token=token),
+        "/metrics": Route(lambda request: scrape_response(runner.collect(REUSE_FOR), request), token=token),
         "/status": Route(show_status, token=token),
         "/-/healthy": public(Response(b"OK\n"), token),
     }

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 from exporter.base.clock import Clock
+from exporter.base.inputs import Inputs, are_unchanged
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.workers import Workers
 from exporter.collect.active_issues import ActiveIssues, SourceResult
@@ -16,11 +16,11 @@ from exporter.collect.forgetting import names_to_forget
 from exporter.collect.own_state import OwnState
 from exporter.collect.profiles import Profiles, known_profiles, list_profiles
 from exporter.collect.reading import Reading, take_reading, unread
-from exporter.collect.verdicts import Results, judge, missing_sources, unmatched_severities
+from exporter.collect.verdicts import Results, Verdict, judge, missing_sources, overall, unmatched_severities
 from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, Home
 from exporter.hermes.process_table import ProcessTable
-from exporter.model.exposition import NO_PROFILE, Exposition, Family, encode
+from exporter.model.exposition import NO_PROFILE, Batch, Exposition, Family, batched, encode
 from exporter.model.verdicts import PROFILE_READABLE, SourceState
 from exporter.sdk.background import Background
 from exporter.sdk.context import Context, DiskUsage, Surroundings
@@ -30,6 +30,8 @@ from exporter.sources import all_sources
 
 _SERVING_DEADLINE = 4.0
 _ONE_SHOT_DEADLINE = 20.0
+
+_Results = dict[tuple[str, Source], SourceResult]
 
 
 class Runner:
@@ -62,19 +64,27 @@ class Runner:
         self._exposition = Exposition()
         self._readers: Workers[Reading] = Workers()
         self._lister: Workers[Profiles] = Workers()
+        self._comparer: Workers[_Results] = Workers()
+        self._results: _Results = {}
+        self._verdicts: dict[tuple[SourceResult, bool], Verdict] = {}
+        self._is_steady = False
+        self._swept_at = 0.0
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._collections = 0
         self._latest: list[Family] = []
 
-    def collect(self) -> list[Family]:
-        """From a collection that began after this call. Callers who wait together share one."""
+    def collect(self, reuse_for: float = 0) -> list[Family]:
+        """From a collection that began after this call. Callers who wait together share one.
+
+        A daemon does not run a source again if all that it read is the same, and it ran within `reuse_for` seconds.
+        """
         begun = self._collections
         with self._lock:
             if self._collections == begun or not self._latest:
                 self._collections += 1
                 self._latest = []
-                self._latest = self._collect()
+                self._latest = self._collect(reuse_for if self._state.role is Role.DAEMON else 0)
             return self._latest
 
     def collect_completely(self) -> list[Family]:
@@ -92,7 +102,7 @@ class Runner:
         """Go on with the same home and state folder. What was worked out under the old settings is dropped."""
         with self._lock:
             self._surroundings = replace(self._surroundings, settings=settings, files=Files(), memory={})
-            self._settings = settings.exporter
+            self._settings, self._is_steady = settings.exporter, False
 
     def keep_warm(self) -> None:
         """Scrape when nobody else does: slow sources start their work at a scrape, and would otherwise go stale."""
@@ -115,45 +125,83 @@ class Runner:
         self._closed.set()
         self._readers.close()
         self._lister.close()
+        self._comparer.close()
         self._state.close()
 
     def _context(self) -> Context:
         return Context(self._surroundings, self.home.root, self._clock.now(), settling=self._jumps.is_settling())
 
-    def _collect(self) -> list[Family]:
+    def _collect(self, reuse_for: float) -> list[Family]:
         root = self._context()
         for name in names_to_forget(self._state):
             self._active.forget(name)
+            self._is_steady = False
         profiles = self._lister.run({"": self._list_profiles}, self._deadline)[""]
         if profiles is None:
             profiles = dict.fromkeys(known_profiles(self._settings.profiles, self._active), "folder does not answer")
+        before, same = self._results, self._unchanged(root, reuse_for)
+        self._results, self._is_steady = {}, not root.settling
         results: dict[str, dict[Source, SourceResult]] = {}
         for last in (False, True):
             sources = [source for source in self._sources if source.last is last]
-            for (name, source), reading in self._read(root, profiles, sources, results).items():
-                result = self._active.update(name, source.name, reading, root.now, settling=root.settling)
-                results.setdefault(name, {})[source] = result
-                self.own_state.log_change(name, source.name, result.reading)
+            reusable = same if self._is_steady else {}
+            for (name, source), reading in self._read(root, profiles, sources, results, reusable).items():
+                if (result := before.get((name, source))) and result.reading is reading:
+                    self._active.confirm(name, source.name, root.now)
+                else:
+                    earlier = result
+                    result = self._active.update(name, source.name, reading, root.now, settling=root.settling)
+                    self.own_state.log_change(name, source.name, result.reading)
+                    # What one source has found can bear on the others, so they all look again.
+                    self._is_steady &= earlier is not None and earlier.outline == result.outline
+                self._results[name, source] = results.setdefault(name, {})[source] = result
         self._active.save(set(results), root.now)
-        self._surroundings.files.forget_unused()
-
-        missing = missing_sources(results, self._settings)
-        samples = {
-            name: [
-                *judge(name, sources, missing, self._settings),
-                PROFILE_READABLE(profiles[name] is None if name in profiles else None),
-                *chain.from_iterable(result.reading.samples for result in sources.values()),
-            ]
-            for name, sources in results.items()
-        }
+        # Only once every source has run since the last sweep, or the files of those that rest would be dropped.
+        if all(result.reading.taken_at > self._swept_at for result in same.values()):
+            self._surroundings.files.forget_unused()
+            self._swept_at = root.now
         own = self.own_state.samples(list(unmatched_severities(results, self._settings.severity)), root.now)
-        return self._exposition.families({**samples, NO_PROFILE: own})
+        return self._exposition.families({**self._batches(results, profiles), NO_PROFILE: [batched(own)]})
+
+    def _unchanged(self, root: Context, reuse_for: float) -> _Results:
+        recent = {
+            key: result
+            for key, result in self._results.items()
+            if 0 <= root.now - result.reading.taken_at < reuse_for
+            and result.reading.state is not SourceState.UNKNOWN
+            and not result.kept
+        }
+
+        def compare() -> _Results:
+            answers: Inputs = {}
+            return {key: result for key, result in recent.items() if are_unchanged(result.reading.inputs, answers)}
+
+        if not recent or not self._is_steady or root.settling:
+            return {}
+        return self._comparer.run({"": compare}, self._deadline)[""] or {}
+
+    def _batches(self, results: Results, profiles: Profiles) -> dict[str, list[Batch]]:
+        missing, known, batches = missing_sources(results, self._settings), self._verdicts, {}
+        self._verdicts = {}
+        for name, sources in results.items():
+            verdicts = []
+            for source, result in sources.items():
+                key = result, source.name in missing
+                self._verdicts[key] = known.get(key) or judge(name, source, *key, self._settings)
+                verdicts.append(self._verdicts[key])
+            readable = PROFILE_READABLE(profiles[name] is None if name in profiles else None)
+            batches[name] = [
+                *(verdict.batch for verdict in verdicts),
+                batched((*overall(verdicts), readable)),
+                *(result.reading.batch for result in sources.values()),
+            ]
+        return batches
 
     def _list_profiles(self) -> Profiles:
         return list_profiles(self.home, self._settings.profiles, self._active)
 
     def _read(
-        self, root: Context, profiles: Profiles, sources: list[Source], earlier: Results
+        self, root: Context, profiles: Profiles, sources: list[Source], earlier: Results, same: _Results
     ) -> dict[tuple[str, Source], Reading]:
         readings: dict[tuple[str, Source], Reading] = {}
         works: dict[Hashable, Callable[[], Reading]] = {}
@@ -167,6 +215,8 @@ class Runner:
                     continue
                 if source.name in self._settings.disabled:
                     readings[name, source] = Reading(SourceState.OFF, "switched off")
+                elif problem is None and (name, source) in same:
+                    readings[name, source] = same[name, source].reading
                 else:
                     readings[name, source] = unread(problem or "timed out")
                     if problem is None:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import msgspec
 
 from exporter.collect.active_issues import SourceResult
+from exporter.model.exposition import Batch, batched
 from exporter.model.issues import KINDS, Health, Issue, Severity, chosen_severity, is_called, nearest_name
 from exporter.model.metrics import Sample
 from exporter.model.verdicts import (
@@ -44,33 +46,38 @@ def missing_sources(results: Results, settings: ExporterSettings) -> set[str]:
     return {name for name in ("gateway", *settings.required) if states[name] == {SourceState.UNSUPPORTED}}
 
 
-def judge(
-    profile: str, sources: Mapping[Source, SourceResult], missing: set[str], settings: ExporterSettings
-) -> Iterator[Sample]:
-    """The verdicts of one profile."""
-    severities: set[Severity] = set()
-    blind = False
-    for source, result in sources.items():
-        reading = result.reading
-        issues, ignored = _with_chosen_severity(result.issues, settings.severity, profile)
-        for issue in _listed(ignored) if ignored else ():
-            yield ISSUE_IGNORED(1, source=source.name, kind=issue.kind, subject=issue.subject, name=issue.name)
-        advisory = source.advisory and source.name not in settings.required
-        blind |= source.name in missing or reading.is_pending or (reading.state.is_unread and not advisory)
-        yield SOURCE_ADVISORY(advisory or None, source=source.name)
-        if issues:
-            severities.update(issue.severity for issue in issues)
-            yield from _issue_samples(source.name, issues, result)
-        yield from _state_samples(source.name, reading.state)
-        if reading.state is not SourceState.OK:
-            yield SOURCE_REASON(1, source=source.name, reason=reading.reason)
-        if source.name in missing:
-            yield SOURCE_MISSING(1, source=source.name)
-        if source.name in missing or reading.state.is_unread:
-            yield SOURCE_GAP(1, source=source.name, state=reading.state, reason=reading.reason)
-        if reading.seconds is not None:
-            yield SOURCE_DURATION(round(reading.seconds, 6), source=source.name)
-    yield from HEALTH.one_of(_health(severities, blind), Health)
+class Verdict(NamedTuple):
+    """Of one source in one profile."""
+
+    health: Health
+    batch: Batch
+
+
+def judge(profile: str, source: Source, result: SourceResult, is_missing: bool, settings: ExporterSettings) -> Verdict:
+    issues, ignored = _with_chosen_severity(result.issues, settings.severity, profile)
+    reading, name = result.reading, source.name
+    advisory = source.advisory and name not in settings.required
+    samples = [
+        *(ISSUE_IGNORED(1, source=name, kind=it.kind, subject=it.subject, name=it.name) for it in _listed(ignored)),
+        SOURCE_ADVISORY(advisory or None, source=name),
+        *_issue_samples(name, issues, result),
+        *_state_samples(name, reading.state),
+    ]
+    if reading.state is not SourceState.OK:
+        samples.append(SOURCE_REASON(1, source=name, reason=reading.reason))
+    if is_missing:
+        samples.append(SOURCE_MISSING(1, source=name))
+    if is_missing or reading.state.is_unread:
+        samples.append(SOURCE_GAP(1, source=name, state=reading.state, reason=reading.reason))
+    if reading.seconds is not None:
+        samples.append(SOURCE_DURATION(round(reading.seconds, 6), source=name))
+    blind = is_missing or reading.is_pending or (reading.state.is_unread and not advisory)
+    return Verdict(_health({issue.severity for issue in issues}, blind), batched(samples))
+
+
+def overall(verdicts: Sequence[Verdict]) -> Iterator[Sample]:
+    healths = {verdict.health for verdict in verdicts}
+    return HEALTH.one_of(next((health for health in Health if health in healths), Health.HEALTHY), Health)
 
 
 @cache
@@ -93,7 +100,7 @@ def _with_chosen_severity(
     counting, ignored = [], []
     for issue in issues:
         if severity := chosen_severity(chosen, issue.kind, issue.subject, issue.severity, issue.name, profile):
-            counting.append(msgspec.structs.replace(issue, severity=severity))
+            counting.append(issue if severity is issue.severity else msgspec.structs.replace(issue, severity=severity))
         else:
             ignored.append(issue)
     return counting, ignored

@@ -1,34 +1,19 @@
 """Parsing a file only when it has changed."""
 
-import os
-import time
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from exporter.base.files import MAX_JSON_BYTES, read_bytes, stat_file
+from exporter.base.inputs import ask, file_version
 from exporter.hermes import sqlite
 
 T = TypeVar("T")
-
-_SECOND_NS = 1_000_000_000
 
 
 class _Entry(NamedTuple):
     stamp: object
     value: Any
-
-
-def _stamp(status: os.stat_result | None, *, by_mtime: bool = False) -> Hashable:
-    """Equal to an earlier stamp only if the file cannot have changed since."""
-    if status is None:
-        return None
-    changed = status.st_mtime_ns if by_mtime else status.st_ctime_ns
-    # File times are coarse, so a second write in the same instant would not show: trust no fresh file.
-    grain = _SECOND_NS // 50 if changed % _SECOND_NS else 2 * _SECOND_NS
-    if abs(time.time_ns() - changed) < grain:
-        return object()
-    return status.st_ino, status.st_size, status.st_mtime_ns, changed
 
 
 def _file_times(path: Path) -> Hashable:
@@ -38,9 +23,8 @@ def _file_times(path: Path) -> Hashable:
 
 def database_stamp(path: Path) -> Hashable:
     """Equal to an earlier stamp only if no commit can have happened since."""
-    # Run as root, SQLite gives the WAL to its owner again at every open, so our own reads move its ctime.
-    wal = _stamp(stat_file(sqlite.sidecar(path, "wal")), by_mtime=True)
-    return _stamp(stat_file(path)), wal, sqlite.last_commit(path)
+    file, wal = stat_file(path), stat_file(sqlite.sidecar(path, "wal"))
+    return file and file_version(file), wal and file_version(wal, by_mtime=True), ask(sqlite.last_commit, path)
 
 
 class Files:
@@ -60,7 +44,7 @@ class Files:
             data = read_bytes(path, limit, name)
             return None if data is None else parser(data)
 
-        return self.remember((path, parser), _stamp(status), load)
+        return self.remember((path, parser), file_version(status), load)
 
     def query(self, path: Path, reader: Callable[..., T], *arguments: Hashable) -> T | None:
         """`reader(database, *arguments)`, or `None` if there is no such database. It must not depend on the time."""

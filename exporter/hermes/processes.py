@@ -11,6 +11,7 @@ from typing import TypeVar
 import psutil
 
 from exporter.base.files import unreadable
+from exporter.base.inputs import ask
 from exporter.hermes.memory_room import Room, cgroup_room
 from exporter.hermes.process_table import Descendant, Process, ProcessTable, Trace, Usage
 
@@ -25,6 +26,9 @@ _OWN_START = 0.0 if _LINUX else psutil.Process().create_time()
 
 class SystemProcesses(ProcessTable):
     def find(self, pid: int) -> Process | None:
+        return ask(self._find, pid)
+
+    def _find(self, pid: int) -> Process | None:
         if not 0 < pid <= _LARGEST_PID:
             return None
         if not _LINUX:
@@ -42,7 +46,7 @@ class SystemProcesses(ProcessTable):
         return Process(pid, ticks, booted_at + ticks / os.sysconf("SC_CLK_TCK"), early_by)
 
     def find_contained(self, pid: int, start_ticks: int) -> Process | None:
-        for candidate in filter(None, map(self.find, psutil.pids() if _LINUX else ())):
+        for candidate in filter(None, map(self._find, psutil.pids() if _LINUX else ())):
             if candidate.start_ticks == start_ticks:
                 pids = (_proc(f"{candidate.pid}/status") or "").partition("NSpid:")[2].partition("\n")[0].split()
                 if str(pid) in pids:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
 import prometheus_client
 from prometheus_client.exposition import choose_encoder, gzip_accepted
@@ -20,8 +20,16 @@ NO_PROFILE = ""
 
 _ID_LABELS = frozenset({"job_id", "subject", "board"})
 
-_Series = dict[str, list[Sample]]
-"""By profile."""
+Batch = dict[Metric, list[Sample]]
+_Series = list[tuple[str, list[Sample]]]
+"""Each run of samples with its profile."""
+
+
+def batched(samples: Iterable[Sample]) -> Batch:
+    batch: Batch = {}
+    for metric, run in groupby(samples, attrgetter("metric")):
+        batch.setdefault(metric, []).extend(run)
+    return batch
 
 
 class Family:
@@ -59,20 +67,23 @@ class Exposition:
         self._namesakes: dict[tuple[str, str, str], list[str]] = {}
         self._labels = lru_cache(maxsize=512)(self._clean_labels)
 
-    def families(self, by_profile: Mapping[str, Iterable[Sample]]) -> list[Family]:
-        """In the order of their first samples."""
-        grouped: defaultdict[Metric, _Series] = defaultdict(dict)
-        for profile, samples in by_profile.items():
-            for metric, run in groupby(samples, attrgetter("metric")):
-                grouped[metric].setdefault(profile, []).extend(run)
+    def families(self, by_profile: Mapping[str, Iterable[Batch]]) -> list[Family]:
+        """In the order of their first samples. A batch that was given last time too costs next to nothing."""
+        grouped: defaultdict[Metric, _Series] = defaultdict(list)
+        for profile, batches in by_profile.items():
+            for batch in batches:
+                for metric, samples in batch.items():
+                    grouped[metric].append((profile, samples))
         self._families = {metric: self._family(metric, series) for metric, series in grouped.items()}
         return list(self._families.values())
 
     def _family(self, metric: Metric, series: _Series) -> Family:
         if (before := self._families.get(metric)) and before.series == series:
+            before.series = series  # the very same lists are quicker to compare
             return before
         add = (family := Family(metric, series)).metric.add_sample
-        for profile, samples in series.items():
+        for profile, runs in groupby(series, itemgetter(0)):
+            samples = [sample for _, run in runs for sample in run]
             for values, value in _distinct(metric, samples).items():
                 labels = self._labels(metric, profile, values)
                 if isinstance(value, Distribution):

@@ -13,6 +13,7 @@ import msgspec
 from exporter.base.clean import clean
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import Unknown
+from exporter.base.inputs import ask
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format, Stored
 
@@ -77,6 +78,7 @@ class Background:
 
     def answer(self, task: Slow[T], key: str, fetch: Callable[[], T], every: float) -> Answer[T]:
         stored, self.shortest_period = self._state.stored(task.format, key), min(self.shortest_period, max(every, 1))
+        ask(self._progress, task.name, key, stored, every)
         with self._lock:
             attempt = self._attempts.get((task.name, key))
             if attempt and attempt.thread.is_alive():
@@ -98,6 +100,12 @@ class Background:
             attempt.thread.join(max(0.0, attempt.ends_at - time.monotonic()))
         started, self._started = self._started, False
         return started
+
+    def _progress(self, name: str, key: str, stored: Stored[Answer[Any]], every: float) -> object:
+        """It stays the same until `answer` would start an attempt or say something else."""
+        attempt = self._attempts.get((name, key))
+        is_busy = (attempt and attempt.thread.is_alive()) or (self._state.held and self._is_due(stored.value, every))
+        return object() if is_busy else stored.value
 
     def _is_due(self, last: Answer[Any], every: float) -> bool:
         now = self._clock.now()

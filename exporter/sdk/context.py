@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from exporter.base.errors import Unknown, Unsupported
+from exporter.base.inputs import depend_on, recorded
 from exporter.base.state_folder import StateFolder
 from exporter.base.store import Format, Stored
 from exporter.hermes.config import HermesConfig, read_config, read_env
@@ -90,11 +91,13 @@ class Context:
         """`compute(self)`, once per profile and scrape however many sources ask, so that they agree."""
         key = (self.profile.name, compute)
         if key not in self._shared:
-            try:
-                self._shared[key] = compute(self)
-            except (Unknown, Unsupported) as error:
-                self._shared[key] = error
-        outcome = self._shared[key]
+            with recorded() as inputs:
+                try:
+                    self._shared[key] = compute(self), inputs
+                except (Unknown, Unsupported) as error:
+                    self._shared[key] = error, inputs
+        outcome, inputs = self._shared[key]
+        depend_on(inputs)
         if isinstance(outcome, Unknown | Unsupported):
             raise type(outcome)(*outcome.args)
         result: T = outcome

@@ -58,7 +58,7 @@ class Working:
         self._runner, self._working = stage.runner(), threading.Lock()
         self.contexts, self.close = self._runner.contexts, self._runner.close
 
-    def collect(self):
+    def collect(self, _):
         with self._working:  # a scrape that Prometheus gave up on may still be under way
             self._work()
             return self._runner.collect()

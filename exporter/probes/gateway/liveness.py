@@ -5,6 +5,7 @@ from functools import cached_property
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
+from exporter.base.inputs import never_the_same
 from exporter.hermes.process_table import Process
 from exporter.probes.gateway import files
 from exporter.probes.gateway.files import Heartbeat, Identity, Platform, StateFile
@@ -169,6 +170,8 @@ def _shows_life(context: Context, state: StateFile | None, heartbeat: Heartbeat 
     if last > context.now + _THREE_BEATS:
         raise Unknown("heartbeat is in the future")
     alive = context.now - last <= _THREE_BEATS
+    if alive and context.now - last > _THREE_BEATS / 2:
+        never_the_same()
     if context.settling and not alive:
         raise Unknown("clock jumped")
     return alive

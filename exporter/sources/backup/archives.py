@@ -11,6 +11,7 @@ from typing import NamedTuple
 from exporter.base.clock import HOUR
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_regular, unreadable
+from exporter.base.inputs import depend_on_file
 from exporter.hermes.fields import Fields, to_time
 from exporter.sdk.source import Context
 
@@ -88,6 +89,7 @@ def _time_in_name(name: str, zone: tzinfo | None) -> float | None:
 
 
 def _names(folder: Path, shown: str) -> list[str] | None:
+    depend_on_file(folder)
     try:
         return os.listdir(folder)  # noqa: PTH208 - making a Path of each would cost more than the rest
     except (FileNotFoundError, NotADirectoryError):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from os import R_OK, W_OK, X_OK
 
 from exporter.base.files import stat_file
+from exporter.base.inputs import depend_on_file
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.files import HEARTBEAT_FILE
 from exporter.probes.gateway.liveness import known_gateway
@@ -32,6 +33,7 @@ def read_access(context: Context, stat: Stat) -> Iterator[Finding]:
     home, closed = stat(str(context.path)), {}
     for name, needs in _NEEDS.items() if home.st_uid else ():  # nothing is closed to root
         path = f"{context.path}/{name}"
+        depend_on_file(path)
         try:
             file = stat(path)
         except PermissionError:

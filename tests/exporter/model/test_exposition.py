@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.openmetrics import parser as openmetrics
 from prometheus_client.parser import text_string_to_metric_families
 
-from exporter.model.exposition import Exposition, encode
+from exporter.model.exposition import Exposition, batched, encode
 from exporter.model.issues import SOURCE_CRASHED
 from exporter.model.metrics import METRICS, Distribution, Metric
 from exporter.sources import all_sources
@@ -15,7 +15,7 @@ SENT = Metric("sent_total", "counter", "", ("platform",))
 
 
 def series(exposition, *samples):
-    text = encode(exposition.families({"default": samples})).decode()
+    text = encode(exposition.families({"default": [batched(samples)]})).decode()
     return [
         (name, platform, float(value)) for name, platform, value in re.findall(r'(\w+)\{platform="(.*?)".*} (.*)', text)
     ]
@@ -44,7 +44,9 @@ def test_prometheus_own_parser_reads_back_what_was_written():
     waits = Metric("wait_seconds", "histogram", "A back\\slash,\nand two lines.", ("platform",))
     name, buckets = 'a "b" \\n }, é', ((0.5, 1), (math.inf, 3))
     text = encode(
-        Exposition().families({"": [waits(Distribution(buckets, 1e-9), platform=name), SENT(2**53, platform="")]})
+        Exposition().families(
+            {"": [batched([waits(Distribution(buckets, 1e-9), platform=name), SENT(2**53, platform="")])]}
+        )
     )
     histogram, counter = text_string_to_metric_families(text.decode())
     assert (histogram.documentation, counter.samples[0].value) == (waits.help, 2**53)
@@ -60,6 +62,6 @@ def test_no_two_metrics_claim_the_same_name_in_openmetrics():
     all_sources()
     values = {"histogram": Distribution(((math.inf, 1),), 1), "gauge": 1, "counter": 1}
     samples = [each(values[each.type], **dict.fromkeys(each.labels, "a")) for each in METRICS.values()]
-    text = encode(Exposition().families({"default": samples}), "application/openmetrics-text").decode()
+    text = encode(Exposition().families({"default": [batched(samples)]}), "application/openmetrics-text").decode()
     read = [each.samples[-1].name.removesuffix("_sum") for each in openmetrics.text_string_to_metric_families(text)]
     assert read == list(METRICS)
