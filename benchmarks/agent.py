@@ -4,9 +4,10 @@ import json
 import os
 import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.home import GATEWAY_SAMPLE, iso
+from benchmarks.home import iso
 from exporter.hermes.processes import SystemProcesses
 
 
@@ -22,10 +23,11 @@ class Agent:
         assert process is not None
         self._process = process
         for name in ("gateway.pid", "gateway_state.json"):
-            record = json.loads((GATEWAY_SAMPLE / name).read_text(encoding="utf-8"))
+            record = json.loads((home / name).read_text(encoding="utf-8"))
             record |= {"pid": process.pid, "start_time": process.start_ticks, "hermes_home": str(home)}
             for platform in record.get("platforms", {}).values():
                 platform |= {"writer_pid": process.pid, "writer_start_time": process.start_ticks}
+                platform["updated_at"] = iso(time.time())
             (home / name).write_text(json.dumps(record), encoding="utf-8")
         self.beat()
         self.write()
@@ -50,9 +52,11 @@ class Agent:
             )
             database.execute(
                 "UPDATE sessions SET message_count = message_count + 1, input_tokens = input_tokens + 800,"
-                " api_call_count = api_call_count + 1, last_activity_at = ? WHERE id = ?",
-                (now, self._session),
+                " api_call_count = api_call_count + 1 WHERE id = ?",
+                (self._session,),
             )
+            with suppress(sqlite3.OperationalError):  # 0.19 has no such column
+                database.execute("UPDATE sessions SET last_activity_at = ? WHERE id = ?", (now, self._session))
             database.execute(
                 "UPDATE session_model_usage SET api_call_count = api_call_count + 1, input_tokens = input_tokens + 800,"
                 " estimated_cost_usd = estimated_cost_usd + 0.003, last_seen = ? WHERE session_id = ? AND task = ''",

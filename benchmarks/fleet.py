@@ -1,8 +1,8 @@
-"""A real Prometheus that scrapes 1,000 installations, and a real bridge on top: `python -m benchmarks.fleet`."""
+"""A real Prometheus that scrapes many installations, and a real bridge on top."""
 
-import argparse
 import asyncio
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -21,14 +21,14 @@ import psutil
 
 from benchmarks.measure import free_address
 from bridge.demo.scenes import set_stage
-from bridge.feeds.prometheus import Prometheus
+from bridge.feeds.prometheus import Prometheus, fleet_query
 from bridge.screen.compose import compose
 from bridge.settings import settings_from
 from bridge.text.render import as_html
 from exporter.base.clock import Clock
 
 _SCRAPE_INTERVAL = 30
-_TICKS = 20
+_TICKS = 3
 # Of every twenty installations, three are unwell.
 _SCENES = ("cron_failed", "gateway_down", "unknown", *["healthy"] * 17)
 
@@ -36,7 +36,7 @@ _SCENES = ("cron_failed", "gateway_down", "unknown", *["healthy"] * 17)
 class _World(ThreadingHTTPServer):
     """Every installation's exporter, as recorded answers of the real one, and a Bot API that keeps what it is sent."""
 
-    request_queue_size = 256
+    request_queue_size = 1024
 
     def __init__(self, scrapes: dict[str, bytes]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -80,10 +80,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _record(folder: Path) -> dict[str, bytes]:
-    scrapes = {}
+    """Of each scrape, only the metrics that a fleet's look asks for. All of them would take Prometheus 9 GB."""
+    scrapes, asked = {}, set(re.findall(rb"hermes_\w+", fleet_query("").encode()))
     for scene in set(_SCENES):
         with closing(set_stage(folder / scene, time.time(), scene).runner()) as runner:
-            scrapes[scene] = runner.scrape()
+            lines = runner.scrape().splitlines(keepends=True)
+        scrapes[scene] = b"".join(line for line in lines if re.split(rb"[{ ]", line)[0] in asked)
     return scrapes
 
 
@@ -143,8 +145,7 @@ def _start_prometheus(stack: ExitStack, folder: Path, world: _World, count: int)
 def _start_bridge(stack: ExitStack, folder: Path, world: _World, url: str) -> psutil.Process:
     (folder / "token").write_text("12345:" + "x" * 35)
     telegram = {"chat_id": 1, "token_file": "token", "api_url": f"http://127.0.0.1:{world.server_port}"}
-    # The default `alerts.after`; a short period, so that there are many ticks to measure.
-    bridge = {"period": 2, "listen": "127.0.0.1:0", "state_dir": "state", "telegram": telegram}
+    bridge = {"period": 10, "alerts": {"after": 5}, "listen": "127.0.0.1:0", "state_dir": "state", "telegram": telegram}
     (folder / "bridge.yaml").write_text(json.dumps({"bridge": bridge}))
     command = (sys.executable, "-m", "bridge", "run", "--config", f"{folder}/bridge.yaml", "--prometheus", url)
     return stack.enter_context(_running(*command))
@@ -154,39 +155,27 @@ def _peak_megabytes(process: psutil.Process) -> float:
     return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-def measure(count: int) -> Iterator[tuple[str, str]]:
+def measure_fleet(count: int) -> Iterator[tuple[str, str, str]]:
+    """What was measured, the figures and the goal."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         world = stack.enter_context(_World(_record(folder)))
         threading.Thread(target=world.serve_forever, daemon=True).start()
         stack.callback(world.shutdown)
         url = _start_prometheus(stack, folder, world, count)
-        yield "Series", f"{_scalar(url, 'sum(scrape_samples_scraped)'):,.0f}"
-        yield "Prometheus, resident", f"{_resident_megabytes(url):.0f} MB"
-        yield "Tick, median and slowest", "{:.2f} s, {:.2f} s".format(*_tick_seconds(url))
-
+        series = _scalar(url, "sum(scrape_samples_scraped)")
+        yield "Prometheus", f"{series:,.0f} series in {_resident_megabytes(url):.0f} MB", ""
+        yield "A look: median, slowest", "{:.2f} s, {:.2f} s".format(*_tick_seconds(url)), "under 5 s"
         bridge = _start_bridge(stack, folder, world, url)
         _wait("the alert about those that are unwell", lambda: len(world.sent) > 1)
-        before = len(world.sent)
-        world.dead_below = count // 2
+        before, world.dead_below = len(world.sent), count // 2
         _wait("Prometheus to miss them", lambda: _scalar(url, "sum(up)") == count - count // 2)
-        yield "Tick with half of them dead", "{:.2f} s, {:.2f} s".format(*_tick_seconds(url))
-        settled = time.monotonic() + 75
-        _wait("every alert", lambda: time.monotonic() > settled)
-        yield f"Alerts after {count // 2} died", str(len(world.sent) - before)
-        yield "The first one's top line", world.sent[before].partition("\n")[0] if world.sent[before:] else "none"
-        yield "Longest message, markup included", f"{max(len(text) for _, text in world.edited)} characters"
-        yield "Bridge, peak resident", f"{_peak_megabytes(bridge):.0f} MB"
+        edits = len(world.edited)
+        _wait("their alerts", lambda: len(world.sent) > before and len(world.edited) > edits + 1)
+        yield "Alerts after half of them died", str(len(world.sent) - before), ""
+        yield "The bridge's peak memory", f"{_peak_megabytes(bridge):.0f} MB", "under 200 MB"
 
 
 def _resident_megabytes(url: str) -> float:
     own = httpx.get(f"{url}/metrics", trust_env=False, timeout=30).text
     return float(own.partition("\nprocess_resident_memory_bytes ")[2].split()[0]) / 1e6
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--installations", type=int, default=1000)
-    print("| Measure | Result |\n|---|---|")
-    for label, result in measure(parser.parse_args().installations):
-        print(f"| {label} | {result} |", flush=True)

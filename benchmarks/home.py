@@ -1,11 +1,9 @@
-"""A large Hermes home, made from the sample homes that real engines wrote, so that the schemas are theirs."""
+"""A large, healthy Hermes home, made from the sample homes that real engines wrote, so that the schemas are theirs."""
 
 import json
-import shutil
 import sqlite3
-import time
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,9 +11,9 @@ from pathlib import Path
 from exporter.base.clock import DAY, HOUR, MINUTE
 
 ROOT = Path(__file__).parents[1]
-GATEWAY_SAMPLE = ROOT / "tests" / "homes" / "gateway-0.22.2"
-_STORES_SAMPLE = ROOT / "tests" / "homes" / "stores-0.22.2"
-_HISTORY = 90 * DAY  # what Hermes 0.22 keeps by default
+SAMPLES = ROOT / "tests" / "homes"
+GATEWAY_SAMPLE = SAMPLES / "gateway-0.22.2"
+HISTORY = 90 * DAY  # what Hermes 0.22 keeps by default
 _TEXT = "The greenhouse vents open above 24 degrees, and the seed order is due in March. " * 2
 
 
@@ -33,17 +31,21 @@ class Size:
         return cls(*(scale * value for value in vars(cls()).values()))
 
 
-def build_home(home: Path, size: Size) -> None:
-    now = time.time()
-    left_out = shutil.ignore_patterns("EXPECTED.md", "profiles", "kanban", "work", "pending", "output")
-    shutil.copytree(_STORES_SAMPLE, home, ignore=left_out, copy_function=shutil.copyfile)
-    for name in ("state.db", "config.yaml"):
-        shutil.copyfile(GATEWAY_SAMPLE / name, home / name)
-    _fill_sessions(home / "state.db", size, now)
-    _add_rules(home)
+def fill_the_rest(home: Path, size: Size, now: float) -> None:
     _fill_cron(home / "cron", size, now)
     _fill_board(home / "kanban.db", size, now)
     _fill_logs(home / "logs", size, now)
+
+
+@contextmanager
+def without_triggers(path: Path) -> Iterator[sqlite3.Connection]:
+    """The search index stays empty: filling it takes minutes, and no monitor searches."""
+    with closing(sqlite3.connect(path)) as database:
+        triggers = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+        database.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -100000;")
+        database.executescript("".join(f"DROP TRIGGER {name};" for name, _ in triggers))
+        yield database
+        database.executescript("".join(f"{sql};" for _, sql in triggers))
 
 
 def iso(moment: float) -> str:
@@ -73,9 +75,9 @@ def _job_id(number: str, size: Size) -> str:
     return f"printf('b%011x', ({number}) % {size.jobs})"
 
 
-def _fill_sessions(path: Path, size: Size, now: float) -> None:
+def fill_sessions(path: Path, size: Size, now: float) -> None:
     def started(n: str) -> str:
-        return f"({now - _HISTORY - MINUTE} + ({n}) * {_HISTORY / size.sessions})"
+        return f"({now - HISTORY - MINUTE} + ({n}) * {HISTORY / size.sessions})"
 
     def session(n: str) -> str:
         stamp = f"strftime('%Y%m%d_%H%M%S', {started(n)}, 'unixepoch')"
@@ -120,23 +122,20 @@ def _fill_sessions(path: Path, size: Size, now: float) -> None:
         "display_identity": "CAST(printf('%08x', i) AS BLOB)",
         "message_uid": "printf('%08x', i)",
     } | dict.fromkeys(("api_content", "display_metadata", "platform_message_id"), "NULL")
-    with closing(sqlite3.connect(path)) as database:
-        # The search index stays empty: filling it takes minutes, and no monitor searches.
-        triggers = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-        database.executescript("".join(f"DROP TRIGGER {name};" for name, _ in triggers))
+    with without_triggers(path) as database:
         _multiply(database, "sessions", size.sessions, sessions)
         _multiply(database, "session_model_usage", 2 * size.sessions, usage)
         _multiply(database, "messages", size.messages, messages)
-        database.executescript("".join(f"{sql};" for _, sql in triggers))
 
 
-def _add_rules(home: Path) -> None:
+def add_rules(home: Path) -> None:
     """The rules file that the sample's prompt holds, in a folder that exists."""
     work = home / "work"
     work.mkdir()
     (work / "AGENTS.md").write_text("# Rules\nAnswer briefly.\n", encoding="utf-8")
     with closing(sqlite3.connect(home / "state.db")) as database, database:
-        database.execute("UPDATE system_prompts SET prompt = replace(prompt, '/home/hermes', ?)", (str(work),))
+        if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'system_prompts'").fetchone():
+            database.execute("UPDATE system_prompts SET prompt = replace(prompt, '/home/hermes', ?)", (str(work),))
 
 
 def _fill_cron(folder: Path, size: Size, now: float) -> None:
@@ -156,7 +155,7 @@ def _fill_cron(folder: Path, size: Size, now: float) -> None:
 
 def _fill_board(path: Path, size: Size, now: float) -> None:
     card = "printf('t_%08x', i)"
-    then = f"CAST({now - MINUTE} - ({size.cards} - i) * {_HISTORY / size.cards} AS INTEGER)"
+    then = f"CAST({now - MINUTE} - ({size.cards} - i) * {HISTORY / size.cards} AS INTEGER)"
     is_open = f"i >= {size.cards * 0.9}"
     cards = {"id": card, "title": "'Card ' || i", "status": f"iif({is_open}, 'triage', 'done')"}
     cards |= {"created_at": then} | dict.fromkeys(("started_at", "completed_at"), f"iif({is_open}, NULL, {then})")

@@ -14,9 +14,7 @@ from pathlib import Path
 from benchmarks.home import ROOT
 from benchmarks.measure import Command, Cost, cost_of_command, cost_of_request, free_address, plain_env, started
 
-_NOT_READ = re.compile(
-    r'^hermes_source_state\{.*source="(\w+)".*state="(?:unknown|stale|unsupported)".*\} 1', re.MULTILINE
-)
+_NOT_READ = re.compile(r'^hermes_source_state\{.*source="(\w+)".*state="(?:unknown|stale)".*\} 1', re.MULTILINE)
 _CALLS = re.compile(r"^hermes_model_calls_total\{.*\} (\S+)", re.MULTILINE)
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

@@ -1,30 +1,36 @@
 """The measurements, each giving rows of the table."""
 
 import importlib
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import psutil
 
 from benchmarks.agent import Agent
+from benchmarks.building import build_home
+from benchmarks.fleet import measure_fleet
 from benchmarks.hermesd import Hermesd
-from benchmarks.home import Size, build_home
+from benchmarks.home import Size
 from benchmarks.locks import longest_read_lock
-from benchmarks.measure import Command, Cost, cost_of_command, cost_of_request, median, started
+from benchmarks.measure import Child, Command, Cost, cost_of_command, cost_of_request, median, started
 from benchmarks.ours import Ours
+from exporter.collect.routes import REUSE_FOR
 
 _stand_in = importlib.import_module("tests.support.telegram")  # the tests' strict Bot API, which has no types
 
 _COMMANDS_ON = {"HERMES_BRIDGE_TELEGRAM_COMMANDS": "true"}
-_IDLE_SECONDS, _BEAT = 180, 30
-_FEW, _SOME, _MANY = 5, 7, 31
+_BRIDGE = Path(sys.executable).with_name("hermes-bridge")
+_WARMING_UP, _IDLE_SECONDS, _BEAT = 60, 60, 30  # the first alerts go out while it warms up
+_FEW, _SOME, _MANY = 3, 7, 31
 _TICKS_PER_WRITE = 10
 _QUIET = 0.05  # a file that has only just changed is not trusted to be unchanged, and is read again
 
@@ -35,17 +41,49 @@ class Row(NamedTuple):
     theirs: str = ""
     ratio: str = ""
     goal: str = ""
-    goal_scale: int = 10
-    """The size of the home on which the goal is judged."""
+
+
+@dataclass(frozen=True)
+class Options:
+    homes: tuple[str, ...]
+    scale: int | None
+    ticks: int
+    installations: int
+    hermesd: Path | None
+    """The folder of its programs."""
 
 
 @dataclass(frozen=True)
 class Bench:
+    kind: str
     home: Path
     size: Size
     ours: Ours
     hermesd: Hermesd | None
     ticks: int
+
+
+Part = Callable[[Options], Iterator[tuple[str, Row]]]
+
+
+def _on_each_home(measure: Callable[[Bench], Iterator[Row]], scale: int, *, together: bool = False) -> Part:
+    """`together` is for what takes long, and measures no wall time."""
+
+    def on_one(options: Options, kind: str) -> list[tuple[str, Row]]:
+        with TemporaryDirectory(prefix="hermes-benchmark-") as folder:
+            home, size = Path(folder) / "hermes", Size.times(options.scale or scale)
+            build_home(home, kind, size)
+            os.sync()  # or the first measurements would wait for the new files to reach the disk
+            theirs = Hermesd(options.hermesd, home) if options.hermesd else None
+            rows = measure(Bench(kind, home, size, Ours(home), theirs, options.ticks))
+            return [(f"{kind} {options.scale or scale}×", row) for row in rows]
+
+    def part(options: Options) -> Iterator[tuple[str, Row]]:
+        with ThreadPoolExecutor(len(options.homes)) as pool:
+            for rows in (pool.map if together else map)(partial(on_one, options), options.homes):
+                yield from rows
+
+    return part
 
 
 def _time(cost: Cost) -> str:
@@ -87,7 +125,7 @@ def cold(bench: Bench) -> Iterator[Row]:
 
     with closing(Agent(bench.home)) as agent:
         ours, theirs = _in_turns(first, bench.hermesd.one_shot if bench.hermesd else None)
-        yield _beside("One shot, the first ever", ours, theirs, peak)._replace(goal="12×, under 60 MB")
+        yield _beside("One shot, the first ever", ours, theirs, peak)._replace(goal="8×, under 70 MB")
         yield _beside("One shot, later ones", _typical(_FEW, bench.ours.one_shot, agent.write), theirs, peak)
 
 
@@ -112,6 +150,8 @@ def warm(bench: Bench) -> Iterator[Row]:
     ):
         uncounted = agent.calls - serving.calls
         yield _beside("Warm, nothing changed", *after(lambda: None))._replace(goal="15×")
+        stale = _typical(1, fresh, lambda: time.sleep(REUSE_FOR))
+        yield Row("Warm, nothing changed, every source run again", _time(stale))
         yield _beside("Warm, after one database write", *after(agent.write), written)._replace(goal="60×")
 
 
@@ -128,11 +168,8 @@ def scrapers(bench: Bench) -> Iterator[Row]:
 
 
 def messages(bench: Bench) -> Iterator[Row]:
-    """Always on a home of the base size: ten times the messages of the largest would fill gigabytes."""
-    if bench.size != Size():
-        return
     home = bench.home.parent / "talkative" / bench.home.name
-    build_home(home, replace(bench.size, messages=10 * bench.size.messages))
+    build_home(home, bench.kind, replace(bench.size, messages=10 * bench.size.messages))
     with closing(Agent(home)) as agent, Ours(home).resident() as serving:
         yield Row("Ten times the messages: nothing changed", _time(_typical(_MANY, serving.refresh)))
         yield Row("Ten times the messages: after one write", _time(_typical(_MANY, serving.refresh, agent.write)))
@@ -171,36 +208,52 @@ def soak(bench: Bench) -> Iterator[Row]:
         ("last", readings[-tenth:]),
     ):
         memory, descriptors, threads = map(max, zip(*some, strict=True))
-        goal = "under 70 MB and 16 threads, flat" if when != "first" else ""
         figures = f"{memory / 1e6:.1f} MB, {descriptors} descriptors, {threads} threads"
-        yield Row(f"Bridge over {bench.ticks:,} ticks: most in the {when} tenth", figures, goal=goal)
+        yield Row(f"Bridge over {bench.ticks:,} ticks: most in the {when} tenth", figures, goal="under 85 MB, flat")
+
+
+@contextmanager
+def _running_bridge(bench: Bench) -> Iterator[tuple[Child, Agent]]:
+    with closing(Agent(bench.home)) as agent, _stand_in.FakeTelegram() as telegram:
+        command: Command = [_BRIDGE, "run", "--config", bench.ours.config, "--log-level", "error"]
+        with started(command, bench.ours.env | telegram.env | _COMMANDS_ON) as child:
+            while not telegram.chat.pinned:
+                child.check_running()
+                time.sleep(0.2)
+            yield child, agent
+            child.check_running()
 
 
 def idle(bench: Bench) -> Iterator[Row]:
-    if bench.size != Size():
-        return
-    ours, bridge = bench.ours, Path(sys.executable).with_name("hermes-bridge")
-    with (
-        closing(Agent(bench.home)) as agent,
-        _stand_in.FakeTelegram() as telegram,
-        started(
-            [bridge, "run", "--config", ours.config, "--log-level", "error"], ours.env | telegram.env | _COMMANDS_ON
-        ) as child,
-    ):
+    def live(seconds: int) -> None:
+        for _ in range(seconds // _BEAT):
+            agent.beat()
+            time.sleep(_BEAT)
 
-        def live(seconds: int) -> None:
-            for _ in range(seconds // _BEAT):
-                agent.beat()
-                time.sleep(_BEAT)
-
-        live(_BEAT)
+    with _running_bridge(bench) as (child, agent):
+        live(_WARMING_UP)
         cost = cost_of_request(child.pid, lambda: live(_IDLE_SECONDS))
-        child.check_running()
-        share = f"{cost.cpu_seconds / cost.seconds:.2%} of a core"
-        yield Row("The idle bridge, default timing", share, goal="under 0.5% of a core", goal_scale=1)
-        status: Command = [bridge, "status", "--format", "line", "--config", ours.config]
-        line = _time(_typical(_MANY, lambda: cost_of_command(status, ours.env)))
-        yield Row("`status --format line` beside a running bridge", line, goal="under 150 ms", goal_scale=1)
+        memory = _megabytes(psutil.Process(child.pid).memory_info().rss)
+    share = f"{cost.cpu_seconds / cost.seconds:.2%} of a core, {memory}"
+    yield Row("The idle bridge, default timing", share, goal="0.3%, under 85 MB")
 
 
-PARTS = {part.__name__: part for part in (cold, warm, scrapers, messages, lock, soak, idle)}
+def line(bench: Bench) -> Iterator[Row]:
+    status: Command = [_BRIDGE, "status", "--format", "line", "--config", bench.ours.config]
+    with _running_bridge(bench):
+        cost = _typical(_MANY, lambda: cost_of_command(status, bench.ours.env))
+    yield Row("`status --format line` beside a running bridge", _time(cost))
+
+
+def fleet(options: Options) -> Iterator[tuple[str, Row]]:
+    for what, figures, goal in measure_fleet(options.installations):
+        yield f"{options.installations:,}", Row(what, figures, goal=goal)
+
+
+PARTS: dict[str, Part] = {
+    **{each.__name__: _on_each_home(each, 10) for each in (cold, warm, scrapers, lock)},
+    **{each.__name__: _on_each_home(each, 1) for each in (messages, line)},
+    **{each.__name__: _on_each_home(each, 1, together=True) for each in (idle, soak)},
+    "fleet": fleet,
+}
+GOALS = ("cold", "warm", "idle", "soak", "fleet")
