@@ -55,9 +55,12 @@ _library_log.setLevel(logging.WARNING)
 class AppriseReceiver:
     def __init__(self, channel: ChannelSettings) -> None:
         key = f"bridge.channels.{channel.name}.url_file"
-        self.url = read_url(channel.url_file, key)
-        self.service = _load(self.url, key)
-        self._by_ring = {ring: _load(tuned_url(self.url, self.service, ring=ring), key) for ring in (False, True)}
+        try:
+            self.url = read_url(channel.url_file, key)
+            self.service = _load(self.url, key)
+            self._by_ring = {ring: _load(tuned_url(self.url, self.service, ring=ring), key) for ring in (False, True)}
+        except SetupError as error:
+            raise SetupError(f"the channel `{channel.name}`: {error}") from None
         self._sending: Future[Delivery] | None = None
 
     async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:

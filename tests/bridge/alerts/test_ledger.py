@@ -362,7 +362,7 @@ def test_the_heartbeat_pauses_while_an_alert_has_waited_over_five_minutes():
         assert len(checks.requests) == 8
         checks.response = Response(404)
         bench.ticks(1, home(DOWN))
-    assert "heartbeat_url fails (HTTP 404)" in as_text(bench.chat.compose(Notes()))
+    assert "Heartbeat: its service answers HTTP 404" in as_text(bench.chat.compose(Notes()))
 
 
 class SlowChat(Chat):
