@@ -88,7 +88,7 @@ def _details(view: View) -> Iterator[Line]:
                 line("figures for ", labels) if windows else None,
                 _balance(view, provider) if windows else None,
                 f"login until {view.at(expiry)}" if expiry else None,
-                f"read {view.ago(fetched)}" if fetched else None,
+                f"read {view.ago(fetched)}" if fetched and provider.label("reason") else None,
                 name(provider.label("reason")),
             ),
         )

@@ -2,20 +2,22 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from datetime import date
 from math import ceil
 
 from exporter.base.clock import DAY, HOUR
 from exporter.base.store import Stored
 from exporter.hermes.admissions import LOCAL, job_named_by
 from exporter.hermes.sqlite import Database
-from exporter.hermes.usage_table import Row, amount_of
-from exporter.sources.usage.ledger import SLOT, EarlierDays, Ledger, Slots, Work, total_work
+from exporter.hermes.usage_table import NANO, Row, amount_of
+from exporter.sources.usage.ledger import JOB, SLOT, EarlierDays, Ledger, Slots, Work, total_work
 from exporter.sources.usage.periods import Calendar, Stretch
 from exporter.sources.usage.sessions import UNKNOWN, Sessions, turn_test
 from exporter.sources.usage.usual import USUAL_DAYS
 
 _DAYS_KEPT = 35
 _DEAR_RUN = 0.25
+_SAMPLE = 8
 _MOST_PIECES = 96
 _TRANSCRIPTS_AT_ONCE = 50
 
@@ -54,28 +56,57 @@ def estimate(database: Database, sessions: Sessions, rows: Iterable[Row], calend
     since, jobs_since = (calendar.today_start - days * DAY - HOUR for days in (USUAL_DAYS + 1, _DAYS_KEPT))
     by_session: dict[str, list[Row]] = {}
     for row in rows:
-        if row.session and (row.last >= since or (row.last >= jobs_since and _may_be_a_dear_run(row.session, row))):
+        if row.last_micros >= jobs_since * 1e6 and row.session and (row.last >= since or _may_be_a_dear_run(row)):
             by_session.setdefault(row.session, []).append(row)
-    transcripts = _steps(database, [name for name in by_session if not job_named_by(name)], since)
-    for name, own in by_session.items():
-        session, steps = sessions.find(name), transcripts.get(name, [])
-        for row in own:
-            for at, work in _shares(database, row, steps, since):
-                if at >= (jobs_since if session.job_id else since):
-                    _add(slots, min(at, now), session.place, row.model or UNKNOWN, work)
-        if session.job_id and not steps:
-            steps = [(int(min(row.first for row in own)), 0, int(session.origin == name))]
-        for at, _, turns in steps:
-            if turns and session.has_turns:
-                _add(slots, min(at, now), session.place, "", Work(turns=turns))
+    sessions.load(by_session)
+    spread, by_day = _sorted_out(by_session, sessions, calendar)
+    # Transcripts are slow to read. Where the day is certain, a few tell how many calls make a turn.
+    samples = {key: names[:: ceil(len(names) / _SAMPLE)] for key, names in by_day.items()}
+    wanted = [*spread, *(name for (_, place), names in samples.items() if not place.startswith(JOB) for name in names)]
+    transcripts = _steps(database, wanted, since)
+
+    def turns_of(name: str) -> list[tuple[float, float]]:
+        session = sessions.find(name)
+        if session.job_id:
+            return [(by_session[name][0].first, session.origin == name)]
+        return [(at, turns) for at, _, turns in transcripts.get(name, ()) if turns and session.has_turns]
+
+    for (day, place), names in by_day.items():
+        work = Work.of(amount_of([row for name in names for row in by_session[name]]))
+        told = names if place.startswith(JOB) else samples[day, place]
+        turns = sum(count for name in told for _, count in turns_of(name))
+        calls, at = sum(row.calls for name in told for row in by_session[name]), by_session[names[0]][0].last
+        if at >= since or place.startswith(JOB):
+            _add(slots, at, place, "", work._replace(turns=turns * work.calls / calls if calls else 0))
+    for name in spread:
+        place = sessions.find(name).place
+        for row in by_session[name]:
+            for at, work in _shares(database, row, transcripts.get(name, []), since):
+                if at >= since or place.startswith(JOB):
+                    _add(slots, min(at, now), place, row.model or UNKNOWN, work)
+        for at, count in turns_of(name):
+            _add(slots, min(at, now), place, "", Work(turns=int(count)))
     return slots
 
 
-def _may_be_a_dear_run(session: str, row: Row) -> bool:
-    if not (job_named_by(session) or session.startswith(LOCAL)):
-        return False
-    work = Work.of(amount_of([row]))
-    return work.size(work.is_paid) >= _DEAR_RUN
+def _sorted_out(
+    by_session: dict[str, list[Row]], sessions: Sessions, calendar: Calendar
+) -> tuple[list[str], dict[tuple[date, str], list[str]]]:
+    """The sessions that are recent or span days; and the others, by their day and place."""
+    spread, by_day = list[str](), dict[tuple[date, str], list[str]]()
+    for name, own in by_session.items():
+        first, last = min([row.first for row in own]), max([row.last for row in own])
+        if first <= last < calendar.yesterday_start and (day := calendar.day(first)) == calendar.day(last):
+            by_day.setdefault((day, sessions.find(name).place), []).append(name)
+        else:
+            spread.append(name)
+    return spread, by_day
+
+
+def _may_be_a_dear_run(row: Row) -> bool:
+    """A loose test that spares looking its session up."""
+    is_dear = row.nano_usd >= _DEAR_RUN * NANO or row.input + row.cache_read / 10 >= _DEAR_RUN * 1e6
+    return is_dear and bool(row.session and (row.session.startswith(LOCAL) or job_named_by(row.session)))
 
 
 def _steps(database: Database, names: list[str], since: float) -> dict[str, list[_Step]]:

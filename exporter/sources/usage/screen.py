@@ -69,16 +69,6 @@ def _details(view: View) -> Iterator[Line]:
     if unpriced := _sum([view], usage.PERIOD_UNPRICED, "month"):
         outside = ", so the budget leaves them out" if view.facts.rows(budget.BUDGET) else None
         yield line(f"{humanize.plural(unpriced, 'call')} this month had no known price", outside)
-    began = view.facts.value(usage.BEGAN)
-    if began is None:
-        return
-    jobs = view.facts.by(usage.JOB_COST, "job_id")
-    if any(jobs.values()):
-        job_id = max(jobs, key=jobs.__getitem__)
-        spent = f" {estimate(jobs[job_id])} in {humanize.duration(view.now - began)}"
-        yield line("Costliest job ", job_name(view, job_id), spent)
-    if began > Calendar(view.now, view.zone).month_start:
-        yield line(f"Counted since {view.at(began)}, and estimated before that")
 
 
 def _against_budget(view: View, issue: OpenIssue) -> str | None:
@@ -113,6 +103,8 @@ def _listing(views: Sequence[View]) -> Iterator[Line]:
     yield from _summary(views)
     for view in views:
         yield from (line(view.tag, each) for each in _details(view) if each)
+        if (began := view.facts.value(usage.BEGAN) or 0) > Calendar(view.now, view.zone).month_start:
+            yield line(view.tag, f"Counted since {view.at(began)}, and estimated before that")
         if view.facts.rows(FACTOR):
             yield from _breakdown(view)
 

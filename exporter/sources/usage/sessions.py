@@ -2,8 +2,9 @@
 
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from exporter.base.clock import HOUR
 from exporter.hermes.admissions import job_of_session
@@ -44,12 +45,25 @@ class Sessions:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._known: dict[str, Session] = {}
+        self._rows: dict[str, tuple[Any, ...]] = {}
+
+    def load(self, session_ids: Iterable[str]) -> None:
+        """Ahead of `find`, for many at once."""
+        names = [name for name in session_ids if name not in self._rows]
+        for batch in (names[start : start + _AT_ONCE] for start in range(0, len(names), _AT_ONCE)):
+            rows = self._database.rows(
+                "SELECT CAST(id AS TEXT), CAST(source AS TEXT), CAST(parent_session_id AS TEXT), started_at"
+                f" FROM sessions WHERE id IN ({', '.join('?' * len(batch))})",
+                batch,
+            )
+            self._rows |= {row[0]: row[1:] for row in rows}
 
     def find(self, session_id: str | None, depth: int = 0) -> Session:
         name = session_id or ""
         if name not in self._known:
-            sql = "SELECT CAST(source AS TEXT), CAST(parent_session_id AS TEXT), started_at FROM sessions WHERE id = ?"
-            source, parent, started_at = next(iter(self._database.rows(sql, (name,))), (None, None, None))
+            if name not in self._rows:
+                self.load((name,))
+            source, parent, started_at = self._rows.get(name, (None, None, None))
             platform = source or UNKNOWN
             if parent and depth < _MOST_ANCESTORS:
                 session = self.find(parent, depth + 1)._replace(checksum=checksum(name), platform=platform)

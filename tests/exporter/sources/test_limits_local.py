@@ -57,7 +57,7 @@ def test_an_answer_shows_in_its_own_order_however_it_was_saved(source, watch, sa
     seen = watch.scrape()
     assert "Kimi 22% (4d) · no data (1h21m)\n⚠️ Kimi K2 70%\n" in seen.screen
     plan = "L\ufffdg\ufffdre" if saved_as == "code-page" else "Légère"
-    assert f"Kimi ({plan}) · figures for Week, K2 day, Day · read 1m ago" in seen.screen
+    assert f"Kimi ({plan}) · figures for Week, K2 day, Day" in seen.screen
     assert seen.value(USED, provider="kimi", window="Week") == 0.225
     assert seen.value(USED, window="Day") is None
 

@@ -53,7 +53,7 @@ def test_the_time_before_the_exporter_is_estimated_from_the_rows(books):
     seen = scrape_home(books.home, now=NOON)
     assert costs(seen) == [1, 11, 111, 1111]
     assert seen.value("hermes_cost_usd_total") == 0
-    assert "Counted since Dec 21 12:00, and estimated before that" in seen.screen
+    assert seen.value("hermes_usage_counting_start_timestamp_seconds") == NOON
 
 
 def test_a_long_session_from_before_is_spread_over_its_life(books):
