@@ -30,7 +30,7 @@ def gateway(make_gateway, engine):
     return gateway
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def owner(gateway):
     with closing(Owner(gateway)) as owner:
         yield owner
@@ -149,7 +149,8 @@ def test_no_credit_rings_once_for_a_job_and_the_turns_after_it(gateway, owner):
         assert the_one_alert(owner, "out_of_credit").startswith("🔴 Model calls are failing: custom (no credit)")
         write(gateway, 2)
         failing = (("provider_failing", "custom"), ("cron_failed", gateway.job), ("turns_failing", ""))
-        assert owner.messages_once(*failing) == []
+        wait_for(lambda: set(failing) <= owner.look().issues(), "the turns to fail", show=lambda: owner.seen.screen)
+        assert owner.messages_once(*owner.seen.issues()) == []
         why = run_bridge("why", "--home", gateway.home, env={"HERMES_EXPORTER_OFFLINE": "true"}).stdout
     assert (
         "has no credit left" in why
@@ -166,13 +167,13 @@ def test_code_that_changed_under_the_gateway_is_named_in_a_job_and_in_a_chat(gat
     append(gateway.code / "hermes_constants.py", "\nNEXT = 1\n")
     for module in ("run_agent.py", "agent/agent_init.py"):
         append(gateway.code / module, "\nfrom hermes_constants import NEXT\n")
-    with closing(Owner(gateway)) as other:
+    with closing(Owner(gateway, disabled=["errors"])) as other:
         write(gateway, 2)
         alert = the_one_alert(other, "crash")
     print(f"\nupdate, chat: {alert}")
     assert "and has not been restarted (ImportError, " in alert and alert.startswith("🔴")
     gateway.run_python(f"from cron import jobs; jobs.trigger_job({gateway.job!r})")  # for the gateway's own next tick
-    with closing(Owner(gateway, disabled=["turns"])) as other:
+    with closing(Owner(gateway, disabled=["errors", "turns"])) as other:
         gateway.wait_for(lambda: "NEXT" in (gateway.home / "cron/jobs.json").read_text(), "the failed run")
         alert = the_one_alert(other, "crash")
     print(f"\nupdate, job: {alert}")

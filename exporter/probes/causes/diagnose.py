@@ -61,9 +61,9 @@ FAULTS = Watch(needles((patterns.TOO_LONG, *patterns.NO_PROVIDER, *patterns.CRAS
 WATCHES = (FAILED_CALLS, FAULTS)
 
 
-def diagnose_turn(context: Context, ended_at: float) -> Diagnosis:
+def diagnose_turn(context: Context, began_at: float, ended_at: float) -> Diagnosis:
     for event in _newest_first(context, ended_at):
-        if event.session != _JOB and _job_of(context, event.session) is None:
+        if event.time >= began_at and event.session != _JOB and _job_of(context, event.session) is None:
             return _completed(context, event)
     return Diagnosis(Cause.OTHER)
 
@@ -88,15 +88,18 @@ def _newest_first(context: Context, ended_at: float) -> list[FailedCall | Fault]
     events: list[FailedCall | Fault] = []
     with suppress(Unknown):  # the failure stands without its cause
         events += chain(_near(context.log(FAILED_CALLS).recent, ended_at), _near(context.log(FAULTS).recent, ended_at))
-    # The engine's next line names the cause of a refusal, whose own record has the evidence.
-    too_long = {each.session for each in events if each.diagnosis == Diagnosis(Cause.CONTEXT_TOO_LONG)}
-    calls = {each.session for each in events if isinstance(each, FailedCall) and each.status == "400"} & too_long
-    named = (
-        each._replace(cause=Cause.CONTEXT_TOO_LONG) if isinstance(each, FailedCall) and each.session in calls else each
-        for each in events
-        if isinstance(each, FailedCall) or each.session not in calls
-    )
-    return sorted(named, key=lambda each: (each.time <= ended_at, each.time), reverse=True)
+    events.sort(key=lambda each: each.time)
+    named = [_with_its_call(each, events[:at]) for at, each in enumerate(events)]
+    return sorted(named[::-1], key=lambda each: each.time > ended_at)
+
+
+def _with_its_call(event: FailedCall | Fault, earlier: Sequence[FailedCall | Fault]) -> FailedCall | Fault:
+    """The engine's next line tells that a refusal was for the length. The call's own record has the evidence."""
+    if isinstance(event, Fault) and event.diagnosis.cause is Cause.CONTEXT_TOO_LONG:
+        call = next((each for each in reversed(earlier) if each.session == event.session), None)
+        if isinstance(call, FailedCall):
+            return call._replace(time=event.time, cause=Cause.CONTEXT_TOO_LONG)
+    return event
 
 
 def _near(events: Sequence[FailedCall | Fault], time: float) -> Iterator[FailedCall | Fault]:

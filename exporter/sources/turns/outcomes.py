@@ -80,7 +80,7 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
             name="" if len(of_all) >= _ENOUGH else f"one chat on {failed[-1].chat.platform}",
             reason=file.value.failure,
             since=failed[_ENOUGH - 1].worked_at,
-            diagnosis=diagnose_turn(context, failed[-1].worked_at),
+            diagnosis=diagnose_turn(context, failed[-1].heard_at, failed[-1].worked_at),
         )
 
 

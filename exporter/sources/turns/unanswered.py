@@ -98,7 +98,7 @@ def read_unanswered(context: Context) -> Iterator[Finding]:
 def _diagnosis(context: Context, turn: Turn | None) -> Diagnosis | None:
     if turn is None or not (turn.has_failed or (turn.is_running and turn.worked_at > turn.progress_at)):
         return None
-    diagnosis = diagnose_turn(context, turn.worked_at)
+    diagnosis = diagnose_turn(context, turn.heard_at, turn.worked_at)
     return None if diagnosis.cause is Cause.OTHER else diagnosis
 
 
