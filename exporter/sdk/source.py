@@ -1,14 +1,15 @@
 """What a source is: one function from a context to facts and issues."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 from exporter.base.clean import clean_id
 from exporter.base.errors import SchemaMissing, Unknown
+from exporter.hermes.logpattern import Pattern
 from exporter.hermes.logtail import Watch
-from exporter.model.issues import Issue
+from exporter.model.issues import Issue, Kind
 from exporter.model.metrics import Measure, Sample
 from exporter.model.verdicts import SourceState
 from exporter.sdk.context import Context
@@ -22,6 +23,7 @@ __all__ = [
     "Section",
     "Source",
     "Store",
+    "Symptoms",
     "Unchecked",
     "each_part",
     "unknown_part",
@@ -85,6 +87,15 @@ def each_part(context: Context, *parts: Callable[[Context], Iterable[Finding]]) 
             yield from unknown_part(str(error))
 
 
+class Symptoms(NamedTuple):
+    """The errors that Hermes logs during a fault. While its issue stands, they raise none of their own."""
+
+    loggers: str = ""
+    """A regular expression for the start of the logger's name, as the next is for that of the exception's class."""
+    exceptions: str = ""
+    texts: tuple[Pattern, ...] = ()
+
+
 class Section(Enum):
     """The headings of the details, in order."""
 
@@ -109,6 +120,7 @@ class Source:
     advisory: bool = False
     """Its gaps never grey the status."""
     watches: tuple[Watch[Any], ...] = ()
+    symptoms: Mapping[tuple[Kind, ...], Symptoms] = field(default_factory=dict, compare=False)
     stores: tuple[str, ...] = ()
     """Paths in the profile that Hermes never deletes. Each that exists counts as a `Store`."""
     measures: tuple[Measure, ...] = ()

@@ -5,6 +5,7 @@ import pkgutil
 
 import exporter
 from exporter.hermes.logpattern import Pattern
+from exporter.sources import all_sources
 
 
 def _patterns_in(value):
@@ -21,3 +22,4 @@ def _of(name):
 
 _MODULES = [each.name for each in pkgutil.walk_packages(exporter.__path__, "exporter.") if ".patterns" in each.name]
 PATTERNS = {name: found for name in (*_MODULES, "exporter.hermes.logquotes") if (found := _of(name))}
+PATTERNS["symptoms"] = _patterns_in([source.symptoms for source in all_sources()])

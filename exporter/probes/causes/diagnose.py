@@ -90,7 +90,7 @@ def _newest_first(context: Context, ended_at: float) -> list[FailedCall | Fault]
         events += chain(_near(context.log(FAILED_CALLS).recent, ended_at), _near(context.log(FAULTS).recent, ended_at))
     events.sort(key=lambda each: each.time)
     named = [_with_its_call(each, events[:at]) for at, each in enumerate(events)]
-    return sorted(named[::-1], key=lambda each: each.time > ended_at)
+    return sorted(named, key=lambda each: (each.time <= ended_at, each.time))[::-1]
 
 
 def _with_its_call(event: FailedCall | Fault, earlier: Sequence[FailedCall | Fault]) -> FailedCall | Fault:

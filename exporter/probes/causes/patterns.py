@@ -4,6 +4,7 @@ import re
 
 from exporter.hermes.logpattern import FOREIGN, V19, V22, Pattern
 from exporter.model.issues import Cause
+from exporter.sdk.source import Symptoms
 
 FAILED_CALL = Pattern(r"API call failed ({:attempt }{attempt:\d+}/{attempts:\d+}")
 FIELD = re.compile(r" (error_type|provider|model)=([\w./:@+-]{1,64})(?=\s|$)", re.ASCII)
@@ -64,3 +65,10 @@ OF_A_JOB = {
     }.items()
 }
 """How the engine opens a job's error, after the exception's class: the cause, and the evidence."""
+
+OF_THE_MODEL = Symptoms(
+    loggers=r"agent\.(conversation_loop|chat_completion|turn_|codex_|auxiliary_|\w*compress)|run_agent$|root$"
+    r"|tools\.(tts|vision)",
+    exceptions=r"(openai|anthropic)\.",
+    texts=CRASHES,
+)

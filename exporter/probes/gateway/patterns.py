@@ -1,6 +1,7 @@
 """What the gateway logs as it starts."""
 
 from exporter.hermes.logpattern import Pattern
+from exporter.sdk.source import Symptoms
 
 PLATFORM_LEFT_OUT = (
     Pattern(r"No adapter available for {platform:\w+$}"),
@@ -10,3 +11,8 @@ PLATFORM_LEFT_OUT = (
 
 GATEWAY_STARTS = Pattern("Starting Hermes Gateway...")
 """By then every MCP server has had its turn."""
+OF_A_PLATFORM = Symptoms(
+    r".*platform|.*telegram|discord|slack|gateway\.stream_consumer",
+    r"telegram\.",
+    (Pattern("Fatal {} adapter error"), Pattern("✗ {} error: ")),
+)

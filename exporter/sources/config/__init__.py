@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from exporter.base.errors import Unknown
 from exporter.hermes.config import CONFIG_FILE
+from exporter.hermes.logpattern import FOREIGN, Phrase
 from exporter.model.metrics import Measure
 from exporter.probes.causes.diagnose import FAULTS
-from exporter.sdk.source import Context, Finding, Source, unknown_part
+from exporter.sdk.source import Context, Finding, Source, Symptoms, unknown_part
 from exporter.sources.config.access import Stat, read_access
 from exporter.sources.config.changes import MODEL, SECTION_CHANGED, read_changes
+from exporter.sources.config.issues import CONFIG_INVALID, FILE_UNREADABLE
 from exporter.sources.config.validity import REFUSALS, VALID, config_issue
 
 
@@ -31,5 +33,15 @@ _MEASURES = (
     Measure("config_changed", SECTION_CHANGED, is_kept=False),
 )
 SOURCE = Source(
-    "config", read, title="Config", rank=110, watches=(REFUSALS, FAULTS), stores=(CONFIG_FILE,), measures=_MEASURES
+    "config",
+    read,
+    title="Config",
+    rank=110,
+    watches=(REFUSALS, FAULTS),
+    stores=(CONFIG_FILE,),
+    measures=_MEASURES,
+    symptoms={
+        (FILE_UNREADABLE,): Symptoms(exceptions="PermissionError", texts=(Phrase("Permission denied", FOREIGN),)),
+        (CONFIG_INVALID,): Symptoms(exceptions=r".*yaml\."),
+    },
 )

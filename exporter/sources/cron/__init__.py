@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from exporter.base.errors import Unknown, Unsupported
 from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.causes.diagnose import WATCHES, diagnose_job, stops_every_answer
+from exporter.probes.causes.patterns import OF_THE_MODEL
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import History, JobRuns, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
-from exporter.sdk.source import Context, Finding, KeepFiring, Section, Source, Unchecked, unknown_part
+from exporter.sdk.source import Context, Finding, KeepFiring, Section, Source, Symptoms, Unchecked, unknown_part
 from exporter.sources.cron import ticker
 from exporter.sources.cron.expected import read_expected
 from exporter.sources.cron.issues import (
@@ -21,7 +22,9 @@ from exporter.sources.cron.issues import (
     CRON_HOLLOW,
     CRON_OVERDUE,
     CRON_REPORTS_FAILURE,
+    CRON_TICKS_FAILING,
     CRON_UNDELIVERED,
+    CRON_UNSCHEDULED,
     NOT_FIRED,
 )
 from exporter.sources.cron.outputs import IN_A_ROW
@@ -188,4 +191,10 @@ SOURCE = Source(
     watches=(*WATCHES, *JOB_WATCHES),
     stores=("cron/jobs.json",),
     measures=_MEASURES,
+    symptoms={
+        (CRON_FAILED,): OF_THE_MODEL,
+        (CRON_FAILED, CRON_UNDELIVERED, CRON_BLOCKED, CRON_TICKS_FAILING, CRON_UNSCHEDULED, CRON_HALTED): Symptoms(
+            r"cron\."
+        ),
+    },
 )

@@ -9,7 +9,7 @@ from exporter.probes.cron.known import job_name
 from exporter.probes.cron.runs import STATUSES, History, JobRuns, Run, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import known_gateway
-from exporter.sdk.source import Context, Finding, Section, Source, Unchecked
+from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, Unchecked
 from exporter.sources.cron_history.issues import CRON_INTERRUPTED, CRON_STUCK
 
 _OWNER_GRACE = 10.0  # a run that ends between our read of its row and our look for its process
@@ -86,4 +86,5 @@ SOURCE = Source(
     measures=(Measure("job_seconds", LAST_DURATION, is_kept=False),),
     advisory=True,
     stores=("cron/executions.db",),
+    symptoms={(CRON_STUCK,): Symptoms(r"cron\.")},
 )

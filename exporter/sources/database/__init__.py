@@ -13,9 +13,10 @@ from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes import state_db
 from exporter.probes.gateway.liveness import Gateway, known_gateway
-from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Source, unknown_part
+from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Source, Symptoms, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.database import patterns
 from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
 from exporter.sources.database.issues import (
     DATABASE_CORRUPT,
@@ -138,4 +139,16 @@ def _holds_deleted_wal(context: Context, gateway: Gateway | None) -> bool:
     return any(path.endswith(f"/profiles/{context.profile.name}/{state_db.FILE}") for path in held)
 
 
-SOURCE = Source("database", read, title="Database", rank=160, watches=(COMPLAINTS,), stores=(state_db.FILE,))
+SOURCE = Source(
+    "database",
+    read,
+    title="Database",
+    rank=160,
+    watches=(COMPLAINTS,),
+    stores=(state_db.FILE,),
+    symptoms={
+        (DATABASE_CORRUPT, DATABASE_LOCKED, DATABASE_WAL_DELETED, DATABASE_UNWRITABLE): Symptoms(
+            r"hermes_state|gateway\.session", r"sqlite3\.", (*patterns.DATABASE_LOCKED, *patterns.DATABASE_CORRUPT)
+        )
+    },
+)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
+from exporter.hermes.logpattern import FOREIGN, Phrase
 from exporter.model.metrics import Measure, gauge
 from exporter.sdk.background import Slow
-from exporter.sdk.source import Context, Finding, Source
+from exporter.sdk.source import Context, Finding, Source, Symptoms
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.disk.issues import DISK_LOW
@@ -41,4 +42,17 @@ def read(context: Context) -> Iterator[Finding]:
             yield LARGEST(answer.value.size, path=answer.value.path)
 
 
-SOURCE = Source("disk", read, title="Disk", rank=140, root_wide=True, measures=(Measure("free_disk", FREE),))
+SOURCE = Source(
+    "disk",
+    read,
+    title="Disk",
+    rank=140,
+    root_wide=True,
+    measures=(Measure("free_disk", FREE),),
+    symptoms={
+        (DISK_LOW,): Symptoms(
+            exceptions=r"OSError|sqlite3\.OperationalError",
+            texts=(Phrase("No space left on device", FOREIGN), Phrase("disk is full", FOREIGN)),
+        )
+    },
+)

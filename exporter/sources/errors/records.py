@@ -1,13 +1,15 @@
 """Each logged error, reduced to where it came from and what would explain it."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import msgspec
 
+from exporter.hermes.logpattern import match_any
 from exporter.hermes.logtail import AGENT_LOG, EVERY_ERROR, LogRecord, Watch
 from exporter.probes.gateway.patterns import GATEWAY_STARTS
-from exporter.sources.errors.patterns import BY_EXCEPTION, BY_LOGGER, BY_TEXT
+from exporter.sdk.source import Symptoms
+from exporter.sources import all_sources
 
 _A_WEEK_OF_ERRORS = 50_000
 _LOGGER = re.compile(r"[\w.-]{1,80}", re.ASCII)
@@ -25,17 +27,23 @@ def _parse(record: LogRecord) -> Error | None:
     if not record.is_error:
         return None
     texts = (record.first_line, record.own_words)
-    said = [kinds for pattern, kinds in BY_TEXT.items() for text in texts if pattern.match(text) is not None]
+    said = [kinds for kinds, each in _symptoms() if any(match_any(each.texts, text) is not None for text in texts)]
     return Error(record.time, *_origin(record.logger, record.exception, frozenset().union(*said)))
+
+
+@cache
+def _symptoms() -> list[tuple[set[str], Symptoms]]:
+    declared = (item for source in all_sources() for item in source.symptoms.items())
+    return [({kind.name for kind in kinds}, symptoms) for kinds, symptoms in declared]
 
 
 @lru_cache(maxsize=1024)
 def _origin(logger: str, exception: str, explained_by: frozenset[str]) -> tuple[str, frozenset[str]]:
     """Cached, so that a week of one error shares its two values."""
-    by_logger = (kinds for name, kinds in BY_LOGGER.items() if re.match(name, logger))
-    by_exception = (kinds for name, kinds in BY_EXCEPTION.items() if re.match(name, exception))
+    by_logger = (kinds for kinds, each in _symptoms() if each.loggers and re.match(each.loggers, logger))
+    by_class = (kinds for kinds, each in _symptoms() if each.exceptions and re.match(each.exceptions, exception))
     shown = logger if _LOGGER.fullmatch(logger) else "other"
-    return f"{shown} {exception}", explained_by.union(*by_logger, *by_exception)
+    return f"{shown} {exception}", explained_by.union(*by_logger, *by_class)
 
 
 def _start(record: LogRecord) -> float | None:

@@ -4,15 +4,28 @@ from collections.abc import Iterator
 
 from exporter.base.clock import MINUTE
 from exporter.base.files import MAX_TEXT_BYTES, stat_file
+from exporter.hermes.logpattern import FOREIGN, Phrase
 from exporter.hermes.process_table import Usage
 from exporter.model.metrics import Measure, counter, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.probes.gateway.patterns import OF_A_PLATFORM
 from exporter.probes.gateway.platforms import LEFT_OUT
 from exporter.probes.gateway.settings import GatewaySettings
-from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Pending, Section, Source, Store, unknown_part
+from exporter.sdk.source import (
+    Context,
+    Finding,
+    KeepFiring,
+    PartlyRead,
+    Pending,
+    Section,
+    Source,
+    Store,
+    Symptoms,
+    unknown_part,
+)
 from exporter.sources.gateway.exits import planned_exits
 from exporter.sources.gateway.issues import (
     DISPATCH_HALTED,
@@ -20,6 +33,8 @@ from exporter.sources.gateway.issues import (
     GATEWAY_DOWN,
     GATEWAY_FROZEN,
     GATEWAY_RESTART_LOOP,
+    PLATFORM_DOWN,
+    PLATFORM_MISSING,
 )
 from exporter.sources.gateway.platforms import PLATFORM_UP, read_platforms
 
@@ -139,5 +154,17 @@ _MEASURES = (
     Measure("gateway_memory", MEMORY),
 )
 SOURCE = Source(
-    "gateway", read, title="Gateway", rank=10, section=Section.CHAT, watches=(LEFT_OUT,), measures=_MEASURES
+    "gateway",
+    read,
+    title="Gateway",
+    rank=10,
+    section=Section.CHAT,
+    watches=(LEFT_OUT,),
+    measures=_MEASURES,
+    symptoms={
+        (PLATFORM_DOWN, PLATFORM_MISSING): OF_A_PLATFORM,
+        (GATEWAY_DESCRIPTORS_LOW,): Symptoms(
+            exceptions=r"OSError|sqlite3\.OperationalError", texts=(Phrase("Too many open files", FOREIGN),)
+        ),
+    },
 )

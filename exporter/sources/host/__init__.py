@@ -8,7 +8,7 @@ from exporter.hermes.memory_room import Room
 from exporter.model.metrics import Measure, gauge
 from exporter.probes.gateway.liveness import Gateway, is_borrowed, known_gateway
 from exporter.sdk.profiles import is_main_profile
-from exporter.sdk.source import Context, Finding, Source
+from exporter.sdk.source import Context, Finding, Source, Symptoms
 from exporter.sources.host.issues import GATEWAY_CHILDREN_MANY, HOST_MEMORY_LOW
 
 _MEMORY_LOW = 0.05
@@ -65,4 +65,11 @@ def _children(context: Context, pid: int) -> Iterator[Finding]:
         yield GATEWAY_CHILDREN_MANY()
 
 
-SOURCE = Source("host", read, title="RAM", rank=150, measures=(Measure("free_memory", MEMORY_AVAILABLE),))
+SOURCE = Source(
+    "host",
+    read,
+    title="RAM",
+    rank=150,
+    measures=(Measure("free_memory", MEMORY_AVAILABLE),),
+    symptoms={(HOST_MEMORY_LOW,): Symptoms(exceptions="MemoryError")},
+)

@@ -9,11 +9,18 @@ from exporter.hermes.config import Unresolved
 from exporter.hermes.fields import to_number
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
-from exporter.sdk.source import Context, Finding, Section, Source, unknown_part
+from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.memory.activation import SETUPS, TURNS
-from exporter.sources.memory.issues import MEMORY_BAD_LIMIT, MEMORY_NOT_UTF8, MEMORY_OVER_LIMIT, MEMORY_WRITES_STUCK
+from exporter.sources.memory.issues import (
+    MEMORY_BAD_LIMIT,
+    MEMORY_NOT_UTF8,
+    MEMORY_OVER_LIMIT,
+    MEMORY_PROVIDER_ERRORS,
+    MEMORY_PROVIDER_UNAVAILABLE,
+    MEMORY_WRITES_STUCK,
+)
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
 from exporter.sources.memory.pending import Write, read_queue
 from exporter.sources.memory.provider import TROUBLES, read_provider
@@ -126,4 +133,9 @@ SOURCE = Source(
     section=Section.WORK,
     watches=(TROUBLES, SETUPS, TURNS),
     stores=("memories", "pending", "config.yaml"),
+    symptoms={
+        (MEMORY_PROVIDER_ERRORS, MEMORY_PROVIDER_UNAVAILABLE): Symptoms(
+            r"plugins\.memory|_hermes_user_memory|agent\.memory"
+        )
+    },
 )

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from exporter.base.files import stat_file
 from exporter.model.verdicts import SourceState
 from exporter.probes.causes.calls import FAILED_CALLS
+from exporter.probes.causes.patterns import OF_THE_MODEL
 from exporter.probes.providers.failures import read_failures
+from exporter.probes.providers.issues import LOGIN_DEAD, PROVIDER_FAILING
 from exporter.probes.providers.logins import dead_logins
-from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, each_part
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Symptoms, each_part
 from exporter.sources.providers.fallback import ANSWERS, read_fallback, read_model
 from exporter.sources.providers.gemini import REFUSALS, read_gemini
+from exporter.sources.providers.issues import FALLBACK_IN_USE, GEMINI_DAILY_LIMIT
 
 
 def read(context: Context) -> Iterator[Finding]:
@@ -26,4 +29,8 @@ SOURCE = Source(
     section=Section.MODELS,
     watches=(FAILED_CALLS, ANSWERS, REFUSALS),
     stores=("logs", "auth.json"),
+    symptoms={
+        (PROVIDER_FAILING, FALLBACK_IN_USE, GEMINI_DAILY_LIMIT, LOGIN_DEAD): OF_THE_MODEL,
+        (LOGIN_DEAD,): Symptoms(r"agent\.\w*credential"),
+    },
 )

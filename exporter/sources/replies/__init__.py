@@ -7,6 +7,7 @@ from exporter.base.clock import CLOCK_SLACK, DAY
 from exporter.base.errors import Unknown
 from exporter.model.metrics import gauge
 from exporter.probes.deliveries import read_deliveries
+from exporter.probes.gateway.patterns import OF_A_PLATFORM
 from exporter.sdk.source import Context, Finding, Section, Source, unknown_part
 from exporter.sources.replies.issues import REPLY_LOST
 
@@ -43,4 +44,12 @@ def read(context: Context) -> Iterator[Finding]:
             yield from unknown_part("a reply is in an unknown state", platform)
 
 
-SOURCE = Source("replies", read, title="Replies", rank=40, section=Section.CHAT, stores=("state.db",))
+SOURCE = Source(
+    "replies",
+    read,
+    title="Replies",
+    rank=40,
+    section=Section.CHAT,
+    stores=("state.db",),
+    symptoms={(REPLY_LOST,): OF_A_PLATFORM},
+)

@@ -6,8 +6,14 @@ from exporter.base.errors import Unsupported
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.platforms import absent_platforms, chat_platforms
 from exporter.probes.state_db import inbound_times
-from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Unchecked, each_part
+from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Symptoms, Unchecked, each_part
 from exporter.sources.telegram.adapter import read_adapter
+from exporter.sources.telegram.issues import (
+    TELEGRAM_CONFLICT,
+    TELEGRAM_NO_SENDS,
+    TELEGRAM_SEND_ERRORS,
+    TELEGRAM_STALLED,
+)
 from exporter.sources.telegram.log import EVENTS, read_log
 from exporter.sources.telegram.quiet import read_quiet
 
@@ -32,5 +38,16 @@ def _is_in_use(context: Context) -> bool:
 
 
 SOURCE = Source(
-    "telegram", read, title="Telegram", rank=30, section=Section.CHAT, watches=(EVENTS,), stores=("logs", "state.db")
+    "telegram",
+    read,
+    title="Telegram",
+    rank=30,
+    section=Section.CHAT,
+    watches=(EVENTS,),
+    stores=("logs", "state.db"),
+    symptoms={
+        (TELEGRAM_CONFLICT, TELEGRAM_SEND_ERRORS, TELEGRAM_NO_SENDS, TELEGRAM_STALLED): Symptoms(
+            r".*telegram|gateway\.(platforms\.base|stream_consumer)", r"telegram\."
+        )
+    },
 )

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from exporter.base.errors import Unsupported
+from exporter.hermes.logpattern import Pattern
 from exporter.model.metrics import Measure
 from exporter.probes.gateway.liveness import serving_gateway
-from exporter.sdk.source import Context, Finding, Section, Source, Unchecked
+from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, Unchecked
 from exporter.sources.tools.calls import CALLS, RESULTS, SECONDS, read_calls
 from exporter.sources.tools.delegations import read_delegations
 from exporter.sources.tools.features import read_features
+from exporter.sources.tools.issues import FEATURE_FAILING, MCP_DOWN, TOOL_FAILING
 from exporter.sources.tools.mcp import read_servers
 from exporter.sources.tools.plugins import read_plugins
 from exporter.sources.tools.run import current_run
@@ -44,4 +46,13 @@ SOURCE = Source(
     watches=(*WATCHES, CALLS),
     stores=("logs", "config.yaml"),
     measures=_MEASURES,
+    symptoms={
+        (TOOL_FAILING,): Symptoms(r"tools\.registry|model_tools|agent\.tool_executor"),
+        (MCP_DOWN, TOOL_FAILING): Symptoms(r"tools\.mcp|mcp\."),
+        (FEATURE_FAILING, TOOL_FAILING): Symptoms(
+            r"tools\.(terminal|environments|transcription|tts|vision|web_|x_search|image_gen|video_gen|browser)"
+            r"|tools\.(homeassistant|checkpoint|async_deleg)|gateway\.platforms\.(base|web)|plugins\.(web|\w+_gen)",
+            texts=(Pattern("Transcription error: "), Pattern("Vision auto-analysis error: ")),
+        ),
+    },
 )

@@ -4,10 +4,8 @@ import pytest
 
 from bridge.demo.scenes import set_stage
 from exporter.sdk.stage import PID, START_TICKS
-from exporter.sources.errors import patterns as explanations
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
-from tests.support.kinds import EVERY_KIND
 from tests.support.scraping import Watch, scrape_home, scrape_stage
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -101,11 +99,6 @@ def test_an_issue_explains_only_its_own_errors(tmp_path):
         fail(stage, [age], "agent.conversation_loop", "", text="API call failed after 3 retries.")
         fail(stage, [age])
     assert issues(stage) == REPEATING
-
-
-def test_every_explanation_is_a_kind():
-    tables = (explanations.BY_TEXT, explanations.BY_LOGGER, explanations.BY_EXCEPTION)
-    assert {kind for table in tables for kinds in table.values() for kind in kinds} - {*EVERY_KIND} == set()
 
 
 @pytest.mark.parametrize(
