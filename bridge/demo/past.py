@@ -47,6 +47,13 @@ _FAULTS: tuple[tuple[tuple[float, float], str, str, dict[str, str]], ...] = (
     (_KILLED, "gateway_down", "", {"reason": "killed"}),
     ((9, -1), "cron_failed", "price-watch", _NO_MODEL),
 )
+_FACTORS = {
+    "turns": (84, 79),
+    "calls_per_turn": (2.7, 2.6),
+    "prompt_tokens": (16400, 15100),
+    "cache_ratio": (0.68, 0.71),
+    "usd_per_million_tokens": (0.82, 0.85),
+}
 _TOOLS = {"terminal": 2.4, "web_search": 1.9, "read_file": 0.04, "browser_navigate": 6.5, "memory": 0.02}
 
 
@@ -101,6 +108,9 @@ class MadeUpPast:
 
     def record(self, days: int) -> None:
         self._started_at = self._end - (days + 2) * DAY
+        for factor, values in _FACTORS.items():
+            for period, value in zip(("recent", "usual"), values, strict=True):
+                self._set("usage_factor", value, factor=factor, period=period)
         self.writer.add(Event(self._end - _KILLED[1] * HOUR - 70, EventKind.REMEDY, "Ann restarted the gateway"))
         for ago in sorted((*range(days * 24 + 1), *_KILLED), reverse=True):
             self._spent += [0] * (ago == int(ago))

@@ -111,7 +111,7 @@ def bar_chart(
 ) -> BarChart:
     """`totals` words each bucket that has a reading. The others are drawn as unseen, and never as zero."""
     peak = max(sum(layer.values.get(at, 0) for layer in layers) for at in range(len(buckets)))
-    rough = max(peak / 4, least_step)
+    rough = max(peak / 5, least_step)
     step = next(each for base in (1, 2, 5, 10) if (each := base * 10.0 ** math.floor(math.log10(rough))) >= rough)
     lines, stride = max(1, math.ceil(peak / step)), math.ceil(len(buckets) / _MOST_TICKS)
     bars = []

@@ -88,6 +88,8 @@ function watchBridge() {
 }
 
 if (byId("sign-in")) signIn(byId("sign-in"));
+// A new link that is pasted over an old one differs only in its fragment, which loads nothing.
+addEventListener("hashchange", () => location.pathname.endsWith("/sign-in") && location.assign(`sign-in?${Date.now()}${location.hash}`));
 if (byId("view")) {
   showValues();
   watchBridge();
