@@ -15,6 +15,7 @@ from exporter.base.clock import DAY, HOUR, MINUTE
 
 # The tests' rigs carry no types.
 _rig = importlib.import_module("tests.support.history")
+_page = importlib.import_module("tests.support.page")
 
 _FINE_DAYS = 9
 
@@ -46,6 +47,21 @@ def _idle_look(past: Any) -> float:
     return (time.perf_counter() - began) / 1000
 
 
+def _views(past: Any) -> list[str]:
+    """Over HTTP, with the median of five."""
+    rows, snapshot = [], past.snapshot()
+    with _page.Visitor(past.settings, past.clock, lambda: snapshot) as visitor:
+        visitor.sign_in()
+        for view in _page.VIEWS:
+            cells, largest = [], 0
+            for length in _page.RANGES:
+                answers = [visitor.client.get(f"{view}?range={length}").raise_for_status() for _ in range(5)]
+                cells.append(f"{statistics.median(each.elapsed.total_seconds() for each in answers) * 1000:.0f} ms")
+                largest = max(largest, len(answers[0].content))
+            rows.append(f"| {view.capitalize()} | {' | '.join(cells)} | {largest / 1000:.0f} kB |")
+    return ["| View | Day | Week | Month | Year | Largest |", "|---" * 6 + "|", *rows]
+
+
 def main() -> None:
     days = float(sys.argv[1]) if sys.argv[1:] else 365
     with tempfile.TemporaryDirectory() as folder:
@@ -55,7 +71,7 @@ def main() -> None:
             mock.patch.dict(sys.modules, matplotlib=None),  # hundreds of charts would only take time
         ):
             looks, largest, sent = _live(past, days)
-            idle = _idle_look(past)
+            idle, views = _idle_look(past), _views(past)
         report = [
             sys.executable,
             "-m",
@@ -80,6 +96,7 @@ def main() -> None:
     print(f"| A look that writes: median, 99th percentile | {typical * 1000:.1f} ms, {slow * 1000:.1f} ms |")
     print(f"| The slowest look (the daily check of the file) | {slowest * 1000:.0f} ms |")
     print(f"| `report --since 30d` | {text:.2f} s |\n| The same with `--chart` | {chart:.2f} s |")
+    print("", *views, sep="\n")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ ENGINES = {
 # Beside each engine and not in it, since an engine without this package is one of the failures under test.
 MCP_SDKS = {"0.19.0": "mcp==1.26.0", "0.22.2": "mcp==2.2.0"}
 DEBIAN_PACKAGES = {
+    "chromium": "chromium",
     "git": "git",
     "npm": "npm",
     "prometheus": "prometheus",
@@ -26,6 +27,7 @@ DEBIAN_PACKAGES = {
     "prometheus-alertmanager": "prometheus-alertmanager",
     "amtool": "prometheus-alertmanager",
     "systemd-analyze": "systemd",
+    "/usr/share/fonts/truetype/wqy": "fonts-wqy-microhei",  # for Chinese, Japanese and Korean names in the chart
 }
 
 
@@ -74,7 +76,7 @@ def _install_engine(cache: Path, version: str) -> str | None:
 
 
 def _install_debian_packages() -> str | None:
-    programs = [program for program in DEBIAN_PACKAGES if not shutil.which(program)]
+    programs = [program for program in DEBIAN_PACKAGES if not shutil.which(program) and not Path("/", program).is_dir()]
     if not programs:
         return None
     packages = sorted({DEBIAN_PACKAGES[program] for program in programs})

@@ -68,7 +68,7 @@ def buckets_of(period: Period, zone: tzinfo | None) -> list[Bucket]:
         turns = (start - first.minute * 60 - first.second + HOUR * number for number in count(1))
     edges = [start, *takewhile(lambda at: at < end - _WRITERS_DELAY, turns), end]
     watched = seconds_in(edges, period.spans)
-    if period.spans and (delay := end - period.spans[-1].ended_at) <= period.grace:
+    if period.spans and (delay := end - period.spans[-1].ended_at) <= period.grace and not period.ends_unreachable:
         watched[-1] += delay
     buckets = []
     for (since, until), seconds in zip(pairwise(edges), watched, strict=True):
@@ -122,7 +122,8 @@ def bar_chart(
                 top -= (height := 100 * value / (lines * step))
                 pieces.append((layer.tone, round(top, 2), round(height, 2)))
                 tip += [f"{isolated(layer.name)}: {unit(value)}"] if layer.name else []
-        state = "unseen" if at not in totals else "" if bucket.is_whole else "partly"
+        is_between_readings = at == 0 and bucket.is_whole and 1 in totals  # the first is cut, and may be that short
+        state = "unseen" if at not in totals and not is_between_readings else "" if bucket.is_whole else "partly"
         tip += [f"{humanize.duration(bucket.unseen)} unseen"] if state == "partly" else []
         bars.append(Bar(state, "\n".join(tip), pieces, bucket.tick if at % stride == stride // 2 else ""))
     return BarChart(bars, [(100 - 100 * at / lines, unit(at * step)) for at in range(lines + 1)], layers)

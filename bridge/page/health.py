@@ -50,7 +50,7 @@ def now(visit: Visit) -> Shown:
     assert installation
     events = sorted(events_of(installation), key=lambda each: (each.severity, rank(each.issue.source)))
     facts = next((view.facts for view in visit.profiles), None)
-    day = visit.last(DAY)
+    day = period.last(DAY)
     return {
         "events": events[:_ISSUES_SHOWN],
         "more": len(events[_ISSUES_SHOWN:]),
@@ -87,9 +87,9 @@ def _part_of(source: str) -> str:
 
 
 def _parts_of(issue: OpenIssue) -> tuple[str, ...]:
-    """A platform belongs to the chat, which also fails with its gateway."""
+    """A platform belongs to the chat. Without a gateway there is neither chat nor work."""
     if issue.kind in (GATEWAY_DOWN, GATEWAY_FROZEN):
-        return _GATEWAY, _PARTS[Section.CHAT]
+        return _GATEWAY, _PARTS[Section.CHAT], _PARTS[Section.WORK]
     return (_PARTS[Section.CHAT] if issue.source == "gateway" and issue.subject else _part_of(issue.source),)
 
 
@@ -162,7 +162,7 @@ def incidents(visit: Visit) -> Shown:
         "cut_at": _MOST_INCIDENTS if is_cut else None,
         "is_watched": bool(period.spans),
     }
-    if day or is_cut or kind == _CHANGES or not (own or period.spans):
+    if day or is_cut or kind == _CHANGES or not own:
         return shown
     edges = edges_of(visit.buckets)
     began = [(each.issue.severity, touched(edges, each.began_at, math.inf)[0]) for each in own]
@@ -177,8 +177,8 @@ def incidents(visit: Visit) -> Shown:
     standing = sum(each.ended_at is None for each in own)
     tiles = [
         Tile("Incidents", f"{len(own):,}", f"{standing:,} not over" if standing else "", len(own)),
-        Tile("Usual length", humanize.duration(lengths[len(lengths) // 2]) if own else "–"),
-        Tile("Longest", humanize.duration(lengths[-1]) if own else "–"),
+        Tile("Usual length", humanize.duration(lengths[len(lengths) // 2])),
+        Tile("Longest", humanize.duration(lengths[-1])),
         *([] if store.instance else [_uptime(period, "Gateway up")]),
     ]
     return shown | {"tiles": tiles, "chart": bar_chart(visit.buckets, layers, totals, "{:,.0f}".format, 1)}
@@ -217,8 +217,8 @@ def fleet(visit: Visit) -> Shown:
         Member(each, [event.issue for event in sorted(events_of(each), key=lambda event: event.severity)])
         for each in shown["rows"]
     ]
-    tiles = [Tile(name.capitalize(), f"{counts[name]:,}") for name in ("critical", "unreachable", "warning")]
-    tiles += [Tile("Healthy", f"{counts['healthy']:,}", f"{n:,} more not known" if (n := counts["unknown"]) else "")]
+    states = ("critical", "unreachable", "warning", *["unknown"] * bool(counts["unknown"]), "healthy")
+    tiles = [Tile(state.capitalize(), f"{counts[state]:,}") for state in states]
     return shown | {"rows": members, "tiles": tiles, "unwell": len(everyone) - counts["healthy"]}
 
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from bridge.feeds.prometheus import Prometheus
 from bridge.history import database
 from bridge.history.reading import NoHistory
+from bridge.history.recorder import progress_of
 from bridge.history.store import HistoryStore
 from bridge.page import health, work
 from bridge.page.visit import RANGES, NoSuchPage, Shown, Visit
@@ -87,11 +88,14 @@ def render_view(
         raise NoSuchPage("There is no such page")
     # An address outlives a fleet that grows or shrinks, or whose Prometheus is down.
     view = view if view in (*tabs, "incident") else "now" if installation else "fleet"
-    length = query["range"] if query.get("range") in RANGES and view != "now" else "month"
-    times = int(now) - int(RANGES[length][0] * DAY), int(now), now
+    times = int(now), int(now), now
 
-    def draw(period: Period, problem: str = "") -> str:
-        visit = Visit(view, query, length, settings, snapshot, installation, period)
+    def draw(moment: Period, problem: str = "") -> str:
+        length = "month" if view == "now" else query.get("range", "")
+        if length not in RANGES:  # a young history fills a short range
+            days = (now - (progress_of(moment.store).first_seen_at or now)) / DAY
+            length = "day" if days <= 1 else "week" if days <= 7 else "month"
+        visit = Visit(view, query, length, settings, snapshot, installation, moment.last(RANGES[length][0] * DAY))
         template = TEMPLATES.get_template(f"{view}.html")
         return template.render(_VIEWS[view](visit), visit=visit, tabs=tabs, news=news, problem=problem)
 

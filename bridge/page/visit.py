@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from bridge.history.recorder import progress_of
 from bridge.page.charts import Bucket, buckets_of
 from bridge.reports.period import Period
 from bridge.screen.compose import views_of
 from bridge.settings import Settings
+from exporter.base.clock import DAY, HOUR
 from exporter.screen import humanize
 from exporter.screen.snapshot import Installation, Snapshot
 from exporter.screen.topic import View
@@ -61,12 +63,15 @@ class Visit:
     def buckets(self) -> list[Bucket]:
         return buckets_of(self.period, self.zone)
 
-    def last(self, seconds: float) -> Period:
-        period = self.period
-        return Period(period.store, period.series, period.end - int(seconds), period.end, period.now, period.grace)
+    @cached_property
+    def begins_at(self) -> float | None:
+        """When the history does, if that is within the range."""
+        spans, first = self.period.spans, progress_of(self.period.store).first_seen_at
+        return spans[0].began_at if spans and spans[0].began_at - HOUR <= (first or 0) > self.period.start else None
 
     def at(self, time: float) -> str:
-        return humanize.moment(time, self.zone)
+        year = f"{humanize.local(time, self.zone).year} " if self.now - time > 300 * DAY else ""
+        return year + humanize.moment(time, self.zone)
 
     def link(self, view: str, **query: object) -> str:
         """To another view of the same installation and range."""

@@ -155,7 +155,9 @@ def spend(visit: Visit) -> Shown:
             _count_tile("Tokens", tokens, per_call),
             *_month_tile(visit),
         ],
-        "chart": bar_chart(visit.buckets, layers, words, unit, 0.01 if what == "cost" else 1) if totals else None,
+        "chart": bar_chart(visit.buckets, layers, words, unit, 0.01 if what == "cost" else 1)
+        if totals.total()
+        else None,
         "what": what,
         "unit": unit,
         "by": by,

@@ -107,6 +107,9 @@ class Period:
         """Watched, but with a source that could not be read."""
         return sum(span.seconds for span in self.spans if span.health is Health.UNKNOWN)
 
+    def last(self, seconds: float) -> "Period":
+        return Period(self.store, self.series, self.end - int(seconds), self.end, self.now, self.grace)
+
     def total(self, name: str) -> float | None:
         """What a counter grew by; `None` if it was not read. One look alone tells nothing of growth."""
         points = self.points(name).values()
@@ -159,8 +162,11 @@ class Period:
     @cached_property
     def _is_spend_hidden(self) -> bool:
         """What was hidden only for a while is in the sum, since the counters catch up."""
-        standing = self.store.incidents(self.end, self.end + 1)
-        return bool(self.at_the_end("spend_hidden")) or any(each.issue.kind == EXPORTER_DOWN.name for each in standing)
+        return bool(self.at_the_end("spend_hidden")) or self.ends_unreachable
+
+    @property
+    def ends_unreachable(self) -> bool:
+        return bool(self.store.incidents(self.end, self.end + 1, EXPORTER_DOWN.name, 1))
 
 
 def grace_of(period: float) -> float:

@@ -1,13 +1,15 @@
 """The package as users get it: installed outside the checkout, with nothing of the checkout on the path."""
 
+import re
 import shutil
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tests.support.homes import copy_home
-from tests.support.programs import clean_env
+from tests.support.programs import Process, clean_env
 from tests.support.tools import OUTSIDE_ENV, ROOT, tool
 
 
@@ -31,7 +33,7 @@ def repository(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_bridge_pins_a_message(source, repository, telegram, tmp_path):
+def test_an_installed_bridge_pins_a_message_and_serves_its_page(source, repository, telegram, tmp_path):
     requirement = f"git+{repository.as_uri()}"
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
@@ -48,3 +50,12 @@ def test_an_installed_bridge_pins_a_message(source, repository, telegram, tmp_pa
     assert 'hermes_gateway_up{profile="default"} 0' in run(
         programs / "hermes-exporter", "--once", env=env, cwd=tmp_path
     )
+    with (
+        Process([programs / "hermes-bridge", "demo", "--serve"], env=env, cwd=tmp_path) as demo,
+        httpx.Client() as client,
+    ):
+        base, code = demo.wait_for(lambda: re.search(r"(http://\S+/)sign-in#(\S+)\n", demo.output), "a link").groups()
+        assert (
+            "price-watch" in client.post(f"{base}sign-in", data={"code": code}, follow_redirects=True, timeout=60).text
+        )
+        assert {client.get(base + file).status_code for file in ("page.css", "page.js", "icon.svg")} == {200}

@@ -17,6 +17,7 @@ from bridge.channels.interface import Confirmed, Failed
 from bridge.daemon.reporter import ReportSender
 from bridge.feeds.assemble import assemble
 from bridge.history.keeper import HistoryWriter
+from bridge.history.measures import all_measures
 from bridge.history.reading import history_file, read_store
 from bridge.reports.documents import make_report
 from bridge.settings import settings_from
@@ -74,10 +75,10 @@ class Past:
         for key in gone:
             del self.samples[key]
 
-    def spend(self, usd, job=None):
-        self.add(usage.COST, usd)
+    def spend(self, usd, job=None, **labels):
+        self.add(usage.COST, usd, **labels)
         self.add(usage.CALLS, 1)
-        self.add(usage.TOKENS, round(usd * 200_000))
+        self.add(usage.TOKENS, round(usd * 200_000), **labels)
         if job:
             self.add(usage.JOB_COST, usd, job_id=f"id-{job}")
             self.set(cron.JOB_INFO, 1, job_id=f"id-{job}", name=job)
@@ -182,7 +183,7 @@ def send_due(past, *inboxes):
 
 
 class BusyLife:
-    """An agent that works all day: 12 jobs with a price, 4 limits, and about five faults a day."""
+    """An agent that works all day: 12 jobs with a price, 4 limits, 20 tools, and about five faults a day."""
 
     def __init__(self, past):
         self._past = past
@@ -196,9 +197,12 @@ class BusyLife:
         hours, self._last = min(1, abs(past.now - self._last) / HOUR), past.now
         for job in range(12):
             if chance.random() < hours:
-                past.spend(chance.uniform(0, 0.02), f"job-{job}")
+                past.spend(chance.uniform(0, 0.02), f"job-{job}", model=f"model-{job % 3}", platform="cron")
+                past.set(cron.LAST_RUN, past.now, job_id=f"id-job-{job}")
                 past.add(RUNS_TOTAL, 1, status="completed")
-        past.spend(chance.uniform(0, 0.1) * hours)
+        past.spend(chance.uniform(0, 0.1) * hours, model="model-0", platform=chance.choice(("telegram", "discord")))
+        if chance.random() < 6 * hours:
+            self._answer()
         for provider in ("Claude", "Codex"):
             for window, length in (("Session", 5 * HOUR), ("Week", 7 * DAY)):
                 used = past.now % length / length * (0.3 + 0.1 * len(provider) - 0.06 * len(window))
@@ -212,6 +216,17 @@ class BusyLife:
         past.drop(version.INFO)
         past.set(version.INFO, 1, version=f"0.{past.now // (12 * DAY) % 1000:.0f}.0")
         self._fail(hours)
+
+    def _answer(self):
+        def add(measure, more, **labels):
+            self._past.add(all_measures()[measure].metric, more, **labels)
+
+        add("timed_turns", 1)
+        for part in ("model", "tools", "waiting"):
+            add("turn_seconds", self._chance.uniform(0, 9), part=part)
+        for tool in self._chance.sample(range(20), 4):
+            add("tool_calls", 1, tool=f"tool-{tool}", outcome="failed" if tool == 7 else "ok")
+            add("tool_seconds", self._chance.uniform(0, 3), tool=f"tool-{tool}")
 
     def _fail(self, hours):
         past, chance = self._past, self._chance

@@ -12,7 +12,7 @@ import pytest
 from bridge.feeds.assemble import assemble
 from bridge.history import database, keeper, recorder
 from bridge.history.keeper import History
-from bridge.history.reading import NoHistory
+from bridge.history.reading import NoHistory, read_store
 from bridge.history.store import HistoryStore
 from bridge.reports.documents import report_document
 from bridge.text.render import as_text
@@ -63,6 +63,40 @@ def test_the_sample_of_version_1_opens_whole_and_recording_goes_on_from_it(tmp_p
         past.look()
         assert past.writer.problem is None and past.json()["cost_usd"] == 1.0
         assert [each.ended_at - START for each in past.incidents()] == [2 * HOUR, 70 * MINUTE]
+
+
+def test_the_sample_of_version_2_opens_whole(tmp_path):
+    with read_store(Path(shutil.copy(SAMPLES / "history.v2.db", tmp_path))) as store:
+        [(issue, *_)] = store.incidents(0, START + DAY)
+        assert (issue.cause, issue.provider, issue.evidence) == ("out_of_credit", "openrouter", "HTTP 402")
+        assert [run.outcome for run in store.runs("home", "default", "sync")] == [
+            "ok",
+            "ok",
+            "failed",
+            "failed",
+            "ok",
+            "ok",
+        ]
+        assert store.sums("cost", (START, START + DAY, START + 99 * DAY)) == {("", ""): {0: 1.25, 1: 0.25}}
+
+
+def test_the_migration_keeps_every_point_and_finds_the_place_of_each_series(tmp_path):
+    series = [("cost", ""), ("cost", "shop"), ("cost", "shop/work"), ("job_cost", "shop/work a b"), ("job_cost", "a b")]
+    with closing(database.open_to_write(path := tmp_path / database.FILE, database.MIGRATIONS[:1])) as old, old:
+        old.executemany("INSERT INTO series VALUES (NULL, ?, ?, 1)", series)
+        points = ((START + hour * HOUR, id_) for hour in range(1, 481) for id_ in range(1, 6))
+        old.executemany("INSERT INTO points VALUES (?, ?, 1)", points)
+    with closing(database.open_to_write(path)) as new:
+        edges = (START, START + 5 * DAY, START + 20 * DAY)
+        assert HistoryStore(new).sums("job_cost", edges) == {
+            (place, "a b"): {0: 120, 1: 360} for place in ("", "shop/work")
+        }
+        assert {
+            label: len(each) for label, each in HistoryStore(new, "shop").points("cost", START, edges[2]).items()
+        } == {
+            "shop": 480,
+            "shop/work": 480,
+        }
 
 
 def test_an_older_file_is_migrated_by_its_writer_in_one_step_and_by_a_reader_only_in_memory(tmp_path):

@@ -6,6 +6,7 @@ from bridge.reports.documents import history_document
 from bridge.text.render import as_text
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
+from exporter.model.issues import KINDS
 from exporter.sources import disk, gateway, host, kanban, usage
 from exporter.sources.cron.totals import RUNS_TOTAL
 from exporter.sources.usage.budget import BUDGET
@@ -289,3 +290,16 @@ def test_a_history_with_nothing_in_it_says_what_was_not_watched(past):
     assert listed() == ["📜 Last 7 days", "", "Mar 12", "⚪ 01:00 Nobody has watched for 10d"]
     past.watch(HOUR)
     assert listed() == ["📜 Last 7 days", "", "Mar 12", "⚪ 01:00 Watching again after 10d unseen"]
+
+
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"source_unknown", "exporter_down"}))
+def test_every_kind_has_its_line_beside_one_that_is_far_more_frequent(tmp_path, kind):
+    with Past(tmp_path, alerts={"after": "0"}) as past:
+        past.drop(gateway.UP)
+        for number in range(20):
+            past.raise_issue("source_crashed", "critical", f"source-{number}")
+        past.raise_issue(kind, KINDS[kind].severity)
+        past.watch(MINUTE)
+        lines = past.text().splitlines()[2:]
+    assert "more like it" in lines[0] or "more like it" in lines[1]
+    assert any(KINDS[kind].title in line for line in lines) and len(lines) <= 2
