@@ -2,6 +2,7 @@
 
 gateway.ask("RUN echo one RUN echo two")     # one terminal call for each RUN, one after the other, then REPLY
 gateway.ask('RUN @web_search {"query": "x"}')  # any other tool, with its arguments
+gateway.say("SAY [SILENT]")                  # the rest of that line, in place of REPLY
 gateway.model.fail = (429, "quota exceeded") # None to recover
 gateway.model.only = lambda params: params["model"] == "big"   # `fail` then spares the other calls
 gateway.model.delay = 2.0
@@ -106,7 +107,8 @@ def _next_message(call, number, reply):
     commands = [part.splitlines()[0].strip() for part in str(call.messages[asked]["content"]).split("RUN ")[1:]]
     done = sum(message["role"] == "tool" for message in call.messages[asked:])
     if done >= len(commands):
-        return {"role": "assistant", "content": reply}, "stop"
+        said = str(call.messages[asked]["content"]).partition("SAY ")[2].partition("\n")[0]
+        return {"role": "assistant", "content": said or reply}, "stop"
     function = {"name": "terminal", "arguments": json.dumps({"command": commands[done]})}
     if commands[done].startswith("@"):
         function["name"], _, function["arguments"] = commands[done][1:].partition(" ")
