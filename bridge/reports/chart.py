@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from bridge.history.records import CHANGES, EventKind, Points
-from bridge.reports.chart_plan import Chart, Panel
 from bridge.reports.period import Period
 from exporter.base.clock import DAY, HOUR
 from exporter.base.command import short_environment
@@ -18,6 +17,27 @@ from exporter.base.command import short_environment
 _MOST_LINES = 4
 _DEADLINE = 60.0
 _PEAKS = ((70 * DAY, 7 * DAY, "weekly peak"), (10 * DAY, DAY, "daily peak"), (4 * DAY, 6 * HOUR, "6-hour peak"))
+
+
+class Panel(msgspec.Struct):
+    title: str
+    tick: str
+    """The format of a value `x` on its axis."""
+    lines: dict[str, list[tuple[float, float]]]
+    unit: float = 1
+    top: float | None = None
+    """By default the axis ends just above the highest value."""
+
+
+class Chart(msgspec.Struct):
+    start: float
+    end: float
+    zone: str | None
+    health: list[tuple[float, float, str]]
+    """In order of time. What they leave out is unseen."""
+    marks: dict[str, list[float]]
+    """The times of events, by the name of their row."""
+    panels: list[Panel]
 
 
 class NoChart(Exception):
@@ -47,19 +67,11 @@ def draw(chart: Chart) -> bytes:
     if importlib.util.find_spec("matplotlib") is None:
         raise NoChart("it needs the extra `charts`; in the checkout, run `pipx install --force '.[charts]'`")
     command = [sys.executable, "-P", "-m", "bridge.reports.drawing"]
-    environment = short_environment(os.environ, ("PYTHONPATH", "MPLCONFIGDIR")) | {
-        "OPENBLAS_NUM_THREADS": "1",
-        "MPLBACKEND": "agg",
-    }
+    environment = short_environment(os.environ, ("PYTHONPATH", "MPLCONFIGDIR"))
+    environment |= {"OPENBLAS_NUM_THREADS": "1", "MPLBACKEND": "agg"}
     try:
-        return subprocess.run(
-            command,
-            input=msgspec.json.encode(chart),
-            env=environment,
-            capture_output=True,
-            timeout=_DEADLINE,
-            check=True,
-        ).stdout
+        plan = msgspec.json.encode(chart)
+        return subprocess.check_output(command, input=plan, env=environment, stderr=subprocess.PIPE, timeout=_DEADLINE)
     except (OSError, subprocess.SubprocessError):
         raise NoChart("matplotlib failed; check that memory and disk have room, or install `charts` again") from None
 

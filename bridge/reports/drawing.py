@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from bridge.reports.chart_plan import Chart, Panel
+from bridge.reports.chart import Chart, Panel
 from exporter.base.clock import DAY
 from exporter.screen import humanize
 
