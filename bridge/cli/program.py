@@ -14,3 +14,6 @@ def program() -> None:
 
     To begin, run: hermes-bridge setup
     """
+    from bridge.host.carry_over import in_effect  # here, so that --help need not load the sources
+
+    click.get_current_context().obj = in_effect

@@ -22,6 +22,7 @@ from bridge.daemon.reporter import ReportSender
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
 from bridge.history.records import Event
+from bridge.host.carry_over import note_zone
 from bridge.host.port import Port
 from bridge.screen.compose import compose, stopped_screen
 from bridge.screen.notes import Notes
@@ -128,6 +129,7 @@ class Monitor:
             port.take()
         snapshot = await self.snapshot()
         await self.remedies.prepare(snapshot)
+        note_zone(self._state, snapshot.zone_name)
         self._state.problems()  # also writes a deleted folder again
         try:
             self.dispatcher.observe(snapshot)

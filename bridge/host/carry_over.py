@@ -1,4 +1,4 @@
-"""The default state folders are named after `exporter.profiles`. When that changes, they follow."""
+"""What earlier runs tell this one: which monitor it is, when its settings have changed, and the zone of Hermes."""
 
 import logging
 import os
@@ -10,9 +10,13 @@ import msgspec
 
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import Settings
+from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format, Stored
 from exporter.collect.local import exporter_folder, watched_home
+from exporter.hermes.files import Files
+from exporter.hermes.home import DEFAULT_PROFILE, find_home
+from exporter.hermes.timezone import zone_name
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +28,38 @@ class _Owner(msgspec.Struct):
     """Empty where the environment chose the profiles: several bridges may share one file in that way."""
 
 
+class _HermesZone(msgspec.Struct):
+    name: str = ""
+
+
 OWNER_FORMAT = Format("owner", 1, _Owner)
+ZONE_FORMAT = Format("zone", 1, _HermesZone)
+
+
+def in_effect(settings: Settings) -> Settings:
+    with suppress(SetupError):  # the command meets it again, and tells of it
+        return settings.in_zone(None if settings.timezone else _hermes_zone(settings))
+    return settings
+
+
+def zone_file(settings: Settings) -> Path:
+    return bridge_folder(settings) / ZONE_FORMAT.file_name()
+
+
+def note_zone(state: StateFolder, name: str | None) -> None:
+    if name is not None and name != (stored := state.stored(ZONE_FORMAT)).value.name:
+        stored.value = _HermesZone(name)
+        stored.save()
+
+
+def _hermes_zone(settings: Settings) -> str:
+    """As the home has it now, else as the bridge last saw it."""
+    if is_embedded(settings):
+        home, names = find_home(settings.exporter.home, os.environ), settings.exporter.profiles or (DEFAULT_PROFILE,)
+        first = home.root if DEFAULT_PROFILE in names else home.profile(min(names))
+        with suppress(Unknown):
+            return zone_name(Files(), first) or zone_name(Files(), home.root)
+    return Stored(zone_file(settings), ZONE_FORMAT, writable=False).value.name
 
 
 def carry_over(settings: Settings, settings_file: Path) -> None:

@@ -2,12 +2,13 @@
 
 import pkgutil
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Self
 
 from bridge.settings.times import (
     DailyWindow,
@@ -22,6 +23,7 @@ from exporter.base.clock import DAY, HOUR
 from exporter.base.errors import SetupError
 from exporter.console.commandline import start_with
 from exporter.console.settings import load_as, parse_as
+from exporter.hermes.timezone import zone_named
 from exporter.model.issues import KINDS
 from exporter.settings import values as v
 from exporter.settings.fields import (
@@ -195,6 +197,10 @@ class BridgeSettings(BridgeAddress, ProgramSettings):
 @dataclass(frozen=True)
 class Settings(CommonSettings):
     bridge: BridgeSettings = section(BridgeSettings)
+
+    def in_zone(self, hermes_zone: str | None) -> Self:
+        """With the zone of Hermes, unless the owner has set one."""
+        return self if self.timezone or not hermes_zone else replace(self, timezone=zone_named(hermes_zone))
 
 
 @cache

@@ -80,7 +80,12 @@ def start_with(schema: type[S], log_level: str = "warning") -> S:
     """Start logging, and load the settings with this call's flags on top."""
     chosen = _given().get("log_level")
     start_logging(str(chosen.value) if chosen else log_level)
-    return load_as(schema, named_file(), os.environ, overriding_flags())
+    return completion()(load_as(schema, named_file(), os.environ, overriding_flags()))
+
+
+def completion() -> Callable[[S], S]:
+    """What the program adds to the settings that were typed. Its group keeps that as click's `obj`."""
+    return click.get_current_context().obj or (lambda settings: settings)
 
 
 def _spell_out_socks() -> None:

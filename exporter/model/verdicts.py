@@ -64,6 +64,7 @@ SOURCE_GAP = gauge(
 )
 SOURCE_DURATION = gauge("source_duration_seconds", "How long the source took to read.", "source")
 PROFILE_READABLE = gauge("profile_readable", "Whether the profile's folder can be read.", detail=True)
+TIMEZONE_INFO = gauge("timezone_info", "The time zone that Hermes is set to; empty if none is.", "zone", detail=True)
 
 BUILD_INFO = gauge("exporter_build_info", "The exporter's version.", "version")
 SETTINGS_PROBLEM = gauge(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exporter.model.issues import EXPORTER_DOWN, NOT_CHECKED, Health, Kind, Severity
 from exporter.model.metrics import Metric
-from exporter.model.verdicts import LISTED_PER_KIND, PROFILE_READABLE, SourceState
+from exporter.model.verdicts import LISTED_PER_KIND, PROFILE_READABLE, TIMEZONE_INFO, SourceState
 
 PROMETHEUS = "Prometheus"
 LOCAL = "local"
@@ -174,6 +174,12 @@ class Snapshot:
     @property
     def issues(self) -> list[OpenIssue]:
         return [issue for installation in self.installations for issue in installation.issues]
+
+    @property
+    def zone_name(self) -> str | None:
+        """Hermes' own, in the first installation; empty if it has none, and `None` if that was not read."""
+        names = (each.facts.word(TIMEZONE_INFO, "zone") for first in self.installations[:1] for each in first.profiles)
+        return next(names, None)
 
     @property
     def updated_at(self) -> float:

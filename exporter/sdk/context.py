@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.inputs import depend_on, recorded
@@ -15,6 +16,7 @@ from exporter.hermes.files import Files
 from exporter.hermes.home import Home, Profile
 from exporter.hermes.logtail import Events, LogTail, Watch
 from exporter.hermes.process_table import ProcessTable
+from exporter.hermes.timezone import zone_name, zone_named
 from exporter.sdk.background import Answer, Background, Slow
 from exporter.settings.schema import CommonSettings
 
@@ -60,7 +62,6 @@ class Context:
         """The clock jumped a moment ago, so ages cannot be trusted yet."""
         self.home = surroundings.home
         self.settings = surroundings.settings.exporter
-        self.timezone = surroundings.settings.timezone
         self.environment = surroundings.environment
         """Our own, not the engine's."""
         self.processes = surroundings.processes
@@ -82,6 +83,19 @@ class Context:
     def env(self) -> Mapping[str, str]:
         """The profile's `.env`."""
         return read_env(self.files, self.path)
+
+    @property
+    def hermes_zone(self) -> ZoneInfo | None:
+        """The profile's, else the root's. Raises `Unknown`."""
+        return zone_named(zone_name(self.files, self.profile) or zone_name(self.files, self.home.root))
+
+    @property
+    def timezone(self) -> ZoneInfo | None:
+        """Where the owner's day begins; `None` is the machine's. It stays while Hermes' config cannot be read."""
+        memory, key = self._surroundings.memory, (self.profile.name, ZoneInfo)
+        with suppress(Unknown):
+            memory[key] = self._surroundings.settings.timezone or self.hermes_zone
+        return memory.get(key)
 
     @property
     def is_root_watched(self) -> bool:

@@ -47,7 +47,7 @@ class BridgeAddress:
 class CommonSettings:
     version: int = setting(str(FORMAT_VERSION), v.positive_integer, "The format of this file.")
     timezone: ZoneInfo | None = optional(
-        v.zone, "The zone of the message, quiet hours and budgets; by default the machine's."
+        v.zone, "The zone of the message, quiet hours and budgets; by default Hermes', else the machine's."
     )
     exporter: ExporterSettings = section(ExporterSettings)
     bridge: BridgeAddress = section(BridgeAddress)

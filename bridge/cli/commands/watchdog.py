@@ -34,9 +34,10 @@ def command(source: str | None, send: bool) -> int:
         _check_source(source, settings)
     channels = borrow_channels(settings, clock) if send else []
     with _locked(bridge_folder(settings), source) as state:
-        watchdog = Watchdog(settings, state, source)
         # As for `once`: the exporter's own state folder is its memory from run to run.
-        snapshot = narrowed(look_once(settings, clock, Role.ONE_SHOT), source)
+        snapshot = look_once(settings, clock, Role.ONE_SHOT)
+        settings, snapshot = settings.in_zone(snapshot.zone_name), narrowed(snapshot, source)
+        watchdog = Watchdog(settings, state, source)
         changed = watchdog.is_news(snapshot)
         gaps = [*unreadable(snapshot, source, settings.exporter.required), *_without_memory(settings)]
         if issues := issue_reports(snapshot, settings):

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from exporter.base.errors import Unknown
 from exporter.hermes.config import CONFIG_FILE
 from exporter.hermes.logpattern import FOREIGN, Phrase
 from exporter.model.metrics import Measure
+from exporter.model.verdicts import TIMEZONE_INFO
 from exporter.probes.causes.diagnose import FAULTS
 from exporter.sdk.source import Context, Finding, Source, Symptoms, unknown_part
 from exporter.sources.config.access import Stat, read_access
@@ -17,6 +19,8 @@ from exporter.sources.config.validity import REFUSALS, VALID, config_issue
 
 def read(context: Context, stat: Stat = os.stat) -> Iterator[Finding]:
     yield from read_access(context, stat)
+    with suppress(Unknown):
+        yield TIMEZONE_INFO(1, zone=str(context.hermes_zone or ""))
     try:
         issue = config_issue(context)
     except Unknown as error:

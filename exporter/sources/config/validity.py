@@ -1,8 +1,6 @@
 """Whether Hermes takes `config.yaml`. When it does not, it carries on with its defaults."""
 
 from contextlib import suppress
-from functools import lru_cache
-from zoneinfo import ZoneInfo
 
 import yaml
 
@@ -11,6 +9,7 @@ from exporter.base.files import MAX_TEXT_BYTES, YAML_LOADER, stat_file
 from exporter.hermes.config import CONFIG_FILE, Malformed, Unresolved
 from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import LogRecord, Watch
+from exporter.hermes.timezone import zone_name, zone_named
 from exporter.model.issues import Cause, Diagnosis, Issue
 from exporter.model.metrics import gauge
 from exporter.probes.causes.diagnose import FAULTS
@@ -42,7 +41,7 @@ def config_issue(context: Context) -> Issue | None:
         return CONFIG_INVALID(reason=reason, since=file and file.st_ctime, critical=critical, diagnosis=why)
 
     try:
-        config = context.config
+        _ = context.config
     except Malformed as error:
         return invalid(SYNTAX, f"{CONFIG_FILE}, line {error.args[1]}" if any(error.args[1:]) else "")
     repeats = context.files.parse(context.path / CONFIG_FILE, _repeats_a_key, MAX_TEXT_BYTES)
@@ -53,10 +52,10 @@ def config_issue(context: Context) -> Issue | None:
     if provider := _unknown_provider(context):
         return invalid(NO_SUCH_PROVIDER, provider, critical=True)
     try:
-        zone = config.get("timezone") or context.env.get("HERMES_TIMEZONE")
+        zone = zone_name(context.files, context.profile)
     except Unresolved:
         return None  # the engine's own environment may well have it
-    return CONFIG_INVALID(reason=TIMEZONE) if zone and not _is_zone(str(zone).strip()) else None
+    return CONFIG_INVALID(reason=TIMEZONE) if zone and not zone_named(zone) else None
 
 
 def _unknown_provider(context: Context) -> str | None:
@@ -91,11 +90,3 @@ def _repeats_a_key(data: bytes) -> bool:
                 return True
             pending += (value for _, value in node.value)
     return False
-
-
-@lru_cache(maxsize=32)
-def _is_zone(name: str) -> bool:
-    try:
-        return not name or bool(ZoneInfo(name))
-    except (KeyError, ValueError, OSError):
-        return False

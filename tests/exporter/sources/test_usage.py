@@ -97,6 +97,17 @@ def test_periods_turn_over_in_the_configured_zone_with_no_write(books):
     assert costs(watch.scrape()) == [0, 0, 0, 3]
 
 
+def test_with_no_zone_of_ours_the_day_is_that_of_hermes_even_while_its_config_is_broken(books):
+    before_midnight = datetime(2026, 12, 31, 14, 50, tzinfo=UTC).timestamp()
+    watch = watching(books, before_midnight, timezone=None)
+    (config := books.home / "config.yaml").write_text("timezone: Asia/Tokyo")
+    books.spend("chat", at=before_midnight, usd=3)
+    assert costs(watch.scrape()) == [3, 3, 3, 3]
+    config.write_text("timezone: [")
+    watch.clock.advance(20 * MINUTE)
+    assert costs(watch.scrape()) == [3, 0, 0, 3]
+
+
 def test_deleting_a_session_lowers_only_what_is_stored(books):
     watch = watching(books)
     books.spend("chat", at=NOON, usd=3)
