@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from bridge.alertmanager.inbox import INBOX_FORMAT
@@ -17,16 +17,17 @@ from bridge.host.state import bridge_folder, is_bridge_running, is_embedded, why
 from bridge.screen.gaps import not_checked
 from bridge.settings import Settings
 from exporter.base.clock import DAY, Clock
-from exporter.base.errors import SetupError, Unknown
+from exporter.base.errors import NotReady, SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Problem, Stored
 from exporter.collect.local import watched_home
 from exporter.collect.runner import Runner
-from exporter.hermes.home import NoHome, Profile
+from exporter.hermes.home import NoHome, Profile, usual_home
 from exporter.hermes.process_table import ProcessTable
 from exporter.hermes.processes import SystemProcesses
 from exporter.screen.humanize import duration
 from exporter.sdk.checkup import Checkup, Level
+from exporter.service.docker import container_of, hermes_containers
 from exporter.sources import declared
 
 _SIGNS_OF_A_HOME = ("config.yaml", ".env", "state.db", "gateway_state.json")
@@ -47,11 +48,28 @@ def check_all(settings: Settings) -> Iterator[Checkup]:
         yield from check_state_folder(settings)
         yield from check_bridge(settings, Clock())
         yield from check_exporter(settings, Clock())
-    except NoHome as error:
-        yield Checkup(Level.FAILED, "Home", str(error))
+    except NotReady as error:
+        yield Checkup(Level.FAILED, "Home", _in_docker(settings, error))
     yield from check_channels(settings)
     yield from check_control(settings)
     yield from check_heartbeat(settings)
+
+
+def next_step(checkups: Iterable[Checkup]) -> str:
+    """A bridge is worth starting only once all that it needs is right."""
+    faults = [each for each in checkups if each.level in (Level.FAILED, Level.WARNING)]
+    first = min(faults, key=lambda each: (each.level is Level.WARNING, each.topic == "Bridge"), default=None)
+    if first is None:
+        return "Next: nothing needs fixing. `hermes-bridge test-alert` proves that an alert reaches you."
+    return f"Next ({first.topic}): {first.text.partition('; ')[2] or first.text}"
+
+
+def _in_docker(settings: Settings, error: NotReady) -> str:
+    if container := container_of(settings.exporter.home or usual_home(os.environ)):
+        return container.why_closed() or str(error)
+    if isinstance(error, NoHome) and (containers := hermes_containers()):
+        return f"Hermes runs in the container `{containers[0].name}`; run `hermes-bridge setup`, which finds its home"
+    return str(error)
 
 
 def check_hermes(settings: Settings, processes: ProcessTable) -> Iterator[Checkup]:
@@ -78,6 +96,8 @@ def _rights(profiles: list[Profile]) -> Checkup:
     read = ("", "profiles", *_READ_BY_US)
     paths = [profile.path / name for profile in profiles for name in read]
     denied = [str(path) for path in paths if os.path.lexists(path) and not os.access(path, os.R_OK)]
+    if denied and (container := container_of(profiles[0].path)) and (problem := container.why_closed()):
+        return Checkup(Level.FAILED, "Rights", problem)
     if denied:
         return Checkup(Level.FAILED, "Rights", f"cannot read {', '.join(denied[:3])}; run as the user that runs Hermes")
     return Checkup(Level.PASSED, "Rights", "Hermes' files are readable")

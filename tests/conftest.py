@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.support.gateway_engine import OFFICIAL  # noqa: E402
 from tests.support.outside_services import FakeProviders  # noqa: E402
 from tests.support.telegram import FakeTelegram  # noqa: E402
 
+NO_DOCKER = Path(__file__).parent / "support" / "no_docker"
 _SLOW_FOLDERS = {"e2e", "faults", "deploy", "grafana"}
 
 
@@ -52,6 +54,7 @@ def _as_a_new_user(folder):
             if name.startswith(("HERMES_", "TELEGRAM_", "DISCORD_", "XDG_")) or name.lower().endswith("_proxy"):
                 environment.delenv(name)
         environment.setenv("HOME", str(folder))
+        environment.setenv("PATH", f"{NO_DOCKER}{os.pathsep}{os.environ['PATH']}")
         yield folder
 
 

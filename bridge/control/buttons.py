@@ -57,6 +57,8 @@ class ControlRecord(msgspec.Struct):
     bot_id: int = 0
     offset: int = 0
     """Every update before it has been taken."""
+    heard_at: float = 0
+    """When someone who is allowed last wrote or tapped."""
     choices: dict[str, Choice] = {}
     """By the button's data."""
     alerts: dict[int, str] = {}

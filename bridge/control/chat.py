@@ -123,6 +123,7 @@ class Poller:
         self.has_more = len(batch.updates) >= FULL_BATCH
         self._stored.value.offset = batch.offset
         if allowed:  # before any is carried out, so that after a kill none is carried out twice
+            self._stored.value.heard_at = self._clock.now()
             save_with_spare_space(self._stored)
         return allowed
 

@@ -1,32 +1,38 @@
-"""From an installed package to a running service and a test alert. Nothing is written until all is answered."""
+"""From an installed package to a running service and a test alert. The settings are written once all is answered."""
 
 import os
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
+from bridge.channels.apprise import ChannelSettings
 from bridge.channels.freshness import is_watched
 from bridge.channels.telegram.account import TOKEN_VARIABLE
 from bridge.host.state import is_embedded
 from bridge.settings import Settings, load_settings
-from bridge.setup.bot import choose_bot
+from bridge.setup.bot import allow_owner, choose_bot, prove_commands
+from bridge.setup.channels import WEBHOOK_KEY, ask_for_url, choose_channel, offer_ntfy
 from bridge.setup.offers import Offers
 from bridge.setup.questions import Questions
 from bridge.setup.start import start_service, tell_how_to_run
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.settings import default_file
-from exporter.hermes.home import Home, find_home
-from exporter.service.draft import Draft
+from exporter.hermes.home import Home, find_home, usual_home
+from exporter.service.docker import container_of, hermes_containers
+from exporter.service.draft import Draft, uninterrupted
 from exporter.service.job import run_own
 from exporter.service.manager import machines_manager
 from exporter.settings import values
 from exporter.settings.typed import variable_names
 
 _BOT_KEYS = {"bridge.telegram.token_file", "bridge.telegram.use_hermes_bot"}
+
+
+class _Closed(SetupError):
+    """The home is the right one, so no other is looked for."""
 
 
 def set_up(questions: Questions, config: Path | None, token_file: Path | None) -> bool:
@@ -37,18 +43,16 @@ def set_up(questions: Questions, config: Path | None, token_file: Path | None) -
     home = _choose_home(questions, draft, settings) if is_embedded(settings) or questions.given["home"] else None
     if home:
         settings = replace(settings, exporter=replace(settings.exporter, home=home.given.path))
-    is_first_run = not any(map(draft.get, _BOT_KEYS))
+    is_first_run = not any(map(draft.get, (*_BOT_KEYS, WEBHOOK_KEY))) and _has_only_fallbacks(settings)
     offers = Offers(questions, draft, settings, is_first_run)
 
-    has_commands = choose_bot(questions, draft, settings, token_file) and offers.commands()
-    for flag in ("commands", "restart-action"):
-        if questions.given[flag] and not has_commands:
-            raise SetupError(f"--{flag} needs a bot of its own with commands on; add --own-bot --commands")
-    if home and has_commands:
-        offers.restart_action(manager, home)
+    channel = choose_channel(questions, settings)
+    has_commands = _connect(channel, offers, token_file)
+    if home:
+        offers.restart(None if manager.gateway_restart(home.given.path) else container_of(home.root.path))
     wants_plugin = home is not None and offers.plugin(home)
     offers.daily_report()
-    topic = offers.ntfy()
+    topic = offer_ntfy(questions, draft, settings, is_main=channel == "ntfy")
     if home:
         offers.budget()
     reason = "A service keeps the bridge running, and starts it with the machine."
@@ -58,7 +62,10 @@ def set_up(questions: Questions, config: Path | None, token_file: Path | None) -
     suggested = is_first_run or has_service or not (runs_by_hand or questions.take_suggested)
     wants_service = has_manager and questions.confirm("service", reason, "Start the service?", suggested=suggested)
 
-    click.echo(f"\n✓ Saved the settings in {draft.path}." if draft.write() else "\n✓ The settings stay as they were.")
+    with uninterrupted():
+        is_changed = draft.write()
+        questions.note_written()
+    click.echo(f"\n✓ Saved the settings in {draft.path}." if is_changed else "\n✓ The settings stay as they were.")
     # From here on the file speaks, as it will for the service.
     overruled = {name for key in draft.answered for name in variable_names(key)}
     if _BOT_KEYS.intersection(draft.answered):
@@ -73,10 +80,28 @@ def set_up(questions: Questions, config: Path | None, token_file: Path | None) -
         worked.append(start_service(questions, manager, draft.path if config else None, overruled))
     if questions.given["test-alert"] is not False:
         worked.append(run_own("bridge", "test-alert", *flags))
+    if has_commands and wants_service and questions.has_person and all(worked):
+        worked.append(prove_commands(load_settings(config, os.environ, {})))
     if not (wants_service or has_service) and (questions.given["service"] or not runs_by_hand):
         tell_how_to_run(flags, has_manager=has_manager)
         worked.append(not questions.given["service"])
     return all(worked)
+
+
+def _connect(channel: str, offers: Offers, token_file: Path | None) -> bool:
+    """True if commands are on. An ntfy topic is made later, with the dead-man."""
+    questions, draft, settings = offers.questions, offers.draft, offers.settings
+    bot = choose_bot(questions, draft, settings, token_file) if channel == "telegram" else None
+    if channel in ("discord", "apprise") or questions.given["channel-url"]:
+        ask_for_url(questions, draft, settings, "discord" if channel == "discord" else "apprise")
+    has_commands = bot is not None and offers.commands(lambda: allow_owner(questions, draft, settings, bot))
+    if questions.given["commands"] and not has_commands:
+        raise SetupError("--commands needs a bot of its own; add --own-bot")
+    return has_commands
+
+
+def _has_only_fallbacks(settings: Settings) -> bool:
+    return all(each.when == "fallback" for each in settings.bridge.listed(ChannelSettings))
 
 
 def _settings_so_far(config: Path | None) -> Settings:
@@ -88,21 +113,32 @@ def _settings_so_far(config: Path | None) -> Settings:
 
 
 def _choose_home(questions: Questions, draft: Draft, settings: Settings) -> Home:
-    def take(typed: str | None) -> Home:
-        home = find_home(values.path(typed) if typed else settings.exporter.home, os.environ)
+    def take(path: Path | None) -> Home:
+        if container := container_of(path or usual_home(os.environ)):
+            click.echo(f"✓ Hermes runs in the Docker container `{container.name}`.")
+            if problem := container.why_closed():
+                raise _Closed(problem)
+        home = find_home(path, os.environ)
         if problem := home.given.problem():
             raise SetupError(f"{home.given.path} is no Hermes home ({problem}); name the right one by --home DIR")
         return home
 
     home, reason = None, ""
     try:
-        home = None if questions.given["home"] else take(None)
+        home = None if questions.given["home"] else take(settings.exporter.home)
+    except _Closed:
+        raise
     except SetupError as error:
-        if questions.take_suggested or not sys.stdin.isatty():
-            raise
-        reason = f"Hermes was not found: {str(error).partition(';')[0]}."
+        containers = hermes_containers()
+        found = "".join(f"\nThe container `{each.name}` has its home in {each.home}." for each in containers)
+        reason = f"Hermes was not found: {str(error).partition(';')[0]}.{found}"
+        if len(containers) == 1:
+            questions.given["home"] = str(containers[0].home)
+        elif not questions.has_person:
+            raise SetupError(f"{error}{found}") from None
     if home is None:
-        home = questions.ask("home", reason, "The folder with Hermes' config.yaml", take, None)
+        question = "The folder with Hermes' config.yaml"
+        home = questions.ask("home", reason, question, lambda typed: take(values.path(typed)), None)
         draft.set("exporter.home", str(home.given.path))
     click.echo(f"✓ Hermes is in {home.given.path}.")
     return home

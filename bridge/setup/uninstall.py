@@ -39,7 +39,7 @@ from exporter.service.manager import Manager
 from exporter.settings.secrets import read_secret
 
 _OUR_NAMES = re.compile(
-    r"(bridge|exporter|mutes|watchdog)(-daemon)?\.lock | history\.db(\.damaged(\.\d+)?)?(-wal|-shm|-journal)?"
+    r"(bridge|exporter|mutes|page|watchdog)(-daemon)?\.lock | history\.db(\.damaged(\.\d+)?)?(-wal|-shm|-journal)?"
     r"| \.[\w.-]+\.(reserve|(json|db)\.\w+\.tmp) | [\w.-]+\.json\.damaged(\.\d+)?",
     re.VERBOSE,
 )

@@ -14,14 +14,13 @@ import click
 
 from exporter import __version__
 from exporter.base.command import short_environment
-from exporter.base.errors import SetupError, Unknown, Unsupported
+from exporter.base.errors import SetupError, Unknown
 from exporter.base.store import write_atomically
 from exporter.console.commandline import common_flags, start_with
-from exporter.hermes.config import read_config
-from exporter.hermes.files import Files
 from exporter.hermes.home import Home, Profile, find_home
 from exporter.plugin import record
-from exporter.probes.plugin.files import plugin_folder
+from exporter.probes.plugin.files import is_enabled, plugin_folder
+from exporter.service.docker import DOCKER_VARIABLES, Container, container_of
 from exporter.settings.schema import CommonSettings
 
 _MANIFEST = "plugin.yaml"
@@ -51,13 +50,15 @@ def install(turn_cards: bool, excerpts: bool) -> None:
         raise SetupError(f"cannot write {folder} ({error.strerror}); run this as the user that runs Hermes") from None
     click.echo(f"Installed the plugin in {folder}.")
     enable = ("enable", record.NAME, "--no-allow-tool-override")
-    if not _is_enabled(home.given):
-        _ask_hermes(home, enable)
-    if not _is_enabled(home.given):
-        typed = shlex.join(("hermes", *_arguments(home, enable)))
-        click.echo(f"It is not enabled yet. Run: HERMES_HOME={shlex.quote(str(home.given.path))} {typed}")
+    container = container_of(home.root.path)
+    if not is_enabled(home.given):
+        _ask_hermes(home, enable, container)
+    if not is_enabled(home.given):
+        variable = "" if container else f"HERMES_HOME={shlex.quote(str(home.given.path))} "
+        click.echo(f"It is not enabled yet. Run: {variable}{shlex.join(_command(home, enable, container))}")
         click.echo(f"Or list `{record.NAME}` under `plugins.enabled` in {home.given.path / 'config.yaml'}.")
-    click.echo("Restart the gateway to load it: hermes gateway restart")
+    restart = f"docker restart {container.name}" if container else "hermes gateway restart"
+    click.echo(f"Restart the gateway to load it: {restart}")
     for profile in _profiles_without_it(home):
         command = shlex.join(("hermes-exporter", "plugin", "install", "--home", str(profile.path)))
         click.echo(f"Each profile loads its own plugins. For `{profile.name}`, run: {command}")
@@ -72,14 +73,14 @@ def remove() -> None:
     if not os.path.lexists(folder):
         click.echo(f"The plugin is not installed in {home.given.path}.")
         return
-    if _is_enabled(home.given):
-        _ask_hermes(home, ("disable", record.NAME))  # first: Hermes disables only what it can find
+    if is_enabled(home.given):  # first: Hermes disables only what it can find
+        _ask_hermes(home, ("disable", record.NAME), container_of(home.root.path))
     try:
         _delete(folder)
     except OSError as error:
         raise SetupError(f"cannot delete {folder} ({error.strerror}); run this as the user that runs Hermes") from None
     click.echo("Removed the plugin. A running gateway writes nothing more, and unloads it at its next restart.")
-    if _is_enabled(home.given):
+    if is_enabled(home.given):
         click.echo(f"You can take `{record.NAME}` out of `plugins.enabled` in {home.given.path / 'config.yaml'}.")
 
 
@@ -124,30 +125,21 @@ def _is_ours(path: Path) -> bool:
     return not hasattr(os, "geteuid") or path.stat().st_uid == os.geteuid()
 
 
-def _is_enabled(profile: Profile) -> bool:
-    try:
-        config = read_config(Files(), profile.path)
-        lists = [config.get(f"plugins.{key}") for key in ("enabled", "disabled")]
-    except (Unknown, Unsupported):
-        return False
-    enabled, disabled = (isinstance(names, list) and record.NAME in names for names in lists)
-    return enabled and not disabled
-
-
-def _arguments(home: Home, words: tuple[str, ...]) -> tuple[str, ...]:
+def _command(home: Home, words: tuple[str, ...], container: Container | None) -> list[str]:
     # `hermes profile use` would otherwise send the command to another profile.
-    is_sticky = home.given.is_root and (home.root.path / "active_profile").exists()
-    return (*(("--profile", home.given.name) if is_sticky else ()), "plugins", *words)
+    is_named = (home.root.path / "active_profile").exists() if home.given.is_root else bool(container)
+    arguments = (*(("--profile", home.given.name) if is_named else ()), "plugins", *words)
+    return container.hermes(*arguments) if container else ["hermes", *arguments]
 
 
-def _ask_hermes(home: Home, words: tuple[str, ...]) -> None:
+def _ask_hermes(home: Home, words: tuple[str, ...], container: Container | None) -> None:
     """Only Hermes edits its config. As another user it would leave files that the gateway cannot open."""
-    program = shutil.which("hermes")
-    if program and _is_ours(home.given.path):
+    if container or _is_ours(home.given.path):
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             subprocess.run(
-                [program, *_arguments(home, words)],
-                env=short_environment(os.environ, _TO_REACH_THE_NETWORK) | {"HERMES_HOME": str(home.given.path)},
+                _command(home, words, container),
+                env=short_environment(os.environ, (*_TO_REACH_THE_NETWORK, *DOCKER_VARIABLES))
+                | {"HERMES_HOME": str(home.given.path)},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_HERMES_DEADLINE,

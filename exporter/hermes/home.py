@@ -66,9 +66,8 @@ class Home:
 
 
 def find_home(setting: Path | None, environment: Mapping[str, str]) -> Home:
-    variable = environment.get("HERMES_HOME", "").strip()
-    named = setting or (Path(variable).expanduser() if variable else None)
-    path = Path(os.path.abspath(named or _usual_place(environment)))  # noqa: PTH100 - resolve() would follow links
+    named = setting or environment.get("HERMES_HOME", "").strip()
+    path = Path(os.path.abspath(setting or usual_home(environment)))  # noqa: PTH100 - resolve() would follow links
     try:
         with os.scandir(path):
             pass
@@ -93,7 +92,9 @@ def check_profiles(home: Home, names: tuple[str, ...] | None) -> None:
             raise NotReady(f"`exporter.profiles` names `{name}`, but {home.root.path} has only {', '.join(known)}")
 
 
-def _usual_place(environment: Mapping[str, str]) -> Path:
+def usual_home(environment: Mapping[str, str]) -> Path:
+    if variable := environment.get("HERMES_HOME", "").strip():
+        return Path(variable).expanduser()
     if sys.platform == "win32" and environment.get("LOCALAPPDATA"):
         return Path(environment["LOCALAPPDATA"]) / "hermes"
     return Path.home() / ".hermes"

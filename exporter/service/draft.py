@@ -72,6 +72,17 @@ class Draft:
                 _put(section, name, CommentedSeq([present] if present else []))
             section[name].append(dict(entry))
 
+    def entries(self, key: str) -> list[Any]:
+        return present if isinstance(present := self.get(key), list) else [present] if present else []
+
+    def drop(self, key: str, index: int | None = None) -> None:
+        """One entry of a list, or the whole setting. A list goes with its last entry."""
+        self.answered.append(key)
+        is_last = index is None or len(self.entries(key)) == 1
+        for tree in (self._tree, self._expected) if self.get(key) is not None else ():
+            section, name = _holder(tree, key)
+            del (section if is_last else section[name])[name if is_last else index]
+
     def keep_secret(self, file_name: str, secret: str) -> str:
         """The path of a new file for it. One that holds something else may be in use, and stays."""
         paths = (self.path.with_name(f"{file_name}{f'.{number}' if number > 1 else ''}") for number in range(1, 1000))

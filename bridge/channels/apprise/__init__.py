@@ -10,12 +10,12 @@ from exporter.sdk.checkup import Checkup
 from exporter.settings import values as v
 from exporter.settings.fields import channel_list, required, setting
 
-_TAKEN = ("telegram", "discord", "terminal", "heartbeat", "dead_man")
+RESERVED_NAMES = ("telegram", "discord", "terminal", "heartbeat", "dead_man")
 
 
 def _name(value: object) -> str:
-    if (name := v.word(value)) in _TAKEN:
-        raise ValueError(f"a name other than the bridge's own ({', '.join(_TAKEN)})")
+    if (name := v.word(value)) in RESERVED_NAMES:
+        raise ValueError(f"a name other than the bridge's own ({', '.join(RESERVED_NAMES)})")
     return name
 
 

@@ -59,19 +59,26 @@ class Batch(NamedTuple):
     """`None` stands for one that is neither a person's own message nor a tap."""
     offset: int
     """Given to the next fetch, it makes Telegram forget these."""
+    unsigned: str = ""
+    """All that was said in a chat's name: by an anonymous admin, or as a channel's post."""
 
 
 class OwnBot(BotApi):
-    async def fetch(self, offset: int = 0, wait: int = LONGEST_POLL) -> Batch:
+    async def fetch(self, offset: int = 0, wait: int = LONGEST_POLL, *, posts: bool = False) -> Batch:
         """Waits up to `wait` seconds for an update. Raises a `CONFLICT` if another program has this bot's updates."""
-        asked = {"offset": offset, "timeout": wait, "allowed_updates": ["message", "callback_query"]}
+        kinds = ["message", "callback_query", *(["channel_post"] if posts else ())]
+        asked = {"offset": offset, "timeout": wait, "allowed_updates": kinds}
 
         async def call() -> Batch:
             # Not `get_updates`: one update that it cannot parse would lose the batch and its ids, for ever.
             found = await self._bot.do_api_request("getUpdates", asked, read_timeout=wait + self._timeout)
             # Ids start anew at random after a quiet week, so only those just below the offset are repeats.
             new = [each for each in found if not offset - FULL_BATCH <= each["update_id"] < offset]
-            return Batch([_read(each) for each in new], new[-1]["update_id"] + 1 if new else offset)
+            return Batch(
+                [_read(each) for each in new],
+                new[-1]["update_id"] + 1 if new else offset,
+                " ".join(map(_unsigned, new)),
+            )
 
         return await self._guarded(call, wait)
 
@@ -111,6 +118,11 @@ def _read(fields: dict[str, Any]) -> Said | Tap | None:
             sender = _sender(message.from_user, message)
             return Said(sender, int(message.message_id), str(message.text or ""), message.date.timestamp())
     return None
+
+
+def _unsigned(fields: dict[str, Any]) -> str:
+    message = fields.get("message") or fields.get("channel_post")
+    return str(message.get("text")) if isinstance(message, dict) and "sender_chat" in message else ""
 
 
 def _sender(user: telegram.User, message: telegram.MaybeInaccessibleMessage) -> Sender:

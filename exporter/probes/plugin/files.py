@@ -6,9 +6,12 @@ from typing import TypeVar
 
 import msgspec
 
-from exporter.base.errors import Unknown
+from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import MAX_TEXT_BYTES
+from exporter.hermes.config import read_config
 from exporter.hermes.fields import to_time
+from exporter.hermes.files import Files
+from exporter.hermes.home import Profile
 from exporter.model.status import Outcome
 from exporter.plugin import record
 from exporter.plugin.record import ProcessFile, RetiredFile
@@ -31,6 +34,16 @@ def plugin_folder(profile: Path) -> Path:
 
 def status_folder(profile: Path) -> Path:
     return plugin_folder(profile) / record.STATUS_FOLDER
+
+
+def is_enabled(profile: Profile) -> bool:
+    try:
+        config = read_config(Files(), profile.path)
+        lists = [config.get(f"plugins.{key}") for key in ("enabled", "disabled")]
+    except (Unknown, Unsupported):
+        return False
+    enabled, disabled = (isinstance(names, list) and record.NAME in names for names in lists)
+    return enabled and not disabled
 
 
 def is_process_file(path: Path) -> bool:
