@@ -2,18 +2,21 @@
 
 import math
 import sys
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import tzinfo
-from itertools import cycle, pairwise
+from itertools import accumulate, cycle, pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import matplotlib
 import msgspec
 from dateutil.tz import tzlocal  # type: ignore[import-untyped]
-from matplotlib import dates, ticker
+from matplotlib import dates, font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
@@ -125,7 +128,7 @@ def _panel(axes: Axes, panel: Panel, *, is_last: bool) -> None:
             linestyle=dashes,
             color=colour,
             linewidth=1.6,
-            label=" " + (label or "default")[:29] + "…" * (len(label) > 29),
+            label=" " + _shortened(label or "default"),
         )
         # The last reading shows even if it is the only one.
         axes.plot(times[-1] / DAY, values[-1] / panel.unit, "o", color=colour, markersize=4, zorder=3, clip_on=False)
@@ -138,6 +141,13 @@ def _panel(axes: Axes, panel: Panel, *, is_last: bool) -> None:
     if any(panel.lines):
         below = axes.transAxes + ScaledTranslation(0, -_TIME_LABELS * is_last, axes.figure.dpi_scale_trans)
         axes.legend(loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=below, handlelength=1.9, labelspacing=0.2)
+
+
+def _shortened(label: str) -> str:
+    """To the picture's width, of which a Chinese character takes twice as much."""
+    widths = accumulate(1 + (unicodedata.east_asian_width(each) in "WF") for each in label)
+    fitting = sum(width <= 29 for width in widths)
+    return label[:fitting] + "…" * (fitting < len(label))
 
 
 def _broken_at_gaps(points: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
@@ -169,9 +179,33 @@ def _time_axis(axes: Axes, chart: Chart, zone: tzinfo) -> None:
     axes.xaxis.set_major_formatter(label)
 
 
-if __name__ == "__main__":
+def fonts_for(text: str) -> list[str]:
+    """Matplotlib's own, and then those of the machine that have the characters which it lacks, such as Chinese."""
+
+    def lacking(font: FT2Font, characters: set[str]) -> set[str]:
+        return {each for each in characters if not font.get_char_index(ord(each))}
+
+    def plainest_first(file: str) -> tuple[bool, str]:
+        return any(word in file.lower() for word in ("bold", "black", "light", "thin", "italic", "serif")), file
+
+    families = ["DejaVu Sans"]
+    missing = lacking(FT2Font(font_manager.findfont(families[0])), set(text))
+    # Not from Matplotlib's list, which it never brings up to date.
+    for file in sorted(font_manager.findSystemFonts(), key=plainest_first) if missing else ():
+        with suppress(RuntimeError, OSError):  # a font of pictures, or one that cannot be read
+            if missing and (font := FT2Font(file)).scalable and (left := lacking(font, missing)) != missing:
+                font_manager.fontManager.addfont(file)
+                families, missing = [*families, font.family_name], left
+    return families
+
+
+def main() -> None:
+    chart = msgspec.json.decode(sys.stdin.buffer.read(), type=Chart)
     matplotlib.rcdefaults()  # whatever the user's own matplotlibrc says
-    with matplotlib.rc_context(STYLE):
-        figure_of(msgspec.json.decode(sys.stdin.buffer.read(), type=Chart)).savefig(
-            sys.stdout.buffer, format="png", dpi=270
-        )
+    fonts = fonts_for("".join(label for panel in chart.panels for label in panel.lines))
+    with matplotlib.rc_context(STYLE | {"font.family": fonts}):
+        figure_of(chart).savefig(sys.stdout.buffer, format="png", dpi=270)
+
+
+if __name__ == "__main__":
+    main()

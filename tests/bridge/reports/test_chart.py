@@ -1,10 +1,11 @@
 """The chart's layout, measured on the figure itself."""
 
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
-from bridge.reports.chart import chart_of
+from bridge.reports.chart import Chart, Panel, chart_of, draw
 from bridge.reports.period import open_period
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
@@ -76,3 +77,16 @@ def test_looks_that_are_too_far_apart_are_hatched_and_not_painted_healthy(tmp_pa
         for bars in drawn(past, DAY).axes[0].collections
     }
     assert widths == {"////": pytest.approx(1), None: 0}
+
+
+def test_chinese_japanese_and_korean_names_are_drawn_with_a_font_of_the_machine(tmp_path):
+    if not Path("/usr/share/fonts/truetype/wqy").is_dir():
+        pytest.skip("fonts-wqy-microhei is not installed; `make test` says how to get it")
+
+    def picture(name):
+        lines = {name: [(0, 0.2), (DAY, 0.6)]}
+        return draw(Chart(0, DAY, "UTC", [(0, DAY, "healthy")], {}, [Panel("Quota used", "{x:.0%}", lines)]))
+
+    # A missing character is a box that tells only its script, so two names of one script would look the same.
+    names = ("通义 かな 한국", "智谱 かな 한국", "通义 もじ 한국", "通义 かな 모델")
+    assert len({picture(name) for name in names}) == len(names)
