@@ -3,18 +3,22 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, time, timedelta, tzinfo
+from typing import NamedTuple, Self
+
+import msgspec
 
 from bridge.alerts.routing import ALWAYS, FALLBACK, primary_of
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Confirmed
 from bridge.history.reading import NoHistory
 from bridge.host.spare_space import save_with_spare_space
-from bridge.reports.schedule import SENT_REPORTS_FORMAT, Schedule, due_since, instant, with_sent
-from bridge.settings import Settings
+from bridge.settings import ReportSettings, Settings
 from exporter.base.clock import HOUR, MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import StateFolder
+from exporter.base.store import Format
+from exporter.screen import humanize
 from exporter.screen.document import Document
 
 log = logging.getLogger(__name__)
@@ -24,6 +28,58 @@ _TO_FINISH_A_SEND = 2.0
 _FRESH_FOR = 10 * MINUTE
 _HISTORY_AWAITED = HOUR
 """Prometheus may be starting too. After this long, the owner is told that there is no report."""
+_REMEMBERED = 8
+_SET_BACK = timedelta(days=3)
+"""A report from further ahead than this was sent under a wrong clock, and says nothing of those before it."""
+
+
+class Schedule(NamedTuple):
+    time: time
+    weekday: int | None = None
+
+    @classmethod
+    def all_of(cls, settings: ReportSettings) -> list[Self]:
+        daily = [cls(settings.daily)] if settings.daily is not None else []
+        return daily + ([cls(settings.weekly.time, settings.weekly.weekday)] if settings.weekly else [])
+
+    @property
+    def name(self) -> str:
+        return f"{'daily' if self.weekday is None else f'weekday {self.weekday}'} {self.time:%H:%M}"
+
+    @property
+    def step(self) -> timedelta:
+        return timedelta(days=1 if self.weekday is None else 7)
+
+    def latest(self, now: float, zone: tzinfo | None) -> datetime:
+        """The last of its times up to `now`, with no zone."""
+        today = humanize.local(now, zone).date()
+        back = 0 if self.weekday is None else (today.weekday() - self.weekday) % 7
+        slot = datetime.combine(today - timedelta(days=back), self.time)
+        return slot if instant(slot, zone) <= now else slot - self.step
+
+
+def instant(slot: datetime, zone: tzinfo | None) -> int:
+    """A time that a clock change skips is an hour later; one that it repeats is the first of the two."""
+    return int(slot.replace(tzinfo=zone).timestamp())
+
+
+class SentReports(msgspec.Struct):
+    by_schedule: dict[str, list[datetime]] = {}
+    """The times of the last reports, oldest first. The first ever is the one before the schedule was set."""
+
+
+SENT_REPORTS_FORMAT = Format("reports", 1, SentReports)
+
+
+def due_since(sent: list[datetime], slot: datetime) -> datetime | None:
+    """Where the report of `slot` begins, so that several missed make one; `None` if it is not to be sent."""
+    if any(slot <= each <= slot + _SET_BACK for each in sent):
+        return None
+    return max((each for each in sent if each < slot), default=None)
+
+
+def with_sent(sent: list[datetime], slot: datetime) -> list[datetime]:
+    return [*(each for each in sent if each < slot), slot][-_REMEMBERED:]
 
 
 def taking_reports(channels: Sequence[Channel]) -> list[Channel]:

@@ -1,7 +1,10 @@
 """The programs of actions and remedies: no shell, no input, no output kept, and one at a time."""
 
 import asyncio
+import contextlib
 import os
+import signal
+import subprocess
 import sys
 import time
 from asyncio.subprocess import DEVNULL, PIPE
@@ -10,10 +13,31 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from bridge.host import time_limit
 from exporter.base.errors import SetupError
 from exporter.screen import humanize
 from exporter.sdk.remedy import Condition, Effect, Launch, Program
+
+
+def run(seconds: str, at_the_limit: str, *command: str) -> str:
+    limits = [time.monotonic() + float(seconds)]
+    signal.signal(signal.SIGTERM, lambda *_: limits.append(0))
+    try:
+        process = subprocess.Popen(command, env=os.environ, stdout=subprocess.DEVNULL, start_new_session=True)
+    except OSError as error:
+        return f"unstarted {error.strerror}"
+    while process.poll() is None and time.monotonic() < min(limits):
+        time.sleep(0.05)
+    if process.returncode is not None:  # one that ends in time keeps what it started
+        return f"exited {process.returncode}"
+    if at_the_limit == "kill":
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+        process.wait()
+    return "late"
+
+
+if __name__ == "__main__":
+    print(run(*sys.argv[1:]))
 
 
 @contextmanager
@@ -44,7 +68,7 @@ async def _launch(
     began, limit = time.monotonic(), (str(timeout), "leave" if stays else "kill")
     try:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-IS", time_limit.__file__, *limit, *program.command),
+            *(sys.executable, "-IS", __file__, *limit, *program.command),
             env=program.environment,
             cwd=program.folder,
             stdin=DEVNULL,

@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
+import html
 import json
 import logging
 import os
 import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from bridge.live.changes import ERROR, Changes, Transition
-from bridge.live.desktop import Call, notification
+from bridge.live.formats import detail
 from bridge.settings import NotifySettings
+from exporter.base.clean import clean
 from exporter.base.clock import Clock
 from exporter.base.command import short_environment
 from exporter.model.status import AgentState, Status
@@ -22,7 +24,74 @@ log = logging.getLogger(__name__)
 
 _DEADLINE = 10.0
 _MOST_WAITING = 20
+ERROR = "error"
+"""Not a state that lasts: a turn has just failed."""
+
 _TITLES = {AgentState.ATTENTION: "Hermes needs your attention", ERROR: "Hermes hit an error"}
+# The gateway passes through these for a moment at every start and reconnect.
+_MUST_LAST = {AgentState.DEGRADED: 5.0, AgentState.UNKNOWN: 5.0}
+_APPLE_SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
+_POWERSHELL = (
+    "Add-Type -AssemblyName System.Windows.Forms, System.Drawing;"
+    "$icon = New-Object System.Windows.Forms.NotifyIcon;"
+    "$icon.Icon = [System.Drawing.SystemIcons]::Information; $icon.Visible = $true;"
+    "$icon.ShowBalloonTip(5000, [Console]::In.ReadLine(), [Console]::In.ReadLine(), 'Info');"
+    "Start-Sleep 5; $icon.Dispose()"
+)
+
+
+class Call(NamedTuple):
+    arguments: tuple[str, ...]
+    input: bytes = b""
+    pass_env: tuple[str, ...] = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY")
+
+
+def notification(system: str, title: str, body: str) -> Call:
+    """`system` is a `sys.platform`. `title` is our own word."""
+    if system == "darwin":
+        return Call(("osascript", *(word for row in _APPLE_SCRIPT for word in ("-e", row)), title, body))
+    if system == "win32":
+        text = f"{title}\n{body or title}\n".encode("ascii", errors="replace")
+        return Call(("powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL), text)
+    return Call(("notify-send", "--app-name=Hermes", "--", title, html.escape(body, quote=False)))
+
+
+@dataclass(frozen=True)
+class Transition:
+    """These field names are public: `notify.command` reads them."""
+
+    old_state: str
+    new_state: str
+    detail: str
+
+
+class Changes:
+    def __init__(self) -> None:
+        self._state: AgentState | None = None
+        self._pending: tuple[AgentState, float] | None = None
+        self._error_at: float | None = None
+
+    def after(self, status: Status, monotonic: float) -> list[Transition]:
+        changes = self._failures(status)
+        if self._pending is None or self._pending[0] is not status.state:
+            self._pending = status.state, monotonic
+        if status.state is not self._state and monotonic - self._pending[1] >= _MUST_LAST.get(status.state, 0):
+            # What we find at our start is no change, unless it still calls for the operator.
+            if self._state or status.state in (AgentState.ATTENTION, AgentState.DEGRADED):
+                changes.append(Transition(self._state or AgentState.UNKNOWN, status.state, detail(status)))
+            self._state = status.state
+        return changes
+
+    def _failures(self, status: Status) -> list[Transition]:
+        error = status.last_error
+        if self._error_at is None:
+            if status.state is not AgentState.UNKNOWN:
+                self._error_at = error.at if error else 0
+            return []
+        if error is None or error.at <= self._error_at:
+            return []
+        self._error_at = error.at
+        return [Transition(self._state or AgentState.UNKNOWN, ERROR, f"a turn failed: {clean(error.kind)}")]
 
 
 def is_wanted(settings: NotifySettings) -> bool:

@@ -7,6 +7,8 @@ HOUR = 3600.0
 DAY = 86400.0
 CLOCK_SLACK = 5 * MINUTE
 """How far ahead of our clock a time that someone else wrote may be."""
+_JUMP = 30.0
+_SETTLING = 5 * MINUTE
 
 
 class Clock:
@@ -38,3 +40,20 @@ class SetClock(Clock):
     def jump(self, seconds: float) -> None:
         """Move the wall clock alone, as a suspend or a correction does."""
         self._now += seconds
+
+
+class JumpWatch:
+    """After a suspend or a correction, ages cannot be trusted for a while."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._offset = clock.now() - clock.monotonic()
+        self._settled_at = clock.monotonic()
+
+    def is_settling(self) -> bool:
+        monotonic = self._clock.monotonic()
+        offset = self._clock.now() - monotonic
+        if abs(offset - self._offset) > _JUMP:
+            self._settled_at = monotonic + _SETTLING
+        self._offset = offset
+        return monotonic < self._settled_at

@@ -1,11 +1,14 @@
 """What is remembered between scrapes and across restarts: which issues stand, and since when."""
 
+import contextlib
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
 from exporter.base.clock import MINUTE
-from exporter.base.state_folder import StateFolder
+from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format
 from exporter.collect.reading import Reading, unread
 from exporter.model.issues import KINDS, Issue
@@ -13,6 +16,23 @@ from exporter.model.verdicts import SourceState
 from exporter.sdk.source import Unchecked
 
 _SAVE_TIMES_EVERY = 5 * MINUTE
+_PREFIX = "forget-"
+
+
+def ask_to_forget(folder: Path, name: str) -> None:
+    (folder / f"{_PREFIX}{name}").touch(0o600)
+
+
+def names_to_forget(state: StateFolder) -> list[str]:
+    """A process that may not write here follows the requests too, and leaves them for the one that may."""
+    names = []
+    with contextlib.suppress(OSError):
+        for entry in list(os.scandir(state.path)) if state.path else ():
+            if entry.name.startswith(_PREFIX):
+                names.append(entry.name.removeprefix(_PREFIX))
+                if state.held and state.role is not Role.DRY_RUN:
+                    Path(entry).unlink()
+    return names
 
 
 class _Remembered(msgspec.Struct, omit_defaults=True):

@@ -6,13 +6,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from exporter.base.clock import Clock
+from exporter.base.clock import Clock, JumpWatch
 from exporter.base.inputs import Inputs, are_unchanged
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.workers import Workers
-from exporter.collect.active_issues import ActiveIssues, SourceResult
-from exporter.collect.clock_jumps import JumpWatch
-from exporter.collect.forgetting import names_to_forget
+from exporter.collect.active_issues import ActiveIssues, SourceResult, names_to_forget
 from exporter.collect.own_state import OwnState
 from exporter.collect.profiles import Profiles, known_profiles, list_profiles
 from exporter.collect.reading import Reading, take_reading, unread

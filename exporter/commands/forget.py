@@ -4,8 +4,7 @@ import click
 
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
-from exporter.collect.active_issues import ActiveIssues
-from exporter.collect.forgetting import ask_to_forget
+from exporter.collect.active_issues import ActiveIssues, ask_to_forget
 from exporter.collect.local import exporter_folder, watched_home
 from exporter.console.commandline import common_flags, start_with
 from exporter.settings.parsing import nearest

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.alerting import Bench
 from tests.support.gateway_engine import both_engines
 from tests.support.owner import CANARY, Owner
 from tests.support.programs import free_port, run_bridge
@@ -31,9 +32,17 @@ def gateway(make_gateway, engine):
 
 
 @pytest.fixture(scope="module")
-def owner(gateway):
+def _watching(gateway):
     with closing(Owner(gateway)) as owner:
         yield owner
+
+
+@pytest.fixture
+def owner(_watching):
+    """One exporter sees the whole module. Each test has a ledger of its own, or its alert would be a flap."""
+    _watching.bench = Bench()
+    _watching.bench.clock.jump(_watching.clock.now() - _watching.bench.clock.now())
+    return _watching
 
 
 @contextmanager

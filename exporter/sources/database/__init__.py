@@ -1,13 +1,18 @@
 """The health of `state.db`: its size, damage, locks and its write-ahead log."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from enum import Enum, auto
+from typing import NamedTuple
 
 from exporter.base.clock import DAY, MINUTE
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import stat_file
 from exporter.hermes.fields import to_time
+from exporter.hermes.logpattern import Pattern, first_match, needles
+from exporter.hermes.logtail import LogRecord, Watch
 from exporter.hermes.sqlite import Corrupt, Database, sidecar
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
@@ -17,7 +22,6 @@ from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Source
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
 from exporter.sources.database import patterns
-from exporter.sources.database.complaints import COMPLAINTS, Complaint, Trouble
 from exporter.sources.database.issues import (
     DATABASE_CORRUPT,
     DATABASE_LOCKED,
@@ -25,6 +29,44 @@ from exporter.sources.database.issues import (
     DATABASE_WAL_DELETED,
     DATABASE_WAL_LARGE,
 )
+
+
+class Trouble(Enum):
+    LOCKED = auto()
+    CORRUPT = auto()
+    REPAIRED = auto()
+    WAL_DELETED = auto()
+    WRITE_FAILED = auto()
+    NOT_OPENED = auto()
+
+
+class Complaint(NamedTuple):
+    time: float
+    trouble: Trouble
+
+
+_MEANINGS: dict[Pattern, Trouble] = {
+    **dict.fromkeys(patterns.DATABASE_REPAIRED, Trouble.REPAIRED),
+    **dict.fromkeys(patterns.DATABASE_WAL_DELETED, Trouble.WAL_DELETED),
+    **dict.fromkeys(patterns.DATABASE_CORRUPT, Trouble.CORRUPT),
+    **dict.fromkeys(patterns.DATABASE_LOCKED, Trouble.LOCKED),
+    # For any other cause.
+    **dict.fromkeys(patterns.DATABASE_WRITE_FAILED, Trouble.WRITE_FAILED),
+    **dict.fromkeys(patterns.DATABASE_NOT_OPENED, Trouble.NOT_OPENED),
+}
+# SQLite uses the same words for every database, the ones that the agent's own commands open included.
+_OTHER_LOGGER = re.compile(r"tool|kanban|memory|plugin|mcp|executions")
+_OTHER_SUBJECT = re.compile(r"(?i)^\W*(memory provider|job ')|kanban|(?<!\bstate)\.(db|sqlite3?)\b")
+
+
+def _parse(record: LogRecord) -> Complaint | None:
+    if _OTHER_LOGGER.search(record.logger) or _OTHER_SUBJECT.search(record.first_line):
+        return None
+    found = first_match(_MEANINGS, record.own_words)
+    return Complaint(record.time, found[0]) if found else None
+
+
+COMPLAINTS = Watch(needles(_MEANINGS), _parse)
 
 
 @source_settings("database")

@@ -1,7 +1,6 @@
 from exporter.sdk.stage import Stage
-from exporter.sources.disk import MEASURE
+from exporter.sources.disk import MEASURE, Largest
 from exporter.sources.disk.issues import DISK_LOW
-from exporter.sources.disk.largest import Largest
 
 
 def _low(stage: Stage) -> None:

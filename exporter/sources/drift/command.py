@@ -16,8 +16,15 @@ from exporter.hermes.config import read_config
 from exporter.hermes.files import Files
 from exporter.hermes.home import Home
 from exporter.settings.schema import CommonSettings
-from exporter.sources.drift.baseline import BASELINE_FORMAT, Baseline, Tree, baseline_path, compare, take_baseline
-from exporter.sources.drift.settings import DriftSettings
+from exporter.sources.drift.baseline import (
+    BASELINE_FORMAT,
+    Baseline,
+    DriftSettings,
+    Tree,
+    baseline_path,
+    compare,
+    take_baseline,
+)
 
 _NAMED_KEYS = 10
 

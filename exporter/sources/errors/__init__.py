@@ -14,9 +14,8 @@ from exporter.probes.gateway.liveness import known_gateway
 from exporter.probes.version import hermes_version
 from exporter.probes.version.number import order
 from exporter.sdk.source import Context, Finding, Source, unknown_part
-from exporter.sources.errors.history import REMEMBERED_FOR, History
 from exporter.sources.errors.issues import ERRORS_REPEATING
-from exporter.sources.errors.records import ERRORS, STARTS, Error
+from exporter.sources.errors.records import ERRORS, REMEMBERED_FOR, STARTS, Error, History
 
 _MOST_REMEMBERED = 100
 _MOST_SERVED = 10

@@ -22,8 +22,7 @@ from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read
 from exporter.sources.kanban.boards import find_boards
 from exporter.sources.kanban.dispatch import Dispatch, read_dispatch
 from exporter.sources.kanban.issues import KANBAN_NOT_DISPATCHED, KANBAN_UNREADABLE, KANBAN_WORKER_DEAD
-from exporter.sources.kanban.rules import Fault, Rules
-from exporter.sources.kanban.settings import KanbanSettings
+from exporter.sources.kanban.rules import Fault, KanbanSettings, Rules
 from exporter.sources.kanban.workers import why_dead
 
 _BUSY_TOO_LONG = 30.0

@@ -1,15 +1,17 @@
 """The watchdog's rules. They give each fault the time at which it falls due, so an unchanged board is judged once."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from exporter.base.clock import DAY, HOUR
 from exporter.model.issues import Issue, Kind
+from exporter.settings import values as v
+from exporter.settings.fields import setting, source_settings
 from exporter.sources.kanban.board import Board, Card, Work
-from exporter.sources.kanban.cycles import in_cycles
 from exporter.sources.kanban.dispatch import Dispatch
 from exporter.sources.kanban.history import LOOP_LENGTH
 from exporter.sources.kanban.issues import (
@@ -26,11 +28,50 @@ from exporter.sources.kanban.issues import (
     KANBAN_RECOVERY_CHAIN,
     KANBAN_RUN_MISMATCH,
 )
-from exporter.sources.kanban.settings import KanbanSettings
 
 _HEARTBEAT_STALE_AFTER = HOUR
 _BLOCK_KINDS = ("needs_input", "capability", "transient")
 _AT_ONCE = -math.inf
+Edges = Mapping[str, Sequence[str]]
+
+
+@source_settings("kanban")
+class KanbanSettings:
+    show_titles: bool = setting("false", v.flag, "Name cards by their titles, which may be private.")
+    ready_after: float = setting("30m", v.duration(60), "How long a ready card, or a whole board, may stand still.")
+    gate_after: float = setting("24h", v.duration(60), "How long a card may stay blocked or in review.")
+
+
+def in_cycles(parents: Edges) -> set[str]:
+    """Members of loops, without the cards that only wait behind one (Kosaraju's two passes)."""
+    children = defaultdict(list)
+    for child, its_parents in parents.items():
+        for parent in its_parents:
+            children[parent].append(child)
+    seen: set[str] = set()
+    order = [card for start in parents for card in _depth_first(start, parents, seen)]
+    seen.clear()
+    looped: set[str] = set()
+    for start in reversed(order):
+        component = list(_depth_first(start, children, seen))
+        if len(component) > 1 or start in parents.get(start, ()):
+            looped.update(component)
+    return looped
+
+
+def _depth_first(start: str, edges: Edges, seen: set[str]) -> Iterator[str]:
+    """Unseen cards in post-order. It does not recurse, as a chain may be thousands of cards long."""
+    stack = [] if start in seen else [(start, iter(edges.get(start, ())))]
+    seen.add(start)
+    while stack:
+        card, remaining = stack[-1]
+        following = next((each for each in remaining if each not in seen), None)
+        if following is None:
+            stack.pop()
+            yield card
+        else:
+            seen.add(following)
+            stack.append((following, iter(edges.get(following, ()))))
 
 
 @dataclass(frozen=True)

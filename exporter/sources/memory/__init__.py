@@ -1,12 +1,13 @@
 """The agent's notebooks against their limits, the writes that wait for approval, and its memory provider."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from exporter.base.errors import Unknown
-from exporter.base.files import MAX_TEXT_BYTES, stat_file
+from exporter.base.files import MAX_TEXT_BYTES, list_folder, stat_file
 from exporter.hermes.config import Unresolved
-from exporter.hermes.fields import to_number
+from exporter.hermes.fields import Fields, to_number
 from exporter.model.metrics import gauge
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, unknown_part
@@ -22,8 +23,31 @@ from exporter.sources.memory.issues import (
     MEMORY_WRITES_STUCK,
 )
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
-from exporter.sources.memory.pending import Write, read_queue
 from exporter.sources.memory.provider import TROUBLES, read_provider
+
+_NAME = "a pending write"
+
+
+@dataclass(frozen=True)
+class Write:
+    created_at: float
+    target: str | None
+    added_characters: int | None
+
+
+def read_queue(context: Context, queue: str) -> list[Write]:
+    paths = (path for path in list_folder(context.path / "pending" / queue) if path.suffix == ".json")
+    return list(filter(None, (context.files.parse(path, _parse, name=_NAME) for path in paths)))
+
+
+def _parse(data: bytes) -> Write:
+    write = Fields.from_json(data, _NAME)
+    created_at, payload = write.time("created_at"), write.child("payload")
+    if created_at is None:
+        raise write.bad("created_at")
+    content = payload.raw("content")
+    adds = write.text("action") == "add" and isinstance(content, str)
+    return Write(created_at, payload.text("target"), len(str(content).strip()) if adds else None)
 
 
 @source_settings("memory")

@@ -6,7 +6,8 @@ from exporter.screen import humanize
 from exporter.screen.document import Line, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
-from exporter.sources.tools import calls, delegations, features, mcp
+from exporter.sources import tools
+from exporter.sources.tools import calls, delegations, mcp
 from exporter.sources.tools.issues import DELEGATION_STUCK, FEATURE_FAILING, TOOL_FAILING
 from exporter.sources.tools.patterns import features as each
 
@@ -42,7 +43,7 @@ def _details(view: View) -> Iterator[Line]:
     untold = f", no word of {servers - len(up):.0f} in the logs" if servers > len(up) else ""
     yield line(f"{sum(up.values()):.0f} of {servers:.0f} MCP servers connected{untold}" if servers else None)
     raised = {issue.subject for issue in view.profile.issues if issue.kind == FEATURE_FAILING.name}
-    for feature, time in facts.by(features.LAST_FAILURE, "feature").items():
+    for feature, time in facts.by(tools.LAST_FAILURE, "feature").items():
         if feature not in raised:
             yield line("A failure in ", name(feature), f" {view.ago(time)}")
 

@@ -2,22 +2,44 @@
 
 from collections.abc import Iterator
 
+from exporter.base.clock import CLOCK_SLACK, HOUR
 from exporter.hermes.logpattern import Pattern
-from exporter.model.metrics import Measure
+from exporter.hermes.logtail import LogRecord
+from exporter.model.metrics import Measure, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.causes.diagnose import WATCHES
 from exporter.probes.causes.patterns import OF_THE_MODEL
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Symptoms, each_part, unknown_part
-from exporter.sources.turns.approvals import TIMEOUTS, read_approvals
 from exporter.sources.turns.chats import STEP_WATCHES
 from exporter.sources.turns.compression import ATTEMPTS, read_compression
-from exporter.sources.turns.issues import COMPRESSION_FAILING, MESSAGE_UNANSWERED, TURNS_FAILING
+from exporter.sources.turns.issues import APPROVAL_TIMED_OUT, COMPRESSION_FAILING, MESSAGE_UNANSWERED, TURNS_FAILING
+from exporter.sources.turns.logs import BothLogs
 from exporter.sources.turns.outcomes import read_outcomes
 from exporter.sources.turns.pace import SECONDS, TIMED
-from exporter.sources.turns.patterns import API_CRASHES
+from exporter.sources.turns.patterns import API_CRASHES, APPROVAL_RESULT, NO_APPROVAL
 from exporter.sources.turns.refusals import REFUSED, read_refusals
 from exporter.sources.turns.transcripts import read_transcripts
 from exporter.sources.turns.unanswered import read_unanswered
+
+_WINDOW = 6 * HOUR
+
+RECENT_TIMEOUTS = gauge("approval_recent_timeouts", "Approvals that timed out in the last 6 hours.", detail=True)
+
+
+def _parse(record: LogRecord) -> tuple[float] | None:
+    return (record.time,) if APPROVAL_RESULT.match(record.first_line) else None
+
+
+TIMEOUTS = BothLogs([NO_APPROVAL], _parse, lambda events: [time for (time,) in events])
+
+
+def read_approvals(context: Context) -> Iterator[Finding]:
+    # Most are in both, so the database speaks only where the log has no recent one.
+    for known in (TIMEOUTS.read(context), context.shared(read_transcripts).approval_timeouts):
+        if times := [time for time in known if -CLOCK_SLACK <= context.now - time < _WINDOW]:
+            yield RECENT_TIMEOUTS(len(times))
+            yield APPROVAL_TIMED_OUT(since=min(times))
+            return
 
 
 def read(context: Context) -> Iterator[Finding]:

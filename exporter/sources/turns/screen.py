@@ -6,7 +6,8 @@ from exporter.screen import humanize
 from exporter.screen.document import Line, joined, line
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View
-from exporter.sources.turns import approvals, outcomes, pace, unanswered
+from exporter.sources import turns
+from exporter.sources.turns import outcomes, pace, unanswered
 from exporter.sources.turns.issues import APPROVAL_TIMED_OUT, CHAT_PAUSED, MESSAGE_UNANSWERED, TURNS_FAILING, TURNS_SLOW
 
 
@@ -42,7 +43,7 @@ def _slow(view: View, _: OpenIssue) -> str | None:
 
 
 def _dropped(view: View, _: OpenIssue) -> str | None:
-    count = view.facts.value(approvals.RECENT_TIMEOUTS)
+    count = view.facts.value(turns.RECENT_TIMEOUTS)
     return f"{count:.0f} in 6h" if count and count > 1 else None
 
 

@@ -4,9 +4,7 @@ import sys
 import psutil
 import pytest
 
-from bridge.live.changes import Changes
-from bridge.live.desktop import notification
-from bridge.live.notify import Notifier
+from bridge.live.notify import Changes, Notifier, notification
 from bridge.settings import settings_from
 from exporter.base.clock import SetClock
 from exporter.model.status import AgentState, LastError, Status

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from bridge.demo.scenes import set_stage
-from exporter.collect.forgetting import ask_to_forget
+from exporter.collect.active_issues import ask_to_forget
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.programs import run_exporter

@@ -12,8 +12,8 @@ from bridge.demo.scenes import DemoStage
 from exporter.base.clock import DAY, HOUR
 from exporter.model.issues import KINDS
 from exporter.sources.gateway import demo as gateway_scene
-from exporter.sources.kanban.cycles import in_cycles
 from exporter.sources.kanban.demo import CARD, DONE, ORCHARD, RUNNING, SCENES, add_card, change, insert, populate
+from exporter.sources.kanban.rules import in_cycles
 from tests.support.scraping import Seen, scrape_stage
 
 NOW = 1798200000
