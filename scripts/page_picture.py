@@ -40,16 +40,16 @@ def main() -> None:
         past.record(days=31)
         site = Site(past.settings, Path(folder), clock, lambda: past.snapshot(now))
         with Server(Address("127.0.0.1", 0), "", site.routes()) as server, chromium() as browser:
-            page = browser.new_page(viewport={"width": 1040, "height": 940}, device_scale_factor=1.5)
+            page = browser.new_page(viewport={"width": 1040, "height": 950}, device_scale_factor=1.5)
             page.goto(new_link(Path(folder), f"http://{server.address}", now))
             page.wait_for_selector("#view")
             shots = [page.screenshot()]
-            page.set_viewport_size({"width": 390, "height": 928})
+            page.set_viewport_size({"width": 390, "height": 938})
             page.emulate_media(color_scheme="dark")
             page.get_by_role("link", name="Spend", exact=True).click()
             page.wait_for_selector(".chart")
             shots.append(page.screenshot())
-            sheet = browser.new_page(viewport={"width": 1518, "height": 990}, device_scale_factor=1.5)
+            sheet = browser.new_page(viewport={"width": 1518, "height": 1000}, device_scale_factor=1.5)
             sheet.set_content(_SHEET.format(*(base64.b64encode(shot).decode() for shot in shots)))
             sheet.screenshot(path=PICTURE, omit_background=True)
 

@@ -67,7 +67,7 @@ def now(visit: Visit) -> Shown:
             work.speed_tile(day)._replace(title="Speed, 24 hours", link=visit.link("speed", range="day")),
         ],
         "parts": list(_parts(visit, installation)),
-        "entries": _entries((each for each in period.incidents if not each.folded), period.events)[:7],
+        "entries": _entries((each for each in period.incidents if not each.folded), period.events)[:6],
     }
 
 

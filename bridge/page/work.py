@@ -62,7 +62,7 @@ def speed_tile(period: Period) -> Tile:
     if not (turns := period.total("timed_turns")):
         return Tile("Time to answer", None if turns is None else "–", "" if turns is None else "no answers")
     mean = sum(period.shares("turn_seconds").values()) / turns
-    return Tile("Time to answer", seconds(mean), f"the mean of {turns:,.0f}", mean)
+    return Tile("Time to answer", seconds(mean), f"mean of {humanize.plural(turns, 'answer')}", mean)
 
 
 def _by_name(sums: Sums) -> dict[str, Counter[int]]:

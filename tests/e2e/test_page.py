@@ -196,3 +196,35 @@ def test_the_demo_serves_a_month_with_no_hermes_and_leaves_nothing(browser, user
                 go(page, view)
                 assert not page.locator(".empty, b.none").count(), view
         assert demo.stop() == 0 and not list(user_home.rglob("*.*"))
+
+
+def test_a_real_agents_turns_tools_and_job_runs_reach_the_page(browser, make_gateway, tmp_path):
+    gateway, port = make_gateway(), free_port()
+    good, bad = gateway.add_cron_job("digest"), gateway.add_cron_job("sync", script="exit 3")
+    gateway.start()
+    env = {
+        "HERMES_HOME": gateway.home,
+        "HERMES_BRIDGE_STATE_DIR": tmp_path,
+        "HERMES_BRIDGE_LISTEN": f"127.0.0.1:{port}",
+    }
+    installation = SimpleNamespace(env=env | {"HERMES_BRIDGE_PERIOD": "1s"}, port=port)
+    with running(installation) as bridge, visit(browser, link_of(installation)) as page:
+
+        def shows(view, selector, pattern):
+            page.goto(f"http://127.0.0.1:{port}/page/{view}")
+            bridge.wait_for(
+                lambda: page.reload() and re.search(pattern, page.inner_text(selector)), pattern, timeout=180
+            )
+
+        gateway.ask("RUN echo first")  # so that every counter has begun
+        shows("speed", ".tiles", r"mean of 1|no answers")
+        gateway.ask("RUN sleep 2")
+        gateway.run_cron_job(good)
+        gateway.run_cron_job(bad)
+        shows("speed", "main", r"terminal\s+[12]\s+0\s")
+        shows("speed", ".tiles", r"Tools\s+[1-9][\d.]*s")
+        shows("jobs", ".job", r"sync[\s\S]+Cron run failed")
+        shows("jobs", ".tiles", r"Runs\s+2\s+Failed runs\s+1")
+        assert [page.locator(f".job i.{outcome}").count() for outcome in ("ok", "failed")] == [1, 1]
+        shows("spend", "main", r"mock-model")
+        shows("now", "main", r"exit code 3|exit 3")
