@@ -12,6 +12,7 @@ from typing import Any
 
 from benchmarks.home import GATEWAY_SAMPLE
 from exporter.sdk.stage import Stage
+from exporter.sources.turns import SOURCE
 
 # The tests' rigs carry no types.
 _homes = importlib.import_module("tests.support.homes")
@@ -40,8 +41,8 @@ def _measure(folder: Path, script: Callable[[Any], list[object]]) -> str:
     _chat_log.write(stage, [line for number in range(_CHATS) for line in script(_chat_log.Chat(number))], then=11)
     tracemalloc.start()
     with closing(_scraping.Watch(stage.home, clock=stage.clock, log_timezone="UTC")) as watch:
-        watch.runner.scrape()
-        watch.runner.scrape()
+        for _ in range(2):  # past the scrape's deadline, which tracing would miss
+            list(SOURCE.read(watch.runner.contexts()[0]))
         kept, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     with closing(_scraping.Watch(stage.home, clock=stage.clock, log_timezone="UTC")) as watch:

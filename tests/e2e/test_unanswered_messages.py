@@ -19,8 +19,9 @@ import os, pathlib
 def lose(gateway, **_):
     real = type(gateway)._handle_message_with_agent
     async def losing(*args, **kwargs):
+        is_lost = pathlib.Path(os.environ["HERMES_HOME"], "lose").exists()
         answer = await real(gateway, *args, **kwargs)
-        return None if pathlib.Path(os.environ["HERMES_HOME"], "lose").exists() else answer
+        return None if is_lost else answer
     gateway._handle_message_with_agent = losing
 
 def register(ctx):

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.admissions import chats_of_admissions
 from exporter.hermes.logpattern import needles
@@ -64,7 +66,7 @@ def _with_their_chats(context: Context, events: Sequence[Event]) -> Iterator[Eve
         if event.step is not Step.ADMISSION_FAILED:
             yield event
         elif chat := chats.get(event.name):
-            yield event._replace(step=Step.CRASHED, platform=chat[0], chat=chat[1])
+            yield msgspec.structs.replace(event, step=Step.CRASHED, platform=chat[0], chat=chat[1])
 
 
 def _settle(context: Context, ledger: Ledger) -> None:

@@ -2,7 +2,8 @@
 
 import re
 from sys import intern
-from typing import NamedTuple
+
+import msgspec
 
 from exporter.hermes.logpattern import first_match
 from exporter.hermes.logtail import LogRecord
@@ -12,7 +13,7 @@ from exporter.sources.turns.patterns import Outcome, Step
 _KEY = re.compile(r"(?:agent:[^:]*:)?([a-z_]\w{0,31})(?:$|:(?:(\w+):(\S+))?)", re.ASCII)
 
 
-class Event(NamedTuple):
+class Event(msgspec.Struct, frozen=True, gc=False):
     time: float
     step: Step
     session: str

@@ -335,16 +335,21 @@ class Ledger:
         chat = self._keyed(event) if goes_on else self.chat(event.platform, event.chat)
         if not goes_on:  # what came meanwhile was taken into the turn, or is about to get its own
             chat.waiting = ()
-        ended = [turn for turn in self._ended_since(time - _SOON) if turn.outcome and not turn.ready_at]
-        own = [turn for turn in (*chat.turns, *reversed(ended)) if turn.chat is chat and not turn.ready_at]
+        ended = (turn for turn in self._ended_since(time - _SOON) if turn.outcome and not turn.ready_at)
+        # A streamed answer has left the chat's turns already.
+        streamed = (
+            next((turn for turn in ended if turn.chat is chat), None) if time - chat.answered_at < _SOON else None
+        )
+        own = [turn for turn in (*chat.turns, streamed) if turn and not turn.ready_at]
+        own.sort(key=lambda turn: time - turn.ended_at < AFTERMATH)  # in a chat's topics, turns run side by side
         if not own:
             return
-        # A turn that was stopped gets no reply, and must not take that of the next.
+        # A turn that was stopped gets no reply, and must not take that of another.
         turn = next((each for each in reversed(own) if each.outcome is not Outcome.STOPPED), own[-1])
         turn = own[-1] if own[-1].heard_at > turn.worked_at else turn
         if turn.is_running and turn.is_guessed:
-            alike = (each for each in ended if each.is_guessed and each.chat.platform == chat.platform)
-            turn = next((_swap(turn, each) for each in alike if time - each.ended_at < AFTERMATH), turn)
+            alike = (each for each in self._ended_since(time - AFTERMATH) if each.is_guessed and not each.ready_at)
+            turn = next((_swap(turn, each) for each in alike if each.chat.platform == chat.platform), turn)
         if turn.is_running:
             turn.is_unlogged = event.called_model and not self.trusts_replies
             self._end(turn, time, Outcome.ANSWERED if event.called_model and self.trusts_replies else Outcome.PROVIDER)
