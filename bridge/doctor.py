@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import platform
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from urllib.parse import urlsplit
 
 from bridge.alertmanager.inbox import INBOX_FORMAT
 from bridge.alertmanager.message import refusal_advice
@@ -16,6 +18,7 @@ from bridge.feeds.feed import look_once
 from bridge.host.state import bridge_folder, is_bridge_running, is_embedded, why_unwritable
 from bridge.screen.gaps import not_checked
 from bridge.settings import Settings
+from exporter.base.addresses import is_loopback
 from exporter.base.clock import DAY, Clock
 from exporter.base.errors import NotReady, SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder
@@ -26,8 +29,10 @@ from exporter.hermes.home import NoHome, Profile, usual_home
 from exporter.hermes.process_table import ProcessTable
 from exporter.hermes.processes import SystemProcesses
 from exporter.screen.humanize import duration
+from exporter.screen.snapshot import LOCAL
 from exporter.sdk.checkup import Checkup, Level
 from exporter.service.docker import container_of, hermes_containers
+from exporter.service.launchd import LOCAL_NETWORK
 from exporter.sources import declared
 
 _SIGNS_OF_A_HOME = ("config.yaml", ".env", "state.db", "gateway_state.json")
@@ -50,6 +55,7 @@ def check_all(settings: Settings) -> Iterator[Checkup]:
         yield from check_exporter(settings, Clock())
     except NotReady as error:
         yield Checkup(Level.FAILED, "Home", _in_docker(settings, error))
+    yield from check_local_network(settings)
     yield from check_channels(settings)
     yield from check_control(settings)
     yield from check_heartbeat(settings)
@@ -139,7 +145,7 @@ def _check_relay(settings: Settings, clock: Clock) -> Iterator[Checkup]:
 
 def check_exporter(settings: Settings, clock: Clock) -> Iterator[Checkup]:
     for installation in look_once(settings, clock).installations:
-        topic = "Exporter" if is_embedded(settings) else f"Exporter {installation.name}"
+        topic = "Exporter" if installation.name == LOCAL else f"Exporter {installation.name}"
         if installation.failure:
             advice = "start `hermes-exporter` there, and check the URL and its `token_file`"
             yield Checkup(Level.FAILED, topic, f"{installation.failure}; {advice}")
@@ -148,6 +154,13 @@ def check_exporter(settings: Settings, clock: Clock) -> Iterator[Checkup]:
         for gap in not_checked(installation):
             what = f"[{gap.profile}] {gap.source or 'the profile'} is not checked ({gap.reason})"
             yield Checkup(Level.WARNING, topic, f"{what}; mend that, or list the source in `exporter.disabled`")
+
+
+def check_local_network(settings: Settings) -> Iterator[Checkup]:
+    """This command is let through where the service may not be, so its own success proves nothing."""
+    hosts = (urlsplit(each.url).hostname or "" for each in settings.bridge.exporters)
+    if not all(map(is_loopback, hosts)) and platform.system() == "Darwin":
+        yield Checkup(Level.UNCHECKED, "Local network", LOCAL_NETWORK)
 
 
 def check_heartbeat(settings: Settings) -> Iterator[Checkup]:

@@ -42,6 +42,20 @@ ask_for_token() {
         fail "that is not a bot token; paste one like 123456:ABC-def, or add --use-hermes-bot"
 }
 
+write_single_env() {
+    find_home
+    find_timezone
+    cat >"$root/.env" <<END
+COMPOSE_FILE=docker-compose.single.yml
+HERMES_HOME='$home'
+HERMES_UID=$uid
+HERMES_GID=$gid
+HOST_TIMEZONE=$zone
+# Where Telegram is blocked.
+HERMES_BRIDGE_TELEGRAM_PROXY_URL=
+END
+}
+
 write_env() {
     find_home
     find_timezone
@@ -94,18 +108,25 @@ make_login() {
 }
 
 case "$*" in
-"") use_hermes_bot="" ;;
+"" | --single) use_hermes_bot="" ;;
 --use-hermes-bot) use_hermes_bot=true ;;
-*) fail "usage: [HERMES_HOME=DIR] sh deploy/setup.sh [--use-hermes-bot]; it asks for the token" ;;
+*) fail "usage: [HERMES_HOME=DIR] sh deploy/setup.sh [--use-hermes-bot | --single]; it asks for the token" ;;
 esac
 root=$(CDPATH='' cd "$(dirname "$0")/.." && pwd)
 umask 077
 
 if [ -e "$root/.env" ]; then
     echo "Kept .env; edit it, or delete it and run this again."
+elif [ "$*" = --single ]; then
+    write_single_env
 else
     write_env
 fi
+if grep -q '^COMPOSE_FILE=docker-compose.single.yml' "$root/.env"; then
+    echo "Now run: docker compose run --rm monitor hermes-bridge setup"
+    exit
+fi
+[ "$*" != --single ] || fail ".env is that of the full stack; delete it, and run this again"
 
 cd "$root"
 mkdir -p deploy/secrets/channels

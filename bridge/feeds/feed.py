@@ -2,13 +2,15 @@
 
 import asyncio
 from contextlib import closing
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bridge.host.state import is_embedded
-from bridge.settings import Settings
+from bridge.settings import ExporterTarget, Settings
 from exporter.base.clock import Clock
-from exporter.base.state_folder import Role
-from exporter.screen.snapshot import Snapshot
+from exporter.base.errors import SetupError
+from exporter.base.state_folder import AlreadyRunning, Role
+from exporter.screen.snapshot import LOCAL, Snapshot
 
 
 class Feed(Protocol):
@@ -18,18 +20,43 @@ class Feed(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(frozen=True)
+class Together:
+    """This machine's Hermes, and then the others."""
+
+    local: Feed
+    others: Feed
+
+    async def snapshot(self) -> Snapshot:
+        local, others = await asyncio.gather(self.local.snapshot(), self.others.snapshot())
+        return replace(others, installations=local.installations + others.installations)
+
+    def close(self) -> None:
+        self.local.close()
+
+
 def open_feed(settings: Settings, role: Role, clock: Clock) -> Feed:
     """As a daemon, the embedded exporter is also served on `exporter.listen`."""
+    bridge, exporter = settings.bridge, settings.exporter
     if is_embedded(settings):
         from bridge.feeds.embedded import open_embedded
 
-        return open_embedded(settings, role, clock)
+        if not bridge.exporters:
+            return open_embedded(settings, role, clock)
+        others = open_feed(replace(settings, bridge=replace(bridge, local=False)), role, clock)
+        try:
+            return Together(open_embedded(settings, role, clock), others)
+        except SetupError as error:
+            if not isinstance(error.__context__, AlreadyRunning):
+                raise
+        apart = ExporterTarget(f"http://{exporter.listen}/metrics", LOCAL, exporter.token_file)
+        bridge = replace(bridge, local=False, exporters=(apart, *bridge.exporters))
     from bridge.feeds.exporters import Exporters
     from bridge.feeds.prometheus import Prometheus
 
-    if settings.bridge.exporters:
-        return Exporters(settings.bridge, settings.exporter.severity, clock)
-    return Prometheus(settings.bridge.prometheus, settings.exporter.severity, clock)
+    if bridge.exporters:
+        return Exporters(bridge, exporter.severity, clock)
+    return Prometheus(bridge.prometheus, exporter.severity, clock)
 
 
 def look_once(settings: Settings, clock: Clock, role: Role = Role.DRY_RUN) -> Snapshot:

@@ -5,15 +5,19 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
 
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import Settings
+from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError, Unknown
-from exporter.base.state_folder import Role, StateFolder
+from exporter.base.state_folder import Role, StateFolder, choose_folder
 from exporter.base.store import Format, Stored
 from exporter.collect.local import exporter_folder, watched_home
+from exporter.console.commandline import named_file
+from exporter.console.settings import default_file
 from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, find_home
 from exporter.hermes.timezone import zone_name
@@ -37,6 +41,8 @@ ZONE_FORMAT = Format("zone", 1, _HermesZone)
 
 
 def in_effect(settings: Settings) -> Settings:
+    with suppress(SetupError):
+        settings = _still_local(settings)
     with suppress(SetupError):  # the command meets it again, and tells of it
         return settings.in_zone(None if settings.timezone else _hermes_zone(settings))
     return settings
@@ -52,6 +58,35 @@ def note_zone(state: StateFolder, name: str | None) -> None:
         stored.save()
 
 
+def has_watched_this_machine(settings: Settings) -> bool:
+    """With this settings file, whichever home its flags named."""
+    usual = choose_folder(None, "bridge", "", None).parent
+    folders = [settings.bridge.state_dir] if settings.bridge.state_dir else usual.glob("bridge-*")
+    return any(map(_is_ours, folders))
+
+
+def _is_ours(folder: Path) -> bool:
+    owner = Stored(folder / OWNER_FORMAT.file_name(), OWNER_FORMAT, writable=False).value
+    return bool(owner.home) and owner.settings_file in ("", str((named_file() or default_file()).resolve()))
+
+
+def _still_local(settings: Settings) -> Settings:
+    """One who lists the address of the embedded exporter beside new ones means that it goes on as it was."""
+    bridge, listen = settings.bridge, settings.exporter.listen
+
+    def is_own(url: str) -> bool:
+        parts = urlsplit(url)
+        is_here = is_loopback(parts.hostname or "") or parts.hostname == listen.host
+        return is_here and parts.port == listen.port and parts.path.rstrip("/") in ("", "/metrics")
+
+    others = tuple(each for each in bridge.exporters if not is_own(each.url))
+    if others == bridge.exporters:
+        return settings
+    local = replace(settings, bridge=replace(bridge, local=True, exporters=others))
+    has_own_past = not bridge.state_dir and bridge_folder(settings).exists()
+    return local if bridge.local or (not has_own_past and _is_ours(bridge_folder(local))) else settings
+
+
 def _hermes_zone(settings: Settings) -> str:
     """As the home has it now, else as the bridge last saw it."""
     if is_embedded(settings):
@@ -64,12 +99,16 @@ def _hermes_zone(settings: Settings) -> str:
 
 def carry_over(settings: Settings, settings_file: Path) -> None:
     """Before the state is opened. Only a bridge that ran from the same settings file is taken for this one."""
-    if not is_embedded(settings) or settings.bridge.state_dir:
+    if not is_embedded(settings):
         return
     home, folder = watched_home(settings), bridge_folder(settings)
     file = "" if os.environ.get("HERMES_EXPORTER_PROFILES") else str(settings_file.resolve())
     ours = _Owner(str(home.root.path.resolve()), settings.exporter.profiles, file)
-    siblings = () if folder.exists() else folder.parent.glob(f"bridge-*/{OWNER_FORMAT.file_name()}")
+    siblings = (
+        ()
+        if folder.exists() or settings.bridge.state_dir
+        else folder.parent.glob(f"bridge-*/{OWNER_FORMAT.file_name()}")
+    )
     for path in sorted(siblings):
         other = Stored(path, OWNER_FORMAT, writable=False).value
         if other.home != ours.home:

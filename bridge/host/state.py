@@ -11,7 +11,8 @@ from exporter.hermes.home import find_home
 
 
 def is_embedded(settings: Settings) -> bool:
-    return not settings.bridge.exporters and not settings.bridge.prometheus.url
+    """This machine's Hermes is watched, alone or beside others."""
+    return settings.bridge.local or not (settings.bridge.exporters or settings.bridge.prometheus.url)
 
 
 def bridge_folder(settings: Settings) -> Path:

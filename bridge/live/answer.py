@@ -63,4 +63,4 @@ def _view(settings: Settings, environment: dict[str, str]) -> object:
     if not is_embedded(settings):
         return settings.bridge.exporters, settings.bridge.prometheus
     home = find_home(exporter.home, environment).root.path.resolve()
-    return home, exporter.profiles, "agent" in exporter.disabled, exporter.log_timezone
+    return home, settings.bridge.exporters, exporter.profiles, "agent" in exporter.disabled, exporter.log_timezone

@@ -1,7 +1,8 @@
 """Where the live status comes from. Each source says `unknown` rather than fail."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -19,6 +20,7 @@ from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.live_status import StatusReader
 from exporter.collect.local import system_runner, watched_home
 from exporter.model.status import AgentState, Platform, Status, merged, unknown
+from exporter.screen.snapshot import LOCAL
 from exporter.sdk.source import Context
 
 _NOT_FOR_A_FLEET = "a fleet through Prometheus has no live state; use --exporter"
@@ -39,7 +41,8 @@ def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> L
     if settings.bridge.prometheus.url:
         return FromScrapes(feed(), min(settings.bridge.period, 5.0))
     if settings.bridge.exporters:
-        return FromExporters([resolve(target) for target in settings.bridge.exporters], clock)
+        targets = [resolve(target) for target in settings.bridge.exporters]
+        return FromExporters(targets, clock, FromHome(settings, clock) if settings.bridge.local else None)
     return FromHome(settings, clock)
 
 
@@ -79,18 +82,19 @@ class FromHome:
 class FromExporters:
     pause = 0.25
 
-    def __init__(self, targets: Sequence[Target], clock: Clock) -> None:
-        self._targets = targets
+    def __init__(self, targets: Sequence[Target], clock: Clock, home: FromHome | None = None) -> None:
+        self._reads: dict[str, Callable[[], Awaitable[Status]]] = {LOCAL: home.read} if home else {}
+        self._reads |= {target.name: partial(self._ask, target) for target in targets}
+        self._home = home
         self._clock = clock
 
     async def read(self) -> Status:
-        parts = await asyncio.gather(*map(self._ask, self._targets))
-        if len(parts) == 1:
-            return parts[0]
-        return merged(map(_named, parts, (target.name for target in self._targets)), self._clock.now())
+        parts = await asyncio.gather(*(read() for read in self._reads.values()))
+        return parts[0] if len(parts) == 1 else merged(map(_named, parts, self._reads), self._clock.now())
 
     def close(self) -> None:
-        """Nothing stays open between reads."""
+        if self._home:
+            self._home.close()
 
     async def _ask(self, target: Target) -> Status:
         parts = urlsplit(target.url)

@@ -112,5 +112,5 @@ def _incident_json(incident: Incident) -> dict[str, object]:
 def _narrator(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Narrator:
     instances = {each.key.instance for each in incidents if each.key.profile}
     instances |= {each.instance for each in events if each.profile}
-    is_fleet = len(settings.bridge.exporters) > 1 or len(instances) > 1
+    is_fleet = len(settings.bridge.exporters) + settings.bridge.local > 1 or len(instances) > 1
     return Narrator(now, settings.timezone, is_fleet)

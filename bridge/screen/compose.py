@@ -70,7 +70,7 @@ def _doubtful(views: Sequence[View]) -> set[str]:
 
 def compose(snapshot: Snapshot, settings: Settings, notes: Notes | None = None) -> Document:
     """Never raises: a bug in here gives a loud screen, since an old one left standing would look calm."""
-    notes = notes or Notes()
+    notes, settings = notes or Notes(), settings.in_zone(snapshot.zone_name)
     try:
         return _screen(snapshot, settings, notes)
     except Exception as error:

@@ -25,6 +25,7 @@ from exporter.console.commandline import start_with
 from exporter.console.settings import load_as, parse_as
 from exporter.hermes.timezone import zone_named
 from exporter.model.issues import KINDS
+from exporter.screen.snapshot import LOCAL
 from exporter.settings import values as v
 from exporter.settings.fields import (
     About,
@@ -161,6 +162,7 @@ class BridgeSettings(BridgeAddress, ProgramSettings):
     program = "bridge"
 
     exporters: tuple[ExporterTarget, ...] = entries(ExporterTarget, "Exporters to scrape; by default an embedded one.")
+    local: bool = setting("false", v.flag, "Beside `exporters`, watch this machine's Hermes too, as `local`.")
     prometheus: PrometheusSettings = section(PrometheusSettings)
     period: float = setting("60s", v.duration(0.2), "Time between edits of the message while nothing changes.")
     look_every: float = setting(
@@ -185,6 +187,9 @@ class BridgeSettings(BridgeAddress, ProgramSettings):
 
     def __post_init__(self) -> None:
         refuse_both("bridge.exporters", "prometheus.url", self.exporters and self.prometheus.url)
+        refuse_both("bridge.local", "prometheus.url", self.local and self.prometheus.url)
+        if self.local and any(each.name == LOCAL for each in self.exporters):
+            raise SetupError(f"`{LOCAL}` is the name of this machine's Hermes; give that of `bridge.exporters` another")
         for name, action in self.actions.items():
             check_known(f"bridge.actions.{name}.for", "issue kind", action.for_, [*KINDS, "source_unknown"])
 

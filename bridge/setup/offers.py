@@ -55,6 +55,8 @@ class Offers:
     def plugin(self, home: Home) -> bool:
         if os.path.lexists(plugin_folder(home.given.path)):
             return bool(self.questions.resumed.get("plugin"))  # it may be there by half
+        if not os.access(home.given.path, os.W_OK) and not self.questions.given["plugin"]:
+            return False
         reason = "A small plugin in Hermes tells you when the agent waits for your approval, or has gone deaf."
         return self.questions.confirm("plugin", reason, "Install the plugin?", suggested=self.is_first_run)
 

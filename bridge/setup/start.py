@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
-from dotenv import dotenv_values
 
 from bridge.channels.freshness import last_run
 from bridge.channels.registry import secret_variables
@@ -15,7 +14,7 @@ from bridge.channels.telegram.settings import TelegramSettings
 from bridge.host.state import bridge_folder, is_bridge_running
 from bridge.settings import Settings, load_settings
 from bridge.setup.questions import Questions
-from exporter.service.draft import replace_file, uninterrupted
+from exporter.service.draft import replace_file, uninterrupted, update_secrets
 from exporter.service.job import ServiceJob, build_job, start_of
 from exporter.service.manager import Manager, wait_until
 from exporter.settings.typed import Typed
@@ -33,7 +32,7 @@ def start_service(questions: Questions, manager: Manager, config: Path | None, o
     runs_by_hand = is_bridge_running(settings) and not file.exists()
     may_write = _may_write(questions, manager, job, settings, overruled)
     with uninterrupted():
-        _update_secrets(job, overruled)
+        update_secrets(job, overruled)
         if may_write:
             replace_file(file, manager.render(job), 0o644)
     manager.restart(job.name)
@@ -53,6 +52,9 @@ def start_service(questions: Questions, manager: Manager, config: Path | None, o
 
 def tell_how_to_run(flags: Sequence[str], *, has_manager: bool) -> None:
     program = start_of("bridge")[0]
+    if os.environ.get("HERMES_SUPERVISED"):
+        click.echo("\nNow start the container: docker compose up -d")
+        return
     why = "You chose no service" if has_manager else "No service manager answers for this user"
     click.echo(f"\n! {why}, so nothing watches the agent yet. Keep this running, as you do the gateway:")
     click.echo(f"    {shlex.join((*program, 'run', *flags))}")
@@ -75,13 +77,3 @@ def _may_write(
     return questions.confirm(
         "replace-service", reason, "Replace it?", suggested=forces_other_bot or bool(names & overruled)
     )
-
-
-def _update_secrets(job: ServiceJob, overruled: set[str]) -> None:
-    """An overruled line is commented out, so that no secret is lost. Of two lines with one name, the last counts."""
-    file = job.secrets_file
-    text, saved = (file.read_text("utf-8"), dotenv_values(file, interpolate=False)) if file.exists() else ("", {})
-    rows = [f"# {row}" if row.partition("=")[0].strip() in overruled else row for row in text.splitlines()]
-    rows += (f"{name}={shlex.quote(os.environ[name])}" for name in job.secrets if saved.get(name) != os.environ[name])
-    if rows != text.splitlines():
-        replace_file(file, "\n".join((*rows, "")))

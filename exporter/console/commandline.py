@@ -80,12 +80,10 @@ def start_with(schema: type[S], log_level: str = "warning") -> S:
     """Start logging, and load the settings with this call's flags on top."""
     chosen = _given().get("log_level")
     start_logging(str(chosen.value) if chosen else log_level)
-    return completion()(load_as(schema, named_file(), os.environ, overriding_flags()))
-
-
-def completion() -> Callable[[S], S]:
-    """What the program adds to the settings that were typed. Its group keeps that as click's `obj`."""
-    return click.get_current_context().obj or (lambda settings: settings)
+    settings = load_as(schema, named_file(), os.environ, overriding_flags())
+    # A program's group may keep there what completes the settings that were typed.
+    complete: Callable[[S], S] | None = click.get_current_context().obj
+    return complete(settings) if complete else settings
 
 
 def _spell_out_socks() -> None:

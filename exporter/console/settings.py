@@ -56,7 +56,7 @@ def parse_as(schema: type[S], tree: Mapping[str, object]) -> S:
 def _one_feed(layer: Mapping[str, Typed]) -> dict[str, Typed]:
     """Naming exporters beats a Prometheus named further down, and the other way round."""
     feeds = ("bridge.exporters", "bridge.prometheus.url")
-    cleared = dict.fromkeys(feeds, Typed(None, "")) if any(key in layer for key in feeds) else {}
+    cleared = dict.fromkeys((*feeds, "bridge.local"), Typed(None, "")) if any(key in layer for key in feeds) else {}
     return {**cleared, **layer}
 
 

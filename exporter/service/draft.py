@@ -1,13 +1,16 @@
 """The settings file and the secrets beside it, changed in memory and written only at the end."""
 
 import io
+import os
 import re
+import shlex
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from dotenv import dotenv_values
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
@@ -17,6 +20,7 @@ from exporter.base.errors import SetupError
 from exporter.base.files import decode_typed
 from exporter.base.store import write_atomically
 from exporter.console.settings import parse_as
+from exporter.service.job import ServiceJob
 from exporter.settings.schema import CommonSettings
 from exporter.settings.typed import from_text
 
@@ -150,6 +154,16 @@ def _as_text(value: object) -> object:
     if isinstance(value, dict):
         return {key: _as_text(each) for key, each in value.items()}
     return str(value).lower() if isinstance(value, int | float) else value
+
+
+def update_secrets(job: ServiceJob, overruled: set[str]) -> None:
+    """An overruled line is commented out, so that no secret is lost. Of two lines with one name, the last counts."""
+    file = job.secrets_file
+    text, saved = (file.read_text("utf-8"), dotenv_values(file, interpolate=False)) if file.exists() else ("", {})
+    rows = [f"# {row}" if row.partition("=")[0].strip() in overruled else row for row in text.splitlines()]
+    rows += (f"{name}={shlex.quote(os.environ[name])}" for name in job.secrets if saved.get(name) != os.environ[name])
+    if rows != text.splitlines():
+        replace_file(file, "\n".join((*rows, "")))
 
 
 def replace_file(path: Path, text: str, mode: int = 0o600) -> None:

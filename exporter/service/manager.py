@@ -21,8 +21,11 @@ _DEADLINE = 120
 
 
 def succeeds(*command: str) -> bool:
+    if sys.platform == "win32":
+        return False
     try:
-        environment = short_environment(os.environ)
+        # `su` leaves that variable out, and systemctl finds its manager by it.
+        environment = {"XDG_RUNTIME_DIR": f"/run/user/{os.getuid()}"} | short_environment(os.environ)
         done = subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_DEADLINE
         )

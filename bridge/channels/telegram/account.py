@@ -137,7 +137,7 @@ def _place(chat: str, thread_id: int | None) -> Place:
 def _watcher(settings: Settings, environment: Mapping[str, str]) -> str:
     bridge = settings.bridge
     watched = bridge.exporters[0].url if bridge.exporters else bridge.prometheus.url
-    if watched is None:
+    if watched is None or bridge.local:
         with contextlib.suppress(SetupError):
             watched = str(find_home(settings.exporter.home, environment).root.path.resolve())
     return " ".join(

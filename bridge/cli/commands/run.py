@@ -1,7 +1,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +17,8 @@ from bridge.daemon.reload import Reloader
 from bridge.daemon.routes import serve
 from bridge.daemon.terminal import Terminal
 from bridge.feeds.embedded import Embedded
-from bridge.feeds.feed import Feed, open_feed
-from bridge.host.carry_over import carry_over
+from bridge.feeds.feed import Feed, Together, open_feed
+from bridge.host.carry_over import carry_over, in_effect, zone_file
 from bridge.host.port import Port
 from bridge.host.state import open_state
 from bridge.live.answer import answer_status
@@ -26,14 +26,21 @@ from bridge.live.follow import follow_agent
 from bridge.screen.topics import all_topics
 from bridge.settings import Settings, current_settings
 from exporter.base.clock import Clock
+from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
 from exporter.console.commandline import setting_flag
 from exporter.console.settings_watch import SettingsWatch
 from exporter.hermes.home import NoHome
+from exporter.settings.secrets import SECRET_FILES, file_stamp
 
 log = logging.getLogger(__name__)
 
 _SHORTEST_SAFE_PERIOD = 10.0
+
+
+class _BridgeWatch(SettingsWatch[Settings]):
+    def poll(self) -> Settings | None:
+        return in_effect(loaded) if (loaded := super().poll()) else None
 
 
 @click.command("run")
@@ -44,10 +51,14 @@ _SHORTEST_SAFE_PERIOD = 10.0
 @click.option("--demo-if-no-home", is_flag=True, help="With no Hermes on this machine, watch a demo home.")
 def command(demo_if_no_home: bool) -> None:
     """Keep the pinned message up to date, and send alerts."""
-    watch = SettingsWatch(Settings)
+    watch = _BridgeWatch(Settings)
     all_topics()  # a broken source ends the start, and not every screen
     opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
-    asyncio.run(Reloader(watch, opener).run(current_settings("info")))
+    settings = current_settings("info")
+    with suppress(SetupError):
+        file = zone_file(settings)
+        SECRET_FILES[file] = file_stamp(file)  # no secret, but its change is to be taken up in the same way
+    asyncio.run(Reloader(watch, opener).run(settings))
 
 
 @asynccontextmanager
@@ -86,7 +97,8 @@ async def open_daemon(
         if following.done():
             following.result()  # bad settings of its own end the command before anything is sent
         port = resources.enter_context(closing(Port("Bridge's port", lambda: serve(daemon.monitor, daemon.relay_soon))))
-        daemon.monitor.ports = [feed.port, port] if isinstance(feed, Embedded) and feed.port else [port]
+        local = feed.local if isinstance(feed, Together) else feed
+        daemon.monitor.ports = [local.port, port] if isinstance(local, Embedded) and local.port else [port]
         daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
         if settings.bridge.of(TelegramSettings).commands and state.path:  # a demo has no state, and sends nothing
             from bridge.daemon.phone import connect_phone
