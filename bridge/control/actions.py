@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bridge.channels.telegram.account import Place
-from bridge.control.buttons import Choice, ControlRecord, Keyboards, Question, Row, Run
+from bridge.control.buttons import ActionRun, Choice, ControlRecord, Keyboards, Question, Row
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
 from bridge.control.commands import MENU
 from bridge.control.remedies import MARKS, Offer, Proposal, offer_title, with_advice
@@ -107,7 +107,7 @@ class Actions:
                 return line(f"Not run: {redact(str(error))}.")
             issues = [each for each in self._monitoring.firing().values() if self._remedies.is_for(offer, each)]
             by, followed = who(request.sender), tuple(issues[:_MOST_FOLLOWED])
-            run = Run(proposal.title, by, place.chat, place.thread_id, request.message_id, followed, offer=offer)
+            run = ActionRun(proposal.title, by, place.chat, place.thread_id, request.message_id, followed, offer=offer)
             self._runs.append(run)
             save_with_spare_space(self._stored)
             self._running, held = asyncio.create_task(self._run(run, offer, proposal, launch, snapshot)), lock.pop_all()
@@ -142,7 +142,7 @@ class Actions:
         rows[:0] = [{first.label: Choice("do", offer=first)}] if first else []
         return self._keyboards.offer(Document(proposal.question), rows)
 
-    async def _run(self, run: Run, offer: Offer, proposal: Proposal, launch: Launch, snapshot: Snapshot) -> None:
+    async def _run(self, run: ActionRun, offer: Offer, proposal: Proposal, launch: Launch, snapshot: Snapshot) -> None:
         log.info("%s was confirmed, and starts", offer.name)
         try:
             effect = await proposal.plan.carry_out(launch)
@@ -155,14 +155,14 @@ class Actions:
         self._end(run, effect)
         self._monitoring.tick_soon()
 
-    def _end(self, run: Run, effect: Effect) -> None:
+    def _end(self, run: ActionRun, effect: Effect) -> None:
         run.result, run.mark, run.is_untested = effect.words, MARKS[effect.worked], effect.is_untested
         run.ended_at, offer = self._clock.now(), run.offer or Offer("", "")
         save_with_spare_space(self._stored)
         told = f"{run.by} confirmed “{run.label}”: {run.result}"
         self._monitoring.record_action(told, offer.instance, offer.aim.profile)
 
-    async def _tell(self, run: Run, lines: Sequence[Line], *rows: Row) -> bool:
+    async def _tell(self, run: ActionRun, lines: Sequence[Line], *rows: Row) -> bool:
         place, message = Place(run.chat, run.thread_id), self._keyboards.offer(Document(tuple(lines)), rows)
         return not lines or await self._chat.say(place, message, run.message_id) not in WORTH_ANOTHER_TRY
 
@@ -178,7 +178,7 @@ def _labelled(offers: Sequence[Offer], snapshot: Snapshot, *, in_full: bool = Fa
     return labelled
 
 
-def _effect(run: Run, snapshot: Snapshot) -> list[Line] | None:
+def _effect(run: ActionRun, snapshot: Snapshot) -> list[Line] | None:
     """Whether the issues that the action is for have ended; `None` while it is too early to say."""
     if not run.issues:
         return []

@@ -35,7 +35,7 @@ class Choice(msgspec.Struct, frozen=True, omit_defaults=True):
     """Of the proposal that is to be confirmed."""
 
 
-class Run(msgspec.Struct):
+class ActionRun(msgspec.Struct):
     """An action, from its confirmation until the owner has been told all about it."""
 
     label: str
@@ -63,7 +63,7 @@ class ControlRecord(msgspec.Struct):
     """By the button's data."""
     alerts: dict[int, str] = {}
     """The messages that have buttons to lose, each with the data of its first."""
-    runs: list[Run] = []
+    runs: list[ActionRun] = []
 
 
 CONTROL_FORMAT = Format("commands", 1, ControlRecord)

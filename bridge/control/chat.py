@@ -8,7 +8,7 @@ from functools import partial
 from bridge.channels.telegram.account import Account, Place
 from bridge.channels.telegram.causes import Cause, Refused
 from bridge.channels.telegram.client import Text
-from bridge.channels.telegram.own_bot import FULL_BATCH, LONGEST_POLL, Batch, OwnBot, Said, Sender, Tap
+from bridge.channels.telegram.own_bot import FULL_BATCH, LONGEST_POLL, OwnBot, Said, Sender, Tap, UpdateBatch
 from bridge.channels.telegram.record import RECORD_FORMAT
 from bridge.channels.telegram.texts import post
 from bridge.control.buttons import ControlRecord
@@ -127,7 +127,7 @@ class Poller:
             save_with_spare_space(self._stored)
         return allowed
 
-    async def _fetch(self, wait: int) -> Batch | None:
+    async def _fetch(self, wait: int) -> UpdateBatch | None:
         failures = 0
         while self.failure is not Cause.CONFLICT:
             began = self._clock.monotonic()

@@ -86,18 +86,18 @@ _LONGEST_COMMAND = 300
 _COMMAND = re.compile(r"\s*/([^\s@]*)(?:@(\S*))?\s*(.*?)\s*", re.DOTALL)
 
 
-class Typed(NamedTuple):
+class TypedCommand(NamedTuple):
     command: str
     words: str
 
 
-def read_command(text: str, username: str, *, is_private: bool) -> Typed | None:
+def read_command(text: str, username: str, *, is_private: bool) -> TypedCommand | None:
     """`None` if it is not meant for us: in a group people talk to each other, and to other bots."""
     if not (found := _COMMAND.fullmatch(" ".join(text.split()))):
-        return Typed("help", "") if is_private else None
+        return TypedCommand("help", "") if is_private else None
     command, bot = found[1].lower(), (found[2] or "").lower()
     command = "help" if command == "start" else command
-    return Typed(command, found[3]) if is_private or (bot == username if bot else _nearest(command)) else None
+    return TypedCommand(command, found[3]) if is_private or (bot == username if bot else _nearest(command)) else None
 
 
 def alert_rows(issues: Sequence[OpenIssue]) -> list[Row]:

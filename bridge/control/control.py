@@ -16,7 +16,7 @@ from bridge.control.access import is_allowed, own_account
 from bridge.control.actions import Actions
 from bridge.control.buttons import CONTROL_FORMAT, ControlRecord, Keyboards
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat, Poller
-from bridge.control.commands import MENU, PINNED_ROW, Typed, alert_rows, answer_to, answer_typed, read_command
+from bridge.control.commands import MENU, PINNED_ROW, TypedCommand, alert_rows, answer_to, answer_typed, read_command
 from bridge.control.request import Answer, Monitoring, Request
 from bridge.host.spare_space import save_with_spare_space
 from bridge.host.state import bridge_folder
@@ -129,7 +129,7 @@ class Control:
             while too_old and wait:
                 await self._start(self._refuse(*too_old.popitem()))
 
-    async def _carry_out(self, said: Said, typed: Typed) -> None:
+    async def _carry_out(self, said: Said, typed: TypedCommand) -> None:
         if answer := await answer_typed(typed.command, self._request(said.sender, said.message_id, typed.words)):
             await self._chat.say(said.sender.place, answer if isinstance(answer, Document) else Document((answer,)))
 

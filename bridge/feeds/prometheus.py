@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bridge.feeds.assemble import RawSample, assemble, snapshot_of
-from bridge.feeds.prometheus_api import NoAnswer, PrometheusApi, Series, matcher
+from bridge.feeds.prometheus_api import NoAnswer, PrometheusApi, QueriedSeries, matcher
 from bridge.model.measures import all_measures
 from bridge.settings import PrometheusSettings
 from exporter.base.clock import Clock
@@ -71,7 +71,7 @@ def fleet_query(job: str) -> str:
     return " or on(__name__) ".join(f"({part})" for part in parts)
 
 
-def _installations(series: Sequence[Series], now: float) -> tuple[Installation, ...]:
+def _installations(series: Sequence[QueriedSeries], now: float) -> tuple[Installation, ...]:
     samples: defaultdict[str, list[RawSample]] = defaultdict(list)
     up: dict[str, bool] = {}
     for each in series:

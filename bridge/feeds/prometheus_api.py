@@ -15,14 +15,14 @@ Ranges = list[tuple[dict[str, str], list[tuple[float, float]]]]
 """Each series' labels, with its times and values."""
 
 
-class Series(msgspec.Struct):
+class QueriedSeries(msgspec.Struct):
     metric: dict[str, str]
     value: tuple[float, str] = (0, "")
     values: list[tuple[float, str]] = []
 
 
 class _Data(msgspec.Struct):
-    result: list[Series]
+    result: list[QueriedSeries]
 
 
 class _Answer(msgspec.Struct):
@@ -51,7 +51,7 @@ class PrometheusApi:
         if settings.username and settings.password_file:
             self._auth = settings.username, read_secret(settings.password_file, "bridge.prometheus.password_file")
 
-    async def query(self, expression: str) -> list[Series]:
+    async def query(self, expression: str) -> list[QueriedSeries]:
         return await self._ask("query", {"query": expression})
 
     async def query_range(self, expression: str, start: float, end: float, step: float) -> Ranges:
@@ -61,7 +61,7 @@ class PrometheusApi:
             for each in await self._ask("query_range", {"query": expression, **times})
         ]
 
-    async def _ask(self, path: str, form: dict[str, str]) -> list[Series]:
+    async def _ask(self, path: str, form: dict[str, str]) -> list[QueriedSeries]:
         url = f"{self._url}/{path}"
         try:
             reply = await fetch(

@@ -67,7 +67,7 @@ def total(amounts: Iterable[Amount]) -> Amount:
     return Amount(*map(sum, zip(*amounts, strict=True)))
 
 
-class Row(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class UsageRow(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """What one session has used of one model. The base URL is left out: it can hold a key."""
 
     session: str | None
@@ -99,7 +99,7 @@ class Row(msgspec.Struct, array_like=True, frozen=True, gc=False):
         return self.last_micros / _MICRO
 
 
-def amount_of(rows: Sequence[Row]) -> Amount:
+def amount_of(rows: Sequence[UsageRow]) -> Amount:
     # A column at a time is several times faster than a row at a time.
     calls, *others = (sum(map(attrgetter(name), rows)) for name in Amount._fields if name != "unpriced_calls")
     return Amount(calls, sum(row.calls for row in rows if not (row.nano_usd or row.free)), *others)
@@ -111,11 +111,11 @@ class Page(msgspec.Struct, frozen=True):
     packed: bytes
 
     @classmethod
-    def of(cls, rows: list[Row]) -> "Page":
+    def of(cls, rows: list[UsageRow]) -> "Page":
         text = msgspec.json.encode(rows)
         return cls(zlib.crc32(text), zlib.compress(text, 1))
 
-    def rows(self) -> list[Row] | None:
+    def rows(self) -> list[UsageRow] | None:
         """`None` if the stored copy is damaged."""
         try:
             return _ROWS.decode(zlib.decompress(self.packed))
@@ -125,11 +125,11 @@ class Page(msgspec.Struct, frozen=True):
 
 class Fetched(NamedTuple):
     page: Page
-    rows: list[Row]
+    rows: list[UsageRow]
     bad_rows: int
 
 
-_ROWS = msgspec.json.Decoder(list[Row])
+_ROWS = msgspec.json.Decoder(list[UsageRow])
 
 
 def read_marks(database: Database, numbers: Iterable[int] = (), onward_from: int = -(2**53)) -> dict[int, int]:

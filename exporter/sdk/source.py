@@ -12,22 +12,7 @@ from exporter.hermes.logtail import Watch
 from exporter.model.issues import Issue, Kind
 from exporter.model.metrics import Measure, Sample
 from exporter.model.verdicts import SourceState
-from exporter.sdk.context import Context
-
-__all__ = [
-    "Context",
-    "Finding",
-    "KeepFiring",
-    "PartlyRead",
-    "Pending",
-    "Section",
-    "Source",
-    "Store",
-    "Symptoms",
-    "Unchecked",
-    "each_part",
-    "unknown_part",
-]
+from exporter.sdk.context import Context as Context
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ class Tap:
     buttons: Buttons
 
 
-class Batch(NamedTuple):
+class UpdateBatch(NamedTuple):
     updates: list[Said | Tap | None]
     """`None` stands for one that is neither a person's own message nor a tap."""
     offset: int
@@ -64,17 +64,17 @@ class Batch(NamedTuple):
 
 
 class OwnBot(BotApi):
-    async def fetch(self, offset: int = 0, wait: int = LONGEST_POLL, *, posts: bool = False) -> Batch:
+    async def fetch(self, offset: int = 0, wait: int = LONGEST_POLL, *, posts: bool = False) -> UpdateBatch:
         """Waits up to `wait` seconds for an update. Raises a `CONFLICT` if another program has this bot's updates."""
         kinds = ["message", "callback_query", *(["channel_post"] if posts else ())]
         asked = {"offset": offset, "timeout": wait, "allowed_updates": kinds}
 
-        async def call() -> Batch:
+        async def call() -> UpdateBatch:
             # Not `get_updates`: one update that it cannot parse would lose the batch and its ids, for ever.
             found = await self._bot.do_api_request("getUpdates", asked, read_timeout=wait + self._timeout)
             # Ids start anew at random after a quiet week, so only those just below the offset are repeats.
             new = [each for each in found if not offset - FULL_BATCH <= each["update_id"] < offset]
-            return Batch(
+            return UpdateBatch(
                 [_read(each) for each in new],
                 new[-1]["update_id"] + 1 if new else offset,
                 " ".join(map(_unsigned, new)),

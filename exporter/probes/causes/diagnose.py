@@ -34,7 +34,7 @@ _CORE_FILES = (
 _JOB = "job"
 
 
-class Fault(NamedTuple):
+class LoggedFault(NamedTuple):
     """A failure that is no failed call."""
 
     time: float
@@ -44,17 +44,17 @@ class Fault(NamedTuple):
     line: str = ""
 
 
-def _parse(record: LogRecord) -> Fault | None:
+def _parse(record: LogRecord) -> LoggedFault | None:
     if patterns.TOO_LONG.match(record.text) is not None:
-        return Fault(record.time, record.session, Diagnosis(Cause.CONTEXT_TOO_LONG))
+        return LoggedFault(record.time, record.session, Diagnosis(Cause.CONTEXT_TOO_LONG))
     if values := match_any(patterns.NO_PROVIDER, record.text):
         named = patterns.UNKNOWN_PROVIDER.match(values["why"])
         no_login = Diagnosis(Cause.KEY_REFUSED, evidence="no usable login")
-        return Fault(record.time, "", unknown_provider(named[1]) if named else no_login)
+        return LoggedFault(record.time, "", unknown_provider(named[1]) if named else no_login)
     if match_any(patterns.CRASHES, record.text) is None or not (frames := patterns.FRAME.findall(record.text)):
         return None
     session = _JOB if record.logger.startswith("cron.") else ""
-    return Fault(record.time, session, Diagnosis(Cause.CRASH, evidence=record.exception), *frames[-1])
+    return LoggedFault(record.time, session, Diagnosis(Cause.CRASH, evidence=record.exception), *frames[-1])
 
 
 FAULTS = Watch(needles((patterns.TOO_LONG, *patterns.NO_PROVIDER, *patterns.CRASHES)), _parse)
@@ -76,7 +76,7 @@ def diagnose_job(context: Context, job_id: str, stored: Diagnosis, ended_at: flo
                 return _completed(context, event)
         elif stored.cause in (Cause.OTHER, event.diagnosis.cause) and _job_of(context, event.session) == job_id:
             return event.diagnosis
-    return _completed(context, Fault(ended_at or context.now, _JOB, stored))
+    return _completed(context, LoggedFault(ended_at or context.now, _JOB, stored))
 
 
 def stops_every_answer(diagnosis: Diagnosis) -> bool:
@@ -84,8 +84,8 @@ def stops_every_answer(diagnosis: Diagnosis) -> bool:
     return diagnosis.updated_at is not None and diagnosis.evidence.startswith(_OF_MIXED_CODE)
 
 
-def _newest_first(context: Context, ended_at: float) -> list[FailedCall | Fault]:
-    events: list[FailedCall | Fault] = []
+def _newest_first(context: Context, ended_at: float) -> list[FailedCall | LoggedFault]:
+    events: list[FailedCall | LoggedFault] = []
     with suppress(Unknown):  # the failure stands without its cause
         events += chain(_near(context.log(FAILED_CALLS).recent, ended_at), _near(context.log(FAULTS).recent, ended_at))
     events.sort(key=lambda each: each.time)
@@ -93,16 +93,18 @@ def _newest_first(context: Context, ended_at: float) -> list[FailedCall | Fault]
     return sorted(named, key=lambda each: (each.time <= ended_at, each.time))[::-1]
 
 
-def _with_its_call(event: FailedCall | Fault, earlier: Sequence[FailedCall | Fault]) -> FailedCall | Fault:
+def _with_its_call(
+    event: FailedCall | LoggedFault, earlier: Sequence[FailedCall | LoggedFault]
+) -> FailedCall | LoggedFault:
     """The engine's next line tells that a refusal was for the length. The call's own record has the evidence."""
-    if isinstance(event, Fault) and event.diagnosis.cause is Cause.CONTEXT_TOO_LONG:
+    if isinstance(event, LoggedFault) and event.diagnosis.cause is Cause.CONTEXT_TOO_LONG:
         call = next((each for each in reversed(earlier) if each.session == event.session), None)
         if isinstance(call, FailedCall):
             return call._replace(time=event.time, cause=Cause.CONTEXT_TOO_LONG)
     return event
 
 
-def _near(events: Sequence[FailedCall | Fault], time: float) -> Iterator[FailedCall | Fault]:
+def _near(events: Sequence[FailedCall | LoggedFault], time: float) -> Iterator[FailedCall | LoggedFault]:
     for event in reversed(events):
         if event.time < time - _BEFORE:
             return
@@ -116,7 +118,7 @@ def _job_of(context: Context, session: str) -> str | None:
     return None
 
 
-def _completed(context: Context, event: FailedCall | Fault) -> Diagnosis:
+def _completed(context: Context, event: FailedCall | LoggedFault) -> Diagnosis:
     """A crash gets its place if that is in Hermes' own code, and the time of an update under the running gateway."""
     if isinstance(event, FailedCall) or event.diagnosis.cause is not Cause.CRASH:
         return event.diagnosis

@@ -8,7 +8,7 @@ from exporter.base.clean import clean
 from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.probes.cron.jobs import Job, read_jobs
-from exporter.probes.cron.runs import History, JobRuns
+from exporter.probes.cron.runs import JobRuns, RunHistory
 from exporter.probes.cron.settings import CronSettings
 from exporter.sdk.source import Context
 
@@ -26,7 +26,7 @@ class _KnownJobs(msgspec.Struct):
 KNOWN_JOBS_FORMAT = Format("cron-jobs", 1, _KnownJobs)
 
 
-def remember_jobs(context: Context, jobs: Iterable[Job], history: History | None) -> dict[str, KnownJob]:
+def remember_jobs(context: Context, jobs: Iterable[Job], history: RunHistory | None) -> dict[str, KnownJob]:
     """A deleted job is remembered for as long as the history holds a run of it."""
     stored = context.stored(KNOWN_JOBS_FORMAT)
     earlier = stored.value.by_id

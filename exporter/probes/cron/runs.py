@@ -66,14 +66,14 @@ class RunEnding(msgspec.Struct, frozen=True, gc=False):
 
 
 @dataclass(frozen=True)
-class History:
+class RunHistory:
     by_job: Mapping[str, JobRuns]
     by_status: Mapping[str, int]
     endings: Sequence[RunEnding] = ()
     """Of the runs that completed, failed or were lost."""
 
 
-def read_history(context: Context) -> History | None:
+def read_history(context: Context) -> RunHistory | None:
     return context.files.query(context.path / "cron" / "executions.db", _summarise)
 
 
@@ -96,7 +96,7 @@ class _Brief(msgspec.Struct, array_like=True, gc=False):
         return ((self.ended_millis or self.claimed_millis) - _JULIAN_EPOCH_MILLIS) / 1000
 
 
-def _summarise(database: Database) -> History:
+def _summarise(database: Database) -> RunHistory:
     present = database.columns("executions")
     records_delivery = "delivery_outcome" in present
     newer = ", progress_at" if "progress_at" in present else ""
@@ -120,7 +120,9 @@ def _summarise(database: Database) -> History:
         for run in own
         if run.status not in (*_OPEN, *NOT_RUN)
     ]
-    return History({job_id: _job_runs(own, whole, records_delivery) for job_id, own in runs.items()}, statuses, endings)
+    return RunHistory(
+        {job_id: _job_runs(own, whole, records_delivery) for job_id, own in runs.items()}, statuses, endings
+    )
 
 
 def _briefs(database: Database, delivery: str) -> list[_Brief]:

@@ -107,7 +107,7 @@ def _from_status(context: Context, file: Path) -> Iterator[Finding]:
     yield from _stale(context, run.finished_at or remembered.last_success or remembered.unfinished_since)
 
 
-def _remember(context: Context, run: status.Run) -> _Remembered:
+def _remember(context: Context, run: status.BackupRun) -> _Remembered:
     stored = context.stored(BACKUP_FORMAT)
     before, finished = stored.value, run.failure or run.finished_at
     stored.value = _Remembered(

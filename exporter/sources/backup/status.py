@@ -13,7 +13,7 @@ _UNDER_WAY = ("running", "started", "starting", "in_progress")
 
 
 @dataclass(frozen=True)
-class Run:
+class BackupRun:
     finished_at: float | None = None
     """`None` while it runs, and for a failure that gives no time."""
     failure: str | None = None
@@ -24,7 +24,7 @@ def parse_status(data: bytes) -> TypedRecord:
     return TypedRecord.from_json(data, NAME)
 
 
-def last_run(status: TypedRecord, zone: tzinfo | None) -> Run:
+def last_run(status: TypedRecord, zone: tzinfo | None) -> BackupRun:
     ok, integrity = status.flag("ok"), status.word("integrity")
     verified = None if integrity is None or integrity in _UNCHECKED else integrity in _SOUND
     try:
@@ -35,13 +35,13 @@ def last_run(status: TypedRecord, zone: tzinfo | None) -> Run:
         finished_at = None  # the failure is the more useful news
     if ok is False:
         cause = ": ".join(filter(None, (status.text("phase"), status.text("reason"))))
-        return Run(finished_at, cause or "no reason given", verified)
+        return BackupRun(finished_at, cause or "no reason given", verified)
     if verified is False:
-        return Run(finished_at, "integrity check failed", verified)
+        return BackupRun(finished_at, "integrity check failed", verified)
     if ok is None and finished_at is None and status.word("phase") in _UNDER_WAY:
-        return Run()
+        return BackupRun()
     if ok is None:
         raise status.missing("ok")
     if finished_at is None:
         raise status.missing("finished_epoch or finished_at")
-    return Run(finished_at, None, verified)
+    return BackupRun(finished_at, None, verified)

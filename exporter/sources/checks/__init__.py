@@ -22,7 +22,7 @@ _LATE_BY = 15 * MINUTE  # a try starts at a scrape, and scrapes may be rare
 
 
 @source_entries("checks", "Your own checks, by name.")
-class Check:
+class OwnerCheck:
     url: str | None = optional(v.url, "A URL that must answer with a status from 200 to 299.", secret=True)
     command: tuple[str, ...] | None = optional(
         v.command, "A command that must exit with 0, as a list of arguments.", secret=True
@@ -51,7 +51,7 @@ TRIED = gauge("check_timestamp_seconds", "When the check's last try ended.", "ch
 
 
 def read(context: Context) -> Iterator[Finding]:
-    checks = context.settings.entries(Check)
+    checks = context.settings.entries(OwnerCheck)
     if not checks:
         raise Unsupported("not set up")
     for name, check in checks.items():
@@ -72,7 +72,7 @@ def read(context: Context) -> Iterator[Finding]:
             yield from (issue,) if result.failures_in_a_row >= _FAILURES_IN_A_ROW else (KeepFiring(issue), Pending())
 
 
-def _answer(context: Context, name: str, check: Check) -> Answer[Result]:
+def _answer(context: Context, name: str, check: OwnerCheck) -> Answer[Result]:
     def attempt() -> Result:
         before = _answer(context, name, check).value  # this starts nothing: there are never two tries at once
         started = time.monotonic()
@@ -86,7 +86,7 @@ def _answer(context: Context, name: str, check: Check) -> Answer[Result]:
     )
 
 
-def _why_failing(context: Context, check: Check) -> str | None:
+def _why_failing(context: Context, check: OwnerCheck) -> str | None:
     try:
         return _fetch(check.url, check.timeout) if check.url else _run(context, check)
     except Unknown as error:
@@ -98,7 +98,7 @@ def _fetch(url: str, timeout: float) -> str | None:
     return None if 200 <= status < 300 else f"HTTP {status}"
 
 
-def _run(context: Context, check: Check) -> str | None:
+def _run(context: Context, check: OwnerCheck) -> str | None:
     from exporter.base.command import run_command, short_environment
 
     environment = short_environment(context.environment, check.pass_env) | {"HERMES_HOME": str(context.path)}

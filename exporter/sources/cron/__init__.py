@@ -9,24 +9,12 @@ from exporter.probes.causes.diagnose import WATCHES, diagnose_job, stops_every_a
 from exporter.probes.causes.patterns import OF_THE_MODEL
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
-from exporter.probes.cron.runs import History, JobRuns, read_history
+from exporter.probes.cron.runs import JobRuns, RunHistory, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
 from exporter.sdk.source import Context, Finding, KeepFiring, Section, Source, Symptoms, Unchecked, unknown_part
-from exporter.sources.cron import ticker
+from exporter.sources.cron import issues, ticker
 from exporter.sources.cron.expected import read_expected
-from exporter.sources.cron.issues import (
-    CRON_BLOCKED,
-    CRON_FAILED,
-    CRON_HALTED,
-    CRON_HOLLOW,
-    CRON_OVERDUE,
-    CRON_REPORTS_FAILURE,
-    CRON_TICKS_FAILING,
-    CRON_UNDELIVERED,
-    CRON_UNSCHEDULED,
-    NOT_FIRED,
-)
 from exporter.sources.cron.outputs import IN_A_ROW
 from exporter.sources.cron.results import (
     JOB_WATCHES,
@@ -92,15 +80,15 @@ def read(context: Context) -> Iterator[Finding]:
     yield from _deleted_jobs(context, {job.id for job in jobs}, known, history)
 
 
-def _history(context: Context) -> History | None:
+def _history(context: Context) -> RunHistory | None:
     """`None` if it cannot be read; `cron_history` says why."""
     try:
-        return context.shared(read_history) or History({}, {})
+        return context.shared(read_history) or RunHistory({}, {})
     except (Unknown, Unsupported):
         return None
 
 
-def _runs_of(job: Job, history: History | None) -> JobRuns | None:
+def _runs_of(job: Job, history: RunHistory | None) -> JobRuns | None:
     return history.by_job.get(job.id, _NO_RUNS) if history else None
 
 
@@ -132,33 +120,33 @@ def _facts(context: Context, job: Job, runs: JobRuns | None) -> Iterator[Sample]
 def _issues(context: Context, job: Job, runs: JobRuns | None, result: JobResult, late: float) -> Iterator[Finding]:
     name = job_name(context, job.id)
     if job.halt:
-        yield CRON_HALTED(job.id, name=name, reason=job.halt, since=job.paused_at)
+        yield issues.CRON_HALTED(job.id, name=name, reason=job.halt, since=job.paused_at)
     active = job.state is JobState.ACTIVE
     just_finished = job.state is JobState.COMPLETED and context.now - (job.last_run_at or 0) < FINISHED_JOB_SHOWN_FOR
     if not (active or just_finished):
         return
     if job.error:
-        kind = CRON_BLOCKED if job.blocked and active else CRON_FAILED
+        kind = issues.CRON_BLOCKED if job.blocked and active else issues.CRON_FAILED
         why = job.diagnosis and diagnose_job(context, job.id, job.diagnosis, job.last_run_at)
         critical = bool(why and stops_every_answer(why))
         yield kind(job.id, name=name, reason=job.error, since=job.last_run_at, critical=critical, diagnosis=why)
     elif job.unfired:
-        yield CRON_FAILED(job.id, name=name, reason=NOT_FIRED, since=job.unfired_at)
+        yield issues.CRON_FAILED(job.id, name=name, reason=issues.NOT_FIRED, since=job.unfired_at)
     if result.is_unread:
         yield from unknown_part("cron/output is unreadable", job.id)
     if result.hollow:
-        yield CRON_HOLLOW(job.id, name=name, reason=result.hollow, since=job.last_run_at)
+        yield issues.CRON_HOLLOW(job.id, name=name, reason=result.hollow, since=job.last_run_at)
     if result.outputs.is_declared or result.outputs.failures >= IN_A_ROW:
-        reported = CRON_REPORTS_FAILURE(job.id, name=name, since=result.outputs.since)
+        reported = issues.CRON_REPORTS_FAILURE(job.id, name=name, since=result.outputs.since)
         yield KeepFiring(reported) if job.error else reported
     if result.delivery_error and active:
-        yield CRON_UNDELIVERED(job.id, name=name, reason=result.delivery_error, since=job.last_run_at)
+        yield issues.CRON_UNDELIVERED(job.id, name=name, reason=result.delivery_error, since=job.last_run_at)
     if active and (job.next_run_at or late) < late and not (runs and runs.open):
-        yield CRON_OVERDUE(job.id, name=name, since=job.next_run_at)
+        yield issues.CRON_OVERDUE(job.id, name=name, since=job.next_run_at)
 
 
 def _deleted_jobs(
-    context: Context, present: set[str], known: Mapping[str, KnownJob], history: History | None
+    context: Context, present: set[str], known: Mapping[str, KnownJob], history: RunHistory | None
 ) -> Iterator[Finding]:
     """Hermes 0.19 deletes a job after its last run, even a failed one. A job that its owner deleted is no issue."""
     if history is None:
@@ -169,7 +157,9 @@ def _deleted_jobs(
         if job_id in present or last is None or not last.failed:
             continue
         if known[job_id].ends_after_next_run and context.now - last.ended_at < FINISHED_JOB_SHOWN_FOR:
-            yield CRON_FAILED(job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at)
+            yield issues.CRON_FAILED(
+                job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at
+            )
 
 
 _MEASURES = (
@@ -192,9 +182,14 @@ SOURCE = Source(
     stores=("cron/jobs.json",),
     measures=_MEASURES,
     symptoms={
-        (CRON_FAILED,): OF_THE_MODEL,
-        (CRON_FAILED, CRON_UNDELIVERED, CRON_BLOCKED, CRON_TICKS_FAILING, CRON_UNSCHEDULED, CRON_HALTED): Symptoms(
-            r"cron\."
-        ),
+        (issues.CRON_FAILED,): OF_THE_MODEL,
+        (
+            issues.CRON_FAILED,
+            issues.CRON_UNDELIVERED,
+            issues.CRON_BLOCKED,
+            issues.CRON_TICKS_FAILING,
+            issues.CRON_UNSCHEDULED,
+            issues.CRON_HALTED,
+        ): Symptoms(r"cron\."),
     },
 )

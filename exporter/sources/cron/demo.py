@@ -2,19 +2,7 @@ import os
 
 from exporter.base.clock import HOUR, MINUTE
 from exporter.sdk.stage import PID, START_TICKS, Stage
-from exporter.sources.cron.issues import (
-    CRON_BLOCKED,
-    CRON_FAILED,
-    CRON_HALTED,
-    CRON_HOLLOW,
-    CRON_MISSED,
-    CRON_OVERDUE,
-    CRON_REPORTS_FAILURE,
-    CRON_TICKER_SILENT,
-    CRON_TICKS_FAILING,
-    CRON_UNDELIVERED,
-    CRON_UNSCHEDULED,
-)
+from exporter.sources.cron import issues
 from exporter.sources.cron_history.issues import CRON_INTERRUPTED, CRON_STUCK
 
 STOCK_SYNC, BRIEFING = "3f9a1c7be240", "a41d08c6e5f7"
@@ -92,17 +80,17 @@ def _missed(stage: Stage) -> None:
 
 SCENES = {
     "unknown": lambda stage: stage.write("cron/jobs.json", '{"jobs": [{"id": "3f9a'),
-    CRON_TICKER_SILENT: lambda stage: _tick(stage, 40 * MINUTE, 40 * MINUTE),
-    CRON_TICKS_FAILING: lambda stage: _tick(stage, 20, 40 * MINUTE),
-    CRON_FAILED: _failed,
-    CRON_UNDELIVERED: lambda stage: change_job(stage, last_delivery_error="platform 'slack' not configured"),
-    CRON_BLOCKED: lambda stage: change_job(stage, last_status="blocked_config", last_error="[blocked_config]"),
-    CRON_OVERDUE: lambda stage: change_job(stage, next_run_at=stage.iso(70 * MINUTE)),
-    CRON_HOLLOW: _hollow,
-    CRON_REPORTS_FAILURE: lambda stage: add_answers(stage, *["Sync failed: the remote refused the push."] * 4),
-    CRON_HALTED: _halted,
-    CRON_UNSCHEDULED: lambda stage: change_job(stage, schedule={}, next_run_at=None),
-    CRON_MISSED: _missed,
+    issues.CRON_TICKER_SILENT: lambda stage: _tick(stage, 40 * MINUTE, 40 * MINUTE),
+    issues.CRON_TICKS_FAILING: lambda stage: _tick(stage, 20, 40 * MINUTE),
+    issues.CRON_FAILED: _failed,
+    issues.CRON_UNDELIVERED: lambda stage: change_job(stage, last_delivery_error="platform 'slack' not configured"),
+    issues.CRON_BLOCKED: lambda stage: change_job(stage, last_status="blocked_config", last_error="[blocked_config]"),
+    issues.CRON_OVERDUE: lambda stage: change_job(stage, next_run_at=stage.iso(70 * MINUTE)),
+    issues.CRON_HOLLOW: _hollow,
+    issues.CRON_REPORTS_FAILURE: lambda stage: add_answers(stage, *["Sync failed: the remote refused the push."] * 4),
+    issues.CRON_HALTED: _halted,
+    issues.CRON_UNSCHEDULED: lambda stage: change_job(stage, schedule={}, next_run_at=None),
+    issues.CRON_MISSED: _missed,
     CRON_STUCK: lambda stage: add_run(stage, BRIEFING, "running", 2.5 * HOUR),
     CRON_INTERRUPTED: lambda stage: add_run(stage, BRIEFING, "unknown", 1 * HOUR),
 }

@@ -10,7 +10,7 @@ from exporter.base.store import Format
 from exporter.model.metrics import gauge
 from exporter.probes.cron.jobs import Job, JobState, hash_name, read_jobs
 from exporter.probes.cron.known import job_name
-from exporter.probes.cron.runs import History
+from exporter.probes.cron.runs import RunHistory
 from exporter.probes.cron.settings import CronSettings
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding
@@ -36,7 +36,7 @@ EXPECTED_FORMAT = Format("cron-expected", 1, _Expectations)
 
 
 def read_expected(
-    context: Context, jobs: Sequence[Job], history: History | None, results: Mapping[str, JobResult]
+    context: Context, jobs: Sequence[Job], history: RunHistory | None, results: Mapping[str, JobResult]
 ) -> Iterator[Finding]:
     deadlines, stored = context.settings.of(CronSettings).expect, context.stored(EXPECTED_FORMAT)
     earlier, current = stored.value.by_name, {}
@@ -70,7 +70,7 @@ def _is_named(context: Context, job: Job, name: str) -> bool:
     return hash_name(name) == job.name_hash or name.casefold() in map(str.casefold, names)
 
 
-def _last_good(job: Job, history: History | None, result: JobResult, before: _Expected) -> float | None:
+def _last_good(job: Job, history: RunHistory | None, result: JobResult, before: _Expected) -> float | None:
     if result.failures:
         return None if result.delivery_error or result.hollow else result.outputs.good_at
     if not (job.error or job.cancelled or result.delivery_error or result.hollow):

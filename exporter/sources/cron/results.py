@@ -11,7 +11,7 @@ from exporter.model.issues import chosen_severity
 from exporter.model.metrics import Sample, gauge
 from exporter.probes.cron.jobs import Job, JobState, hash_name
 from exporter.probes.cron.known import job_name
-from exporter.probes.cron.runs import History
+from exporter.probes.cron.runs import RunHistory
 from exporter.sdk.source import Context
 from exporter.sources.cron import patterns
 from exporter.sources.cron.issues import CRON_REPORTS_FAILURE, NOWHERE, SKILL
@@ -69,7 +69,7 @@ class JobResult(NamedTuple):
     delivery_error: str | None
 
 
-def read_results(context: Context, jobs: Sequence[Job], history: History | None) -> dict[str, JobResult]:
+def read_results(context: Context, jobs: Sequence[Job], history: RunHistory | None) -> dict[str, JobResult]:
     outputs = read_outputs(context, jobs, history)
     skills, delivered = _last_logged(context, _SKIPPED_SKILLS), _last_logged(context, _DELIVERED)
     results = {}
@@ -98,7 +98,7 @@ def result_facts(job: Job, result: JobResult) -> Iterator[Sample]:
     yield NO_DESTINATION(1 if result.lacks_destination and job.state is JobState.ACTIVE else None, job_id=job.id)
 
 
-def read_skipped(context: Context, jobs: Sequence[Job], history: History | None) -> Iterator[Sample]:
+def read_skipped(context: Context, jobs: Sequence[Job], history: RunHistory | None) -> Iterator[Sample]:
     logged = _last_logged(context, _SKIPPED_SLOTS) if jobs else {}
     for job in (job for job in jobs if job.state is JobState.ACTIVE):
         runs = history.by_job.get(job.id) if history else None

@@ -13,17 +13,7 @@ from exporter.screen.document import Fold, Line, Span, bold, bracketed, joined, 
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import cron, gateway
-from exporter.sources.cron import expected, results, ticker
-from exporter.sources.cron.issues import (
-    CRON_BLOCKED,
-    CRON_FAILED,
-    CRON_MISSED,
-    CRON_OVERDUE,
-    CRON_REPORTS_FAILURE,
-    CRON_TICKER_SILENT,
-    CRON_TICKS_FAILING,
-    CRON_UNDELIVERED,
-)
+from exporter.sources.cron import expected, issues, results, ticker
 from exporter.sources.cron_history import RECOVERED
 from exporter.sources.gateway.issues import DISPATCH_HALTED, GATEWAY_FROZEN
 
@@ -41,7 +31,7 @@ def troubled_jobs(view: View) -> set[str]:
 
 def _if_gone(view: View, issue: OpenIssue) -> Line:
     """A fleet's view has no facts, and a deadline may name a job that never was."""
-    is_known = issue.subject and issue.kind != CRON_MISSED.name and view.facts.rows(cron.JOBS)
+    is_known = issue.subject and issue.kind != issues.CRON_MISSED.name and view.facts.rows(cron.JOBS)
     return line("Cron job is gone" if is_known and not view.facts.rows(cron.JOB_INFO, job_id=issue.subject) else None)
 
 
@@ -58,7 +48,7 @@ def _checks(view: View) -> Iterator[Check]:
     unlisted = [profile.unlisted_faults(kind) for kind, _ in profile.unlisted if kind.startswith("cron")]
     failing = len(troubled_jobs(view)) + max(unlisted, default=0)
     active = view.facts.value(cron.JOBS, state="active") or 0
-    if profile.issues_of(CRON_TICKER_SILENT, CRON_TICKS_FAILING):
+    if profile.issues_of(issues.CRON_TICKER_SILENT, issues.CRON_TICKS_FAILING):
         yield Check("Cron", "🔴 starts no jobs")
     elif failing:
         yield Check("Cron", f"⚠️ {failing} of {max(active, failing):.0f} failing")
@@ -82,7 +72,11 @@ def _details(view: View) -> Iterator[Line]:
     beat = facts.value(ticker.HEARTBEAT)
     states = [line(humanize.plural(count, f"{state} job")) for state in JobState if (count := counts.get(state))]
     yield joined(" · ", (*(states or [line("no jobs")]), f"schedule checked {view.ago(beat)}" if beat else None))
-    failing = {issue.subject for issue in view.profile.issues if issue.kind in (CRON_FAILED.name, CRON_BLOCKED.name)}
+    failing = {
+        issue.subject
+        for issue in view.profile.issues
+        if issue.kind in (issues.CRON_FAILED.name, issues.CRON_BLOCKED.name)
+    }
     recovered, last_runs = facts.by(RECOVERED, "job_id"), facts.by(cron.LAST_RUN, "job_id")
     for failure in facts.rows(cron.LAST_FAILURE):
         job_id = failure.label("job_id")
@@ -162,11 +156,11 @@ TOPIC = Topic(
     checks=_checks,
     recovery=_if_gone,
     figures={
-        CRON_FAILED: _in_a_row(cron.STREAK),
-        CRON_UNDELIVERED: _in_a_row(cron.DELIVERY_STREAK),
-        CRON_REPORTS_FAILURE: _in_a_row(results.REPORTED_STREAK),
-        CRON_OVERDUE: lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
-        CRON_MISSED: _last_good_run,
+        issues.CRON_FAILED: _in_a_row(cron.STREAK),
+        issues.CRON_UNDELIVERED: _in_a_row(cron.DELIVERY_STREAK),
+        issues.CRON_REPORTS_FAILURE: _in_a_row(results.REPORTED_STREAK),
+        issues.CRON_OVERDUE: lambda view, issue: f"due {view.ago(issue.since)}" if issue.since else None,
+        issues.CRON_MISSED: _last_good_run,
     },
     listing=_listing,
 )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from exporter.base.store import Format
 from exporter.hermes.tally import Tally
 from exporter.model.metrics import Sample, counter
-from exporter.probes.cron.runs import History, RunEnding
+from exporter.probes.cron.runs import RunEnding, RunHistory
 from exporter.sdk.source import Context
 from exporter.sources.cron.results import JobResult, is_normal
 
@@ -20,7 +20,7 @@ RUNS_TOTAL = counter(
 RUNS_FORMAT = Format("cron-runs", 1, Tally)
 
 
-def count_runs(context: Context, history: History, results: Mapping[str, JobResult]) -> list[Sample]:
+def count_runs(context: Context, history: RunHistory, results: Mapping[str, JobResult]) -> list[Sample]:
     def status(run: RunEnding) -> str:
         times = results[run.job_id].outputs.failed_at if run.job_id in results else ()
         said_so = any(run.claimed_at - _FILE_TIME_SLACK <= time <= run.ended_at + _FILE_TIME_SLACK for time in times)

@@ -8,7 +8,7 @@ from exporter.base.files import stat_file
 from exporter.base.store import Format
 from exporter.probes.cron.jobs import Job, JobState
 from exporter.probes.cron.known import job_name
-from exporter.probes.cron.runs import History
+from exporter.probes.cron.runs import RunHistory
 from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.cron.issues import CRON_UNSCHEDULED
 from exporter.sources.cron.ticker import STALE_AFTER
@@ -24,7 +24,7 @@ UNSCHEDULED_FORMAT = Format("cron-unscheduled", 1, _WithoutNextRun)
 
 
 def read_unscheduled(
-    context: Context, jobs: Sequence[Job], history: History | None, *, punctual: bool
+    context: Context, jobs: Sequence[Job], history: RunHistory | None, *, punctual: bool
 ) -> Iterator[Finding]:
     stranded = [job for job in jobs if job.state is JobState.ACTIVE and job.next_run_at is None]
     file = stat_file(context.path / "cron" / "jobs.json") if stranded else None

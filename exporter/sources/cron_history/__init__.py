@@ -6,7 +6,7 @@ from exporter.base.errors import Unknown, Unsupported
 from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
 from exporter.probes.cron.known import job_name
-from exporter.probes.cron.runs import STATUSES, History, JobRuns, Run, read_history
+from exporter.probes.cron.runs import STATUSES, JobRuns, Run, RunHistory, read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, Unchecked
@@ -36,7 +36,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield from _issues(context, job.id, runs, job.state)
 
 
-def _digest(jobs: Iterable[Job], history: History) -> tuple[list[Sample], list[tuple[Job, JobRuns]]]:
+def _digest(jobs: Iterable[Job], history: RunHistory) -> tuple[list[Sample], list[tuple[Job, JobRuns]]]:
     """What does not depend on the time: the samples, and the jobs whose newest run has not ended properly."""
     present = [(job, history.by_job[job.id]) for job in jobs if job.id in history.by_job]
     unfinished = [

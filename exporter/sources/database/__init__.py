@@ -21,14 +21,7 @@ from exporter.probes.gateway.liveness import Gateway, known_gateway
 from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead, Source, Symptoms, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
-from exporter.sources.database import patterns
-from exporter.sources.database.issues import (
-    DATABASE_CORRUPT,
-    DATABASE_LOCKED,
-    DATABASE_UNWRITABLE,
-    DATABASE_WAL_DELETED,
-    DATABASE_WAL_LARGE,
-)
+from exporter.sources.database import issues, patterns
 
 
 class Trouble(Enum):
@@ -90,15 +83,15 @@ def read(context: Context) -> Iterator[Finding]:
         wal_deleted = _holds_deleted_wal(context, gateway)
     except Unknown as error:
         wal_deleted = False
-        yield from (PartlyRead(SourceState.UNKNOWN, str(error)), KeepFiring(DATABASE_WAL_DELETED()))
+        yield from (PartlyRead(SourceState.UNKNOWN, str(error)), KeepFiring(issues.DATABASE_WAL_DELETED()))
     if wal_deleted:
-        yield DATABASE_WAL_DELETED()
+        yield issues.DATABASE_WAL_DELETED()
     if file:
         wal_size = wal.st_size if wal else 0
         yield SIZE(file.st_size, file=state_db.FILE)
         yield SIZE(wal_size, file=WAL)
         if wal_size >= context.settings.of(DatabaseSettings).wal_large_mb * 10**6:
-            yield DATABASE_WAL_LARGE()
+            yield issues.DATABASE_WAL_LARGE()
     try:
         yield from _own_read(context)
     except Unsupported:
@@ -113,7 +106,7 @@ def read(context: Context) -> Iterator[Finding]:
     locks = [time for time in locks if -MINUTE < context.now - time <= _LOCK_WINDOW]
     yield LOCK_ERRORS(len(locks) if log.has_log else None)
     if len(locks) >= _LOCK_ERRORS:
-        yield DATABASE_LOCKED(since=locks[0])
+        yield issues.DATABASE_LOCKED(since=locks[0])
     yield from _logged_damage(context, gateway, log.recent)
     if gateway and gateway.up and (since := gateway.own_since):
         yield from _failed_writes(context, [each for each in log.recent if each.time >= since])
@@ -129,7 +122,7 @@ def _own_read(context: Context) -> Iterator[Finding]:
         yield from unknown_part(str(error))
         return
     if damaged:
-        yield DATABASE_CORRUPT(reason="read failed")
+        yield issues.DATABASE_CORRUPT(reason="read failed")
 
 
 def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequence[Complaint]) -> Iterator[Finding]:
@@ -145,9 +138,9 @@ def _logged_damage(context: Context, gateway: Gateway | None, complaints: Sequen
         elif trouble is Trouble.REPAIRED:
             damaged_at = None
         elif trouble is Trouble.WAL_DELETED and started_at:
-            yield DATABASE_WAL_DELETED(since=time)
+            yield issues.DATABASE_WAL_DELETED(since=time)
     if damaged_at:
-        yield DATABASE_CORRUPT(reason="logged by Hermes", since=damaged_at)
+        yield issues.DATABASE_CORRUPT(reason="logged by Hermes", since=damaged_at)
 
 
 def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterator[Finding]:
@@ -160,7 +153,7 @@ def _failed_writes(context: Context, complaints: Sequence[Complaint]) -> Iterato
         saved_at = state_db.query(context, _last_saved)
     troubles = [trouble for time, trouble in failures if time > (saved_at or 0)]
     if len(troubles) > 1 or Trouble.NOT_OPENED in troubles:
-        yield DATABASE_UNWRITABLE()
+        yield issues.DATABASE_UNWRITABLE()
 
 
 def _last_saved(database: Database) -> float | None:
@@ -189,7 +182,12 @@ SOURCE = Source(
     watches=(COMPLAINTS,),
     stores=(state_db.FILE,),
     symptoms={
-        (DATABASE_CORRUPT, DATABASE_LOCKED, DATABASE_WAL_DELETED, DATABASE_UNWRITABLE): Symptoms(
+        (
+            issues.DATABASE_CORRUPT,
+            issues.DATABASE_LOCKED,
+            issues.DATABASE_WAL_DELETED,
+            issues.DATABASE_UNWRITABLE,
+        ): Symptoms(
             r"hermes_state|gateway\.session", r"sqlite3\.", (*patterns.DATABASE_LOCKED, *patterns.DATABASE_CORRUPT)
         )
     },

@@ -3,13 +3,7 @@ import os
 from exporter.base.clock import MINUTE
 from exporter.sdk.stage import PID, Stage
 from exporter.sources import database
-from exporter.sources.database.issues import (
-    DATABASE_CORRUPT,
-    DATABASE_LOCKED,
-    DATABASE_UNWRITABLE,
-    DATABASE_WAL_DELETED,
-    DATABASE_WAL_LARGE,
-)
+from exporter.sources.database import issues
 
 
 def _corrupt(stage: Stage) -> None:
@@ -39,9 +33,9 @@ def _wal_large(stage: Stage) -> None:
 
 
 SCENES = {
-    DATABASE_CORRUPT: _corrupt,
-    DATABASE_WAL_DELETED: _wal_deleted,
-    DATABASE_LOCKED: _locked,
-    DATABASE_UNWRITABLE: _unwritable,
-    DATABASE_WAL_LARGE: _wal_large,
+    issues.DATABASE_CORRUPT: _corrupt,
+    issues.DATABASE_WAL_DELETED: _wal_deleted,
+    issues.DATABASE_LOCKED: _locked,
+    issues.DATABASE_UNWRITABLE: _unwritable,
+    issues.DATABASE_WAL_LARGE: _wal_large,
 }

@@ -15,7 +15,7 @@ from exporter.probes.version import hermes_version
 from exporter.probes.version.number import order
 from exporter.sdk.source import Context, Finding, Source, unknown_part
 from exporter.sources.errors.issues import ERRORS_REPEATING
-from exporter.sources.errors.records import ERRORS, REMEMBERED_FOR, STARTS, Error, History
+from exporter.sources.errors.records import ERRORS, REMEMBERED_FOR, STARTS, Error, ErrorHistory
 
 _MOST_REMEMBERED = 100
 _MOST_SERVED = 10
@@ -38,7 +38,7 @@ UNTESTED = gauge("errors_engine_untested", "1 if Hermes is newer than any tested
 
 
 class _Remembered(msgspec.Struct):
-    errors: dict[str, History] = {}
+    errors: dict[str, ErrorHistory] = {}
     """By `Error.key`."""
 
 
@@ -70,7 +70,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield from unknown_part(LOG_IS_AHEAD)
 
 
-def _caught_up(context: Context, known: dict[str, History], logged: Sequence[Error]) -> dict[str, History]:
+def _caught_up(context: Context, known: dict[str, ErrorHistory], logged: Sequence[Error]) -> dict[str, ErrorHistory]:
     gateway, latest = known_gateway(context), context.now + CLOCK_SLACK
     # Each start logs errors, which must not add up. One that has no time on record died before its first heartbeat.
     started_at = (gateway.started_at or latest) if gateway else 0
@@ -79,7 +79,7 @@ def _caught_up(context: Context, known: dict[str, History], logged: Sequence[Err
     histories = {key: history for key, history in known.items() if earliest < history.last <= latest}
     counted = {key: history.last for key, history in histories.items()}
     for error in sorted(error for error in logged if counted.get(error.key, earliest) < error.time <= latest):
-        history = histories.get(error.key) or histories.setdefault(error.key, History())
+        history = histories.get(error.key) or histories.setdefault(error.key, ErrorHistory())
         later = bisect(starts, error.time)
         history.add(error, max(started_at, starts[later - 1] if later else 0), context.open_kinds)
     for history in histories.values():

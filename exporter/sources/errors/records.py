@@ -30,7 +30,7 @@ class Error(msgspec.Struct, frozen=True, order=True, gc=False):
     """Kinds of issue."""
 
 
-class History(msgspec.Struct, omit_defaults=True):
+class ErrorHistory(msgspec.Struct, omit_defaults=True):
     last: float = 0
     bursts: list[tuple[float, int]] = []
     """Start and count, in the 15 minutes up to the last error that no issue explained."""

@@ -22,7 +22,7 @@ from exporter.sources.kanban.board import STATUSES, Board, Card, has_cards, read
 from exporter.sources.kanban.boards import find_boards
 from exporter.sources.kanban.dispatch import Dispatch, read_dispatch
 from exporter.sources.kanban.issues import KANBAN_NOT_DISPATCHED, KANBAN_UNREADABLE, KANBAN_WORKER_DEAD
-from exporter.sources.kanban.rules import Fault, KanbanSettings, Rules
+from exporter.sources.kanban.rules import CardRules, Fault, KanbanSettings
 from exporter.sources.kanban.workers import why_dead
 
 _BUSY_TOO_LONG = 30.0
@@ -127,14 +127,14 @@ def _is_dispatching(context: Context, dispatch: Dispatch) -> bool:
     return not any(since and -1 <= context.now - since <= dispatch.grace for since in (past.paused_at, started_at))
 
 
-def _rules(context: Context, slug: str, boards: Mapping[str, Board], dispatch: Dispatch) -> Rules:
+def _rules(context: Context, slug: str, boards: Mapping[str, Board], dispatch: Dispatch) -> CardRules:
     rivals = list(boards.values()) if boards[slug].caps_span_boards else [boards[slug]]
     running = sum(board.counts["running"] for board in rivals)
     ended_at = max(board.run_ended_at for board in rivals)
-    return Rules(slug, boards[slug], dispatch, context.settings.of(KanbanSettings), running, ended_at)
+    return CardRules(slug, boards[slug], dispatch, context.settings.of(KanbanSettings), running, ended_at)
 
 
-def _watch(context: Context, rules: Rules, *, dispatching: bool) -> Iterator[Finding]:
+def _watch(context: Context, rules: CardRules, *, dispatching: bool) -> Iterator[Finding]:
     judged = context.files.remember((_judge, rules.slug), rules, partial(_judge, rules))
     yield from judged.samples
     for fault in takewhile(lambda fault: fault.due < context.now, judged.faults):
@@ -145,7 +145,7 @@ def _watch(context: Context, rules: Rules, *, dispatching: bool) -> Iterator[Fin
             yield rules.fault(card, KANBAN_WORKER_DEAD, reason).issue
 
 
-def _judge(rules: Rules) -> _Judged:
+def _judge(rules: CardRules) -> _Judged:
     running = [card for card in rules.board.cards.values() if card.work and card.work.pid]
     return _Judged(list(_facts(rules.slug, rules.board, rules.dispatch)), rules.faults(), running)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from exporter.hermes.fields import Fields, to_time
 from exporter.hermes.sqlite import Database
-from exporter.sources.kanban.history import History, last_move, read_histories
+from exporter.sources.kanban.history import CardHistory, last_move, read_histories
 from exporter.sources.kanban.recoveries import Chain, read_chains
 from exporter.sources.kanban.rows import FINISHED, OPEN, moment, required_moment
 
@@ -18,7 +18,7 @@ _OUTCOMES = (
 )
 
 
-class Run(NamedTuple):
+class CardRun(NamedTuple):
     started_at: float
     ended: bool
     claim: str | None
@@ -26,7 +26,7 @@ class Run(NamedTuple):
     beat_at: float | None
 
 
-class Work(NamedTuple):
+class CardWork(NamedTuple):
     """What backs a running card. The card's own start and heartbeat may be an earlier run's, so are left out."""
 
     claim: str | None
@@ -34,7 +34,7 @@ class Work(NamedTuple):
     pid: int | None
     fingerprint: str | None
     runtime_limit: float | None
-    run: Run | None
+    run: CardRun | None
 
 
 class Card(NamedTuple):
@@ -44,8 +44,8 @@ class Card(NamedTuple):
     assignee: str
     block_kind: str
     moved_at: float
-    history: History
-    work: Work | None
+    history: CardHistory
+    work: CardWork | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def read_board(database: Database, show_titles: bool) -> Board:
     histories = read_histories(database)
     cards = {}
     for card_id, title, status, assignee, block_kind, created_at in rows:
-        history = histories.get(card_id) or History()
+        history = histories.get(card_id) or CardHistory()
         moved_at = history.moved_at or required_moment(created_at, "created_at")
         words = (str(card_id), str(title or ""), str(status), str(assignee or "").strip().lower())
         cards[words[0]] = Card(*words, str(block_kind or ""), moved_at, history, work.get(card_id))
@@ -110,7 +110,7 @@ def _tally(rows: Iterable[tuple[str, int]], known: Sequence[str]) -> Counter[str
     return counts
 
 
-def _read_work(database: Database, fingerprinted: bool) -> dict[object, Work]:
+def _read_work(database: Database, fingerprinted: bool) -> dict[object, CardWork]:
     """A card and its run come from one query, or a claim made in between would look like a mismatch."""
     records = database.records(
         "SELECT t.id, t.claim_lock, t.claim_expires, t.worker_pid,"
@@ -122,7 +122,7 @@ def _read_work(database: Database, fingerprinted: bool) -> dict[object, Work]:
         " WHERE t.status = 'running'"
     )
     return {
-        row.raw("id"): Work(
+        row.raw("id"): CardWork(
             row.text("claim_lock"),
             row.time("claim_expires"),
             row.integer("worker_pid"),
@@ -134,8 +134,8 @@ def _read_work(database: Database, fingerprinted: bool) -> dict[object, Work]:
     }
 
 
-def _run(row: Fields) -> Run:
-    return Run(
+def _run(row: Fields) -> CardRun:
+    return CardRun(
         required_moment(row.raw("started_at"), "started_at"),
         row.raw("ended_at") is not None,
         row.text("run_lock"),

@@ -2,22 +2,7 @@ from typing import Any
 
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.sdk.stage import PID, START_TICKS, Stage
-from exporter.sources.kanban.issues import (
-    KANBAN_BLOCK_LOOP,
-    KANBAN_CLAIM_EXPIRED,
-    KANBAN_CYCLE,
-    KANBAN_GATE_STALE,
-    KANBAN_GAVE_UP,
-    KANBAN_HEARTBEAT_STALE,
-    KANBAN_NOT_DISPATCHED,
-    KANBAN_NOT_PROMOTED,
-    KANBAN_OVERRUN,
-    KANBAN_QUIESCENT,
-    KANBAN_RECOVERY_CHAIN,
-    KANBAN_RUN_MISMATCH,
-    KANBAN_UNREADABLE,
-    KANBAN_WORKER_DEAD,
-)
+from exporter.sources.kanban import issues
 
 ORCHARD = "kanban/boards/orchard/kanban.db"
 RUNNING, DONE, CARD = "t_5be1c07a", "t_90d3f6a2", "t_c41e7b09"
@@ -92,18 +77,22 @@ def _quiescent(stage: Stage) -> None:
 
 
 SCENES = {
-    KANBAN_NOT_DISPATCHED: lambda stage: add_card(stage, CARD, "ready", 95 * MINUTE),
-    KANBAN_NOT_PROMOTED: lambda stage: add_card(stage, CARD, "todo", 4 * HOUR, parent=DONE),
-    KANBAN_RUN_MISMATCH: lambda stage: change(stage, "tasks", "current_run_id", None),
-    KANBAN_WORKER_DEAD: lambda stage: stage.processes.by_pid.pop(WORKER),
-    KANBAN_HEARTBEAT_STALE: lambda stage: change(stage, "task_runs", "last_heartbeat_at", stage.now - 80 * MINUTE),
-    KANBAN_CLAIM_EXPIRED: lambda stage: change(stage, "tasks", "claim_expires", stage.now - 20 * MINUTE),
-    KANBAN_OVERRUN: lambda stage: change(stage, "tasks", "max_runtime_seconds", 90 * MINUTE),
-    KANBAN_GAVE_UP: lambda stage: add_card(stage, CARD, "blocked", 7 * HOUR, "gave_up"),
-    KANBAN_BLOCK_LOOP: lambda stage: add_card(stage, CARD, "triage", 8 * HOUR, "block_loop_detected"),
-    KANBAN_CYCLE: _cycle,
-    KANBAN_GATE_STALE: lambda stage: add_card(stage, CARD, "blocked", 3 * DAY, "blocked", block_kind="needs_input"),
-    KANBAN_RECOVERY_CHAIN: _recovery_chain,
-    KANBAN_QUIESCENT: _quiescent,
-    KANBAN_UNREADABLE: lambda stage: stage.write(ORCHARD, "not a database, not any more"),
+    issues.KANBAN_NOT_DISPATCHED: lambda stage: add_card(stage, CARD, "ready", 95 * MINUTE),
+    issues.KANBAN_NOT_PROMOTED: lambda stage: add_card(stage, CARD, "todo", 4 * HOUR, parent=DONE),
+    issues.KANBAN_RUN_MISMATCH: lambda stage: change(stage, "tasks", "current_run_id", None),
+    issues.KANBAN_WORKER_DEAD: lambda stage: stage.processes.by_pid.pop(WORKER),
+    issues.KANBAN_HEARTBEAT_STALE: lambda stage: change(
+        stage, "task_runs", "last_heartbeat_at", stage.now - 80 * MINUTE
+    ),
+    issues.KANBAN_CLAIM_EXPIRED: lambda stage: change(stage, "tasks", "claim_expires", stage.now - 20 * MINUTE),
+    issues.KANBAN_OVERRUN: lambda stage: change(stage, "tasks", "max_runtime_seconds", 90 * MINUTE),
+    issues.KANBAN_GAVE_UP: lambda stage: add_card(stage, CARD, "blocked", 7 * HOUR, "gave_up"),
+    issues.KANBAN_BLOCK_LOOP: lambda stage: add_card(stage, CARD, "triage", 8 * HOUR, "block_loop_detected"),
+    issues.KANBAN_CYCLE: _cycle,
+    issues.KANBAN_GATE_STALE: lambda stage: add_card(
+        stage, CARD, "blocked", 3 * DAY, "blocked", block_kind="needs_input"
+    ),
+    issues.KANBAN_RECOVERY_CHAIN: _recovery_chain,
+    issues.KANBAN_QUIESCENT: _quiescent,
+    issues.KANBAN_UNREADABLE: lambda stage: stage.write(ORCHARD, "not a database, not any more"),
 }

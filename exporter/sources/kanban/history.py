@@ -18,7 +18,7 @@ _OUT_OF_TRIAGE = ("specified", "decomposed", "status", "claimed", "unblocked")
 _BLOCKS = ("blocked", "block_loop_detected", "dependency_wait")
 
 
-class History(NamedTuple):
+class CardHistory(NamedTuple):
     moved_at: float | None = None
     gave_up: bool = False
     looped_into_triage: bool = False
@@ -36,7 +36,7 @@ class _Newest(NamedTuple):
     times: int
 
 
-def read_histories(database: Database) -> dict[object, History]:
+def read_histories(database: Database) -> dict[object, CardHistory]:
     # With max(), SQLite takes the bare column from the same row.
     rows = database.rows(
         "SELECT task_id, kind, max(id), created_at, count(*) FROM task_events"
@@ -54,7 +54,7 @@ def last_move(database: Database) -> float | None:
     return required_moment(rows[0][0], "created_at") if rows else None
 
 
-def _history(database: Database, card_id: object, events: Mapping[str, _Newest]) -> History:
+def _history(database: Database, card_id: object, events: Mapping[str, _Newest]) -> CardHistory:
     def is_newest(kind: str, *others: str) -> bool:
         return kind in events and all(events[kind].id > events[other].id for other in others if other in events)
 
@@ -63,7 +63,7 @@ def _history(database: Database, card_id: object, events: Mapping[str, _Newest])
     if guard and move and guard.id < move.id:
         guard = None
     blocks = sum(events[kind].times for kind in _BLOCKS if kind in events)
-    return History(
+    return CardHistory(
         required_moment(move.at, "created_at") if move else None,
         is_newest("gave_up", "blocked", "unblocked"),
         is_newest("block_loop_detected", *_OUT_OF_TRIAGE),

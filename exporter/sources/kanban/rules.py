@@ -11,23 +11,10 @@ from exporter.base.clock import DAY, HOUR
 from exporter.model.issues import Issue, Kind
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
-from exporter.sources.kanban.board import Board, Card, Work
+from exporter.sources.kanban import issues
+from exporter.sources.kanban.board import Board, Card, CardWork
 from exporter.sources.kanban.dispatch import Dispatch
 from exporter.sources.kanban.history import LOOP_LENGTH
-from exporter.sources.kanban.issues import (
-    KANBAN_BLOCK_LOOP,
-    KANBAN_CLAIM_EXPIRED,
-    KANBAN_CYCLE,
-    KANBAN_GATE_STALE,
-    KANBAN_GAVE_UP,
-    KANBAN_HEARTBEAT_STALE,
-    KANBAN_NOT_DISPATCHED,
-    KANBAN_NOT_PROMOTED,
-    KANBAN_OVERRUN,
-    KANBAN_QUIESCENT,
-    KANBAN_RECOVERY_CHAIN,
-    KANBAN_RUN_MISMATCH,
-)
 
 _HEARTBEAT_STALE_AFTER = HOUR
 _BLOCK_KINDS = ("needs_input", "capability", "transient")
@@ -94,7 +81,7 @@ class Fault:
         return self.kind(subject, name=name, reason=self.reason, since=self.since)
 
 
-class Rules(NamedTuple):
+class CardRules(NamedTuple):
     """All that the verdicts on a board depend on, but for the time and the process table."""
 
     slug: str
@@ -112,7 +99,7 @@ class Rules(NamedTuple):
         found = list(self._of_the_board(looped))
         for card in self.board.cards.values():
             if card.id in looped:
-                found.append(self.fault(card, KANBAN_CYCLE))
+                found.append(self.fault(card, issues.KANBAN_CYCLE))
             if card.work:
                 found += self._running(card, card.work)
             if card.status == "ready":
@@ -131,54 +118,60 @@ class Rules(NamedTuple):
             return
         due = card.moved_at + self.settings.ready_after
         if card.history.held_for_login:  # no free place would help it
-            yield self.fault(card, KANBAN_NOT_DISPATCHED, "held after a login or quota error", card.moved_at, due)
+            yield self.fault(
+                card, issues.KANBAN_NOT_DISPATCHED, "held after a login or quota error", card.moved_at, due
+            )
         elif self.dispatch.assignee(card) not in capped:
             # The dispatcher repeats a timed guard's event at every tick for as long as the guard holds.
             excused = max(self.run_ended_at, card.history.guarded_at or 0) + self.dispatch.grace
-            yield self.fault(card, KANBAN_NOT_DISPATCHED, "", card.moved_at, max(due, excused))
+            yield self.fault(card, issues.KANBAN_NOT_DISPATCHED, "", card.moved_at, max(due, excused))
 
-    def _running(self, card: Card, work: Work) -> Iterator[Fault]:
+    def _running(self, card: Card, work: CardWork) -> Iterator[Fault]:
         grace, run = self.dispatch.grace, work.run
         if reason := _disagreement(work):
-            yield self.fault(card, KANBAN_RUN_MISMATCH, reason)
+            yield self.fault(card, issues.KANBAN_RUN_MISMATCH, reason)
         if work.claim_expires:
-            yield self.fault(card, KANBAN_CLAIM_EXPIRED, "", work.claim_expires, work.claim_expires + grace)
+            yield self.fault(card, issues.KANBAN_CLAIM_EXPIRED, "", work.claim_expires, work.claim_expires + grace)
         if run and not run.ended:
             beat = max(run.beat_at or 0, run.started_at)
-            yield self.fault(card, KANBAN_HEARTBEAT_STALE, "", beat, beat + _HEARTBEAT_STALE_AFTER)
+            yield self.fault(card, issues.KANBAN_HEARTBEAT_STALE, "", beat, beat + _HEARTBEAT_STALE_AFTER)
             if work.runtime_limit is not None:
                 deadline = run.started_at + max(0, work.runtime_limit)
-                yield self.fault(card, KANBAN_OVERRUN, "", deadline, deadline + grace)
+                yield self.fault(card, issues.KANBAN_OVERRUN, "", deadline, deadline + grace)
 
     def _waiting(self, card: Card) -> Iterator[Fault]:
         if self._is_promotable(card):
             free_since = max(card.moved_at, self.board.parents_finished_at.get(card.id, 0))
-            yield self.fault(card, KANBAN_NOT_PROMOTED, "", free_since, free_since + self.dispatch.grace)
+            yield self.fault(card, issues.KANBAN_NOT_PROMOTED, "", free_since, free_since + self.dispatch.grace)
         elif card.status == "blocked" and card.history.gave_up:
-            yield self.fault(card, KANBAN_GAVE_UP, since=card.moved_at)
+            yield self.fault(card, issues.KANBAN_GAVE_UP, since=card.moved_at)
         elif card.status in ("blocked", "review"):
             # A block's kind lingers on the card after it is unblocked.
             known = card.status == "blocked" and card.block_kind in _BLOCK_KINDS
             due = card.moved_at + self.settings.gate_after
-            yield self.fault(card, KANBAN_GATE_STALE, card.block_kind if known else card.status, card.moved_at, due)
+            yield self.fault(
+                card, issues.KANBAN_GATE_STALE, card.block_kind if known else card.status, card.moved_at, due
+            )
 
     def _looping(self, card: Card) -> Iterator[Fault]:
         again = card.history.reblocked_at
         if card.status == "triage" and card.history.looped_into_triage:
-            yield self.fault(card, KANBAN_BLOCK_LOOP, "sent to triage", card.moved_at)
+            yield self.fault(card, issues.KANBAN_BLOCK_LOOP, "sent to triage", card.moved_at)
         elif len(again) == LOOP_LENGTH:
-            yield Fault(_AT_ONCE, KANBAN_BLOCK_LOOP, self.slug, card.id, card.title, "", again[-1], again[0] + DAY)
+            yield Fault(
+                _AT_ONCE, issues.KANBAN_BLOCK_LOOP, self.slug, card.id, card.title, "", again[-1], again[0] + DAY
+            )
 
     def _of_the_board(self, looped: set[str]) -> Iterator[Fault]:
         for origin, title, length in self.board.chains:
-            yield Fault(_AT_ONCE, KANBAN_RECOVERY_CHAIN, self.slug, origin, title, f"{length} recovery cards")
+            yield Fault(_AT_ONCE, issues.KANBAN_RECOVERY_CHAIN, self.slug, origin, title, f"{length} recovery cards")
         cards = self.board.cards.values()
         moving = (
             card.status == "running" or self.dispatch.can_start(card) or self._is_promotable(card) for card in cards
         )
         if not any(moving) and any(self._is_stranded(card, looped) for card in cards):
             moved_at = self.board.moved_at
-            yield Fault(moved_at + self.settings.ready_after, KANBAN_QUIESCENT, self.slug, since=moved_at)
+            yield Fault(moved_at + self.settings.ready_after, issues.KANBAN_QUIESCENT, self.slug, since=moved_at)
 
     def _is_promotable(self, card: Card) -> bool:
         return card.status == "todo" and card.id not in self.board.open_parents
@@ -191,7 +184,7 @@ class Rules(NamedTuple):
         return card.id in looped or any(parent.status not in ("todo", "scheduled") for parent in parents)
 
 
-def _disagreement(work: Work) -> str | None:
+def _disagreement(work: CardWork) -> str | None:
     run = work.run
     if not work.claim:
         return "no claim"

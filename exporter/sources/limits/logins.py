@@ -26,7 +26,7 @@ _RESOLVER = re.compile(rb"^def resolve_anthropic_token\(.*?(?=^def |\Z)", re.MUL
 _REMARKS = re.compile(rb'""".*?"""|#[^\n]*', re.DOTALL)
 
 
-class Place(Enum):
+class LoginPlace(Enum):
     """By the name under which Hermes' resolver looks there."""
 
     API_KEY = b"ANTHROPIC_API_KEY"
@@ -34,7 +34,7 @@ class Place(Enum):
     CLAUDE_CODE = b"_resolve_claude_code_token_from_credentials"
 
 
-def _claude_order(context: Context) -> tuple[Place, ...]:
+def _claude_order(context: Context) -> tuple[LoginPlace, ...]:
     """It changed twice, so the installed code is read if it can be."""
     if code := installed_code(context):
         for file in _FILES:
@@ -43,17 +43,17 @@ def _claude_order(context: Context) -> tuple[Place, ...]:
                     return found
     version = hermes_version(context)
     if version and order(version.number) < (0, 20, 1):
-        return Place.CLAUDE_CODE, Place.POOL, Place.API_KEY
+        return LoginPlace.CLAUDE_CODE, LoginPlace.POOL, LoginPlace.API_KEY
     if version and order(version.number) <= (0, 21, 0):
-        return Place.API_KEY, Place.CLAUDE_CODE, Place.POOL
-    return tuple(Place)
+        return LoginPlace.API_KEY, LoginPlace.CLAUDE_CODE, LoginPlace.POOL
+    return tuple(LoginPlace)
 
 
-def _order_in(source: bytes) -> tuple[Place, ...]:
+def _order_in(source: bytes) -> tuple[LoginPlace, ...]:
     resolver = _RESOLVER.search(source)
     code = _REMARKS.sub(b"", resolver[0]) if resolver else b""
-    is_known = all(place.value in code for place in Place)
-    return tuple(sorted(Place, key=lambda place: code.index(place.value))) if is_known else ()
+    is_known = all(place.value in code for place in LoginPlace)
+    return tuple(sorted(LoginPlace, key=lambda place: code.index(place.value))) if is_known else ()
 
 
 def is_claude_subscription(token: str) -> bool:
@@ -76,7 +76,7 @@ def _claude(context: Context) -> Login | None:
     if fixed := bare_login(context.env.get("ANTHROPIC_TOKEN") or context.env.get("CLAUDE_CODE_OAUTH_TOKEN")):
         other = borrowed() if is_claude_subscription(fixed.token) else None
         return other if other and other.refreshable else fixed
-    places = {Place.API_KEY: api_key, Place.POOL: own, Place.CLAUDE_CODE: borrowed}
+    places = {LoginPlace.API_KEY: api_key, LoginPlace.POOL: own, LoginPlace.CLAUDE_CODE: borrowed}
     return next(filter(None, (places[place]() for place in _claude_order(context))), None)
 
 

@@ -13,15 +13,8 @@ from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, unknown_part
 from exporter.settings import values as v
 from exporter.settings.fields import setting, source_settings
+from exporter.sources.memory import issues
 from exporter.sources.memory.activation import SETUPS, TURNS
-from exporter.sources.memory.issues import (
-    MEMORY_BAD_LIMIT,
-    MEMORY_NOT_UTF8,
-    MEMORY_OVER_LIMIT,
-    MEMORY_PROVIDER_ERRORS,
-    MEMORY_PROVIDER_UNAVAILABLE,
-    MEMORY_WRITES_STUCK,
-)
 from exporter.sources.memory.notebooks import Count, Notebook, parse_notebook
 from exporter.sources.memory.provider import TROUBLES, read_provider
 
@@ -102,7 +95,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield OLDEST_PENDING(oldest, queue=queue)
         yield APPROVAL(context.config.flag(f"{queue}.write_approval", default=False), queue=queue)
         if oldest and context.now - oldest > context.settings.of(MemorySettings).stuck_after:
-            yield MEMORY_WRITES_STUCK(queue, name=queue, since=oldest)
+            yield issues.MEMORY_WRITES_STUCK(queue, name=queue, since=oldest)
     yield from read_provider(context)
 
 
@@ -112,7 +105,7 @@ def _notebook(context: Context, book: _Book, waiting: Sequence[Write]) -> Iterat
     status = stat_file(path)
     yield LAST_WRITE(status.st_mtime if status else None, file=file)
     if count is None:
-        yield MEMORY_NOT_UTF8(file, name=file)
+        yield issues.MEMORY_NOT_UTF8(file, name=file)
     else:
         yield USED(count.characters, file=file)
         yield ENTRIES(count.entries, file=file)
@@ -125,11 +118,11 @@ def _notebook(context: Context, book: _Book, waiting: Sequence[Write]) -> Iterat
         yield from unknown_part(str(error), file)
         return
     if limit is None or limit <= 0:
-        yield MEMORY_BAD_LIMIT(file, name=file)
+        yield issues.MEMORY_BAD_LIMIT(file, name=file)
         return
     yield LIMIT(limit, file=file)
     if count and count.characters > limit:
-        yield MEMORY_OVER_LIMIT(file, name=file)
+        yield issues.MEMORY_OVER_LIMIT(file, name=file)
 
 
 def _count(context: Context, notebook: Notebook) -> Count | None:
@@ -158,7 +151,7 @@ SOURCE = Source(
     watches=(TROUBLES, SETUPS, TURNS),
     stores=("memories", "pending", "config.yaml"),
     symptoms={
-        (MEMORY_PROVIDER_ERRORS, MEMORY_PROVIDER_UNAVAILABLE): Symptoms(
+        (issues.MEMORY_PROVIDER_ERRORS, issues.MEMORY_PROVIDER_UNAVAILABLE): Symptoms(
             r"plugins\.memory|_hermes_user_memory|agent\.memory"
         )
     },

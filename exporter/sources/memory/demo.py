@@ -2,14 +2,7 @@ import os
 
 from exporter.base.clock import DAY, HOUR
 from exporter.sdk.stage import Stage
-from exporter.sources.memory.issues import (
-    MEMORY_BAD_LIMIT,
-    MEMORY_NOT_UTF8,
-    MEMORY_OVER_LIMIT,
-    MEMORY_PROVIDER_ERRORS,
-    MEMORY_PROVIDER_UNAVAILABLE,
-    MEMORY_WRITES_STUCK,
-)
+from exporter.sources.memory import issues
 from exporter.sources.memory.notebooks import SEPARATOR
 
 
@@ -37,10 +30,12 @@ def _provider_says(stage: Stage, text: str) -> None:
 
 
 SCENES = {
-    MEMORY_OVER_LIMIT: lambda stage: _fill(stage, "MEMORY.md", 44),
-    MEMORY_NOT_UTF8: lambda stage: stage.write("memories/USER.md", "Prefers café noir".encode("utf-16")),
-    MEMORY_BAD_LIMIT: lambda stage: stage.config.setdefault("memory", {}).update(memory_char_limit="plenty"),
-    MEMORY_WRITES_STUCK: _writes_stuck,
-    MEMORY_PROVIDER_UNAVAILABLE: lambda stage: _provider_says(stage, "is not installed, so external memory is off"),
-    MEMORY_PROVIDER_ERRORS: lambda stage: _provider_says(stage, "sync_turn failed: backend down"),
+    issues.MEMORY_OVER_LIMIT: lambda stage: _fill(stage, "MEMORY.md", 44),
+    issues.MEMORY_NOT_UTF8: lambda stage: stage.write("memories/USER.md", "Prefers café noir".encode("utf-16")),
+    issues.MEMORY_BAD_LIMIT: lambda stage: stage.config.setdefault("memory", {}).update(memory_char_limit="plenty"),
+    issues.MEMORY_WRITES_STUCK: _writes_stuck,
+    issues.MEMORY_PROVIDER_UNAVAILABLE: lambda stage: _provider_says(
+        stage, "is not installed, so external memory is off"
+    ),
+    issues.MEMORY_PROVIDER_ERRORS: lambda stage: _provider_says(stage, "sync_turn failed: backend down"),
 }

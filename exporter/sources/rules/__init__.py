@@ -13,7 +13,7 @@ from exporter.probes import state_db
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.probes.gateway.platforms import chat_platforms
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Unchecked, unknown_part
-from exporter.sources.rules.compare import State, compare
+from exporter.sources.rules.compare import RulesState, compare
 from exporter.sources.rules.files import find_rules, has_text
 from exporter.sources.rules.issues import RULES_BLOCKED, RULES_NOT_LOADED, RULES_OUTDATED, RULES_TRUNCATED
 from exporter.sources.rules.prompts import Prompt, newest_prompts
@@ -30,10 +30,10 @@ SESSION_START = gauge("rules_session_start_timestamp_seconds", "When the judged 
 
 
 _KINDS = {
-    State.NOT_LOADED: RULES_NOT_LOADED,
-    State.OUTDATED: RULES_OUTDATED,
-    State.TRUNCATED: RULES_TRUNCATED,
-    State.BLOCKED: RULES_BLOCKED,
+    RulesState.NOT_LOADED: RULES_NOT_LOADED,
+    RulesState.OUTDATED: RULES_OUTDATED,
+    RulesState.TRUNCATED: RULES_TRUNCATED,
+    RulesState.BLOCKED: RULES_BLOCKED,
 }
 _MISPLACED = ("AGENTS.md", "HERMES.md", ".hermes.md")
 
@@ -82,7 +82,7 @@ def _can_enter(directory: Path) -> bool:
 
 
 class _Verdict(NamedTuple):
-    state: State
+    state: RulesState
     file: str = ""
     length: int | None = None
     why: str = ""
@@ -129,17 +129,17 @@ def _judge(context: Context, prompt: Prompt) -> _Verdict:
     if directory is None:
         raise Unsupported(_UNSEEN)
     verdict = _judge_directory(context, prompt, directory, reads_parents=prompt.reads_parents)
-    if verdict.state is State.OUTDATED and not prompt.reads_parents:
+    if verdict.state is RulesState.OUTDATED and not prompt.reads_parents:
         # Releases between 0.19 and 0.22 may search like the later one and lay the prompt out like the earlier.
         other = _judge_directory(context, prompt, directory, reads_parents=True)
-        verdict = verdict if other.state is State.OUTDATED else other
+        verdict = verdict if other.state is RulesState.OUTDATED else other
     if verdict.why == "removed" and runs_elsewhere(context) and not directory.is_relative_to(context.home.root.path):
         raise Unsupported(_UNSEEN)
-    if verdict.state is State.NONE and (misplaced := misplaced_file(context)):
-        verdict = _Verdict(State.NOT_LOADED, misplaced[0], why=f"is in {misplaced[1]}")
+    if verdict.state is RulesState.NONE and (misplaced := misplaced_file(context)):
+        verdict = _Verdict(RulesState.NOT_LOADED, misplaced[0], why=f"is in {misplaced[1]}")
     skipped = f"gateway.platforms.{prompt.platform}.skip_context_files"
-    if verdict.state is State.NOT_LOADED and prompt.reads_parents and context.config.flag(skipped, False):
-        return _Verdict(State.NONE)
+    if verdict.state is RulesState.NOT_LOADED and prompt.reads_parents and context.config.flag(skipped, False):
+        return _Verdict(RulesState.NONE)
     return verdict
 
 
@@ -147,17 +147,17 @@ def _judge_directory(context: Context, prompt: Prompt, directory: Path, *, reads
     rules = find_rules(context.files, directory, reads_parents=reads_parents)
     if rules.undecodable:
         section = rules.undecodable[0]
-        return _Verdict(State.NOT_LOADED, section.file, None, "is not UTF-8", section.changed_at)
+        return _Verdict(RulesState.NOT_LOADED, section.file, None, "is not UTF-8", section.changed_at)
     if not rules.sections:
-        return _Verdict(State.NONE) if prompt.rules is None else _Verdict(State.OUTDATED, why="removed")
+        return _Verdict(RulesState.NONE) if prompt.rules is None else _Verdict(RulesState.OUTDATED, why="removed")
     length = sum(len(section.text) for section in rules.sections)
     if prompt.rules is not None:
         state, section = compare(rules.sections, prompt.rules, prompt.started_at)
         return _Verdict(state, section.file, length, changed_at=section.changed_at)
     if is_source_tree(directory):
-        return _Verdict(State.NONE)
+        return _Verdict(RulesState.NONE)
     section = rules.sections[-1]
-    return _Verdict(State.NOT_LOADED, section.file, length, changed_at=section.changed_at)
+    return _Verdict(RulesState.NOT_LOADED, section.file, length, changed_at=section.changed_at)
 
 
 SOURCE = Source("rules", read, title="Rules", rank=90, section=Section.WORK, stores=("state.db",))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from exporter.sources.rules.files import Section
+from exporter.sources.rules.files import PromptSection
 
 _BETWEEN = "\n\n"
 _CUT = re.compile(r"\n\n\[\.\.\.truncated [^\n]+?: kept (\d{1,9})\+(\d{1,9}) of (\d{1,9}) chars\.[^\n]*\]\n\n")
@@ -16,7 +16,7 @@ _ENGINE_PART = re.compile(
 _ANOTHER_FILE = re.compile(r"\s*## (?:\.cursor/rules/[^\n]+|(?:\.\.[/\\])*(?:AGENTS(?:\.override)?|agents)\.md)\n\n")
 
 
-class State(StrEnum):
+class RulesState(StrEnum):
     LOADED = "loaded"
     NONE = "none"
     NOT_LOADED = "not_loaded"
@@ -26,12 +26,12 @@ class State(StrEnum):
 
 
 class Comparison(NamedTuple):
-    state: State
-    section: Section
+    state: RulesState
+    section: PromptSection
     """The one that it is about."""
 
 
-def compare(sections: Sequence[Section], saved: str, started_at: float) -> Comparison:
+def compare(sections: Sequence[PromptSection], saved: str, started_at: float) -> Comparison:
     """`saved` runs from the first rules file in the prompt to the prompt's end."""
     newest = max(sections, key=lambda section: section.changed_at)
     untouched = newest.changed_at < started_at
@@ -40,16 +40,20 @@ def compare(sections: Sequence[Section], saved: str, started_at: float) -> Compa
         by_label = {section.label: section for section in sections}
         for notice in _BLOCKED.finditer(saved):
             if notice[1] in by_label and notice[0] not in by_label[notice[1]].heading + by_label[notice[1]].text:
-                return Comparison(State.BLOCKED, by_label[notice[1]])
+                return Comparison(RulesState.BLOCKED, by_label[notice[1]])
     # The engine cuts each file to its cap, and then all of them together. Cursor rules end in a blank line.
     ending = _BETWEEN if sections[0].label.startswith(".cursor") else ""
     for pieces in (texts, [_BETWEEN.join(texts) + ending]):
         if (followed := _follow(pieces, saved)) and _ends_here(saved, followed.end, untouched):
             longest = max(sections, key=lambda section: len(section.text))
-            return Comparison(State.TRUNCATED, longest) if followed.cut else Comparison(State.LOADED, sections[-1])
+            return (
+                Comparison(RulesState.TRUNCATED, longest)
+                if followed.cut
+                else Comparison(RulesState.LOADED, sections[-1])
+            )
     if untouched and len(sections) > 1 and _CUT.search(saved):  # cut twice, which leaves too little to compare
-        return Comparison(State.TRUNCATED, newest)
-    return Comparison(State.OUTDATED, newest)
+        return Comparison(RulesState.TRUNCATED, newest)
+    return Comparison(RulesState.OUTDATED, newest)
 
 
 class _Followed(NamedTuple):

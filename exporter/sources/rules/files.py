@@ -14,7 +14,7 @@ _NOT_UTF8 = "\ud800"  # no decoded text can equal it
 
 
 @dataclass(frozen=True)
-class Section:
+class PromptSection:
     label: str
     text: str = field(repr=False)
     changed_at: float
@@ -31,8 +31,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Rules:
-    sections: tuple[Section, ...]
-    undecodable: tuple[Section, ...]
+    sections: tuple[PromptSection, ...]
+    undecodable: tuple[PromptSection, ...]
     """Files that would have been loaded, were they UTF-8. The engine skips them without a word."""
 
 
@@ -50,7 +50,7 @@ class _Search:
         self._files = files
         self._reads_parents = reads_parents
         self._directory = directory
-        self._undecodable: list[Section] = []
+        self._undecodable: list[PromptSection] = []
         folders = [directory, *directory.parents]
         # os.path never raises for a parent that may not be looked into.
         depth = next((n for n, folder in enumerate(folders) if os.path.exists(f"{folder}/.git")), 0)  # noqa: PTH110
@@ -65,16 +65,16 @@ class _Search:
             self._cursor(),
         )
         found = next(filter(None, map(tuple, kinds)), ())
-        sections = (Section(each.label, each.text.removeprefix(_BOM), each.changed_at) for each in found)
+        sections = (PromptSection(each.label, each.text.removeprefix(_BOM), each.changed_at) for each in found)
         return Rules(tuple(sections), tuple(self._undecodable))
 
-    def _hermes(self) -> Iterator[Section]:
+    def _hermes(self) -> Iterator[PromptSection]:
         paths = (folder / name for folder in self._up_to_git_root for name in (".hermes.md", "HERMES.md"))
         path = next((each for each in paths if stat_regular(each, _NAME_IN_REASONS)), None)
         if path and (section := self._read(path, path.name)):
-            yield Section(section.label, _without_front_matter(section.text), section.changed_at)
+            yield PromptSection(section.label, _without_front_matter(section.text), section.changed_at)
 
-    def _agents(self) -> Iterator[Section]:
+    def _agents(self) -> Iterator[PromptSection]:
         seen = set()
         for depth in reversed(range(len(self._up_to_git_root))):
             for section in self._first_of(("AGENTS.override.md", "AGENTS.md", "agents.md"), depth):
@@ -82,19 +82,19 @@ class _Search:
                     seen.add(section.text)
                     yield section
 
-    def _first_of(self, names: Iterable[str], depth: int = 0) -> Iterator[Section]:
+    def _first_of(self, names: Iterable[str], depth: int = 0) -> Iterator[PromptSection]:
         for name in names:
             if section := self._read(self._up_to_git_root[depth] / name, f"..{os.sep}" * depth + name):
                 yield section
                 return
 
-    def _cursor(self) -> Iterator[Section]:
+    def _cursor(self) -> Iterator[PromptSection]:
         folder = self._directory / ".cursor" / "rules"
         more = [f".cursor/rules/{path.name}" for path in list_folder(folder)] if folder.is_dir() else []
         labels = (".cursorrules", *(label for label in more if label.endswith(".mdc")))
         yield from filter(None, (self._read(self._directory / label, label) for label in labels))
 
-    def _read(self, path: Path, label: str) -> Section | None:
+    def _read(self, path: Path, label: str) -> PromptSection | None:
         status = stat_regular(path, _NAME_IN_REASONS)
         text = self._files.parse(path, _decode, MAX_TEXT_BYTES, _NAME_IN_REASONS) if status else None
         if text and self._reads_parents:  # these engines drop a BOM before they strip, and earlier ones after
@@ -102,9 +102,9 @@ class _Search:
         if status is None or not text:
             return None
         if text == _NOT_UTF8:
-            self._undecodable.append(Section(label, "", status.st_mtime))
+            self._undecodable.append(PromptSection(label, "", status.st_mtime))
             return None
-        return Section(label, text, status.st_mtime)
+        return PromptSection(label, text, status.st_mtime)
 
 
 def _decode(data: bytes) -> str:

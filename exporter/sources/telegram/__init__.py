@@ -7,13 +7,8 @@ from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.platforms import absent_platforms, chat_platforms
 from exporter.probes.state_db import inbound_times
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Symptoms, Unchecked, each_part
+from exporter.sources.telegram import issues
 from exporter.sources.telegram.adapter import read_adapter
-from exporter.sources.telegram.issues import (
-    TELEGRAM_CONFLICT,
-    TELEGRAM_NO_SENDS,
-    TELEGRAM_SEND_ERRORS,
-    TELEGRAM_STALLED,
-)
 from exporter.sources.telegram.log import EVENTS, read_log
 from exporter.sources.telegram.quiet import read_quiet
 
@@ -46,8 +41,11 @@ SOURCE = Source(
     watches=(EVENTS,),
     stores=("logs", "state.db"),
     symptoms={
-        (TELEGRAM_CONFLICT, TELEGRAM_SEND_ERRORS, TELEGRAM_NO_SENDS, TELEGRAM_STALLED): Symptoms(
-            r".*telegram|gateway\.(platforms\.base|stream_consumer)", r"telegram\."
-        )
+        (
+            issues.TELEGRAM_CONFLICT,
+            issues.TELEGRAM_SEND_ERRORS,
+            issues.TELEGRAM_NO_SENDS,
+            issues.TELEGRAM_STALLED,
+        ): Symptoms(r".*telegram|gateway\.(platforms\.base|stream_consumer)", r"telegram\.")
     },
 )

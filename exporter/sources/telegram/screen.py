@@ -8,21 +8,14 @@ from exporter.screen.document import Line, bracketed, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources.gateway.platforms import PLATFORM_UP
-from exporter.sources.telegram import adapter, log, quiet
-from exporter.sources.telegram.issues import (
-    TELEGRAM_CONFLICT,
-    TELEGRAM_NO_SENDS,
-    TELEGRAM_QUIET,
-    TELEGRAM_SEND_ERRORS,
-    TELEGRAM_STALLED,
-)
+from exporter.sources.telegram import adapter, issues, log, quiet
 
 _TROUBLES = {
-    TELEGRAM_STALLED: "receives nothing",
-    TELEGRAM_NO_SENDS: "cannot send",
-    TELEGRAM_CONFLICT: "shared with another poller",
-    TELEGRAM_SEND_ERRORS: "sends are failing",
-    TELEGRAM_QUIET: "quiet",
+    issues.TELEGRAM_STALLED: "receives nothing",
+    issues.TELEGRAM_NO_SENDS: "cannot send",
+    issues.TELEGRAM_CONFLICT: "shared with another poller",
+    issues.TELEGRAM_SEND_ERRORS: "sends are failing",
+    issues.TELEGRAM_QUIET: "quiet",
 }
 
 
@@ -62,4 +55,8 @@ def _failed_sends(view: View, _: OpenIssue) -> str | None:
     return f"{count:.0f} in 1h" if count else None
 
 
-TOPIC = Topic(details=_details, checks=_checks, figures={TELEGRAM_QUIET: _silence, TELEGRAM_SEND_ERRORS: _failed_sends})
+TOPIC = Topic(
+    details=_details,
+    checks=_checks,
+    figures={issues.TELEGRAM_QUIET: _silence, issues.TELEGRAM_SEND_ERRORS: _failed_sends},
+)

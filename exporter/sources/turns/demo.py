@@ -1,14 +1,6 @@
 from exporter.base.clock import HOUR, MINUTE
 from exporter.sdk.stage import SESSION, Stage
-from exporter.sources.turns.issues import (
-    APPROVAL_TIMED_OUT,
-    CHAT_PAUSED,
-    COMPRESSION_FAILING,
-    MESSAGE_UNANSWERED,
-    OWNER_BLOCKED,
-    TURNS_FAILING,
-    TURNS_SLOW,
-)
+from exporter.sources.turns import issues
 
 _OWNER = 1001
 _TRACEBACK = 'Traceback (most recent call last):\n  File "run.py", line 1, in run\nImportError: cannot import name'
@@ -83,11 +75,11 @@ def _no_summary(stage: Stage) -> None:
 
 
 SCENES = {
-    MESSAGE_UNANSWERED: _hangs,
-    CHAT_PAUSED: _paused,
-    TURNS_SLOW: _slow,
-    TURNS_FAILING: _crashes,
-    OWNER_BLOCKED: _blocked,
-    APPROVAL_TIMED_OUT: _timed_out,
-    COMPRESSION_FAILING: _no_summary,
+    issues.MESSAGE_UNANSWERED: _hangs,
+    issues.CHAT_PAUSED: _paused,
+    issues.TURNS_SLOW: _slow,
+    issues.TURNS_FAILING: _crashes,
+    issues.OWNER_BLOCKED: _blocked,
+    issues.APPROVAL_TIMED_OUT: _timed_out,
+    issues.COMPRESSION_FAILING: _no_summary,
 }

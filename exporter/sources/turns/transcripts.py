@@ -22,7 +22,7 @@ _ANSWERS_SEARCHED, _MESSAGES_SEARCHED, _SESSIONS_SEARCHED = 5000, 200, 20
 MOST_LOOKED_UP = 50
 
 
-class Work(NamedTuple):
+class SessionWork(NamedTuple):
     time: float
     """Of the newest message of the session or of its helpers."""
     asked_at: float
@@ -99,7 +99,7 @@ def _unfinished(database: Database) -> Unfinished | None:
     )
 
 
-def work_of(database: Database, sessions: Sequence[str]) -> Mapping[str, Work]:
+def work_of(database: Database, sessions: Sequence[str]) -> Mapping[str, SessionWork]:
     """A call of tools is stored before they run, and each result after."""
     work = {}
     for session in sessions:
@@ -119,7 +119,7 @@ def work_of(database: Database, sessions: Sequence[str]) -> Mapping[str, Work]:
         )
         asked_at = next((to_time(row[1]) for row in rows if row[0] == "user"), None)
         in_tool = results < (calls or 0)
-        work[session] = Work(to_time(newest) or 0, asked_at or 0, in_tool, in_tool and bool(asks))
+        work[session] = SessionWork(to_time(newest) or 0, asked_at or 0, in_tool, in_tool and bool(asks))
     return work
 
 

@@ -22,7 +22,7 @@ from exporter.sources.turns.chats import read_ledger
 from exporter.sources.turns.issues import CHAT_PAUSED, MESSAGE_UNANSWERED, Lapse
 from exporter.sources.turns.ledger import AFTERMATH, Chat, Ledger, Turn
 from exporter.sources.turns.patterns import Outcome
-from exporter.sources.turns.transcripts import MOST_LOOKED_UP, Unfinished, Work, query, read_transcripts, work_of
+from exporter.sources.turns.transcripts import MOST_LOOKED_UP, SessionWork, Unfinished, query, read_transcripts, work_of
 
 _PATIENCE, _PATIENCE_WITH_WORK = 10 * MINUTE, 30 * MINUTE
 _LONGEST_RETRYING = HOUR
@@ -206,7 +206,7 @@ class _Judge:
         patience = _PATIENCE_WITH_WORK if working else _PATIENCE
         return [*late, *(_Overdue(time, lapse) for time in waiting if patience <= self._now - time < DAY)]
 
-    def _recorded(self, turn: Turn) -> Work | None:
+    def _recorded(self, turn: Turn) -> SessionWork | None:
         work = None if turn.ready_at else self._work.get(turn.session)
         return work if work and work.time >= turn.heard_at - 1 else None
 

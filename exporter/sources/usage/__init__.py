@@ -13,7 +13,7 @@ from exporter.settings.fields import setting, source_settings
 from exporter.sources.usage import budget, unusual
 from exporter.sources.usage.counting import current_ledger
 from exporter.sources.usage.issues import USAGE_RUNAWAY
-from exporter.sources.usage.ledger import LEDGER_FORMAT, Ledger
+from exporter.sources.usage.ledger import LEDGER_FORMAT, UsageLedger
 from exporter.sources.usage.periods import Calendar, by_period, last_hour
 
 
@@ -66,7 +66,7 @@ def read(context: Context) -> Iterator[Finding]:
     yield from context.files.remember((context.path, read), stamp, lambda: tuple(_findings(context, ledger, calendar)))
 
 
-def _findings(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[Finding]:
+def _findings(context: Context, ledger: UsageLedger, calendar: Calendar) -> Iterator[Finding]:
     yield from _counters(ledger)
     yield BEGAN(ledger.began_at)
     periods = by_period(ledger, calendar)
@@ -89,7 +89,7 @@ def _periods(periods: dict[str, Amount]) -> Iterator[Finding]:
             yield PERIOD_TOKENS(round(getattr(amount, token_type)), period=period, token_type=token_type)
 
 
-def _counters(ledger: Ledger) -> Iterator[Finding]:
+def _counters(ledger: UsageLedger) -> Iterator[Finding]:
     for route in ledger.routes:
         labels, amount = {"platform": route.platform, "provider": route.provider, "model": route.model}, route.amount
         for token_type in TOKEN_TYPES:

@@ -9,7 +9,7 @@ from exporter.base.clock import DAY
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.base.store import Problem, Stored
 from exporter.hermes.sqlite import Corrupt, Database
-from exporter.hermes.usage_table import Row
+from exporter.hermes.usage_table import UsageRow
 from exporter.probes import state_db
 from exporter.probes.state_db import Survey
 from exporter.sdk.source import Context
@@ -19,12 +19,12 @@ from exporter.sources.usage.ledger import (
     BASELINE_FORMAT,
     EARLIER_DAYS_FORMAT,
     LEDGER_FORMAT,
-    Baseline,
     JobSpend,
-    Ledger,
+    OpeningBalance,
     SessionCursor,
     Slots,
     ToolCursor,
+    UsageLedger,
     count,
 )
 from exporter.sources.usage.periods import Calendar
@@ -52,7 +52,7 @@ class _Increase(NamedTuple):
     estimate: Slots | None
 
 
-def current_ledger(context: Context, calendar: Calendar) -> Ledger:
+def current_ledger(context: Context, calendar: Calendar) -> UsageLedger:
     with context.memory(_Progress).lock:  # a total budget asks from another profile's thread
         return _count(context, calendar)
 
@@ -64,7 +64,7 @@ def settle(context: Context) -> None:
         stored.save()
 
 
-def _count(context: Context, calendar: Calendar) -> Ledger:
+def _count(context: Context, calendar: Calendar) -> UsageLedger:
     survey, path = context.shared(state_db.survey), context.path / state_db.FILE
     stored, baseline = context.stored(LEDGER_FORMAT), context.stored(BASELINE_FORMAT)
     ledger, progress = stored.value, context.memory(_Progress)
@@ -88,12 +88,14 @@ def _count(context: Context, calendar: Calendar) -> Ledger:
     return ledger
 
 
-def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline, calendar: Calendar) -> _Increase:
-    def counted_rows(number: int) -> list[Row] | None:
+def _read(
+    database: Database, survey: Survey, ledger: UsageLedger, baseline: OpeningBalance, calendar: Calendar
+) -> _Increase:
+    def counted_rows(number: int) -> list[UsageRow] | None:
         page = ledger.pages.get(number) or baseline.pages.get(number)
         return page.rows() if page and page.mark == ledger.summaries[number].mark else None
 
-    def all_rows(marks: dict[int, int], growth: Growth) -> Iterator[Row]:
+    def all_rows(marks: dict[int, int], growth: Growth) -> Iterator[UsageRow]:
         for number in marks:
             yield from (growth.pages[number].rows() if number in growth.pages else counted_rows(number)) or ()
 
@@ -115,7 +117,7 @@ def _read(database: Database, survey: Survey, ledger: Ledger, baseline: Baseline
     raise Unknown(f"{state_db.FILE} kept changing")
 
 
-def _enter(increase: _Increase, ledger: Ledger, calendar: Calendar) -> bool:
+def _enter(increase: _Increase, ledger: UsageLedger, calendar: Calendar) -> bool:
     """True if there is anything to save."""
     first, growth = ledger.began_at is None, increase.growth
     changed = first or bool(growth.pages or increase.sessions.total() or increase.tools.total() or increase.turns)
@@ -152,7 +154,7 @@ def _enter(increase: _Increase, ledger: Ledger, calendar: Calendar) -> bool:
     return changed
 
 
-def _save(stored: Stored[Ledger], baseline: Stored[Baseline], *, first: bool) -> None:
+def _save(stored: Stored[UsageLedger], baseline: Stored[OpeningBalance], *, first: bool) -> None:
     """The baseline is never ahead of a saved ledger, so a kill between the two files loses nothing."""
     ledger = stored.value
     if len(ledger.pages) > _PAGES_BESIDE_THE_LEDGER and (first or stored.save()):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from exporter.base.clock import DAY, MINUTE
 from exporter.hermes.sqlite import Database
-from exporter.hermes.usage_table import Amount, Page, Row, amount_of, read_page
-from exporter.sources.usage.ledger import Ledger, Summary
-from exporter.sources.usage.periods import Calendar, Stretch
+from exporter.hermes.usage_table import Amount, Page, UsageRow, amount_of, read_page
+from exporter.sources.usage.ledger import Summary, UsageLedger
+from exporter.sources.usage.periods import Calendar, TimeRange
 from exporter.sources.usage.sessions import UNKNOWN, Session, Sessions
 
 _CLOCK_MAY_STEP_BACK = DAY
@@ -21,7 +21,7 @@ class Use(NamedTuple):
     """A gain of one row. It may be nothing, for a counter that is to start at 0."""
 
     session: Session
-    row: Row
+    row: UsageRow
     amount: Amount
 
 
@@ -31,9 +31,9 @@ class Growth:
     summaries: dict[int, Summary] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)
     """For the counters."""
-    stretches: list[tuple[Stretch, Session | None]] = field(default_factory=list)
+    stretches: list[tuple[TimeRange, Session | None]] = field(default_factory=list)
     """For the periods."""
-    gains: list[tuple[Stretch, str, str]] = field(default_factory=list)
+    gains: list[tuple[TimeRange, str, str]] = field(default_factory=list)
     """For what is usual: each with its place and model."""
     deleted: Page | None = None
     rolled_back: Page | None = None
@@ -41,7 +41,7 @@ class Growth:
 
 
 class GrowthReader:
-    def __init__(self, database: Database, sessions: Sessions, ledger: Ledger, calendar: Calendar) -> None:
+    def __init__(self, database: Database, sessions: Sessions, ledger: UsageLedger, calendar: Calendar) -> None:
         self._database = database
         self._sessions = sessions
         self._ledger = ledger
@@ -52,7 +52,7 @@ class GrowthReader:
 
     def first(self, marks: dict[int, int]) -> Growth:
         """Nothing is counted, and this month is estimated from each row's first and last call."""
-        calendar, newest = self._calendar, list[Row]()
+        calendar, newest = self._calendar, list[UsageRow]()
         month, lately = int(calendar.month_start * 1e6), int(min(calendar.today_start, calendar.hour_start) * 1e6)
         needed = min(month, lately)
         for number in marks:
@@ -65,15 +65,17 @@ class GrowthReader:
                     self._estimate(row)
             if earlier:
                 start = calendar.month_start
-                self._growth.stretches.append((Stretch(start, start, amount_of(earlier)), None))
+                self._growth.stretches.append((TimeRange(start, start, amount_of(earlier)), None))
             newest = (newest + rows)[-_NEWEST_ROWS:]
         self._growth.uses += (Use(self._sessions.find(row.session), row, Amount()) for row in newest)
         return self._growth
 
-    def since(self, marks: dict[int, int], counted_rows: Callable[[int], list[Row] | None]) -> Growth:
+    def since(self, marks: dict[int, int], counted_rows: Callable[[int], list[UsageRow] | None]) -> Growth:
         """`counted_rows` gives a page as last counted, or `None` if that copy is lost."""
         known = {number: summary.mark for number, summary in self._ledger.summaries.items()}
-        surplus: dict[Row, int] = {}  # how many more times a row is there than before; an unchanged one cancels out
+        surplus: dict[
+            UsageRow, int
+        ] = {}  # how many more times a row is there than before; an unchanged one cancels out
         complete = True
         # All pages are gathered first, since a VACUUM moves rows from one to another.
         for number in sorted(known.keys() | marks.keys()):
@@ -90,7 +92,9 @@ class GrowthReader:
             self._compare(before, after, complete=complete)
         return self._growth
 
-    def _compare(self, before: dict[object, list[Row]], after: dict[object, list[Row]], *, complete: bool) -> None:
+    def _compare(
+        self, before: dict[object, list[UsageRow]], after: dict[object, list[UsageRow]], *, complete: bool
+    ) -> None:
         gone, rolled_back = (
             _by_key(_rows_of(self._ledger.deleted)) | before,
             _by_key(_rows_of(self._ledger.rolled_back)),
@@ -111,7 +115,7 @@ class GrowthReader:
                 self._count(row, _gain([], rows), None)
         self._growth.deleted, self._growth.rolled_back = self._kept(gone), self._kept(rolled_back)
 
-    def _put_back(self, rolled_back: list[Row], earlier: Row, row: Row) -> list[Row]:
+    def _put_back(self, rolled_back: list[UsageRow], earlier: UsageRow, row: UsageRow) -> list[UsageRow]:
         """What `row` had reached before a restore, if it has returned to that and not grown from `earlier`."""
         for lost in sorted(rolled_back, key=lambda each: each.calls, reverse=True):
             # If it has grown since, only the database that was put back has the messages that led up to it.
@@ -122,12 +126,12 @@ class GrowthReader:
                 return [lost]
         return []
 
-    def _kept(self, by_key: dict[object, list[Row]]) -> Page | None:
+    def _kept(self, by_key: dict[object, list[UsageRow]]) -> Page | None:
         kept = [row for rows in by_key.values() for row in rows if row.last >= self._calendar.month_start - DAY]
         kept.sort(key=lambda row: row.last_micros)
         return Page.of(kept[-_DELETED_ROWS_KEPT:]) if kept else None
 
-    def _fetch(self, number: int) -> list[Row]:
+    def _fetch(self, number: int) -> list[UsageRow]:
         page, rows, bad_rows = read_page(self._database, number)
         self._growth.pages[number] = page
         self._growth.summaries[number] = Summary(page.mark, amount_of(rows), bad_rows)
@@ -135,12 +139,12 @@ class GrowthReader:
         self._growth.newest_use = min(max(self._growth.newest_use, newest), self._calendar.now)
         return rows
 
-    def _estimate(self, row: Row) -> None:
+    def _estimate(self, row: UsageRow) -> None:
         end = min(row.last, self._calendar.now)
         session = self._sessions.find(row.session) if end >= self._calendar.hour_start else None
-        self._growth.stretches.append((Stretch(min(row.first, end), end, amount_of([row])), session))
+        self._growth.stretches.append((TimeRange(min(row.first, end), end, amount_of([row])), session))
 
-    def _count(self, row: Row, gain: Amount, earlier: Row | None) -> None:
+    def _count(self, row: UsageRow, gain: Amount, earlier: UsageRow | None) -> None:
         if any(gain):
             session = self._sessions.find(row.session)
             self._growth.uses.append(Use(session, row, gain))
@@ -148,7 +152,7 @@ class GrowthReader:
                 self._growth.stretches.append((stretch, session))
                 self._growth.gains.append((stretch, session.place, row.model or UNKNOWN))
 
-    def _when(self, row: Row, gain: Amount, earlier: Row | None) -> Iterator[Stretch]:
+    def _when(self, row: UsageRow, gain: Amount, earlier: UsageRow | None) -> Iterator[TimeRange]:
         now, looked_at = self._calendar.now, min(self._ledger.read_at, self._calendar.now)
         # A known row grew after our last look, whatever the clock that stamped it said.
         end = now if earlier and row.last < looked_at - MINUTE else min(row.last, now)
@@ -163,23 +167,23 @@ class GrowthReader:
             )
         messages = sum(count for _, count in steps)
         for time, count in steps:
-            yield Stretch(min(time, end), min(time, end), gain.times(count / messages))
+            yield TimeRange(min(time, end), min(time, end), gain.times(count / messages))
         if not steps:
-            yield Stretch(end if earlier else min(start, end), end, gain)
+            yield TimeRange(end if earlier else min(start, end), end, gain)
 
 
-def _rows_of(page: Page | None) -> list[Row]:
+def _rows_of(page: Page | None) -> list[UsageRow]:
     return (page and page.rows()) or []
 
 
-def _by_key(rows: Iterable[Row]) -> dict[object, list[Row]]:
-    grouped: dict[object, list[Row]] = {}
+def _by_key(rows: Iterable[UsageRow]) -> dict[object, list[UsageRow]]:
+    grouped: dict[object, list[UsageRow]] = {}
     for row in rows:
         grouped.setdefault(row.key, []).append(row)
     return grouped
 
 
-def _gain(before: list[Row], after: list[Row]) -> Amount:
+def _gain(before: list[UsageRow], after: list[UsageRow]) -> Amount:
     """Never negative: a row that shrank was restored from a backup, and is counted on from there."""
     old, new = amount_of(before), amount_of(after)
     gain = Amount(*(max(0, value - earlier) for value, earlier in zip(new, old, strict=True)))

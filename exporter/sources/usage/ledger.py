@@ -79,7 +79,7 @@ Slots = dict[int, dict[str, dict[str, Work]]]
 """By the start of each ten minutes, place and model. Turns are under no model."""
 
 
-class Route(msgspec.Struct, array_like=True):
+class BillingRoute(msgspec.Struct, array_like=True):
     platform: str
     provider: str
     model: str
@@ -120,13 +120,13 @@ class ToolCursor(msgspec.Struct, frozen=True):
     """Checksums of the tool calls and turns made from `since` on, with their times."""
 
 
-class Ledger(msgspec.Struct):
+class UsageLedger(msgspec.Struct):
     """Totals and the positions that they were counted to share one file, so that no crash can part them."""
 
     began_at: float | None = None
     read_at: float = 0
     newest_use: float = 0
-    routes: list[Route] = []
+    routes: list[BillingRoute] = []
     jobs: dict[str, JobSpend] = {}
     sessions: dict[str, int] = {}
     tools: dict[str, int] = {}
@@ -135,7 +135,7 @@ class Ledger(msgspec.Struct):
     bursts: dict[int, Burst] = {}
     summaries: dict[int, Summary] = {}
     pages: dict[int, Page] = {}
-    """Those that changed since `Baseline` was written."""
+    """Those that changed since `OpeningBalance` was written."""
     deleted: Page | None = None
     """This month's rows that Hermes has dropped, in case a restored backup brings them back."""
     rolled_back: Page | None = None
@@ -147,17 +147,17 @@ class Ledger(msgspec.Struct):
     settled_at: float = 0
     """When usage was last seen to be no longer unusual. What came before raises nothing again."""
 
-    def route(self, platform: str, provider: str, model: str) -> Route:
+    def route(self, platform: str, provider: str, model: str) -> BillingRoute:
         for route in self.routes:
             if (route.model, route.platform, route.provider) == (model, platform, provider):
                 return route
         if len(self.routes) >= _MOST_SERIES and {platform, provider, model} != {OTHER}:
             return self.route(OTHER, OTHER, OTHER)
-        self.routes.append(Route(platform, provider, model))
+        self.routes.append(BillingRoute(platform, provider, model))
         return self.routes[-1]
 
 
-class Baseline(msgspec.Struct):
+class OpeningBalance(msgspec.Struct):
     """Every usage row as last counted. It is large, and so is written seldom."""
 
     pages: dict[int, Page] = {}
@@ -171,8 +171,8 @@ class EarlierDays(msgspec.Struct):
 
 
 EARLIER_DAYS_FORMAT = Format("usage-days", 1, EarlierDays)
-LEDGER_FORMAT = Format("usage", 1, Ledger)
-BASELINE_FORMAT = Format("usage-rows", 1, Baseline)
+LEDGER_FORMAT = Format("usage", 1, UsageLedger)
+BASELINE_FORMAT = Format("usage-rows", 1, OpeningBalance)
 
 
 def count(counters: dict[str, int], name: str, more: int) -> None:

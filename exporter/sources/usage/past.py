@@ -9,9 +9,9 @@ from exporter.base.clock import DAY, HOUR
 from exporter.base.store import Stored
 from exporter.hermes.admissions import LOCAL, job_named_by
 from exporter.hermes.sqlite import Database
-from exporter.hermes.usage_table import NANO, Row, amount_of
-from exporter.sources.usage.ledger import JOB, SLOT, EarlierDays, Ledger, Slots, Work, total_work
-from exporter.sources.usage.periods import Calendar, Stretch
+from exporter.hermes.usage_table import NANO, UsageRow, amount_of
+from exporter.sources.usage.ledger import JOB, SLOT, EarlierDays, Slots, UsageLedger, Work, total_work
+from exporter.sources.usage.periods import Calendar, TimeRange
 from exporter.sources.usage.sessions import UNKNOWN, Sessions, turn_test
 from exporter.sources.usage.usual import USUAL_DAYS
 
@@ -25,7 +25,7 @@ _Step = tuple[int, int, int]
 """A slot's start, with how many messages and turns a session has in it."""
 
 
-def book(slots: Slots, gains: Iterable[tuple[Stretch, str, str]], turns: Iterable[tuple[str, float]]) -> None:
+def book(slots: Slots, gains: Iterable[tuple[TimeRange, str, str]], turns: Iterable[tuple[str, float]]) -> None:
     for stretch, place, model in gains:
         for at, work in _evenly(stretch.start, stretch.end, Work.of(stretch.amount)):
             _add(slots, at, place, model, work)
@@ -33,7 +33,7 @@ def book(slots: Slots, gains: Iterable[tuple[Stretch, str, str]], turns: Iterabl
         _add(slots, at, place, "", Work(turns=1))
 
 
-def close_days(ledger: Ledger, earlier: Stored[EarlierDays], calendar: Calendar) -> bool:
+def close_days(ledger: UsageLedger, earlier: Stored[EarlierDays], calendar: Calendar) -> bool:
     """Move what is older than yesterday out of the ledger. True if there was any."""
     slots = ledger.slots or {}
     if earlier.value.days is not None and min(slots, default=calendar.now) >= calendar.yesterday_start:
@@ -50,11 +50,11 @@ def close_days(ledger: Ledger, earlier: Stored[EarlierDays], calendar: Calendar)
     return True
 
 
-def estimate(database: Database, sessions: Sessions, rows: Iterable[Row], calendar: Calendar) -> Slots:
+def estimate(database: Database, sessions: Sessions, rows: Iterable[UsageRow], calendar: Calendar) -> Slots:
     """The time before the exporter. A row holds only sums, so they are shared out like its session's messages."""
     now, slots = calendar.now, Slots()
     since, jobs_since = (calendar.today_start - days * DAY - HOUR for days in (USUAL_DAYS + 1, _DAYS_KEPT))
-    by_session: dict[str, list[Row]] = {}
+    by_session: dict[str, list[UsageRow]] = {}
     for row in rows:
         if row.last_micros >= jobs_since * 1e6 and row.session and (row.last >= since or _may_be_a_dear_run(row)):
             by_session.setdefault(row.session, []).append(row)
@@ -90,7 +90,7 @@ def estimate(database: Database, sessions: Sessions, rows: Iterable[Row], calend
 
 
 def _sorted_out(
-    by_session: dict[str, list[Row]], sessions: Sessions, calendar: Calendar
+    by_session: dict[str, list[UsageRow]], sessions: Sessions, calendar: Calendar
 ) -> tuple[list[str], dict[tuple[date, str], list[str]]]:
     """The sessions that are recent or span days; and the others, by their day and place."""
     spread, by_day = list[str](), dict[tuple[date, str], list[str]]()
@@ -103,7 +103,7 @@ def _sorted_out(
     return spread, by_day
 
 
-def _may_be_a_dear_run(row: Row) -> bool:
+def _may_be_a_dear_run(row: UsageRow) -> bool:
     """A loose test that spares looking its session up."""
     is_dear = row.nano_usd >= _DEAR_RUN * NANO or row.input + row.cache_read / 10 >= _DEAR_RUN * 1e6
     return is_dear and bool(row.session and (row.session.startswith(LOCAL) or job_named_by(row.session)))
@@ -124,7 +124,7 @@ def _steps(database: Database, names: list[str], since: float) -> dict[str, list
     return steps
 
 
-def _shares(database: Database, row: Row, steps: list[_Step], since: float) -> Iterator[tuple[float, Work]]:
+def _shares(database: Database, row: UsageRow, steps: list[_Step], since: float) -> Iterator[tuple[float, Work]]:
     work = Work.of(amount_of([row]))
     own = steps[bisect_left(steps, (row.first - SLOT,)) : bisect_right(steps, (row.last,))]
     if not own:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from exporter.base.clock import HOUR, MINUTE
 from exporter.hermes.usage_table import Amount, total
-from exporter.sources.usage.ledger import Burst, Ledger, add
+from exporter.sources.usage.ledger import Burst, UsageLedger, add
 from exporter.sources.usage.sessions import Session
 
 _DAYS_KEPT = 70  # by number and not by age, so that a clock that is wrong for a while erases nothing
 
 
-class Stretch(NamedTuple):
+class TimeRange(NamedTuple):
     """An amount spent evenly from `start` to `end`, which may be the same instant."""
 
     start: float
@@ -54,7 +54,7 @@ class Calendar:
         return datetime.combine(day, time(), self._zone).timestamp()
 
 
-def book(ledger: Ledger, calendar: Calendar, stretch: Stretch, session: Session | None) -> None:
+def book(ledger: UsageLedger, calendar: Calendar, stretch: TimeRange, session: Session | None) -> None:
     """`session` may be `None` for a stretch that ended before the last hour."""
     for day, start, end in calendar.days(stretch.start, stretch.end):
         if part := stretch.within(start, end):
@@ -66,14 +66,14 @@ def book(ledger: Ledger, calendar: Calendar, stretch: Stretch, session: Session 
                 add(burst.by_minute, minute, part)
 
 
-def forget_old(ledger: Ledger, calendar: Calendar) -> None:
+def forget_old(ledger: UsageLedger, calendar: Calendar) -> None:
     ledger.days = dict(sorted(ledger.days.items())[-_DAYS_KEPT:])
     for burst in ledger.bursts.values():
         burst.by_minute = {at: amount for at, amount in burst.by_minute.items() if at >= calendar.minutes.start}
     ledger.bursts = {session: burst for session, burst in ledger.bursts.items() if burst.by_minute}
 
 
-def last_hour(ledger: Ledger, calendar: Calendar) -> list[tuple[str, Amount]]:
+def last_hour(ledger: UsageLedger, calendar: Calendar) -> list[tuple[str, Amount]]:
     """Each session's platform and amount."""
     return [
         (burst.platform, total(amount for minute, amount in burst.by_minute.items() if minute in calendar.minutes))
@@ -81,7 +81,7 @@ def last_hour(ledger: Ledger, calendar: Calendar) -> list[tuple[str, Amount]]:
     ]
 
 
-def by_period(ledger: Ledger, calendar: Calendar) -> dict[str, Amount]:
+def by_period(ledger: UsageLedger, calendar: Calendar) -> dict[str, Amount]:
     today = calendar.today.isoformat()
     return {
         "hour": total(amount for _, amount in last_hour(ledger, calendar)),

@@ -11,9 +11,9 @@ from exporter.probes.cron.jobs import read_jobs
 from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.usage.counting import settle
 from exporter.sources.usage.issues import USAGE_UNUSUAL
-from exporter.sources.usage.ledger import EARLIER_DAYS_FORMAT, JOB, SLOT, Ledger, Work
+from exporter.sources.usage.ledger import EARLIER_DAYS_FORMAT, JOB, SLOT, UsageLedger, Work
 from exporter.sources.usage.periods import Calendar
-from exporter.sources.usage.usual import Usual, Window, excesses, usual_of
+from exporter.sources.usage.usual import UsageWindow, Usual, excesses, usual_of
 
 RECENT, USUAL = "recent", "usual"
 _MOST_PARTS = 5
@@ -39,9 +39,9 @@ class _Memory:
     usual: Usual | None = None
 
 
-def read(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[Finding]:
+def read(context: Context, ledger: UsageLedger, calendar: Calendar) -> Iterator[Finding]:
     now, slots, usual = context.now, ledger.slots or {}, _usual(context, ledger, calendar)
-    window = Window(slots, since := now - DAY - SLOT, now)  # a daily job's last run stays until its next
+    window = UsageWindow(slots, since := now - DAY - SLOT, now)  # a daily job's last run stays until its next
     for period, work in ((RECENT, window.whole), (USUAL, usual and usual.whole)):
         for factor, value in work.factors.items() if work else ():
             yield FACTOR(value and round(value, 6), factor=factor, period=period)
@@ -51,11 +51,11 @@ def read(context: Context, ledger: Ledger, calendar: Calendar) -> Iterator[Findi
     for model, work in islice(window.by_model().items(), _MOST_PARTS):
         yield from _part("model", model, work, None)
     if usual:
-        unsettled = Window(slots, ledger.settled_at, now) if since < ledger.settled_at <= now else window
+        unsettled = UsageWindow(slots, ledger.settled_at, now) if since < ledger.settled_at <= now else window
         yield from _judge(context, unsettled, usual)
 
 
-def _usual(context: Context, ledger: Ledger, calendar: Calendar) -> Usual | None:
+def _usual(context: Context, ledger: UsageLedger, calendar: Calendar) -> Usual | None:
     memory, days = context.memory(_Memory), context.stored(EARLIER_DAYS_FORMAT).value.days or {}
     used_yesterday = min(ledger.slots or (), default=calendar.now) < calendar.today_start
     if (stamp := (calendar.today, used_yesterday, tuple(days))) != memory.stamp:
@@ -69,7 +69,7 @@ def _part(by: str, name: str, work: Work, usual: Work | None) -> Iterator[Findin
         yield PART(value, by=by, name=name, unit="usd" if work.is_paid else "tokens", period=period)
 
 
-def _judge(context: Context, window: Window, usual: Usual) -> Iterator[Finding]:
+def _judge(context: Context, window: UsageWindow, usual: Usual) -> Iterator[Finding]:
     sure = excesses(window, usual)
     found = sure or excesses(window, usual, _SHARE_TO_GO_ON)
     excess = next((each for each in found if each.goes_on(window.timelines[each.place], window.now)), None)

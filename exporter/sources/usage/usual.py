@@ -63,7 +63,7 @@ def usual_of(days: Mapping[str, Mapping[str, Work]], today: date, *, used_yester
     return Usual(UsualDay.of(totals).work, {place: UsualDay.of(each) for place, each in (earlier | lately).items()})
 
 
-class Window:
+class UsageWindow:
     """What was done from `since` until now."""
 
     def __init__(self, slots: Slots, since: float, now: float) -> None:
@@ -144,7 +144,7 @@ def _ratio(part: float | None, whole: float | None) -> float:
     return (part or 0) / whole if whole else inf if part else 1.0
 
 
-def excesses(window: Window, usual: Usual, share: float = 1) -> list[Excess]:
+def excesses(window: UsageWindow, usual: Usual, share: float = 1) -> list[Excess]:
     """The places that together make the window unusual, the dearest first. `share` lowers every threshold."""
     for paid in (True, False):
         found = [
