@@ -15,7 +15,7 @@ from exporter.base.store import write_atomically
 from exporter.collect.local import open_runner
 from exporter.console.commandline import HELP_FLAGS, common_flags, run_program, setting_flag, start_with
 from exporter.console.lazy_group import LazyGroup
-from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
+from exporter.console.settings_watch import SettingsWatch
 from exporter.settings.schema import CommonSettings
 
 
@@ -70,7 +70,7 @@ def _serve(settings: CommonSettings) -> None:
             signal.signal(number, lambda *_: stop.set())
         if hang_up := getattr(signal, "SIGHUP", None):
             signal.signal(hang_up, lambda *_: watch.hang_up())
-        while not stop.wait(POLL_EVERY) and not watch.is_terminal_closed:
+        while not stop.wait(watch.pause) and not watch.is_terminal_closed:
             try:
                 if changed := watch.poll():
                     serving.take_up(changed)

@@ -35,6 +35,8 @@ def routed(
     ledger: Ledger, due: Sequence[Notification], when: str, primary: Ledger | None, now: float, alerts: AlertSettings
 ) -> tuple[Ledger, list[Notification]]:
     """The part of `due` that is for this channel, and the ledger that records it. `primary` is for a fallback."""
+    if not (due or ledger.waiting_since or any(entry.ended_at or entry.due_since for entry in ledger.entries)):
+        return ledger, []
     waiting = {entry.issue.key: entry.due_since for entry in (primary.entries if primary else ()) if entry.due_since}
 
     def takes(notification: Notification) -> bool:

@@ -30,6 +30,13 @@ def step(ledger: Ledger, observation: Observation, now: float, after: float, mut
     return replace(ledger, entries=tuple(entry for entry in tidied if entry.began_at or entry.seen or entry.onsets))
 
 
+def waits_for_nothing(ledger: Ledger, observation: Observation) -> bool:
+    """Time alone would change no entry: each is still there, and has either fired or will never."""
+    return all(
+        entry.issue.key in observation.present and (entry.is_firing or not entry.seen) for entry in ledger.entries
+    )
+
+
 def with_acknowledgements(ledger: Ledger, mutes: Mutes, now: float) -> Ledger:
     times = dict(mutes.acknowledged)
     entries = (

@@ -14,7 +14,7 @@ from bridge.alerts.message import Precedents, alert_message
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Notification, confirmed, is_quiet, notifications_due, reply_target, rings
 from bridge.alerts.routing import outage_notice, routed, with_edit
-from bridge.alerts.step import step, with_acknowledgements
+from bridge.alerts.step import step, waits_for_nothing, with_acknowledgements
 from bridge.channels.channel import Channel
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
 from bridge.control.remedies import Remedies
@@ -42,6 +42,9 @@ class AlertButtons(Protocol):
 
     def sent(self, message: Document, message_id: str) -> None:
         """`message` is what `attach` gave."""
+
+
+_LONGEST_REST = 300.0
 
 
 class Outbox:
@@ -73,6 +76,8 @@ class Outbox:
         self._has_shown = False
         self._observation: Observation | None = None
         self._due: list[Notification] = []
+        self._at_rest: tuple[object, Ledger | None, float] = None, None, 0
+        """What was present when a step last changed nothing, the ledger, and the time."""
 
     @property
     def ledger(self) -> Ledger:
@@ -97,9 +102,18 @@ class Outbox:
         if self.primary:
             self._inbox.fall_back(self.primary.channel.key, self.channel.key, now - alerts.fallback_after)
         if alerts.enabled:
-            self._keep(step(self.ledger, observation, now, alerts.after, self._mutes()))
+            self._keep(self._stepped(observation, now))
         else:
             self._keep(replace(self.ledger, entries=()))
+
+    def _stepped(self, observation: Observation, now: float) -> Ledger:
+        ledger, (present, rested, since) = self.ledger, self._at_rest
+        if observation.present is present and ledger is rested and 0 <= now - since < _LONGEST_REST:
+            return ledger
+        stepped = step(ledger, observation, now, self._settings.bridge.alerts.after, self._mutes())
+        if stepped == ledger and waits_for_nothing(ledger, observation):
+            self._at_rest = observation.present, ledger, now
+        return stepped
 
     async def deliver(self, compose: Composer) -> Delivery:
         """The screen and whatever alerts are due. The outcome is the screen's."""

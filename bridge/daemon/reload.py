@@ -18,7 +18,7 @@ from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import Settings
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.settings_watch import POLL_EVERY, SettingsWatch
+from exporter.console.settings_watch import SettingsWatch
 from exporter.screen.document import Line, bracketed, joined, line, name
 from exporter.settings.secrets import read_secret
 
@@ -59,7 +59,7 @@ class Reloader:
         await asyncio.gather(*map(last.show_stopped, last.channels), return_exceptions=True)
         for _ in range(_POLLS_BETWEEN_TRIES):
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stop.wait(), POLL_EVERY)
+                await asyncio.wait_for(self._stop.wait(), 1)
             if loaded := self._watch.poll():
                 settings, self._need_a_restart = _as_far_as_possible(last.settings, loaded)
                 return settings
@@ -70,7 +70,7 @@ class Reloader:
         running, stopping = asyncio.create_task(daemon.run()), asyncio.create_task(self._stop.wait())
         while new is None and not (running.done() or stopping.done()):
             monitor.notices = self._notices()
-            await asyncio.wait([running, stopping], timeout=POLL_EVERY, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([running, stopping], timeout=self._watch.pause, return_when=asyncio.FIRST_COMPLETED)
             if self._watch.is_terminal_closed:
                 self._stop.set()
             elif not monitor.is_busy and (loaded := self._watch.poll()):

@@ -12,7 +12,7 @@ from exporter.hermes.fields import to_time
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model import verdicts
 from exporter.model.issues import EXPORTER_DOWN, Health, Severity, chosen_severity
-from exporter.model.metrics import Metric
+from exporter.model.metrics import METRICS, Metric
 from exporter.model.verdicts import SCRAPE_TIME, SourceState
 from exporter.screen.snapshot import Facts, Installation, OpenIssue, Profile, Row, Snapshot, SourceStatus, worst
 
@@ -24,6 +24,7 @@ Part = tuple[tuple[str, str, tuple[Row, ...]], ...]
 NOT_OURS = "the answer is not from a Hermes exporter"
 _OLDEST_USABLE = 10 * MINUTE
 _LARGEST_VALUE = 1e30
+_VERDICTS = [each for each in METRICS.values() if not each.source and each is not verdicts.SOURCE_DURATION]
 
 
 def assemble(name: str, samples: Iterable[RawSample], now: float) -> Installation:
@@ -44,7 +45,8 @@ def _label_order(row: Row) -> list[tuple[str, str]]:
     return sorted(item for item in row.labels.items() if item[1])
 
 
-def assemble_parts(name: str, parts: Iterable[Part], now: float) -> Installation:
+def assemble_parts(name: str, parts: Iterable[Part], now: float, before: Installation | None = None) -> Installation:
+    """What is as it was `before` is taken over, and not worked out again."""
     grouped: defaultdict[str, dict[str, tuple[Row, ...]]] = defaultdict(dict)
     for profile, metric, rows in chain.from_iterable(parts):
         grouped[profile][metric] = grouped[profile].get(metric, ()) + rows
@@ -58,7 +60,8 @@ def assemble_parts(name: str, parts: Iterable[Part], now: float) -> Installation
         return Installation(name, failure="the answer was cut off")
     if now - scraped_at > _OLDEST_USABLE:
         return Installation(name, failure="its data is old, or its clock is behind")
-    return Installation(name, tuple(_profile(name, each, Facts(grouped[each])) for each in judged), own, scraped_at)
+    profiles = (_profile(name, each, Facts(grouped[each]), before.profile(each) if before else None) for each in judged)
+    return Installation(name, tuple(profiles), own, scraped_at)
 
 
 def snapshot_of(installations: Iterable[Installation], severities: Mapping[str, str], now: float) -> Snapshot:
@@ -69,7 +72,9 @@ def snapshot_of(installations: Iterable[Installation], severities: Mapping[str, 
     return Snapshot(tuple(rated(each) if each.failure else each for each in installations), now)
 
 
-def _profile(instance: str, name: str, facts: Facts) -> Profile:
+def _profile(instance: str, name: str, facts: Facts, before: Profile | None) -> Profile:
+    if before and all(facts.rows(metric) == before.facts.rows(metric) for metric in _VERDICTS):
+        return before if facts == before.facts else replace(before, facts=facts)
     worst_first = list(Severity).index
     issues = tuple(
         sorted(_issues(instance, name, facts), key=lambda each: (worst_first(each.severity), each.since or 0))

@@ -14,7 +14,7 @@ from exporter.base.errors import SetupError
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
 from exporter.model.exposition import Family
-from exporter.screen.snapshot import LOCAL, Snapshot
+from exporter.screen.snapshot import LOCAL, Installation, Snapshot
 
 _REUSE_FOR = 30.0
 """How late a look may be for what only the clock changes, such as a job that becomes overdue."""
@@ -30,6 +30,7 @@ class Embedded:
         self._demo = demo
         self.port: Port | None = None
         self._known: dict[Family, Part] = {}
+        self._last: Installation | None = None
 
     async def snapshot(self) -> Snapshot:
         return await asyncio.to_thread(self._take)
@@ -41,7 +42,8 @@ class Embedded:
         known = self._known
         self._known = parts = {each: known.get(each) or rows_of(each.collect()) for each in self._collect()}
         now = self._clock.now()
-        return Snapshot((assemble_parts(LOCAL, parts.values(), now),), now, self._demo)
+        self._last = assemble_parts(LOCAL, parts.values(), now, self._last)
+        return Snapshot((self._last,), now, self._demo)
 
 
 def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:

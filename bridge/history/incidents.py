@@ -61,6 +61,9 @@ def follow(
 
 
 def _present(track: Track, issue: OpenIssue, now: float, after: float, *, folded: bool) -> Track:
+    is_settled = track.has_stood and track.first_seen <= now and (folded or not track.folded)
+    if is_settled and track.issue == issue and not (track.ended_at or track.unwatched_since or track.alone_since):
+        return track
     # The first reason is kept: a starting gateway clears the last one's files, and every death then looks alike.
     is_worse = issue.severity is Severity.CRITICAL and track.issue.severity is not Severity.CRITICAL
     first = changed(track.issue, reason=track.issue.reason or issue.reason)

@@ -70,6 +70,7 @@ class Recorder:
         self._interval = interval
         self._keeps_series = settings.prometheus.url is None
         self._last: dict[str, tuple[Facts, dict[str, JobRun]]] = {}
+        self._last_look: dict[tuple[str, str], Profile] = {}
         if not resumes:
             self.progress.span = None
 
@@ -97,7 +98,7 @@ class Recorder:
                     continue
                 self._last[key] = profile.facts, (latest := measures.last_runs(profile.facts))
                 self._store.put_runs(installation.name, profile.name, dict(latest.items() - runs.items()), now)
-                if self._keeps_series:
+                if self._keeps_series and (not self._is_as_last_time(installation.name, profile) or sample):
                     place = place_of(installation.name, profile.name, is_fleet=snapshot.is_fleet)
                     points += _points(known.tallies, place, profile, sample=sample)
         is_news, progress.tracks = tracks != progress.tracks or bool(events or incidents or moves), tracks
@@ -112,6 +113,12 @@ class Recorder:
             self._tidy(now, len(snapshot.installations))
             self.save()
         return is_news
+
+    def _is_as_last_time(self, instance: str, profile: Profile) -> bool:
+        """No counter can have grown then."""
+        last = self._last_look.get((instance, profile.name))
+        self._last_look[instance, profile.name] = profile
+        return last is profile
 
     def save(self) -> None:
         if self.progress.span and self._keeps_series:

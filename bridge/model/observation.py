@@ -1,13 +1,14 @@
 """What one snapshot says about each issue: that it is there, that it is gone, or nothing."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
 from bridge.model.causes import Event, events_of
+from bridge.model.measures import shares_gateway
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED, Severity
 from exporter.model.verdicts import SourceState
 from exporter.screen.snapshot import PROMETHEUS, SOURCE_UNKNOWN, Installation, IssueKey, OpenIssue, Profile, Snapshot
@@ -40,12 +41,8 @@ class Observation:
         self.snapshot = snapshot
         self._installations = {each.name: each for each in snapshot.installations}
         self._feed_failed = all(each.failure and each.name in _WHOLE_FEED for each in snapshot.installations)
-        unannounced = advisory_sources().difference(required)
-        self.present: dict[IssueKey, Present] = {
-            each.issue.key: each
-            for installation in snapshot.installations
-            for each in _present(installation, unannounced)
-        }
+        self.present = _all_present(snapshot, advisory_sources().difference(required))
+        """The very same object for as long as the verdicts stay the same."""
 
     def profile_of(self, issue: OpenIssue) -> tuple[Installation, Profile] | None:
         installation = self._installations.get(issue.instance)
@@ -80,6 +77,28 @@ class Observation:
 @cache
 def advisory_sources() -> frozenset[str]:
     return frozenset(source.name for source in all_sources() if source.advisory)
+
+
+_last_present: dict[frozenset[str], tuple[object, Mapping[IssueKey, Present]]] = {}
+
+
+def _all_present(snapshot: Snapshot, unannounced: frozenset[str]) -> Mapping[IssueKey, Present]:
+    verdicts = [
+        (each.name, each.failure, each.failure_severity, [_verdicts(profile) for profile in each.profiles])
+        for each in snapshot.installations
+    ]
+    before, present = _last_present.get(unannounced, (None, {}))
+    if verdicts != before:
+        found = (each for installation in snapshot.installations for each in _present(installation, unannounced))
+        present = {each.issue.key: each for each in found}
+    _last_present[unannounced] = verdicts, present
+    return present
+
+
+def _verdicts(profile: Profile) -> object:
+    """All that `_present` reads of a profile."""
+    shares = shares_gateway(profile.facts) if profile.issues else None
+    return profile.name, profile.issues, profile.unlisted, profile.sources, profile.is_unreadable, shares
 
 
 def _present(installation: Installation, unannounced: Collection[str]) -> Iterator[Present]:

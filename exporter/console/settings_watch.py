@@ -14,12 +14,11 @@ from exporter.settings.secrets import SECRET_FILES, file_stamp
 
 log = logging.getLogger(__name__)
 
-POLL_EVERY = 1.0
 _PLACE = re.compile(r"\bline \d+|(?<=`)(?:bridge|exporter)\.[\w.-]+(?=`)", re.ASCII)
 
 
 class SettingsWatch(Generic[S]):
-    """Make it inside the command, and poll it about once a second."""
+    """Make it inside the command, and poll it after each `pause`."""
 
     def __init__(self, schema: type[S]) -> None:
         self._schema = schema
@@ -39,6 +38,11 @@ class SettingsWatch(Generic[S]):
     @property
     def is_terminal_closed(self) -> bool:
         return self._is_hung_up and self._had_terminal and not _has_terminal()
+
+    @property
+    def pause(self) -> float:
+        """Waking is most of what an idle program costs, so it hurries only once it has seen a change."""
+        return 3.0 if self._seen == self._taken else 0.5
 
     def poll(self) -> S | None:
         """The settings, if their file or that of a secret has changed, and they are good."""
