@@ -45,14 +45,19 @@ class _World(ThreadingHTTPServer):
         self.sent: list[str] = []
         self.edited: list[tuple[float, str]] = []
 
+    def handle_error(self, *_: object) -> None:
+        """Prometheus hangs up on a late answer, which shows in `up`."""
+
 
 class _Handler(BaseHTTPRequestHandler):
     server: _World
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1
 
     def do_GET(self) -> None:
         number = int(self.path.strip("/"))
         if number < self.server.dead_below:
-            self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
+            self._answer(b"", "text/plain", HTTPStatus.SERVICE_UNAVAILABLE)
             return
         recorded = self.server.scrapes[_SCENES[number % len(_SCENES)]]
         self._answer(recorded[: recorded.rindex(b" ")] + f" {time.time()}\n".encode(), "text/plain; version=0.0.4")
@@ -71,8 +76,8 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: object) -> None:
         return
 
-    def _answer(self, body: bytes, content_type: str) -> None:
-        self.send_response(HTTPStatus.OK)
+    def _answer(self, body: bytes, content_type: str, status: HTTPStatus = HTTPStatus.OK) -> None:
+        self.send_response_only(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -80,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _record(folder: Path) -> dict[str, bytes]:
-    """Of each scrape, only the metrics that a fleet's look asks for. All of them would take Prometheus 9 GB."""
+    """Of each scrape, only the metrics that a fleet's look asks for. Prometheus needs about 1 MB for each whole one."""
     scrapes, asked = {}, set(re.findall(rb"hermes_\w+", fleet_query("").encode()))
     for scene in set(_SCENES):
         with closing(set_stage(folder / scene, time.time(), scene).runner()) as runner:
@@ -99,11 +104,11 @@ def _running(*command: str) -> Iterator[psutil.Process]:
 
 
 def _wait(what: str, done: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 10 * _SCRAPE_INTERVAL
+    deadline = time.monotonic() + 4 * _SCRAPE_INTERVAL
     while not done():
         if time.monotonic() > deadline:
             sys.exit(f"gave up waiting for {what}")
-        time.sleep(0.5)
+        time.sleep(2)
 
 
 def _scalar(url: str, query: str) -> float | None:
@@ -133,7 +138,8 @@ def _start_prometheus(stack: ExitStack, folder: Path, world: _World, count: int)
         }
         for n in range(count)
     ]
-    job = {"job_name": "hermes", "scrape_interval": f"{_SCRAPE_INTERVAL}s", "static_configs": targets}
+    timing = dict.fromkeys(("scrape_interval", "scrape_timeout"), f"{_SCRAPE_INTERVAL}s")
+    job = {"job_name": "hermes", **timing, "static_configs": targets}
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
     address = free_address()
     flags = (f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data")

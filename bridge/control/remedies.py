@@ -104,13 +104,16 @@ class Remedies:
         self._local = local_installation(settings)
         self._surroundings: Surroundings | None = None
         self._preparing: asyncio.Future[object] | None = None
+        self._prepared_for: object = None
         if not is_on and state.path and state.held and state.role is not Role.DRY_RUN:
             with suppress(OSError):
                 for kept in (*state.path.glob(f"{KEPT_PREFIX}*.json*"), *state.path.glob(f".{KEPT_PREFIX}*.tmp")):
                     kept.unlink()
 
     async def prepare(self, snapshot: Snapshot) -> None:
-        if self._remedies and (self._preparing is None or self._preparing.done()):
+        profiles = [each.profiles for each in snapshot.installations if each.name == self._local]
+        if self._remedies and profiles != self._prepared_for and (self._preparing is None or self._preparing.done()):
+            self._prepared_for = profiles
             self._preparing = asyncio.ensure_future(asyncio.to_thread(guarded, self._prepare, snapshot))
             await asyncio.wait([self._preparing], timeout=_PATIENCE_OF_A_LOOK)
 

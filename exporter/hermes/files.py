@@ -46,9 +46,9 @@ class Files:
 
         return self.remember((path, parser), file_version(status), load)
 
-    def query(self, path: Path, reader: Callable[..., T], *arguments: Hashable) -> T | None:
+    def query(self, path: Path, reader: Callable[..., T], *arguments: Hashable, stamp: Hashable = None) -> T | None:
         """`reader(database, *arguments)`, or `None` if there is no such database. It must not depend on the time."""
-        stamp = (database_stamp(path), arguments)
+        stamp = (stamp or database_stamp(path), arguments)
         return self.remember((path, reader), stamp, lambda: self.read(path, lambda db: reader(db, *arguments)))
 
     def read(self, path: Path, reader: Callable[[sqlite.Database], T]) -> T | None:

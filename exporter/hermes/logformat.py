@@ -13,6 +13,7 @@ _STAMP = rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}"
 
 HEADER = re.compile(rb"(?P<stamp>%b) (?P<level>[A-Z]+) (?:\[(?P<session>[^\]\n]*)\] )?(?P<logger>[^\s:]+): " % _STAMP)
 NEXT_RECORD = re.compile(rb"\n(?=%b [A-Z]+ )" % _STAMP)
+STAMPS = re.compile(rb"\n(%b) [A-Z]+ " % _STAMP)
 
 
 def whole_records(chunk: bytes) -> int:

@@ -80,12 +80,15 @@ def needles(patterns: Iterable[Pattern]) -> tuple[str, ...]:
 
 def match_any(patterns: Iterable[Pattern], text: str) -> dict[str, str] | None:
     """The values of the first pattern that fits. Compare with `None`: they can be empty."""
-    return next((values for pattern in patterns if (values := pattern.match(text)) is not None), None)
+    for pattern in patterns:
+        if pattern.needle in text and (values := pattern.match(text)) is not None:
+            return values
+    return None
 
 
 def first_match(meanings: Mapping[Pattern, T], text: str) -> tuple[T, dict[str, str]] | None:
     """What the first pattern that fits means, and its values."""
     for pattern, meaning in meanings.items():
-        if (values := pattern.match(text)) is not None:
+        if pattern.needle in text and (values := pattern.match(text)) is not None:
             return meaning, values
     return None

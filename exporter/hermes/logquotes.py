@@ -1,8 +1,9 @@
 """Records that hold what a stranger, a model, a tool or a provider wrote, and the lines that they only quote."""
 
+import math
 from datetime import datetime
 
-from exporter.hermes.logformat import HEADER, NEXT_RECORD, Search
+from exporter.hermes.logformat import HEADER, NEXT_RECORD, STAMPS, Search
 from exporter.hermes.logpattern import V19, V22, Pattern
 
 QUOTING = (
@@ -46,6 +47,9 @@ _LATEST_ZONE = 15 * 3600
 
 def without_quoted_headers(chunk: bytes, now: float) -> bytes:
     """Only its time gives a quoted line away: it is earlier than the record that quotes it, or later than the next."""
+    stamps = STAMPS.findall(b"\n" + chunk)
+    if stamps == sorted(stamps) and (not stamps or (_time(stamps[-1], 0) or math.inf) <= now + _LATEST_ZONE):
+        return chunk
     text = bytearray(chunk)
     for start, end, patterns in _QUOTING.records(chunk):
         header = HEADER.match(text, start)

@@ -45,7 +45,11 @@ class _Memory:
 
 def query(context: Context, reader: Callable[..., T], *arguments: Hashable) -> T | None:
     """`reader(database, *arguments)`, run again only after a change; `None` if there is no database."""
-    return context.files.query(context.path / FILE, reader, *arguments)
+    return context.files.query(context.path / FILE, reader, *arguments, stamp=context.shared(_stamp))
+
+
+def _stamp(context: Context) -> Hashable:
+    return database_stamp(context.path / FILE)
 
 
 def job_of(context: Context, session: str) -> str | None:
@@ -66,7 +70,7 @@ def inbound_times(context: Context, platform: str) -> tuple[float, ...]:
 def survey(context: Context) -> Survey:
     """Call it through `context.shared`. Raises `Corrupt` if anything that it touches is damaged."""
     memory, path = context.memory(_Memory), context.path / FILE
-    latest, memory.latest, stamp = memory.latest, None, database_stamp(path)
+    latest, memory.latest, stamp = memory.latest, None, context.shared(_stamp)
     if latest is None or latest.stamp != stamp or (latest.sweep and latest.sweep.owed):
         latest = context.files.read(path, partial(_look, last=latest, stamp=stamp, now=context.now))
     if latest is None:

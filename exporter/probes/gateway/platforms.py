@@ -1,5 +1,6 @@
 """Which platforms a profile's gateway is meant to serve, whether or not they are connected now."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -101,12 +102,13 @@ def _signs_of_use(context: Context, gateway: Gateway, present: frozenset[str]) -
 
 
 def _newest_sessions(database: Database, platforms: frozenset[str]) -> list[tuple[str, float]]:
+    """From each platform's last rows, since no index has both the platform and the time."""
+    last = "SELECT started_at FROM sessions WHERE source = value ORDER BY rowid DESC LIMIT 100"
     rows = database.rows(
-        f"SELECT source, max(started_at) FROM sessions WHERE source IN ({', '.join('?' * len(platforms))})"
-        " AND started_at BETWEEN 0 AND 1e11 GROUP BY source",
-        tuple(platforms),
+        f"SELECT value, (SELECT max(started_at) FROM ({last}) WHERE started_at BETWEEN 0 AND 1e11) FROM json_each(?)",
+        (json.dumps(sorted(platforms)),),
     )
-    return [(name, float(time)) for name, time in rows]
+    return [(name, float(time)) for name, time in rows if time is not None]
 
 
 def _remember(context: Context, signs: list[tuple[str, float]]) -> set[str]:

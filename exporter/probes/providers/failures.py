@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from exporter.base.clock import CLOCK_SLACK, DAY, MINUTE
-from exporter.base.errors import Unknown
+from exporter.base.errors import SchemaMissing, Unknown
+from exporter.base.files import stat_file
 from exporter.base.store import Format
 from exporter.hermes.fields import to_time
 from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
+from exporter.hermes.usage_table import PAGE_BITS
 from exporter.model.issues import Cause, Issue
 from exporter.model.metrics import Sample, counter, gauge
 from exporter.probes import state_db
@@ -21,7 +23,6 @@ _ENOUGH_GIVEN_UP = 2
 _LASTING = (Cause.OUT_OF_CREDIT, Cause.KEY_REFUSED, Cause.MODEL_GONE)
 """No retry cures these, so one failed call tells."""
 _FOLLOWED_FOR = 7 * DAY
-_ROWS_AT_ONCE = 4000
 
 CALLS_FAILED = counter(
     "provider_failures_total",
@@ -129,24 +130,38 @@ def _in_window(context: Context) -> list[FailedCall]:
 
 def answers(context: Context) -> Mapping[str, float]:
     """When each provider last answered."""
-    found = state_db.query(context, _last_answers) or {}
+    found: dict[str, float] = {}
+    for page in context.shared(_answers_by_page).values():
+        found |= {provider: time for provider, time in page.items() if time > found.get(provider, -1)}
     return {provider: time for provider, time in found.items() if time <= context.now + CLOCK_SLACK}
 
 
-def _last_answers(database: Database) -> Mapping[str, float]:
-    """By provider. `last_seen` has no index, so this runs only while calls fail, and in short steps."""
-    found: dict[str, float] = {}
-    following = "SELECT min(rowid) FROM session_model_usage WHERE rowid >= ?"
-    start = database.rows(following, (0,))[0][0]
-    while start is not None:
-        # A side call, such as the one for a title, may use another model and proves nothing.
-        rows = database.rows(
-            "SELECT billing_provider, max(last_seen) FROM session_model_usage"
-            " WHERE rowid >= ? AND rowid < ? AND task = '' AND api_call_count > 0 GROUP BY 1",
-            (start, start + _ROWS_AT_ONCE),
+class _Pages(dict[tuple[int, int], Mapping[str, float]]):
+    """The last answers in each page of the usage table, by its number and mark."""
+
+
+def _answers_by_page(context: Context) -> _Pages:
+    """`last_seen` has no index, so this runs only while calls fail, and only on the pages that have changed."""
+    pages = context.memory(_Pages)
+    if stat_file(context.path / state_db.FILE) is None:
+        return _Pages()
+    if (marks := context.shared(state_db.survey).usage_marks) is None:
+        raise SchemaMissing(f"{state_db.FILE} lacks a table or column")
+    if changed := marks.items() - pages.keys():
+        read = context.files.read(
+            context.path / state_db.FILE, lambda db: {it: _last_answers(db, it[0]) for it in changed}
         )
-        for provider, seen in rows:
-            name = str(provider).lower()
-            found[name] = max(found.get(name, 0), to_time(seen) or 0)
-        start = database.rows(following, (start + _ROWS_AT_ONCE,))[0][0]
-    return found
+        pages |= read or {}
+    for outdated in pages.keys() - marks.items():
+        del pages[outdated]
+    return _Pages(pages)
+
+
+def _last_answers(database: Database, page: int) -> Mapping[str, float]:
+    # A side call, such as the one for a title, may use another model and proves nothing.
+    rows = database.rows(
+        "SELECT lower(billing_provider), max(last_seen) FROM session_model_usage"
+        " WHERE rowid BETWEEN ? AND ? AND task = '' AND api_call_count > 0 GROUP BY 1",
+        (page << PAGE_BITS, ((page + 1) << PAGE_BITS) - 1),
+    )
+    return {str(provider).lower(): to_time(seen) or 0 for provider, seen in rows}
