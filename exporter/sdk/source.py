@@ -90,7 +90,7 @@ class Section(Enum):
     MACHINE = "🖥 Machine"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """`read` raises `Unknown` or `Unsupported` when it has no answer at all. It has no clock and no threads."""
 

@@ -153,7 +153,7 @@ def _answers_by_page(context: Context) -> _Pages:
         )
         pages |= read or {}
     for outdated in pages.keys() - marks.items():
-        del pages[outdated]
+        pages.pop(outdated, None)
     return _Pages(pages)
 
 

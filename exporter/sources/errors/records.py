@@ -90,8 +90,12 @@ def _parse(record: LogRecord) -> Error | None:
     if not record.is_error:
         return None
     texts = (record.first_line, record.own_words)
-    said = [kinds for kinds, each in _symptoms() if any(match_any(each.texts, text) is not None for text in texts)]
+    said = [kinds for text in filter(None, texts) for kinds in _by_text(text)]
     return Error(record.time, *_origin(record.logger, record.exception, frozenset().union(*said)))
+
+
+def _by_text(text: str) -> list[set[str]]:
+    return [kinds for kinds, each in _symptoms() if each.texts and match_any(each.texts, text) is not None]
 
 
 @cache
