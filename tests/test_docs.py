@@ -66,12 +66,12 @@ def test_the_worked_example_of_a_new_source_works(with_examples):
 
 
 @pytest.mark.slow
-def test_a_topic_that_matches_no_source_ends_the_start(with_examples, tmp_path):
+def test_a_source_that_is_not_named_after_its_file_ends_the_start(with_examples, tmp_path):
     (tmp_path / "exporter/sources/soul.py").write_text(
         (tmp_path / "exporter/sources/soul.py").read_text().replace('Source("soul"', 'Source("sole"')
     )
     done = run_bridge("run", "--demo-if-no-home", env=with_examples)
-    assert done.returncode and "`soul` matches no source" in done.stderr
+    assert done.returncode and "`soul` calls itself `sole`" in done.stderr
 
 
 @pytest.mark.slow
