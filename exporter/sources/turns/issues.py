@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from exporter.model.issues import Case, critical, has_the_same_cause, warning
+from exporter.model.issues import UPDATE, Case, critical, has_the_same_cause, warning
 from exporter.probes.gateway import NO_GATEWAY
 
 
@@ -42,6 +42,7 @@ MESSAGE_UNANSWERED = warning(
         *("config_invalid", "login_dead", "provider_failing", "turns_failing"),
     ),
     remedies=("restore-config", "restart"),
+    follows=(UPDATE,),
 )
 CHAT_PAUSED = critical(
     "chat_paused",
@@ -71,6 +72,7 @@ TURNS_SLOW = warning(
         ),
     },
     under=("fallback_in_use", "compression_failing"),
+    follows=(UPDATE, "model"),
 )
 TURNS_FAILING = critical(
     "turns_failing",
@@ -86,6 +88,7 @@ TURNS_FAILING = critical(
         issue.reason in (Lapse.FAILED, Lapse.DROPPED, Lapse.HANGS) or has_the_same_cause(cause, issue)
     ),
     remedies=("restore-config", "restart"),
+    follows=(UPDATE, "model"),
 )
 OWNER_BLOCKED = warning(
     "owner_blocked",
@@ -93,18 +96,18 @@ OWNER_BLOCKED = warning(
     rule="The allow-list refused the home channel's own user, or one who was served in the 7 days before, and has let "
     "none of their messages in since.",
     cost="You, or someone who used the agent this week, are no longer on its allow-list, so it ignores you.",
-    hint="Ask the agent on another platform to put your id back into the allowed users in `.env`, and send `/restart` "
-    "there. Or edit that file and run `hermes gateway restart`. Then write again.",
+    hint="On another platform, tell the agent: “Put my id back into the allowed users of {name} in .env”, and send "
+    "`/restart` there. Or edit that file and run `hermes gateway restart`. Then write again.",
     recovery="The agent no longer refuses you",
     subject="platform",
+    follows=(UPDATE, "platforms", "gateway"),
 )
 APPROVAL_TIMED_OUT = warning(
     "approval_timed_out",
     "A command was dropped: nobody approved it",
     rule="A command was dropped in the last 6 hours because nobody answered in time.",
     cost="The agent asked for approval, got no answer in time, and left that work undone.",
-    hint="Ask the agent to try again, and answer with `/approve`. For more time, raise `approvals.timeout` in "
-    "`config.yaml`.",
+    hint="Send `/retry`, and answer with `/approve`. For more time, raise `approvals.timeout` in `config.yaml`.",
     recovery="No approval has timed out for 6h",
 )
 COMPRESSION_FAILING = warning(
@@ -116,4 +119,5 @@ COMPRESSION_FAILING = warning(
     hint="Send `/compress` to try again, or `/new` to start afresh. If it goes on, check the model under "
     "`auxiliary.compression` in `config.yaml`.",
     recovery="Summaries no longer fail",
+    follows=("model", "auxiliary", "compression"),
 )

@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import critical, warning
+from exporter.model.issues import UPDATE, critical, warning
 
 BUDGET_NEAR = warning(
     "budget_near",
@@ -29,13 +29,14 @@ USAGE_UNUSUAL = warning(
     cost="Something spends your money or quota far faster than usual, such as two bots that answer each other.",
     hint="Send `/stop` in that chat and then `/new`, or pause that job. `/model` picks a cheaper model.",
     recovery="Usage is no longer unusual",
+    follows=(UPDATE, "model", "compression"),
 )
 USAGE_RUNAWAY = warning(
     "usage_runaway",
     "A session is burning tokens",
     rule="One session used `usage.runaway_tokens` uncached tokens within the last hour.",
     cost="One session is probably in a loop, and can use up a quota or a budget within hours.",
-    hint="Send `/stop` in that chat and then `/new`. For a cron job, ask the agent to pause it.",
+    hint="Send `/stop` in that chat and then `/new`. A cron job can be paused from `/jobs`.",
     recovery="Token use is back to normal",
     subject="platform",
     under=("usage_unusual",),
