@@ -4,6 +4,7 @@ Nothing is imported from Hermes: only modules that it has already loaded are rea
 """
 
 import contextlib
+import json
 import os
 import sys
 import threading
@@ -35,6 +36,21 @@ def _call(module: str, function: str, *arguments: object) -> Any:
 def gateway() -> Any:
     """The gateway's runner, if this process is one."""
     return _call("gateway.run", "_gateway_runner_ref") or _call("__main__", "_gateway_runner_ref")
+
+
+def is_hosted() -> bool:
+    """With `plugins.isolation: host` we run in a child that gets the hooks, and holds nothing else of Hermes."""
+    return os.environ.get("HERMES_PLUGIN_HOST_PROCESS") == "1"
+
+
+def hosting_gateway(home: Path) -> tuple[int, int | None] | None:
+    """The pid and start of the gateway, if it is the one that started this host."""
+    for folder in (home, home.parent.parent) if home.parent.name == "profiles" else (home,):
+        with contextlib.suppress(Exception):
+            recorded = json.loads((folder / "gateway.pid").read_bytes())
+            if recorded["pid"] == os.getppid():
+                return os.getppid(), recorded.get("start_time")
+    return None
 
 
 def gateway_runs(session_key: str) -> bool | None:
@@ -83,7 +99,7 @@ def calling_agent() -> "tuple[weakref.ref[Any] | None, threading.Thread | None]"
 
 
 def knows_hook(name: str) -> bool:
-    return name in (peek(sys.modules.get("hermes_cli.plugins"), "VALID_HOOKS") or ())
+    return is_hosted() or name in (peek(sys.modules.get("hermes_cli.plugins"), "VALID_HOOKS") or ())
 
 
 def version() -> object:

@@ -28,7 +28,9 @@ class Reporter(threading.Thread):
         self.is_gateway = False
         self._inbox: queue.SimpleQueue[Event | threading.Event] = queue.SimpleQueue()
         self._path = folder / record.STATUS_FOLDER
-        self._guest = engine.guest_profile(folder.parent.parent)
+        self._home = folder.parent.parent
+        self._guest = engine.guest_profile(self._home)
+        self._identity = os.getpid(), engine.start_ticks()
         self._tracker = Tracker()
         self._adapter_watch = AdapterWatch()
         self._adapter: Adapter | None = None
@@ -83,6 +85,8 @@ class Reporter(threading.Thread):
             return
         self._looked_at = time.monotonic()
         self._changed |= self._inbox.empty() and self._tracker.end_silent_turns(time.time())
+        if not self.is_gateway and engine.is_hosted() and (gateway := engine.hosting_gateway(self._home)):
+            self.is_gateway, self._identity = True, gateway  # its turns are what we report, and end with it
         self.is_gateway = self.is_gateway or engine.gateway() is not None
         before, self._adapter = self._adapter, self._adapter_watch.look(engine.telegram_adapter(self._guest))
         self._changed |= _gate(before) != _gate(self._adapter)
@@ -100,9 +104,7 @@ class Reporter(threading.Thread):
         self._tried_at, now, tracker = time.monotonic(), time.time(), self._tracker
         self._hermes_version = self._hermes_version or as_name(engine.version())
         booted_at = round(now - time.monotonic())
-        writer = Writer(
-            os.getpid(), engine.start_ticks(), booted_at, sys.executable, self.is_gateway, self._hermes_version
-        )
+        writer = Writer(*self._identity, booted_at, sys.executable, self.is_gateway, self._hermes_version)
         turns, totals = tracker.turns(now), tracker.totals.series
         folder.write(ProcessFile(record.VERSION, now, writer, turns, tracker.last_error, self._adapter, totals))
         tracker.totals, self._changed, self._beat_at = Totals(), False, now

@@ -212,10 +212,11 @@ def test_failing_summaries_are_one_alert_until_one_works(gateway, owner):
     owner.is_relieved()
 
 
-def test_a_fallback_that_keeps_answering_is_one_alert(gateway, owner):
+@pytest.mark.parametrize("status", [404, 402])
+def test_a_fallback_that_keeps_answering_is_one_alert(gateway, owner, status):
     gateway.configure({"fallback_providers": [spare(gateway)]})
-    with failing(gateway.model, 404, only=lambda params: params["model"] == MODEL):
-        for _ in range(2):
+    with failing(gateway.model, status, only=lambda params: params["model"] == MODEL):
+        for _ in range(0 if status == 402 and gateway.engine == FORK else 2):  # only 0.22 says that it is for billing
             gateway.ask("hello")
         owner.is_left_alone()
         gateway.ask("hello")

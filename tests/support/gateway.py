@@ -96,12 +96,13 @@ class Gateway:
         except (OSError, ValueError):
             return {}
 
-    def start(self, *, wait=True, telegram=True):
+    def start(self, *, wait=True, telegram=True, replace=False):
         """With `telegram=False` it does not wait for the first poll."""
-        assert not self.running, "the gateway is already running"
+        assert replace or not self.running, "the gateway is already running"
         calls_before = len(self.telegram.calls)
         isolation = self._cleanup.enter_context(Isolation(self.ports, own_ports=self.own_ports))
-        command = isolation.command([*self.wrapper, self.engine.python, "-m", "hermes_cli.main", "gateway", "run"])
+        words = ["-m", "hermes_cli.main", "gateway", "run", *(["--replace"] if replace else [])]
+        command = isolation.command([*self.wrapper, self.engine.python, *words])
         env = self.engine.env(self.home) | self.env | isolation.env
         self.process = self._cleanup.enter_context(Process(command, env=env, cwd=env["HOME"], pass_fds=isolation.fds))
 

@@ -1,6 +1,7 @@
 """The files in which a gateway tells of itself."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from exporter.base.errors import Unknown
@@ -47,6 +48,10 @@ class StateFile:
     code_version: str | None
     saves_sessions: bool
     restart_requested: bool
+    left_idle: bool
+    """A terminal had started it, and it left for want of work. The next terminal starts another."""
+    parked_profiles: Mapping[str, bool]
+    """Those that it could not serve, and whether that was for their database."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ def parse_state_file(data: bytes) -> StateFile:
     state = Fields.from_json(data, "gateway_state.json")
     if state.raw("platforms") is None:
         raise state.bad("platforms")
-    platforms = state.child("platforms")
+    platforms, parked = state.child("platforms"), state.child("parked_profiles")
     return StateFile(
         _identity(state),
         _word(state.text("gateway_state")) or "unknown",
@@ -79,6 +84,8 @@ def parse_state_file(data: bytes) -> StateFile:
         state.text("code_version"),
         state.child("session_store").text("status") not in ("unavailable", "retrying"),
         state.raw("restart_requested") is True,
+        str(state.raw("exit_reason")).startswith("auto-started gateway idle"),
+        {name: str(parked.raw(name)).startswith("session store unusable") for name in parked.names()},
     )
 
 

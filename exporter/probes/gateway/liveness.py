@@ -1,19 +1,22 @@
 """Whether a gateway is up. Its state file says `running` even after kill -9, so that word proves nothing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import inf
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
 from exporter.base.inputs import never_the_same
 from exporter.hermes.process_table import Process
-from exporter.probes.gateway import files
+from exporter.probes.gateway import files, start
 from exporter.probes.gateway.files import Heartbeat, Identity, Platform, StateFile
 from exporter.probes.gateway.process import Presence, find_process, look_for
 from exporter.sdk.source import Context
 
 _THREE_BEATS = 90.0
-STOPPED, NOT_RESTARTED = "stopped", "did not restart"
+_CLOSED_WITHIN = 10.0
+STOPPED, NOT_RESTARTED, AT_REST = "stopped", "did not restart", "at rest"
 _ENDINGS = {"stopped": STOPPED, "startup_failed": "failed to start"}
 
 
@@ -32,6 +35,8 @@ class Gateway:
     """How it ended; `None` while it is up."""
     guest: str = ""
     """The named profile that it is seen from, when it is the root's."""
+    replaced_at: float | None = None
+    """When the gateway that it took over from had ended."""
 
     @property
     def up(self) -> bool:
@@ -50,6 +55,11 @@ class Gateway:
 
     @property
     def own_since(self) -> float | None:
+        """What is stamped earlier may be another gateway's."""
+        return self.replaced_at or self.born_at
+
+    @property
+    def born_at(self) -> float | None:
         """What is stamped earlier is another gateway's, which may have written until a moment before this one began."""
         born_at = self.process.started_at + self.process.early_by if self.process else None
         beating_since = self.heartbeat.started_at if self.heartbeat else None
@@ -94,7 +104,13 @@ def serving_gateway(context: Context) -> Gateway | None:
     own = context.shared(own_gateway)
     if own and own.up:
         return own
-    return None if is_parked(context) else root or own
+    return None if is_parked(context) or context.profile.name in unserved_profiles(context) else root or own
+
+
+def unserved_profiles(context: Context) -> Mapping[str, bool]:
+    """Those that the root's live gateway has parked by itself, as `StateFile.parked_profiles` gives them."""
+    root = context.of(context.home.root).shared(own_gateway)
+    return root.own_state.parked_profiles if root and root.up and root.own_state else {}
 
 
 def is_borrowed(context: Context, gateway: Gateway) -> bool:
@@ -132,7 +148,25 @@ def own_gateway(context: Context) -> Gateway | None:
         return Gateway(identity, None, own_beat, None, False, "terminated")
     presence = look_for(context, identity, own_beat)
     ended = _ending(context, presence, identity == recorded, own_state, own_beat)
-    return Gateway(identity, state, own_beat, None if ended else presence.process, presence.shares_pids, ended)
+    if ended:
+        return Gateway(identity, state, own_beat, None, presence.shares_pids, ended)
+    since, replaced_at = own_beat.started_at if own_beat else None, None
+    if since:
+        key, find = (context.path, start.replaced_at), partial(start.replaced_at, context, identity.pid, since)
+        replaced_at = context.files.remember(key, (identity, since), find)
+    state = state and _without_duplicates(context, state)
+    return Gateway(identity, state, own_beat, presence.process, presence.shares_pids, None, replaced_at=replaced_at)
+
+
+def _without_duplicates(context: Context, state: StateFile) -> StateFile:
+    """0.19 has one entry for all profiles. Closing a second adapter for a connected bot marks it `disconnected`."""
+    closed = [each for each in state.platforms if each.state == "disconnected" and each.writer_pid is None]
+    if not closed or not state.served_profiles or state.phase != "running":
+        return state
+    refused_at = start.refused_duplicates(context)
+    live = [each for each in closed if abs((each.updated_at or 0) - refused_at.get(each.name, -inf)) < _CLOSED_WITHIN]
+    platforms = (replace(each, state="connected") if each in live else each for each in state.platforms)
+    return replace(state, platforms=tuple(platforms))
 
 
 def _root_gateway(context: Context) -> Gateway | None:
@@ -154,6 +188,8 @@ def _ending(
 ) -> str | None:
     phase = state.phase if state else None
     told = NOT_RESTARTED if state and state.restart_requested and phase == "stopped" else _ENDINGS.get(phase or "")
+    if state and state.left_idle and phase == "stopped":
+        told = AT_REST
     if presence.process:
         return None if has_pid_file else told
     if not has_pid_file and phase != "starting":

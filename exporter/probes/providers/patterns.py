@@ -4,8 +4,14 @@ import re
 
 from exporter.hermes.logpattern import FOREIGN, V19, V22, Pattern
 
+FOR_BILLING = Pattern(
+    r"Profile {:\S+}: {failed:\S+} via {:\S+} refused for billing/credits — using fallback {model:\S+} via "
+    r"{provider:\S+?(?=\.(?: |$))}",
+    V22,
+)
 FALLBACKS = (
     Pattern(r"Fallback activated: {failed:\S+} → {model:\S+} ({provider})"),
+    FOR_BILLING,
     # With no usable login for the configured model, the gateway starts each turn on the fallback.
     Pattern(r"Fallback provider resolved: {provider} model={model:\S+}", V19),
     Pattern(r"Primary provider {:(?![^(]*(?:: |\(429\): )).*}. Falling back to {provider:[^\s/]+}/{model:\S+$}", V22),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
@@ -28,6 +29,7 @@ class AgentSettings:
 STATE = gauge("agent_state", "1 for the current one of offline, attention, busy, degraded and idle.", "state")
 STATE_START = gauge("agent_state_start_timestamp_seconds", "When the current state began.")
 PLUGIN_UP = gauge("agent_plugin_up", "1 while the plugin reports from the gateway; no sample if it is not installed.")
+PLUGIN_ISOLATED = gauge("agent_plugin_isolated", "1 while Hermes runs the plugin in a process apart.", detail=True)
 RUNNING_TURNS = gauge("agent_running_turns", "Turns under way, in every Hermes process.", "platform")
 LAST_ERROR = gauge("agent_last_error_timestamp_seconds", "When a turn last failed or was lost, and why.", "kind")
 
@@ -42,6 +44,8 @@ def read(context: Context) -> Iterator[Finding]:
     if stat_file(plugin_folder(context.path)) is None:
         return
     yield PLUGIN_UP(reports.gateway is not None and reports.gateway.life is Life.ALIVE)
+    with suppress(Unknown):  # `config` tells of that
+        yield PLUGIN_ISOLATED(context.config.text("plugins.isolation").lower() == "host" or None)
     if status.plugin and not status.problem:
         yield from _running_turns(context, reports)
     if status.last_error:

@@ -16,7 +16,7 @@ from exporter.probes.cron.jobs import read_jobs
 from exporter.probes.cron.runs import read_history
 from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.chat_turns import chat_turns
-from exporter.probes.gateway.liveness import Gateway, serving_gateway
+from exporter.probes.gateway.liveness import AT_REST, Gateway, serving_gateway
 from exporter.probes.gateway.settings import GatewaySettings
 from exporter.probes.plugin.reports import SILENT, Life, Report, Reports, plugin_reports
 from exporter.probes.providers import model_is_failing
@@ -103,7 +103,7 @@ def _at_rest(
     context: Context, gateway: Gateway | None, turns: Sequence[Turn], reports: Reports
 ) -> tuple[AgentState, float | None]:
     if gateway is None or not gateway.up:
-        return AgentState.OFFLINE, None
+        return AgentState.IDLE if gateway and gateway.ended == AT_REST else AgentState.OFFLINE, None
     if any(platform.state != "connected" for platform in gateway.platforms) or model_is_failing(context):
         return AgentState.DEGRADED, None
     known_since = (gateway.started_at, *(turn.ended_at for turn in turns)) if reports.gateway else ()

@@ -36,6 +36,11 @@ def _details(view: View) -> Iterator[Line]:
     for kind, at in facts.by(agent.LAST_ERROR, "kind").items():
         if view.now - at <= DAY:
             yield line(f"last failed turn {view.ago(at)}: ", name(kind.replace("_", " ")))
+    if facts.value(agent.PLUGIN_ISOLATED):
+        yield line(
+            "With `plugins.isolation: host` the plugin sees turns, tools and approvals, but not Telegram's connection "
+            "or Discord's threads, and a lost turn shows late"
+        )
     if facts.value(agent.PLUGIN_UP) == 0 and facts.value(gateway.UP) == 1:
         yield line("The plugin is installed but reports nothing: enable it, then send `/restart`")
 

@@ -10,10 +10,19 @@ from exporter.model.metrics import Measure, counter, gauge
 from exporter.model.verdicts import SourceState
 from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
-from exporter.probes.gateway.liveness import NOT_RESTARTED, Gateway, is_borrowed, is_parked, serving_gateway
+from exporter.probes.gateway.liveness import (
+    AT_REST,
+    NOT_RESTARTED,
+    Gateway,
+    is_borrowed,
+    is_parked,
+    serving_gateway,
+    unserved_profiles,
+)
 from exporter.probes.gateway.patterns import OF_A_PLATFORM
-from exporter.probes.gateway.platforms import LEFT_OUT
+from exporter.probes.gateway.platforms import LEFT_OUT, absent_platforms
 from exporter.probes.gateway.settings import GatewaySettings
+from exporter.probes.gateway.start import START_TROUBLE, planned_exits
 from exporter.sdk.source import (
     Context,
     Finding,
@@ -26,7 +35,6 @@ from exporter.sdk.source import (
     Symptoms,
     unknown_part,
 )
-from exporter.sources.gateway.exits import planned_exits
 from exporter.sources.gateway.issues import (
     DISPATCH_HALTED,
     GATEWAY_DESCRIPTORS_LOW,
@@ -35,6 +43,7 @@ from exporter.sources.gateway.issues import (
     GATEWAY_RESTART_LOOP,
     PLATFORM_DOWN,
     PLATFORM_MISSING,
+    PROFILE_PARKED,
 )
 from exporter.sources.gateway.platforms import PLATFORM_UP, read_platforms
 
@@ -42,10 +51,11 @@ _LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE
 _RESTART_TAKES = 90.0
 _DESCRIPTORS_LOW = 0.85
 
-UP = gauge("gateway_up", "1 while the gateway that serves the profile is up.")
+UP = gauge("gateway_up", "1 while the gateway that serves the profile is up; no sample while it is at rest.")
 INFO = gauge(
     "gateway_info",
-    "A live gateway's phase, and what shows that it lives: its process, its heartbeat, or the root's gateway.",
+    "A live gateway's phase, and what shows that it lives: its process, its heartbeat, or the root's gateway. "
+    "One that left for want of work has the phase at_rest.",
     *("phase", "evidence"),
 )
 START_TIME = gauge("gateway_start_time_seconds", "When the gateway started.")
@@ -61,11 +71,21 @@ RECENT_STARTS = gauge("gateway_recent_starts", "Starts of the gateway in the las
 def read(context: Context) -> Iterator[Finding]:
     yield from _halt(context)
     gateway = serving_gateway(context)
-    if gateway or is_parked(context):
+    unserved = {} if gateway or is_parked(context) else unserved_profiles(context)
+    if gateway or is_parked(context) or context.profile.name in unserved:
         yield Store("gateway_state.json", retired=gateway is None or bool(gateway.guest))
+    if (name := context.profile.name) in unserved:
+        yield PROFILE_PARKED(name, name=name, reason="its state.db cannot be opened" if unserved[name] else "")
+        return
     if gateway is None:
         own = "parked" if is_parked(context) else "no gateway of its own"
         yield PartlyRead(SourceState.UNSUPPORTED, "no gateway has run" if context.profile.is_root else own)
+        return
+    if gateway.ended == AT_REST:
+        yield INFO(1, phase="at_rest", evidence="root" if gateway.guest else "")
+        # It rests only with no platform, so one that it was found to lack is not back.
+        absent = context.shared(absent_platforms)
+        yield from (KeepFiring(PLATFORM_MISSING(name, name=name, critical=True)) for name in absent)
         return
     yield UP(gateway.up)
     yield from read_platforms(context, gateway)
@@ -159,7 +179,7 @@ SOURCE = Source(
     title="Gateway",
     rank=10,
     section=Section.CHAT,
-    watches=(LEFT_OUT,),
+    watches=(LEFT_OUT, START_TROUBLE),
     measures=_MEASURES,
     symptoms={
         (PLATFORM_DOWN, PLATFORM_MISSING): OF_A_PLATFORM,

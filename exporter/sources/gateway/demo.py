@@ -9,6 +9,7 @@ from exporter.sources.gateway.issues import (
     GATEWAY_RESTART_LOOP,
     PLATFORM_DOWN,
     PLATFORM_MISSING,
+    PROFILE_PARKED,
 )
 
 
@@ -54,7 +55,14 @@ def _platform_missing(stage: Stage) -> None:
     stage.log(UPTIME - 2, "No adapter available for telegram")
 
 
+def _profile_parked(stage: Stage) -> None:
+    stage.write("profiles/work/SOUL.md", "Be brief.")
+    with stage.edit("gateway_state.json") as state:
+        state["parked_profiles"] = {"work": "session store unusable: unable to open database file"}
+
+
 SCENES = {
+    PROFILE_PARKED: _profile_parked,
     GATEWAY_DOWN: _killed,
     GATEWAY_FROZEN: lambda stage: _beat(stage, 11 * MINUTE),
     GATEWAY_RESTART_LOOP: _restart_loop,

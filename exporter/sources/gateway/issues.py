@@ -7,7 +7,8 @@ from exporter.probes.gateway.liveness import STOPPED
 GATEWAY_DOWN = critical(
     "gateway_down",
     "Gateway is down",
-    rule="A gateway once ran here and is not up. The reason says how it ended.",
+    rule="A gateway once ran here and is not up. The reason says how it ended. "
+    "One that a terminal started, and that left for want of work, is at rest and raises nothing.",
     cost="The agent answers no message, runs no cron job and starts no Kanban worker.",
     hint="Run `hermes gateway start`. If it stops again, `hermes logs errors` says why.",
     recovery="Gateway is back",
@@ -35,6 +36,18 @@ GATEWAY_RESTART_LOOP = critical(
     hint="Stop the service and run `hermes gateway run` in a terminal to see why it exits.",
     recovery="Gateway has stopped restarting",
     follows=(UPDATE, ANY_SECTION),
+)
+PROFILE_PARKED = critical(
+    "profile_parked",
+    "Profile is not served",
+    rule="The running gateway lists the profile among those that it could not take on. Your own `gateway.parked` file "
+    "raises nothing.",
+    cost="This profile answers no message and runs no job, while the others work.",
+    hint="Run `hermes gateway status` to see why. Mend that, and send /restart to another profile.",
+    recovery="Profile is no longer parked",
+    subject="profile",
+    under=("file_unreadable", "database_corrupt"),
+    explains=lambda *_: True,
 )
 GATEWAY_DESCRIPTORS_LOW = warning(
     "gateway_descriptors_low",

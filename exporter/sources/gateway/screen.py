@@ -7,7 +7,13 @@ from exporter.screen import humanize
 from exporter.screen.document import Line, joined, line, name
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import gateway
-from exporter.sources.gateway.issues import GATEWAY_DOWN, GATEWAY_FROZEN, PLATFORM_DOWN, PLATFORM_MISSING
+from exporter.sources.gateway.issues import (
+    GATEWAY_DOWN,
+    GATEWAY_FROZEN,
+    PLATFORM_DOWN,
+    PLATFORM_MISSING,
+    PROFILE_PARKED,
+)
 from exporter.sources.gateway.platforms import PLATFORM_INFO, PLATFORM_UP
 
 _SPELLINGS = {"whatsapp": "WhatsApp", "api_server": "API", "sms": "SMS", "homeassistant": "Home Assistant"}
@@ -18,7 +24,11 @@ def platform_label(platform: str) -> str:
 
 
 def _checks(view: View) -> Iterator[Check]:
-    if view.facts.value(gateway.UP) != 1:
+    if view.facts.rows(gateway.INFO, phase="at_rest"):
+        yield Check("Gateway at rest")
+    elif view.profile.issues_of(PROFILE_PARKED):
+        yield Check("Gateway", "🔴 not served")
+    elif view.facts.value(gateway.UP) != 1:
         stopped = any(issue.reason == STOPPED for issue in view.profile.issues_of(GATEWAY_DOWN))
         yield Check("Gateway", "🔴 stopped" if stopped else "🔴 down")
     elif view.profile.issues_of(GATEWAY_FROZEN):
@@ -35,7 +45,9 @@ def _checks(view: View) -> Iterator[Check]:
 def _details(view: View) -> Iterator[Line]:
     facts = view.facts
     evidence = facts.word(gateway.INFO, "evidence")
-    if evidence == "root":
+    if facts.rows(gateway.INFO, phase="at_rest"):
+        yield line("at rest: it left for want of work, and the next `hermes chat` starts it")
+    elif evidence == "root":
         yield line("served by the default profile's gateway")
     elif evidence:
         started, memory = facts.value(gateway.START_TIME), facts.value(gateway.MEMORY)

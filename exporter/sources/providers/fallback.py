@@ -10,9 +10,10 @@ from exporter.hermes.admissions import LOCAL
 from exporter.hermes.config import CONFIG_FILE
 from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
+from exporter.model.issues import Cause, Diagnosis
 from exporter.model.metrics import gauge
 from exporter.probes.causes.calls import FAILED_CALLS
-from exporter.probes.providers.patterns import FALLBACKS, MODEL_CHOSEN
+from exporter.probes.providers.patterns import FALLBACKS, FOR_BILLING, MODEL_CHOSEN
 from exporter.sdk.source import Context, Finding
 from exporter.sources.providers.issues import FALLBACK_IN_USE
 from exporter.sources.turns import patterns as turns
@@ -35,6 +36,7 @@ class _Fallback(NamedTuple):
     failed: str
     model: str
     provider: str
+    for_billing: bool
 
 
 class _Answer(NamedTuple):
@@ -57,9 +59,8 @@ def _parse(record: LogRecord) -> _Fallback | _Answer | _Choice | None:
     if values := match_any(FALLBACKS, line):
         # Before a turn has begun, the thread still carries the session of its last one.
         session_id = record.session if "failed" in values else ""
-        return _Fallback(
-            record.time, session_id, _bare(values.get("failed", "")), _bare(values["model"]), values["provider"]
-        )
+        failed, for_billing = _bare(values.get("failed", "")), FOR_BILLING.match(line) is not None
+        return _Fallback(record.time, session_id, failed, _bare(values["model"]), values["provider"], for_billing)
     return None if MODEL_CHOSEN.match(line) is None else _Choice(record.time)
 
 
@@ -68,19 +69,25 @@ ANSWERS = Watch(needles((turns.ENDED, *FALLBACKS, MODEL_CHOSEN)), _parse, AGENT_
 
 def read_fallback(context: Context) -> Iterator[Finding]:
     log = context.log(ANSWERS)
-    streak = context.files.remember((context.profile.name, ANSWERS), log.total, lambda: _streak(log.recent))
+    chosen = ""
+    with suppress(Unknown):  # `config` tells of that
+        chosen = _bare(context.config.text("model.default"))
+    key, stamp = (context.profile.name, ANSWERS), (log.total, chosen)
+    streak = context.files.remember(key, stamp, lambda: _streak(log.recent, chosen))
     if not streak:
         return
     last, config = streak[-1], context.config
     provider = config.text("model.provider").lower()
-    if (_bare(config.text("model.default")), provider) == (last.model, last.provider):
+    if (chosen, provider) == (last.model, last.provider):
         return  # the owner has made it the configured model
     yield FALLBACK_TURNS(len(streak), model=last.model)
-    if len(streak) >= _ENOUGH:
+    enough = 1 if last.for_billing else _ENOUGH  # credit does not come back by itself
+    if len(streak) >= enough:
         failures = context.log(FAILED_CALLS).recent if last.failed else ()  # without a login no call was made
         just_failed = (each.provider for each in failures if 0 <= last.time - each.time < _FAILED_WITHIN)
         provider = next(just_failed, provider or "unknown")
-        yield FALLBACK_IN_USE(provider, name=provider, since=streak[_ENOUGH - 1].time)
+        diagnosis = Diagnosis(Cause.OUT_OF_CREDIT, provider) if last.for_billing else None
+        yield FALLBACK_IN_USE(provider, name=provider, since=streak[enough - 1].time, diagnosis=diagnosis)
 
 
 def read_model(context: Context) -> Iterator[Finding]:
@@ -93,7 +100,7 @@ def read_model(context: Context) -> Iterator[Finding]:
             yield ANSWERING(1, model=model)
 
 
-def _streak(events: Sequence[_Fallback | _Answer | _Choice]) -> list[_Fallback]:
+def _streak(events: Sequence[_Fallback | _Answer | _Choice], chosen: str) -> list[_Fallback]:
     streak: list[_Fallback] = []
     active: dict[str, _Fallback] = {}  # a session stays on its fallback, with no new line, while the model cools down
     for event in events:
@@ -106,8 +113,10 @@ def _streak(events: Sequence[_Fallback | _Answer | _Choice]) -> list[_Fallback]:
             if fallback := next((each for each in known if each and each.model == event.model), None):
                 active[event.session] = fallback
                 streak.append(fallback)
-            # A cron job may have a model of its own, and its answer then says nothing of the one that failed.
-            elif not event.session.startswith("cron_") or (streak and streak[-1].failed == event.model):
+            # A job or a terminal may have a model of its own, whose answer says nothing of the one that failed.
+            elif streak and (
+                event.model in (streak[-1].failed, chosen) or not event.session.startswith(("cron_", LOCAL))
+            ):
                 streak = []
     return streak
 

@@ -5,7 +5,8 @@ from exporter.model.issues import warning
 FALLBACK_IN_USE = warning(
     "fallback_in_use",
     "A fallback answers for the main model",
-    rule="The last three turns were answered by a fallback model, after the configured one failed. The subject is the "
+    rule="The last three turns were answered by a fallback model, after the configured one failed; or one, if that "
+    "was for billing. The subject is the "
     "provider that failed.",
     cost="The model that you chose keeps failing. The agent still answers, but perhaps worse or at another price.",
     hint="Send `/model` to see or change the model, and `/usage` for its quota. "

@@ -9,7 +9,7 @@ from exporter.base.store import Format
 from exporter.probes.gateway.liveness import Gateway
 from exporter.sdk.source import Context
 from exporter.sources.tools.patterns.mcp import UNREACHABLE
-from exporter.sources.tools.signs import GATEWAY, WATCHES, Says, Sign
+from exporter.sources.tools.signs import GATEWAY, PLUGIN, UNLISTED_PLUGIN, WATCHES, Says, Sign
 
 ATTEMPT_TAKES = 3 * MINUTE
 """At most, to connect to a server or to load everything at the start."""
@@ -81,9 +81,14 @@ def current_run(context: Context, gateway: Gateway) -> Run | None:
             stored.value = Run(started_at)
         stored.value.configured_servers |= names
         signs = sorted((sign for log in logs for sign in log.recent), key=lambda sign: sign.time)
-        began = (gateway.own_since or started_at) if gateway.process else _began(started_at, signs)
+        began = (gateway.born_at or started_at) if gateway.process else _began(started_at, signs)
+        alone_since = max(began, gateway.replaced_at or 0)  # it loads its plugins before it ends the gateway before it
         for sign in signs:
-            if began < sign.time <= context.now + CLOCK_SLACK:
+            if (
+                (began if sign.part in (PLUGIN, UNLISTED_PLUGIN) else alone_since)
+                < sign.time
+                <= context.now + CLOCK_SLACK
+            ):
                 stored.value.parts.setdefault(sign.part, {}).setdefault(sign.name, Trail()).add(sign)
         stored.save()
 

@@ -116,3 +116,18 @@ def test_an_admitted_turn_that_failed_counts_only_for_its_own_chat(stage, watch,
 def test_a_job_that_gives_up_is_no_chat_turn_even_with_only_warnings_logged(stage, watch):
     write(stage, [Chat(session="local-" + "9" * 64).gave_up, Chat(session="local-" + "8" * 64).gave_up])
     assert watch.scrape().issues("turns") == PAUSED
+
+
+def test_the_parked_profile_the_fallback_for_billing_and_the_spend_of_a_queued_run(watch):
+    seen = watch.scrape()
+    assert seen.issues("gateway") == {("profile_parked", "work")}
+    assert seen.issue("fallback_in_use").cause == "out_of_credit"
+    assert seen.value("hermes_usage_part", by="job", name="a1b2", period="recent") == 0.25
+
+
+@pytest.mark.parametrize(("model", "stands"), [("its-own", True), ("m1", False)])
+def test_a_queued_job_ends_the_fallback_only_with_the_model_that_failed(stage, watch, model, stands):
+    run = "local-" + "e" * 64
+    answer = f"Turn ended: reason=text_response(finish_reason=stop) model={model} api_calls=1/90 session={run}"
+    stage.log(5, answer, "agent.conversation_loop", "INFO", run)
+    assert bool(watch.scrape().issues("providers")) == stands
