@@ -265,7 +265,7 @@ def test_a_subagent_that_hangs(gateway, owner):
     assert owner.look().value("hermes_delegations_running") == 1 and not owner.seen.issues()
     owner.clock.ahead = max(ahead, 31 * MINUTE)
     assert "Delegated work is stuck: subagents (1 task" in owner.is_alerted(("delegation_stuck", "subagents"))
-    gateway.say("/stop")
+    gateway.say("/stop" if gateway.engine == FORK else "/new")  # as the alert advises
     owner.is_relieved()
 
 

@@ -41,9 +41,10 @@ DELEGATION_STUCK = warning(
     "Delegated work is stuck",
     rule="A task that was handed to a subagent is still running, and its sessions have shown no work for 30 minutes.",
     cost="The agent waits for a result that does not come, and says nothing.",
-    hint="Send `/stop` in that chat, and ask for the work again. If it stays, send `/restart`.",
+    hint="Send `/stop` in that chat, or on Hermes 0.19 `/new`, and ask for the work again.",
     recovery="Delegated work is no longer stuck",
     by_age=True,
+    remedies=("restart",),
     under=NO_GATEWAY,
 )
 MCP_DOWN = warning(
