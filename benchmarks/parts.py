@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -155,6 +156,25 @@ def warm(bench: Bench) -> Iterator[Row]:
         yield _beside("Warm, after one database write", *after(agent.write), written)._replace(goal="60×")
 
 
+def answers(bench: Bench) -> Iterator[Row]:
+    """The worst case: every job has as many outputs as Hermes keeps, each a megabyte that reports a failure."""
+    output, template = bench.home / "cron/output", bench.home.parent / "answer.md"
+    template.write_text(f"# Cron Job: x\n\n## Prompt\n\nSync.\n\n## Response\n\nSync failed.\n{'word ' * 200_000}")
+    folders = [output / f"b{number:011x}" for number in range(bench.size.jobs)]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        for minute in range(50):
+            (folder / f"2026-01-01_00-{minute:02}-00.md").hardlink_to(template)
+    what = f"{bench.size.jobs} jobs with 1 MB answers"
+    with closing(Agent(bench.home)):
+        first = _typical(_FEW, bench.ours.one_shot, bench.ours.forget)
+        yield Row(f"{what}, the first look", f"{_time(first)}, {_megabytes(first.peak_bytes)}", goal="under 4 s")
+        with bench.ours.resident() as serving:
+            yield Row(f"{what}, warm", _time(_typical(_MANY, serving.refresh)))
+    for folder in folders:
+        shutil.rmtree(folder)
+
+
 def scrapers(bench: Bench) -> Iterator[Row]:
     with closing(Agent(bench.home)) as agent, bench.ours.resident() as serving, ThreadPoolExecutor(10) as pool:
 
@@ -251,7 +271,7 @@ def fleet(options: Options) -> Iterator[tuple[str, Row]]:
 
 
 PARTS: dict[str, Part] = {
-    **{each.__name__: _on_each_home(each, 10) for each in (cold, warm, scrapers, lock)},
+    **{each.__name__: _on_each_home(each, 10) for each in (cold, warm, answers, scrapers, lock)},
     **{each.__name__: _on_each_home(each, 1) for each in (messages, line)},
     **{each.__name__: _on_each_home(each, 1, together=True) for each in (idle, soak)},
     "fleet": fleet,

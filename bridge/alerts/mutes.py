@@ -1,7 +1,7 @@
 """Mutes and acknowledgements. The command line and the phone write their file under a lock; the bridge reads it."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import msgspec
 from filelock import FileLock
 
 from bridge.alerts.targets import ALL, Target, typed
+from bridge.feeds.normal import NormalIssues, normal_issues
 from bridge.screen.notes import Notes
 from bridge.settings import Settings
 from exporter.base.clock import DAY
@@ -97,13 +98,36 @@ def mute(folder: Path, targets: Iterable[Target], seconds: float, now: float) ->
 
 
 def unmute(folder: Path, target: Target | None, now: float) -> list[Mute]:
-    """Ends every mute within `target`, and returns them."""
+    """Ends every mute within `target`, and returns them. What was called normal ends only if its kind is named."""
     with _editing(folder) as stored:
         in_force = [each for each in stored.value.mutes if each.until > now]
         ended = [each for each in in_force if target is None or target.includes(each.target)]
+        ended += _end_normal(folder, target, now) if target and target.kind != ALL else []
         changes = (_change(now, "unmute", each.target, "was unmuted") for each in ended)
         _store(stored, now, changes, (each for each in in_force if each not in ended))
     return ended
+
+
+def call_normal(folder: Path, issues: Collection[OpenIssue], now: float) -> None:
+    with _editing(folder) as stored:
+        _keep_normal(folder, dict(normal_issues(folder).value.named) | {issue.key: issue.name for issue in issues})
+        changes = (_change(now, "mute", Target.of(issue), "was called normal") for issue in issues)
+        _store(stored, now, changes, stored.value.mutes)
+
+
+def _end_normal(folder: Path, target: Target, now: float) -> list[Mute]:
+    named = dict(normal_issues(folder).value.named)
+    mutes = {key: Mute(key.kind, key.subject, now, key.instance, key.profile, shown) for key, shown in named.items()}
+    if ended := {key: each for key, each in mutes.items() if target.includes(each.target)}:
+        _keep_normal(folder, {key: shown for key, shown in named.items() if key not in ended})
+    return list(ended.values())
+
+
+def _keep_normal(folder: Path, named: Mapping[IssueKey, str]) -> None:
+    stored = normal_issues(folder, writable=True)
+    stored.value = NormalIssues(list(named.items()))
+    if not stored.save():
+        raise SetupError(f"{stored.path} could not be changed; check that the disk has room")
 
 
 def acknowledge(folder: Path, issues: Iterable[OpenIssue], now: float) -> None:

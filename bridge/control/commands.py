@@ -3,7 +3,7 @@
 import difflib
 import logging
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +12,10 @@ from bridge.control.buttons import Choice, Row
 from bridge.control.request import Answer, Request
 from exporter.base.errors import SetupError
 from exporter.base.logs import redact
+from exporter.model.issues import KINDS, Kind
 from exporter.screen.document import BLANK, Document, Span, Style, line
 from exporter.screen.snapshot import OpenIssue
+from exporter.sources import all_sources
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,15 @@ async def _help(_: Request) -> Answer:
     return Document((*listed, BLANK, line("Hermes' own commands, such as `/restart`, go in your chat with the agent.")))
 
 
+def _every_kind() -> Iterable[Kind]:
+    all_sources()  # which declare them
+    return KINDS.values()
+
+
+def _can_be_normal(label: str, issue: OpenIssue) -> bool:
+    return issue.kind in KINDS and KINDS[issue.kind].normal == label
+
+
 COMMANDS = (
     Command("status", "The status, read now", queries.status),
     Command("why", "What is wrong, and what to try", queries.why),
@@ -71,6 +82,10 @@ BUTTONS = (
     Shortcut("ack", "Ack", silencing.ack, on_alert=lambda _: True),
     Shortcut("mute", "Mute 2h", silencing.mute, on_alert=lambda _: True, words="2h"),
     Shortcut("why", "Why", queries.why, on_alert=lambda _: True),
+    *(
+        Shortcut("normal", label, silencing.call_normal, on_alert=partial(_can_be_normal, label))
+        for label in dict.fromkeys(kind.normal for kind in _every_kind() if kind.normal)
+    ),
     Shortcut("refresh", "Refresh", queries.refresh, is_pinned=True),
     Shortcut("report", "Report", queries.report, is_pinned=True),
     Shortcut("confirm", "Confirm", lambda request: request.actions.confirm(request)),

@@ -11,7 +11,7 @@ from exporter.base.clock import HOUR
 from exporter.base.errors import SetupError
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.screen import humanize
-from exporter.screen.document import Document, Line, joined, line, name, text_of
+from exporter.screen.document import Document, Line, Span, Style, joined, line, name, text_of
 
 _MOST_OFFERED = 8
 _MOST_NAMED = 5
@@ -39,6 +39,18 @@ async def mute(request: Request) -> Answer:
     more = f", with {len(made) - 1:,} more" if len(made) > 1 else None
     done = line("🔕 ", mutes.mute_line(made[0], request.settings), more, " (", name(who(request.sender)), ")")
     return joined(". ", (done, warning))
+
+
+async def call_normal(request: Request) -> Answer:
+    mutes.call_normal(request.folder, request.issues, request.clock.now())
+    request.monitoring.tick_soon()
+    first = request.issues[0]
+    setting = Span(f'"{":".join(filter(None, (first.kind, first.subject)))}": ignore', Style.CODE)
+    return line(
+        *("✓ Normal from now on: ", _listed([typed(issue) for issue in request.issues])),
+        *(". To undo it, send ", Span(f"/unmute {typed(first)}", Style.CODE)),
+        *(". In the settings, that is ", setting, " under `exporter.severity`."),
+    )
 
 
 async def unmute(request: Request) -> Answer:

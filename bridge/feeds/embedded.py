@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import partial
 
 from bridge.feeds.assemble import Part, assemble_parts
+from bridge.feeds.normal import normal_issues
 from bridge.feeds.text import rows_of
 from bridge.host.port import Port
+from bridge.host.state import bridge_folder
 from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
@@ -53,13 +54,17 @@ def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
         except AlreadyRunning:
             url = f"http://{settings.exporter.listen}/metrics"
             raise SetupError(f"an exporter already watches this home; stop it, or use --exporter {url}") from None
+        folder, reuse_for = bridge_folder(settings), min(_REUSE_FOR, settings.bridge.period / 2)
+
+        def collect() -> list[Family]:
+            runner.take_as_normal(frozenset(key[1:] for key in normal_issues(folder).value.keys))
+            return runner.collect(reuse_for) if role is Role.DAEMON else runner.collect_completely()
+
         if role is not Role.DAEMON:
-            return Embedded(runner.collect_completely, clock, resources.pop_all())
+            return Embedded(collect, clock, resources.pop_all())
         from exporter.collect.routes import serve
 
         port = resources.enter_context(closing(Port("Exporter's port", lambda: serve(runner, settings.exporter))))
-        embedded = Embedded(
-            partial(runner.collect, min(_REUSE_FOR, settings.bridge.period / 2)), clock, resources.pop_all()
-        )
+        embedded = Embedded(collect, clock, resources.pop_all())
         embedded.port = port
         return embedded

@@ -96,6 +96,12 @@ class Runner:
     def scrape_completely(self) -> bytes:
         return encode(self.collect_completely())
 
+    def take_as_normal(self, issues: frozenset[tuple[str, str, str]]) -> None:
+        """Each by its profile, kind and subject. They count as ignored."""
+        with self._lock:
+            if issues != self._surroundings.normal:
+                self._surroundings, self._is_steady = replace(self._surroundings, normal=issues), False
+
     def reconfigure(self, settings: CommonSettings) -> None:
         """Go on with the same home and state folder. What was worked out under the old settings is dropped."""
         with self._lock:
@@ -185,7 +191,7 @@ class Runner:
             verdicts = []
             for source, result in sources.items():
                 key = result, source.name in missing
-                self._verdicts[key] = known.get(key) or judge(name, source, *key, self._settings)
+                self._verdicts[key] = known.get(key) or judge(name, source, *key, self._surroundings.settings_of(name))
                 verdicts.append(self._verdicts[key])
             readable = PROFILE_READABLE(profiles[name] is None if name in profiles else None)
             batches[name] = [

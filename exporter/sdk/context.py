@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -17,8 +17,9 @@ from exporter.hermes.home import Home, Profile
 from exporter.hermes.logtail import Events, LogTail, Watch
 from exporter.hermes.process_table import ProcessTable
 from exporter.hermes.timezone import zone_name, zone_named
+from exporter.model.issues import Issue, chosen_severity
 from exporter.sdk.background import Answer, Background, Slow
-from exporter.settings.schema import CommonSettings
+from exporter.settings.schema import CommonSettings, ExporterSettings
 
 T = TypeVar("T")
 DiskUsage = Callable[[Path], tuple[int, int, int]]
@@ -39,6 +40,13 @@ class Surroundings:
     watches: tuple[Watch[Any], ...]
     files: Files = field(default_factory=Files)
     memory: dict[Hashable, Any] = field(default_factory=dict)
+    normal: frozenset[tuple[str, str, str]] = frozenset()
+    """The profile, kind and subject of what the owner has called normal."""
+
+    def settings_of(self, profile: str) -> ExporterSettings:
+        ignored = {f"{kind}:{subject}": "ignore" for where, kind, subject in self.normal if where == profile}
+        own = self.settings.exporter
+        return replace(own, severity={**own.severity, **ignored}) if ignored else own
 
 
 class Context:
@@ -100,6 +108,11 @@ class Context:
     @property
     def is_root_watched(self) -> bool:
         return self.settings.profiles is None or self.home.root.name in self.settings.profiles
+
+    def is_ignored(self, issue: Issue) -> bool:
+        """By `severity`, or because the owner has called it normal."""
+        chosen = self._surroundings.settings_of(self.profile.name).severity
+        return chosen_severity(chosen, issue.kind, issue.subject, issue.severity, issue.name, self.profile.name) is None
 
     def shared(self, compute: Callable[["Context"], T]) -> T:
         """`compute(self)`, once per profile and scrape however many sources ask, so that they agree."""

@@ -106,6 +106,7 @@ CRON_REPORTS_FAILURE = warning(
     hint="Read its last answer, in your chat or in `cron/output/{id}`, and mend what it names. If the job is there to "
     "report failures, set `cron_reports_failure:{id}` to `ignore` in `exporter.severity`.",
     recovery="Cron job no longer reports a failure",
+    remedies=("run",),
     normal="Normal for this job",
     subject="job id",
     under=("cron_failed", "cron_blocked", "cron_hollow"),
@@ -117,6 +118,7 @@ CRON_HALTED = warning(
     cost="The job will not run again until it is resumed.",
     hint="Tell the agent: “Resume job {id}”. To leave it paused, run `hermes cron pause {id}`.",
     recovery="Cron job is no longer paused by Hermes",
+    remedies=("resume",),
     by_reason={
         UNVERIFIED: Case(hint="Check whether its last run did its work, then tell the agent: “Resume job {id}”."),
         UNRUNNABLE: Case(hint="Tell the agent: “Give job {id} a prompt or a script, and resume it”."),

@@ -7,7 +7,6 @@ from exporter.base.clock import CLOCK_SLACK, HOUR
 from exporter.base.errors import Unknown
 from exporter.hermes.logpattern import Pattern, match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, LogRecord, Watch
-from exporter.model.issues import chosen_severity
 from exporter.model.metrics import Sample, gauge
 from exporter.probes.cron.jobs import Job, JobState, hash_name
 from exporter.probes.cron.known import job_name
@@ -107,8 +106,7 @@ def read_skipped(context: Context, jobs: Sequence[Job], history: RunHistory | No
 
 
 def is_normal(context: Context, job_id: str) -> bool:
-    kind, names = CRON_REPORTS_FAILURE, (job_name(context, job_id), context.profile.name)
-    return chosen_severity(context.settings.severity, kind.name, job_id, kind.severity, *names) is None
+    return context.is_ignored(CRON_REPORTS_FAILURE(job_id, name=job_name(context, job_id)))
 
 
 def _logged_skill(context: Context, job: Job, jobs: Sequence[Job], own: JobOutputs, at: float | None) -> bool:

@@ -97,12 +97,25 @@ class _ToolRecords(msgspec.Struct):
 CALLS_FORMAT = Format("tool-calls", 1, _ToolRecords)
 
 
+class _Place:
+    """How far the log was read: by the record while we run, and by its time after a restart of ours."""
+
+    last: _ToolEvent | None = None
+
+    def count_new(self, events: Sequence[_ToolEvent], read: Tally, now: float) -> int:
+        later = len(read.add(((event.time, "") for event in events), now))
+        after = next((count for count, event in enumerate(reversed(events)) if event is self.last), later)
+        self.last = events[-1] if events else None
+        return after
+
+
 def read_calls(context: Context) -> Iterator[Finding]:
     log, stored = context.log(CALLS), context.stored(CALLS_FORMAT)
     logs_success = context.config.text("logging.level", "INFO").upper() in ("INFO", "DEBUG")
 
     def catch_up() -> None:
-        _add(stored.value, log.recent, context.now)
+        events = [event for event in log.recent if event.time <= context.now + CLOCK_SLACK]
+        _add(stored.value, events, context.memory(_Place).count_new(events, stored.value.read, context.now))
         stored.save()
 
     is_ahead = bool(log.recent) and log.recent[-1].time > context.now + CLOCK_SLACK
@@ -125,9 +138,7 @@ def read_calls(context: Context) -> Iterator[Finding]:
                 yield TOOL_FAILING(tool, name=tool, since=own.since if logs_success else own.failed_at[0])
 
 
-def _add(records: _ToolRecords, events: Sequence[_ToolEvent], now: float) -> None:
-    events = sorted((event for event in events if event.time <= now + CLOCK_SLACK), key=lambda event: event.time)
-    new = len(records.read.add(((event.time, "") for event in events), now))
+def _add(records: _ToolRecords, events: Sequence[_ToolEvent], new: int) -> None:
     began = {event.session: event.time for event in events[: len(events) - new] if event.says is _Says.TURN}
     for event in events[len(events) - new :]:
         if event.says is _Says.TURN:
