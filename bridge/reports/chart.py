@@ -92,8 +92,8 @@ def _limits_panel(limits: Points, length: float) -> Panel:
     for longer_than, step, title in _PEAKS:
         if length > longer_than:
             peaks = {label: _peaks(points, step) for label, points in limits.items()}
-            return Panel(f"Limits used, {title}", "{x:.0%}", peaks, top=1)
-    return Panel("Limits used", "{x:.0%}", limits, top=1)
+            return Panel(f"Quota used, {title}", "{x:.0%}", peaks, top=1)
+    return Panel("Quota used", "{x:.0%}", limits, top=1)
 
 
 def _peaks(points: list[tuple[float, float]], step: float) -> list[tuple[float, float]]:

@@ -15,9 +15,9 @@ from exporter.probes import state_db
 from exporter.probes.cron.jobs import read_jobs
 from exporter.probes.cron.runs import read_history
 from exporter.probes.cron.settings import CronSettings
+from exporter.probes.gateway import GatewaySettings
 from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.liveness import AT_REST, Gateway, serving_gateway
-from exporter.probes.gateway.settings import GatewaySettings
 from exporter.probes.plugin.reports import SILENT, Life, Report, Reports, plugin_reports
 from exporter.probes.providers import model_is_failing
 from exporter.sdk.source import Context

@@ -8,6 +8,7 @@ from exporter.hermes.logpattern import FOREIGN, Phrase
 from exporter.hermes.process_table import Usage
 from exporter.model.metrics import Measure, counter, gauge
 from exporter.model.verdicts import SourceState
+from exporter.probes.gateway import GatewaySettings
 from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.files import HEARTBEAT_FILE, parse_starts
 from exporter.probes.gateway.liveness import (
@@ -21,7 +22,6 @@ from exporter.probes.gateway.liveness import (
 )
 from exporter.probes.gateway.patterns import OF_A_PLATFORM
 from exporter.probes.gateway.platforms import LEFT_OUT, absent_platforms
-from exporter.probes.gateway.settings import GatewaySettings
 from exporter.probes.gateway.start import START_TROUBLE, planned_exits
 from exporter.sdk.source import (
     Context,

@@ -6,9 +6,9 @@ import msgspec
 
 from exporter.base.store import Format
 from exporter.model.metrics import gauge
+from exporter.probes.gateway import GatewaySettings
 from exporter.probes.gateway.liveness import Gateway
 from exporter.probes.gateway.platforms import absent_platforms
-from exporter.probes.gateway.settings import GatewaySettings
 from exporter.sdk.source import Context, Finding, KeepFiring, Pending, Unchecked
 from exporter.sources.gateway.issues import PLATFORM_DOWN, PLATFORM_MISSING
 

@@ -16,9 +16,9 @@ _QUOTAS = {"minute": "per minute", "day": "per day"}
 
 
 def gemini_lines(view: View) -> Iterator[Line]:
-    """Gemini's line among the limits: only during a pause, or for an hour after another refusal."""
+    """Gemini's line among the quotas: only during a pause, or for an hour after another refusal."""
     if until := view.facts.value(gemini.PAUSED_UNTIL):
-        yield line(f"⚠️ Gemini daily limit ({humanize.countdown(until - view.now)})")
+        yield line(f"⚠️ Gemini daily quota ({humanize.countdown(until - view.now)})")
     elif view.facts.value(gemini.MARKED):
         yield line(f"⚠️ Gemini refused a call {view.ago(view.facts.value(gemini.LAST_REFUSAL))}")
 

@@ -258,7 +258,7 @@ def test_the_providers_setting_says_who_is_asked_and_who_is_missed(providers, ho
 def test_gemini_has_a_line_only_after_a_refusal(tmp_path):
     assert "Gemini" not in str(block(scrape_stage(set_stage(tmp_path / "well", NOW))))
     paused = scrape_stage(set_stage(tmp_path / "paused", NOW, "gemini_daily_limit"))
-    assert block(paused)[-1].startswith("⚠️ Gemini daily limit")
+    assert block(paused)[-1].startswith("⚠️ Gemini daily quota")
 
 
 def test_offline_asks_nobody(providers, home):

@@ -5,7 +5,7 @@ from exporter.hermes.logpattern import V19, V22, Pattern
 BAD_MANIFEST, _PARTLY = "bad plugin.yaml", "loaded in part"
 
 FAILED = {
-    Pattern("Failed to load plugin '{name}': "): "",
+    Pattern("Failed to load plugin '{name}':"): "",  # an error can have no text
     Pattern("Agent Plugin '{name}' disabled: ", V22): "",
     Pattern("Plugin '{name}' has no register() function"): "no register function",
     Pattern(r"Failed to parse {:.*?[/\\](?=[^/\\]+[/\\]plugin\.(?:ya?ml|json):)}{name:[^/\\]+}"): BAD_MANIFEST,
