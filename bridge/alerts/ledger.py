@@ -85,6 +85,11 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.issue.severity is Severity.CRITICAL
 
     @property
+    def is_question(self) -> bool:
+        """It is asked once, and its end is no news."""
+        return self.issue.is_announced and not self.issue.is_fault
+
+    @property
     def is_planned(self) -> bool:
         return case_of(self.issue).planned
 

@@ -8,7 +8,7 @@ from bridge.alerts.ledger import Entry
 from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.step import FLAPPING_ENDS_AFTER
 from bridge.model.observation import Observation
-from bridge.screen.describe import advice, case_of, describe, good_news, title, with_subject
+from bridge.screen.describe import advice, case_of, describe, good_news, question, title, with_subject
 from bridge.screen.topics import rank
 from bridge.settings import Settings
 from exporter.hermes.home import DEFAULT_PROFILE
@@ -88,6 +88,8 @@ def _order(notification: Notification) -> tuple[object, ...]:
 
 
 def _health(due: Sequence[Notification]) -> Health:
+    if all(entry.is_question for _, entry in due):
+        return Health.UNKNOWN
     if firing := [entry for change, entry in due if not change.is_an_end]:
         return Health.CRITICAL if any(entry.is_critical for entry in firing) else Health.WARNING
     return Health.UNKNOWN if any(change is Change.UNWATCHED for change, _ in due) else Health.HEALTHY
@@ -134,6 +136,9 @@ class _AlertWriter:
         began_at = min(entry.began_at or self._now for entry in entries)
         if change is Change.NEW_CAUSE:
             began_at = min(entry.cause.since if entry.cause else began_at for entry in entries)
+        if entries[0].is_question:
+            yield line("→ ", self._hint(entries[0]))
+            return
         yield line(f"Since {self._moment(began_at)} ({humanize.duration(self._now - began_at)})")
         if self._history and len(entries) == 1 and change is not Change.REMINDER and not entries[0].is_planned:
             yield from guarded(self._history, issue)
@@ -153,6 +158,8 @@ class _AlertWriter:
                 "those that could not be listed" if change.is_an_end else f"{entry.unlisted:,} more than can be listed"
             )
             return line(title(entry.issue.kind), ": ", listed)
+        if entry.is_question and (asked := question(entry.issue, self._view(entry.issue))):
+            return asked
         if change is Change.RECOVERED:  # its last reason may not be the one that the alert gave
             return describe(replace(entry.issue, reason=""))
         return describe(entry.issue, None if change.is_an_end else self._view(entry.issue))
@@ -186,4 +193,5 @@ class _AlertWriter:
 
 def _prefix(change: Change, entry: Entry, relief: Line) -> Line:
     mark = "🔴 " if entry.is_critical else "⚪ " if entry.issue.kind == SOURCE_UNKNOWN else "🟡 "
+    mark = "❔ " if entry.is_question else mark
     return line("✅ ") if relief else line(None if change.is_an_end else mark, _PREFIXES.get(change))

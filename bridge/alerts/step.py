@@ -49,7 +49,7 @@ def with_acknowledgements(ledger: Ledger, mutes: Mutes, now: float) -> Ledger:
 def _present(entry: Entry, present: Present, now: float) -> Entry:
     issue = present.issue
     # What is folded starts from nothing once its cause is gone: jobs are still overdue just after a restart.
-    counts = issue.is_fault and (entry.is_firing or not present.folded)
+    counts = issue.is_announced and (entry.is_firing or not present.folded)
     critical = issue.severity is Severity.CRITICAL and not present.folded
     same_cause = entry.cause if (entry.issue.reason, entry.unlisted) == (issue.reason, present.unlisted) else None
     if entry.receipt and not entry.receipt.reasons:  # from before they were stored
@@ -81,9 +81,9 @@ def _absent(entry: Entry, observation: Observation, now: float, after: float) ->
     entry = replace(entry, seen=seen, critical=None, cause=None, gone=gone, unwatched_since=unwatched_since)
     wait = 0 if entry.issue.kind == _URGENT else max(after, FLAPPING_ENDS_AFTER if entry.flapping else 0)
     if entry.is_firing and gone and gone.has_lasted(wait, now):
-        return replace(entry, ended_at=gone.since)
+        return closed(entry) if entry.is_question else replace(entry, ended_at=gone.since)
     if entry.is_firing and unwatched_since and now - unwatched_since >= FORGOTTEN_AFTER:
-        return replace(entry, ended_at=unwatched_since)
+        return closed(entry) if entry.is_question else replace(entry, ended_at=unwatched_since)
     return entry
 
 
@@ -101,7 +101,7 @@ def _has_lasted(kind: str, seen: Streak, now: float, after: float) -> bool:
 
 
 def _fired(entry: Entry, now: float, mutes: Mutes) -> Entry:
-    is_a_flap = not (entry.issue.kind == _URGENT or entry.is_planned or mutes.covers(entry.issue))
+    is_a_flap = not (entry.issue.kind == _URGENT or entry.is_planned or entry.is_question or mutes.covers(entry.issue))
     onsets = (*_recent(entry.onsets, now), now)[-FLAPS:] if is_a_flap else entry.onsets
     first_seen = entry.seen.since if entry.seen else now
     return replace(

@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from bridge.control import queries, silencing
+from bridge.alerts.chat_test import platform_in_doubt
+from bridge.control import queries, silencing, testing
 from bridge.control.buttons import Choice, Row
 from bridge.control.request import Answer, Request
 from exporter.base.errors import SetupError
@@ -76,12 +77,14 @@ COMMANDS = (
     Command(
         "do", "Restart, restore the config, run a job, or your own action", lambda request: request.actions.ask(request)
     ),
+    Command("test", "Prove that the agent hears you: /test, or /test discord", testing.test),
     Command("help", "This list", _help),
 )
 BUTTONS = (
-    Shortcut("ack", "Ack", silencing.ack, on_alert=lambda _: True),
-    Shortcut("mute", "Mute 2h", silencing.mute, on_alert=lambda _: True, words="2h"),
-    Shortcut("why", "Why", queries.why, on_alert=lambda _: True),
+    Shortcut("test", "Test it", testing.test, on_alert=lambda issue: bool(platform_in_doubt(issue))),
+    Shortcut("ack", "Ack", silencing.ack, on_alert=lambda issue: issue.is_fault),
+    Shortcut("mute", "Mute 2h", silencing.mute, on_alert=lambda issue: issue.is_fault, words="2h"),
+    Shortcut("why", "Why", queries.why, on_alert=lambda issue: issue.is_fault),
     *(
         Shortcut("normal", label, silencing.call_normal, on_alert=partial(_can_be_normal, label))
         for label in dict.fromkeys(kind.normal for kind in _every_kind() if kind.normal)

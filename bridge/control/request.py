@@ -61,6 +61,8 @@ class Monitoring:
     record_action: Callable[[str, str, str], None]
     """Its text, installation and profile."""
     remedies: Remedies
+    testing: set[tuple[str, str, str]]
+    """The platforms whose test is under way."""
     latest: Snapshot | None = None
     drawing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """One chart at a time, for its memory."""

@@ -23,5 +23,11 @@ LISTENING = Metric("hermes_bridge_commands_up", "gauge", "1 while the bot's comm
 IGNORED = Metric(
     "hermes_bridge_ignored_updates_total", "counter", "Messages and taps from people or chats that are not allowed.", ()
 )
+PLATFORM_DEAF = Metric(
+    "hermes_bridge_platform_deaf",
+    "gauge",
+    "1 from a test in which the platform heard nothing until its next message.",
+    ("installation", "platform"),
+)
 
-BRIDGE_METRICS = (LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING, LISTENING, IGNORED)
+BRIDGE_METRICS = (PLATFORM_DEAF, LAST_CONFIRMED, START_TIME, PERIOD, FAILURES, ALERTS_WAITING, LISTENING, IGNORED)

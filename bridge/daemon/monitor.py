@@ -19,6 +19,7 @@ from bridge.daemon.dispatcher import Dispatcher
 from bridge.daemon.heartbeat import HeartbeatUrl, SignOfLife
 from bridge.daemon.outbox import Outbox
 from bridge.daemon.reporter import ReportSender
+from bridge.feeds.amend import DEAF
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import History
 from bridge.history.records import Event
@@ -70,6 +71,7 @@ class Monitor:
         """About the bridge's own settings; they stand under the top line."""
         self.ports: Sequence[Port] = ()
         self.control: Control | None = None
+        self.testing: set[tuple[str, str, str]] = set()
         self.reporter = ReportSender(settings, state, channels, clock)
         self.history = History(settings, state, clock)
         self.remedies = Remedies(settings, state, clock)
@@ -86,9 +88,10 @@ class Monitor:
 
     @property
     def is_busy(self) -> bool:
-        """Closing now would kill one of the owner's actions, or cut off a message that would then be sent again."""
+        """Closing now would kill an action or a test, or cut off a message that would then be sent again."""
         channels = (*self.channels, *self.reporter.channels)
-        return any(each.calls_under_way for each in channels) or bool(self.control and self.control.actions.is_running)
+        is_acting = self.control and self.control.actions.is_running
+        return bool(is_acting or self.testing or any(each.calls_under_way for each in channels))
 
     async def tick(self) -> list[Delivery]:
         """One tick, to its end. The outcome of the screen at each channel."""
@@ -197,6 +200,9 @@ class Monitor:
         yield metrics.LAST_CONFIRMED(self.outboxes[0].channel.last_confirmed_at)
         yield metrics.START_TIME(self._started_at)
         yield metrics.PERIOD(self.settings.bridge.period)
+        issues = self.latest.issues if self.latest else ()
+        for instance, platform in {(each.instance, each.subject) for each in issues if each.kind == DEAF}:
+            yield metrics.PLATFORM_DEAF(1, installation=instance, platform=platform)
         if self.control:
             yield metrics.LISTENING(self.control.is_listening)
             yield metrics.IGNORED(self.control.poller.ignored)

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 _LONGEST_WAIT = 5 * MINUTE
 _NOTHING = Confirmed()
 """Nothing waited to be sent."""
-_LOGGED = ("🔴", "🟡", "⚪", "✅", "☑️", "📭")
+_LOGGED = ("🔴", "🟡", "⚪", "❔", "✅", "☑️", "📭")
 """What begins each heading of a message."""
 
 

@@ -17,6 +17,7 @@ def connect_phone(daemon: Daemon, state: StateFolder, contested: set[int]) -> No
         read=monitor.snapshot,
         screen=monitor.screen,
         tick_soon=daemon.tick_soon,
+        testing=monitor.testing,
         announced=lambda: [entry for outbox in telegram for entry in outbox.firing],
         history_of=monitor.history.lines,
         record_action=partial(monitor.history.record, "action"),

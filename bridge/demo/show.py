@@ -5,7 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.demo.scenes import FLEET, HEALTHY, set_stage
+from bridge.feeds.amend import DEAF, ChatTest, with_deaf
 from bridge.feeds.text import parse_scrape
+from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN
 from exporter.screen.snapshot import Installation, Snapshot
 
@@ -23,7 +25,9 @@ def demo_installation(instance: str, now: float, *scenes: str) -> Installation:
     if EXPORTER_DOWN.name in scenes:
         return Installation(instance, failure="no connection")
     with TemporaryDirectory() as folder, closing(set_stage(Path(folder), now, *scenes).runner()) as runner:
-        return parse_scrape(instance, runner.scrape(), now)
+        installation = parse_scrape(instance, runner.scrape(), now)
+    failed = [ChatTest(instance, DEFAULT_PROFILE, "discord", now - 180)] if DEAF in scenes else []
+    return with_deaf(installation, failed, {})
 
 
 def demo_snapshot(scene: str, now: float) -> Snapshot:

@@ -5,7 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from bridge.host.state import is_embedded
+from bridge.feeds.amend import amended
+from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import ExporterTarget, Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
@@ -35,8 +36,27 @@ class Together:
         self.local.close()
 
 
-def open_feed(settings: Settings, role: Role, clock: Clock) -> Feed:
+class AmendedFeed:
+    def __init__(self, settings: Settings, role: Role, plain: Feed) -> None:
+        self.plain = plain
+        self._settings = settings
+        self._role = role
+        self._folder = bridge_folder(settings)
+
+    async def snapshot(self) -> Snapshot:
+        snapshot, may_store = await self.plain.snapshot(), self._role is not Role.DRY_RUN
+        return amended(snapshot, self._settings.exporter.severity, self._folder, may_store=may_store)
+
+    def close(self) -> None:
+        self.plain.close()
+
+
+def open_feed(settings: Settings, role: Role, clock: Clock) -> AmendedFeed:
     """As a daemon, the embedded exporter is also served on `exporter.listen`."""
+    return AmendedFeed(settings, role, _plain_feed(settings, role, clock))
+
+
+def _plain_feed(settings: Settings, role: Role, clock: Clock) -> Feed:
     bridge, exporter = settings.bridge, settings.exporter
     if is_embedded(settings):
         from bridge.feeds.embedded import open_embedded

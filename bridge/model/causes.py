@@ -27,9 +27,9 @@ class Event:
         return Severity.CRITICAL if critical else self.issue.severity
 
 
-def events_of(installation: Installation) -> list[Event]:
+def events_of(installation: Installation, *, with_questions: bool = False) -> list[Event]:
     """Its warnings and critical issues, causes first."""
-    issues = [issue for issue in installation.issues if issue.is_fault]
+    issues = [issue for issue in installation.issues if issue.is_fault or (with_questions and issue.is_announced)]
     # A profile with no live gateway of its own depends on the root's.
     independent = {
         profile.name

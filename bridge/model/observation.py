@@ -103,7 +103,10 @@ def _verdicts(profile: Profile) -> object:
 
 def _present(installation: Installation, unannounced: Collection[str]) -> Iterator[Present]:
     if issues := installation.issues:
-        yield from (Present(issue, {}) for issue in issues if not issue.is_fault)
+        notes = [issue for issue in issues if not issue.is_fault]
+        has_question = any(issue.is_announced for issue in notes)
+        unexplained = {each.issue for each in events_of(installation, with_questions=True)} if has_question else ()
+        yield from (Present(issue, {}, folded=issue.is_announced and issue not in unexplained) for issue in notes)
         events = events_of(installation)
         yield from _unlisted(installation, events)
         for event in events:

@@ -50,6 +50,11 @@ def good_news(issue: OpenIssue, view: View | None = None) -> Line:
     return (guarded(_topic(kind).recovery, view, issue) if view else ()) or line(kind.recovery)
 
 
+def question(issue: OpenIssue, view: View | None) -> Line:
+    """Empty where there are no facts to word it with."""
+    return guarded(_topic(KINDS[issue.kind]).question, view, issue) if view else ()
+
+
 def describe(issue: OpenIssue, view: View | None = None) -> Line:
     """Such as `Cron run failed: stock-sync (timeout, 3 in a row)`. Without a view there are no figures."""
     kind, own_title = kind_named(issue.kind), case_of(issue).title

@@ -140,6 +140,8 @@ class Kind:
     """What there is one issue for, such as `job id`."""
     by_age: bool = False
     """It goes by an age, so it is held back after the clock has jumped."""
+    asks: bool = False
+    """Though only a note, it is sent once and silently, as a question that only the owner can answer."""
     under: tuple[str, ...] = ()
     """The kinds that can explain it, deepest first: while one of them fires, this one is folded under it."""
     follows: tuple[str, ...] = ()

@@ -60,3 +60,8 @@ def estimate(amount: float) -> str:
 def short(count: float) -> str:
     scale, unit = next(((s, u) for s, u in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if count >= s * 0.9995), (1, ""))
     return f"{count / scale:.3g}{unit}" if count < 1e12 else f"{count / scale:,.0f}{unit}"
+
+
+def platform(name: str) -> str:
+    spellings = {"whatsapp": "WhatsApp", "api_server": "API", "sms": "SMS", "homeassistant": "Home Assistant"}
+    return spellings.get(name, name.capitalize())

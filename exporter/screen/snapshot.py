@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from exporter.model.issues import EXPORTER_DOWN, NOT_CHECKED, Health, Kind, Severity
+from exporter.model.issues import EXPORTER_DOWN, KINDS, NOT_CHECKED, Health, Kind, Severity
 from exporter.model.metrics import Metric
 from exporter.model.verdicts import LISTED_PER_KIND, PROFILE_READABLE, TIMEZONE_INFO, SourceState
 
@@ -58,6 +58,10 @@ class OpenIssue:
     def is_fault(self) -> bool:
         """It colours the status, as a note does not."""
         return self.severity is not Severity.INFO
+
+    @property
+    def is_announced(self) -> bool:
+        return self.is_fault or (self.kind in KINDS and KINDS[self.kind].asks)
 
 
 @dataclass(frozen=True, slots=True)

@@ -86,6 +86,8 @@ class Topic:
     """One event in place of several of a profile's issues: its text, and the issues that it stands for."""
     recovery: Callable[[View, OpenIssue], Line] = _nothing
     """In place of the kind's own, where the facts show that the issue has ended without being mended."""
+    question: Callable[[View, OpenIssue], Line] = _nothing
+    """In place of the title, in the message of a kind that `asks`."""
     figures: Mapping[Kind, Callable[[View, OpenIssue], Part]] = field(default_factory=dict)
     """A fact to add to an issue's reason, such as `3 in a row`. A fleet's view has no facts."""
     hints: Mapping[Kind, Callable[[View, OpenIssue], str | None]] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-from exporter.sources import checks, database, disk, errors, gateway, host, memory, replies, rules
+from exporter.sources import checks, database, disk, errors, gateway, hearing, host, memory, replies, rules
 from exporter.sources.config import access, validity
 from exporter.sources.gateway import platforms
 from exporter.sources.telegram import log, quiet
@@ -117,6 +117,15 @@ _TRAFFIC = [
         "Telegram silence",
         "Time since a message reached the agent, and the silence from which that is an issue.",
         {"{{profile}}": age(of(quiet.LAST_INBOUND)), "allowed ({{profile}})": of(quiet.QUIET_AFTER)},
+        looks.SECONDS,
+    ),
+    graph(
+        "Silence by platform",
+        "Time since a message reached the agent, and the longest gap of the week before it.",
+        {
+            "{{platform}} ({{profile}})": age(of(hearing.LAST_INBOUND)),
+            "usual: {{platform}} ({{profile}})": of(hearing.USUAL_SILENCE),
+        },
         looks.SECONDS,
     ),
     graph(

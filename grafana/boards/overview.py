@@ -143,6 +143,12 @@ _BRIDGE = [
         looks.FAULTS,
     ),
     figure(
+        "Deaf platforms",
+        "Those that heard nothing in the owner's test, and nothing since. No data while there is none.",
+        {"{{platform}}": total(of_bridges(bridge.PLATFORM_DEAF), "platform")},
+        looks.FAULTS,
+    ),
+    figure(
         "Commands",
         "Whether commands and taps reach the bridge. No data while they are off.",
         {"{{instance}}": of_bridges(bridge.LISTENING)},

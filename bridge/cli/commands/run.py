@@ -17,7 +17,7 @@ from bridge.daemon.reload import Reloader
 from bridge.daemon.routes import serve
 from bridge.daemon.terminal import Terminal
 from bridge.feeds.embedded import Embedded
-from bridge.feeds.feed import Feed, Together, open_feed
+from bridge.feeds.feed import AmendedFeed, Feed, Together, open_feed
 from bridge.host.carry_over import carry_over, in_effect, zone_file
 from bridge.host.port import Port
 from bridge.host.state import open_state
@@ -97,7 +97,8 @@ async def open_daemon(
         if following.done():
             following.result()  # bad settings of its own end the command before anything is sent
         port = resources.enter_context(closing(Port("Bridge's port", lambda: serve(daemon.monitor, daemon.relay_soon))))
-        local = feed.local if isinstance(feed, Together) else feed
+        plain = feed.plain if isinstance(feed, AmendedFeed) else feed
+        local = plain.local if isinstance(plain, Together) else plain
         daemon.monitor.ports = [local.port, port] if isinstance(local, Embedded) and local.port else [port]
         daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
         if settings.bridge.of(TelegramSettings).commands and state.path:  # a demo has no state, and sends nothing

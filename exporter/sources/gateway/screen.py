@@ -16,12 +16,6 @@ from exporter.sources.gateway.issues import (
 )
 from exporter.sources.gateway.platforms import PLATFORM_INFO, PLATFORM_UP
 
-_SPELLINGS = {"whatsapp": "WhatsApp", "api_server": "API", "sms": "SMS", "homeassistant": "Home Assistant"}
-
-
-def platform_label(platform: str) -> str:
-    return _SPELLINGS.get(platform, platform.capitalize())
-
 
 def _checks(view: View) -> Iterator[Check]:
     if view.facts.rows(gateway.INFO, phase="at_rest"):
@@ -39,7 +33,7 @@ def _checks(view: View) -> Iterator[Check]:
         down = {issue.subject for issue in view.profile.issues_of(PLATFORM_DOWN, PLATFORM_MISSING)}
         for platform, up in view.facts.by(PLATFORM_UP, "platform").items():
             state = name(view.facts.word(PLATFORM_INFO, "state", platform=platform) or "down")
-            yield Check(platform_label(platform), None if up else line("⚠️ " if platform in down else "⏳ ", state))
+            yield Check(humanize.platform(platform), None if up else line("⚠️ " if platform in down else "⏳ ", state))
 
 
 def _details(view: View) -> Iterator[Line]:

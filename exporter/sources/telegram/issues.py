@@ -1,6 +1,6 @@
 """What can be wrong, what it costs, and what to try."""
 
-from exporter.model.issues import UPDATE, critical, warning
+from exporter.model.issues import UPDATE, critical, info, warning
 from exporter.probes.gateway import NO_GATEWAY
 
 TELEGRAM_NO_SENDS = critical(
@@ -29,16 +29,19 @@ TELEGRAM_STALLED = critical(
     follows=(UPDATE, "platforms", "gateway"),
     remedies=("restart",),
 )
-TELEGRAM_QUIET = warning(
+TELEGRAM_QUIET = info(
     "telegram_quiet",
     "Telegram is unusually quiet",
     rule="No message has come for twice the longest gap of the last 7 days. That time is kept between "
-    "`telegram.quiet_min` and `telegram.quiet_max`, and nothing is raised before a first message.",
+    "`telegram.quiet_min` and `telegram.quiet_max`. Or it has been connected for a day and never heard anything.",
     cost="Either nobody wrote, or the gateway has gone deaf while it still says that it is connected.",
-    hint="Send the agent a message. If no answer comes, run `hermes gateway restart`.",
+    hint="Write to the agent; `hermes-bridge test-chat telegram` watches it arrive. If the silence is normal, set "
+    "`telegram_quiet` to `ignore` under `exporter.severity`.",
+    asks=True,
+    normal="That is normal",
     recovery="Telegram is no longer quiet",
     by_age=True,
-    under=(*NO_GATEWAY, "platform_missing", "platform_down", "owner_blocked", "telegram_stalled"),
+    under=(*NO_GATEWAY, "platform_missing", "platform_down", "owner_blocked", "telegram_stalled", "platform_deaf"),
 )
 TELEGRAM_SEND_ERRORS = warning(
     "telegram_send_errors",

@@ -1,12 +1,11 @@
 """Silence that is long for this chat."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from operator import sub
+from collections.abc import Iterator
 
 from exporter.base.errors import SetupError
 from exporter.hermes.inbound import WEEK
 from exporter.model.metrics import gauge
+from exporter.probes.silence import NEVER, NEVER_AFTER, connected_since, longest_gap
 from exporter.probes.state_db import inbound_times
 from exporter.sdk.source import Context, Finding
 from exporter.settings import values as v
@@ -31,18 +30,12 @@ QUIET_AFTER = gauge("telegram_quiet_threshold_seconds", "The silence from which 
 def read_quiet(context: Context) -> Iterator[Finding]:
     times = inbound_times(context, "telegram")
     if not times:
+        if (since := context.shared(connected_since).get("telegram")) and context.now - since >= NEVER_AFTER:
+            yield TELEGRAM_QUIET(reason=NEVER, since=since + NEVER_AFTER)
         return
     settings = context.settings.of(TelegramSourceSettings)
-    threshold = min(max(2 * _longest_gap(times, context.now - WEEK), settings.quiet_min), settings.quiet_max)
+    threshold = min(max(2 * longest_gap(times, context.now - WEEK), settings.quiet_min), settings.quiet_max)
     yield LAST_INBOUND(times[-1])
     yield QUIET_AFTER(round(threshold))
     if context.now - times[-1] >= threshold:
         yield TELEGRAM_QUIET(since=times[-1] + threshold)
-
-
-def _longest_gap(times: Sequence[float], since: float) -> float:
-    """A gap that began earlier counts from `since`. The silence that lasts now is no gap."""
-    start = bisect_left(times, since)
-    edges = (since, *times[start:]) if start else times
-    longest: float = max(map(sub, edges[1:], edges), default=0)
-    return longest

@@ -19,7 +19,7 @@ from exporter.sources.turns.pace import SECONDS, TIMED
 from exporter.sources.turns.patterns import API_CRASHES, APPROVAL_RESULT, NO_APPROVAL
 from exporter.sources.turns.refusals import REFUSED, read_refusals
 from exporter.sources.turns.transcripts import read_transcripts
-from exporter.sources.turns.unanswered import read_unanswered
+from exporter.sources.turns.unanswered import ANSWERED, HEARD, read_unanswered
 
 _WINDOW = 6 * HOUR
 
@@ -57,7 +57,12 @@ SOURCE = Source(
     rank=20,
     section=Section.CHAT,
     watches=(*WATCHES, *STEP_WATCHES, *REFUSED.watches, *TIMEOUTS.watches, *ATTEMPTS.watches),
-    measures=(Measure("turn_seconds", SECONDS, by=("part",)), Measure("timed_turns", TIMED)),
+    measures=(
+        Measure("turn_seconds", SECONDS, by=("part",)),
+        Measure("timed_turns", TIMED),
+        Measure("heard", HEARD, is_kept=False),
+        Measure("answered", ANSWERED, is_kept=False),
+    ),
     stores=("logs",),
     symptoms={
         (TURNS_FAILING, MESSAGE_UNANSWERED): OF_THE_MODEL._replace(texts=(*OF_THE_MODEL.texts, *API_CRASHES)),

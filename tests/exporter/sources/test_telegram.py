@@ -17,6 +17,8 @@ QUIET = {("telegram_quiet", "")}
 @pytest.fixture
 def stage(tmp_path):
     stage = set_stage(tmp_path, NOW)
+    with stage.edit("gateway_state.json") as state:
+        state["platforms"]["telegram"]["updated_at"] = stage.iso(HOUR)
     with stage.database("state.db") as database:
         database.execute("DELETE FROM messages")
     return stage
