@@ -9,6 +9,7 @@ with Machine(user_home, tmp_path, telegram) as machine:
 
 import contextlib
 import io
+import json
 import os
 import shlex
 import signal
@@ -58,7 +59,7 @@ class Machine:
         self.manager = folder / "manager"
         self.manager.mkdir()
         script = Path(__file__).with_name("manager_program.py")
-        for name in ("systemctl", "loginctl", "launchctl"):
+        for name in ("systemctl", "loginctl", "launchctl", "docker"):
             command = shlex.join(map(str, (sys.executable, "-I", script, self.manager, name)))
             (self.manager / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             (self.manager / name).chmod(0o755)
@@ -87,14 +88,22 @@ class Machine:
     def settings(self):
         return yaml.load(self.config.read_bytes(), yaml.BaseLoader)
 
+    def add_container(self, name, source, command=("gateway", "run"), env=()):
+        """As `docker inspect` shows one of Hermes' image."""
+        file = self.manager / "containers.json"
+        config = {"Image": "nousresearch/hermes-agent", "Cmd": command, "Env": ["HERMES_HOME=/opt/data", *env]}
+        mount = {"Type": "bind", "Source": str(source), "Destination": "/opt/data", "RW": True}
+        new = {"Name": f"/{name}", "Config": config, "State": {"Running": True}, "Mounts": [mount]}
+        file.write_text(json.dumps([*(json.loads(file.read_text()) if file.exists() else ()), new]))
+
     def write(self, path, text):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
 
-    def run(self, *words, env=None, exits=0):
+    def run(self, *words, env=None, exits=0, prefix=()):
         """Its standard output and standard error."""
-        done = run_bridge(*words, env=self.env | (env or {}))
+        done = run_bridge(*words, env=self.env | (env or {}), prefix=prefix)
         assert done.returncode == exits, done.stdout + done.stderr
         return done.stdout + done.stderr
 

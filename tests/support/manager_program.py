@@ -1,4 +1,4 @@
-"""Stands in for `systemctl`, `loginctl` and `launchctl`. It really starts a job, and refuses what they would refuse.
+"""Stands in for `systemctl`, `loginctl`, `launchctl` and `docker`. It really starts a job, and refuses as they do.
 
 It is run as `python manager_program.py FOLDER PROGRAM WORDS...`, and keeps what it knows in FOLDER.
 """
@@ -106,6 +106,20 @@ def launchctl(*words):
             raise ValueError(words)
 
 
+def docker(*words):
+    file = FOLDER / "containers.json"
+    containers = {each["Name"][1:]: each for each in json.loads(file.read_text())} if file.exists() else {}
+    match words:
+        case ["ps", "--all", "--quiet"]:
+            print(*containers, sep="\n")
+        case ["inspect", *names]:
+            print(json.dumps([containers[name] for name in names]))
+        case ["exec", name, "hermes", "plugins", "enable", plugin, "--no-allow-tool-override"]:
+            Path(containers[name]["Mounts"][0]["Source"], "config.yaml").write_text(f"plugins: {{enabled: [{plugin}]}}")
+        case _:
+            raise ValueError(words)
+
+
 def start_agent(job):
     plist = plistlib.loads((FOLDER / f"{job}.plist").read_bytes())
     start(job, plist["ProgramArguments"], plist["EnvironmentVariables"])
@@ -115,6 +129,8 @@ try:
     match sys.argv[2:]:
         case ["systemctl", "--user", *rest]:
             systemctl(*rest)
+        case ["docker", *rest]:
+            docker(*rest)
         case ["launchctl", *rest]:
             launchctl(*rest)
         case ["loginctl", "enable-linger"] | ["loginctl", "--no-ask-password", "enable-linger"]:

@@ -26,20 +26,19 @@ def sent(telegram, text):
 
 
 def test_a_new_user_takes_every_offer_and_ends_with_a_service_that_answers(machine, telegram, ntfy):
-    gateway = f'[Service]\nEnvironment="HERMES_HOME={machine.home}"\n'
-    machine.write(machine.unit.with_name("hermes-gateway.service"), gateway)
     with machine.terminal("setup") as terminal:
+        terminal.answer("Where should alerts go?")
         terminal.answer("Use a bot of its own?")
         terminal.answer("Token", OWN_TOKEN)
         terminal.expect(r"start=(\S+)\s")
         telegram.updates.say("/start guess", user=STRANGER, chat=telegram.add_chat(STRANGER))
         wait_for(lambda: not telegram.updates.waiting, "the stranger's code to be read")
         telegram.updates.say(f"/start {terminal.match[1]}")
-        for question in ("Turn commands on?", "Add the button?", "Install the plugin?"):
+        for question in ("Turn commands on?", "Install the plugin?"):
             terminal.answer(question)
         terminal.answer("Time of the report", "breakfast")
         terminal.answer("Time of the report", "7:30")
-        terminal.answer("Make an ntfy topic?", "y")
+        terminal.answer("dead machine? [Y")
         terminal.answer("ntfy server [", ntfy.url)
         terminal.answer("US dollars a day", "$5")
         terminal.answer("Start the service?")
@@ -48,9 +47,7 @@ def test_a_new_user_takes_every_offer_and_ends_with_a_service_that_answers(machi
         assert terminal.finish() == 0, terminal.shown
 
     token, topic = (machine.config.with_name(name) for name in ("telegram.token", "ntfy.url"))
-    restart = [str(machine.manager / "systemctl"), "--user", "restart", "hermes-gateway"]
     bridge = machine.settings["bridge"]
-    assert bridge.pop("actions")["restart"]["command"] == restart
     assert bridge == {
         "telegram": {"token_file": str(token), "chat_id": str(USER), "commands": "true"},
         "report": {"daily": "7:30"},
@@ -74,10 +71,12 @@ def test_a_new_user_takes_every_offer_and_ends_with_a_service_that_answers(machi
 def test_hermes_bot_is_never_polled_and_what_is_declined_is_left_out(machine, telegram):
     before = fingerprint(machine.home)
     with machine.terminal("setup") as terminal:
+        terminal.answer("Where should alerts go?")
         terminal.answer("Use a bot of its own?", "n")
         terminal.answer("Install the plugin?", "n")
         terminal.answer("Time of the report", "off")
-        for question in ("Make an ntfy topic?", "US dollars a day", "Start the service?"):
+        terminal.answer("dead machine?", "n")
+        for question in ("US dollars a day", "Start the service?"):
             terminal.answer(question)
         assert terminal.finish() == 0, terminal.shown
     assert machine.settings == {"bridge": {"telegram": {"use_hermes_bot": "true"}}}
@@ -133,8 +132,9 @@ def test_a_second_run_changes_only_what_is_answered_anew(machine, telegram):
     mine = f"# Mine\ntimezone: Europe/Berlin  # home\n\n{machine.config.read_text()}# The end\n"
     machine.config.write_text(mine)
     with machine.terminal("setup") as terminal:
-        for question in ("a bot of its own?", "commands on?", "the plugin?", "Time of the report", "ntfy topic?"):
+        for question in ("alerts go?", "a bot of its own?", "commands on?", "the plugin?", "Time of the report"):
             terminal.answer(question)
+        terminal.answer("dead machine?", "n")
         terminal.answer("US dollars a day", "7")
         terminal.answer("Start the service? [Y", "n")  # nothing watches yet
         assert terminal.finish() == 0, terminal.shown
@@ -159,10 +159,13 @@ def test_going_back_to_hermes_bot_turns_commands_off(machine, telegram):
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        ((), "no terminal to ask on; add --own-bot"),
+        ((), "no terminal to ask on; add --channel"),
         (("--yes",), "add --token-file"),
         (("--yes", "--token-file", OWN_TOKEN), "does not exist"),
         (("--yes", "--use-hermes-bot", "--commands"), "needs a bot of its own"),
+        (("--yes", "--channel", "discord"), "add --channel-url-file"),
+        (("--yes", "--channel-url-file", ".hermes/.env"), "alone, on one line"),
+        (("--yes", "--channel-url-file", ".hermes/gateway.pid"), "no URL that Apprise can use"),
         (("--yes", "--use-hermes-bot", "--chat-id", "me and you"), "--chat-id must be"),
         (("--yes", "--use-hermes-bot", "--daily-report", "25:00"), "--daily-report must be"),
         (("--yes", "--use-hermes-bot", "--daily-budget", "-1"), "--daily-budget must be"),

@@ -6,16 +6,26 @@ from tests.support.telegram import OWN_TOKEN
 from tests.support.telegram_chats import STRANGER, USER
 
 
-def test_the_owner_is_who_sends_the_code_in_private(telegram):
-    def follow(link):
-        assert link == "https://t.me/test_status_bot?start=c0de"
+def test_the_owner_is_who_sends_the_code(telegram):
+    def follow(_name, code, _came_unsigned):
         telegram.updates.say("/start guess", user=STRANGER, chat=telegram.add_chat(STRANGER))
-        telegram.updates.say("/start c0de", user=STRANGER, chat=telegram.add_chat(-100777, "supergroup"))
-        telegram.updates.say("/start c0de")
+        telegram.updates.say(f"/start {code}")
 
-    assert asyncio.run(pair(Bot(OWN_TOKEN, telegram.url), "c0de", follow, 60)) == USER
+    assert asyncio.run(pair(Bot(OWN_TOKEN, telegram.url), follow, 60)).user == USER
     assert telegram.updates.waiting == []
 
 
+def test_a_code_that_was_posted_in_a_channel_is_replaced_before_a_reader_can_send_it(telegram):
+    def follow(_name, code, came_unsigned):
+        if came_unsigned:
+            telegram.updates.say(f"/start {code}")
+            return
+        channel = telegram.add_chat(-100777, "channel")
+        telegram.updates.push(channel_post=channel.message_json(channel.post(f"/start {code}")))
+        telegram.updates.say(f"/start {code}", user=STRANGER, chat=telegram.add_chat(STRANGER))
+
+    assert asyncio.run(pair(Bot(OWN_TOKEN, telegram.url), follow, 60)).user == USER
+
+
 def test_pairing_gives_up_when_nobody_comes(telegram):
-    assert asyncio.run(pair(Bot(OWN_TOKEN, telegram.url), "c0de", print, 0.05)) is None
+    assert asyncio.run(pair(Bot(OWN_TOKEN, telegram.url), print, 0.05)) is None
