@@ -124,14 +124,12 @@ def _as_far_as_possible(old: Settings, new: Settings) -> tuple[Settings, list[st
         kept.extend(f"{section}.{key}" for key in changed)
 
     keep("exporter", "home", "state_dir")
-    keep("bridge", "state_dir")
-    if (new.bridge.exporters, new.bridge.prometheus) != (old.bridge.exporters, old.bridge.prometheus):
-        try:
-            moves = bridge_folder(new) != bridge_folder(old)
-        except SetupError:
-            moves = True
-        if moves:
-            keep("bridge", "exporters", "prometheus")
+    try:
+        moves = new.bridge != old.bridge and bridge_folder(new) != bridge_folder(replace(old, exporter=new.exporter))
+    except SetupError:
+        moves = True
+    if moves:
+        keep("bridge", "state_dir", "exporters", "local", "prometheus")
     if kept:
         log.warning("restart the bridge for the new %s", ", ".join(kept))
     return new, kept

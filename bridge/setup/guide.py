@@ -9,7 +9,8 @@ import click
 
 from bridge.channels.apprise import ChannelSettings
 from bridge.channels.freshness import is_watched
-from bridge.channels.telegram.account import TOKEN_VARIABLE
+from bridge.channels.telegram.account import TOKEN_VARIABLE, find_account
+from bridge.channels.telegram.record import TelegramRecord
 from bridge.host.state import is_embedded
 from bridge.settings import Settings, load_settings
 from bridge.setup.bot import allow_owner, choose_bot, prove_commands
@@ -17,6 +18,7 @@ from bridge.setup.channels import WEBHOOK_KEY, ask_for_url, choose_channel, offe
 from bridge.setup.offers import Offers
 from bridge.setup.questions import Questions
 from bridge.setup.start import start_service, tell_how_to_run
+from bridge.setup.uninstall import end_in_telegram, telegram_record
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.console.settings import default_file
@@ -62,6 +64,7 @@ def set_up(questions: Questions, config: Path | None, token_file: Path | None) -
     suggested = is_first_run or has_service or not (runs_by_hand or questions.take_suggested)
     wants_service = has_manager and questions.confirm("service", reason, "Start the service?", suggested=suggested)
 
+    pinned = telegram_record(settings)
     with uninterrupted():
         is_changed = draft.write()
         questions.note_written()
@@ -78,6 +81,7 @@ def set_up(questions: Questions, config: Path | None, token_file: Path | None) -
     worked = [run_own("exporter", "plugin", "install", *flags)] if wants_plugin else []
     if wants_service:
         worked.append(start_service(questions, manager, draft.path if config else None, overruled))
+    _end_if_left_behind(pinned, settings, load_settings(config, os.environ, {}))
     if questions.given["test-alert"] is not False:
         worked.append(run_own("bridge", "test-alert", *flags))
     if has_commands and wants_service and questions.has_person and all(worked):
@@ -98,6 +102,17 @@ def _connect(channel: str, offers: Offers, token_file: Path | None) -> bool:
     if questions.given["commands"] and not has_commands:
         raise SetupError("--commands needs a bot of its own; add --own-bot")
     return has_commands
+
+
+def _end_if_left_behind(pinned: TelegramRecord, before: Settings, now: Settings) -> None:
+    """After a change of bot or chat nothing edits the old message, which must not keep its colour."""
+    try:
+        account = find_account(now, os.environ) if pinned.message_id else None
+        place = account and (account.bot_id, account.status.chat, account.status.thread_id)
+        if place and place != (pinned.bot_id, pinned.chat, pinned.thread_id):
+            end_in_telegram(before, pinned, "⚪ The monitor has moved. This message is no longer updated.")
+    except SetupError as error:
+        click.echo(f"! The old status message is left as it was: {error}")
 
 
 def _has_only_fallbacks(settings: Settings) -> bool:

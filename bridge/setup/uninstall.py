@@ -82,7 +82,7 @@ def removals(settings: Settings, kept: Collection[str]) -> Iterator[Removal]:
     with open_state(settings, Role.DRY_RUN) as state:
         if state.stored(RECORD_FORMAT).value.message_id:
             what = "Unpin the status message in Telegram, and mark it as ended"
-            yield Removal(what, partial(_end_in_telegram, settings), RECORD_FORMAT.file_name())
+            yield Removal(what, lambda: end_in_telegram(settings, telegram_record(settings)), RECORD_FORMAT.file_name())
         for service in all_services():
             if (record := service.record) and record is not RECORD_FORMAT and state.stored(record).value.message_id:
                 what = f"Mark the status message in {service.name} as ended"
@@ -127,22 +127,25 @@ def runs_this_monitor(words: list[str], settings: Settings, config: Path | None)
         return False
 
 
-def _end_in_telegram(settings: Settings) -> None:
+def telegram_record(settings: Settings) -> TelegramRecord:
+    with open_state(settings, Role.DRY_RUN) as state:
+        return state.stored(RECORD_FORMAT).value
+
+
+def end_in_telegram(settings: Settings, record: TelegramRecord, last_words: str = _LAST_WORDS) -> None:
     """The last screen of a bridge that was killed, or of `once`, still has its colour."""
 
     async def end(bot: Bot, message_id: int) -> None:
         async with BotApi(replace(bot, proxy=find_proxy(bot, settings, os.environ))) as api:
             chat = record.address(record.chat)
             try:
-                await api.edit(chat, message_id, Text(_LAST_WORDS, html=False))
+                await api.edit(chat, message_id, Text(last_words, html=False))
             except Refused as refused:
                 if refused.cause not in (Cause.NOT_MODIFIED, Cause.CANNOT_EDIT):
                     raise
             if record.pin is not PinState.REFUSED:
                 await api.unpin(chat, message_id)
 
-    with open_state(settings, Role.DRY_RUN) as state:  # anew: the bridge may have replaced it since it was listed
-        record = state.stored(RECORD_FORMAT).value
     if (token := _token_of(record, settings)) is None:
         raise SetupError("the token of its bot was not found; unpin it in Telegram")
     try:

@@ -153,6 +153,8 @@ def _as_text(value: object) -> object:
     """As the settings read it back."""
     if isinstance(value, dict):
         return {key: _as_text(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_text, value))
     return str(value).lower() if isinstance(value, int | float) else value
 
 

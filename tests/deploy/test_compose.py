@@ -164,3 +164,18 @@ def test_the_manuals_override_shares_the_hosts_name_with_its_processes(tmp_path,
     (checkout.path / "docker-compose.override.yml").write_text(override)
     exporter = checkout.config()["services"]["exporter"]
     assert (exporter["pid"], exporter["uts"]) == ("host", "host")
+
+
+def test_the_single_service_needs_no_token_yet_and_reads_the_home_as_its_owner(tmp_path, home):
+    checkout = Checkout(tmp_path)
+    assert "hermes-bridge setup" in checkout.setup(home, "--single").stdout
+    [service] = checkout.config()["services"].values()
+    assert (service["command"], service["user"]) == (
+        ["hermes-bridge", "run"],
+        f"{home.stat().st_uid}:{home.stat().st_gid}",
+    )
+    assert [(each["source"], each.get("read_only")) for each in service["volumes"]] == [
+        (str(home), True),
+        ("state", None),
+    ]
+    assert not (checkout.path / "deploy/secrets").exists()

@@ -33,7 +33,8 @@ class Checkout:
         self.path = folder / "checkout"
         for name in ("deploy", "grafana"):
             shutil.copytree(ROOT / name, self.path / name, ignore=shutil.ignore_patterns("secrets", "__pycache__"))
-        shutil.copy(ROOT / "docker-compose.yml", self.path)
+        for name in ("docker-compose.yml", "docker-compose.single.yml"):
+            shutil.copy(ROOT / name, self.path)
 
     def _run(self, command, env=None, stdin=""):
         env = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"], **(env or {})}

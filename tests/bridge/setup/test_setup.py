@@ -150,6 +150,14 @@ def test_a_revoked_token_is_replaced_without_pairing_again(machine, telegram):
     assert len(sent(telegram, "Test alert")) == 1
 
 
+def test_the_message_in_a_chat_that_is_left_keeps_neither_its_pin_nor_its_colour(machine, telegram):
+    machine.run("once", "--use-hermes-bot")
+    machine.run("setup", *SETTINGS_ONLY, "--use-hermes-bot")
+    assert telegram.chat.pinned.top_line.startswith("🔴")
+    machine.run("setup", *SETTINGS_ONLY, "--chat-id", telegram.add_chat(STRANGER).id)
+    assert telegram.chat.pins == set() and telegram.chat.messages[0].text.startswith("⚪ The monitor has moved")
+
+
 def test_going_back_to_hermes_bot_turns_commands_off(machine, telegram):
     machine.run("setup", *SETTINGS_ONLY, "--chat-id", USER, env=OWN)
     machine.run("setup", "--yes", "--use-hermes-bot", "--service")
