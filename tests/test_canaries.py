@@ -13,7 +13,9 @@ from tests.support.patterns import PATTERNS
 from tests.support.scraping import Watch
 
 TEXT, USER = "private_words", "424217"  # harmless to look at, so that no masking of secrets hides a leak
-_VALUES = dict.fromkeys(("name", "platform", "provider", "model", "failed", "job"), "telegram")  # names, which may show
+_VALUES = dict.fromkeys(
+    ("name", "platform", "provider", "model", "failed", "job", "tool"), "telegram"
+)  # names may show
 _VALUES |= {"user": USER, "chat": USER, "key": f"agent:main:telegram:dm:{USER}"}
 _TRACEBACK = (
     f'\nTraceback (most recent call last):\n  File "{TEXT}.py", line 1\n    {TEXT}\nKeyError: x\n{TEXT}: {USER}'

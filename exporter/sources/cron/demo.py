@@ -69,6 +69,11 @@ def add_answers(stage: Stage, *answers: str, job_id: str = STOCK_SYNC) -> None:
         os.utime(stage.write(f"cron/output/{job_id}/{name}.md", text), (stage.now - ago,) * 2)
 
 
+def _reports_failure(stage: Stage) -> None:
+    add_answers(stage, *["Sync failed: the remote refused the push."] * 4)
+    change_job(stage, last_run_at=stage.iso(6 * MINUTE - 1))
+
+
 def _halted(stage: Stage) -> None:
     change_job(stage, enabled=False, state="paused", paused_at=stage.iso(HOUR), paused_reason="Canonical cron unknown")
 
