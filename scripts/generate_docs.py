@@ -21,7 +21,9 @@ _NOTICE = "<!-- Written by `make docs` from the code. Edit the declarations, or 
 def pages() -> dict[str, str]:
     bodies = {"metrics.md": _metrics(), "issues.md": _issues(), "settings.md": _settings()}
     return {**draw_message.pictures(), "alert.svg": draw_alert.picture()} | {
-        name: "\n".join((_NOTICE.format(name), (Path(__file__).parent / "pages" / name).read_text("utf-8"), *body))
+        f"reference/{name}": "\n".join(
+            (_NOTICE.format(name), (Path(__file__).parent / "pages" / name).read_text("utf-8"), *body)
+        )
         for name, body in bodies.items()
     }
 

@@ -8,7 +8,7 @@ from tests.support.homes import copy_home
 from tests.support.loopback import Canned, Response
 from tests.support.programs import run_bridge
 
-PAGES = sorted([DOCS.parent / "README.md", *DOCS.glob("*.md")])
+PAGES = sorted([DOCS.parent / "README.md", *DOCS.rglob("*.md")])
 
 
 @pytest.mark.parametrize(("name", "text"), pages().items(), ids=pages())
@@ -39,14 +39,14 @@ def test_every_page_that_the_code_or_the_stack_names_exists():
     root = DOCS.parent
     files = [root / "docker-compose.yml", *root.glob("deploy/**/*.y*ml"), *root.glob("deploy/*.sh")]
     files += [file for folder in ("exporter", "bridge", "grafana") for file in (root / folder).rglob("*.py")]
-    named = {name for file in files for name in re.findall(r"\bdocs/[\w-]+\.md[#\w-]*", file.read_text("utf-8"))}
+    named = {name for file in files for name in re.findall(r"\bdocs/[\w/-]+\.md[#\w-]*", file.read_text("utf-8"))}
     assert named
     assert [name for name in named if not leads_somewhere(root / "README.md", name)] == []
 
 
 def test_the_readme_lists_every_page():
     readme = (DOCS.parent / "README.md").read_text("utf-8")
-    assert [page.name for page in DOCS.glob("*.md") if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in DOCS.rglob("*.md") if str(page.relative_to(DOCS.parent)) not in readme] == []
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-# The settings of both programs in the Compose stack; docs/settings.md lists the rest.
+# The settings of both programs in the Compose stack; docs/reference/settings.md lists the rest.
 # Paths are those inside the containers, where the Hermes home is /hermes.
 exporter:
   listen: 0.0.0.0:19119
