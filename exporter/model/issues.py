@@ -190,6 +190,8 @@ def chosen_severity(
     chosen: Mapping[str, str], kind: str, subject: str, default: Severity, *names: str
 ) -> Severity | None:
     """By the `severity` setting; `None` if the issue is to be ignored. The subject beats `names`, which go in order."""
+    if not chosen:
+        return default
     typed = [(key.partition(":")[2], word) for key, word in chosen.items() if key.startswith(f"{kind}:")]
     matching = (word for name in (subject, *names) for typed_name, word in typed if is_called(typed_name, name))
     word = chosen.get(f"{kind}:{subject}") or next(matching, None) or chosen.get(kind) or default
