@@ -10,7 +10,7 @@ from bridge.model.measures import all_measures, by_label
 from exporter.base.clock import MINUTE, Clock
 from exporter.base.errors import SetupError
 from exporter.hermes.home import DEFAULT_PROFILE
-from exporter.model.issues import KINDS, is_called
+from exporter.model.issues import is_called
 from exporter.screen import humanize
 from exporter.screen.document import Line, line, name, tagged, text_of
 from exporter.screen.snapshot import LOCAL, OpenIssue, Profile, Snapshot
@@ -27,8 +27,7 @@ class ChatTestResult(NamedTuple):
 
 def platform_in_doubt(issue: OpenIssue) -> str | None:
     """The one whose test would settle the issue."""
-    is_question = issue.kind in KINDS and KINDS[issue.kind].asks
-    return issue.subject or issue.source if is_question or issue.kind == DEAF else None
+    return issue.subject or issue.source if issue.asks or issue.kind == DEAF else None
 
 
 def choose_test(snapshot: Snapshot, words: str = "", issue: OpenIssue | None = None) -> ChatTest:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bridge.feeds.amend import amended
+from bridge.feeds.normal import normal_issues, without_normal
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import ExporterTarget, Settings
 from exporter.base.clock import Clock
@@ -44,7 +45,8 @@ class AmendedFeed:
         self._folder = bridge_folder(settings)
 
     async def snapshot(self) -> Snapshot:
-        snapshot, may_store = await self.plain.snapshot(), self._role is not Role.DRY_RUN
+        snapshot = without_normal(await self.plain.snapshot(), normal_issues(self._folder).value.keys)
+        may_store = self._role is not Role.DRY_RUN
         return amended(snapshot, self._settings.exporter.severity, self._folder, may_store=may_store)
 
     def close(self) -> None:

@@ -62,7 +62,7 @@ def _doubtful(views: Sequence[View]) -> set[str]:
     troubled = {
         issue.source
         for profile in profiles
-        for issue in (*profile.issues, *profile.ignored)
+        for issue in (*profile.issues, *(each for each in profile.ignored if not each.asks))
         if issue.is_fault and issue.kind != "platform_down"
     }
     return set(map(title_of, unread | troubled))

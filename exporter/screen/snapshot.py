@@ -60,8 +60,12 @@ class OpenIssue:
         return self.severity is not Severity.INFO
 
     @property
+    def asks(self) -> bool:
+        return self.kind in KINDS and KINDS[self.kind].asks
+
+    @property
     def is_announced(self) -> bool:
-        return self.is_fault or (self.kind in KINDS and KINDS[self.kind].asks)
+        return self.is_fault or self.asks
 
 
 @dataclass(frozen=True, slots=True)

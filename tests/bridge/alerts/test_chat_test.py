@@ -6,8 +6,12 @@ from dataclasses import replace
 import pytest
 
 from bridge.alerts.chat_test import choose_test, run_test
+from bridge.demo.scenes import set_stage
 from bridge.demo.show import demo_installation
 from bridge.feeds.amend import amended
+from bridge.screen.compose import compose
+from bridge.settings import settings_from
+from bridge.text.render import as_text
 from exporter.base.clock import HOUR, SetClock
 from exporter.base.errors import SetupError
 from exporter.screen.document import text_of
@@ -15,6 +19,7 @@ from exporter.screen.snapshot import Facts, Row, Snapshot
 from exporter.sources.turns.unanswered import ANSWERED, HEARD
 from tests.support.alerting import NOON, Bench
 from tests.support.phone import Phone
+from tests.support.scraping import scrape_stage
 
 QUESTION = "❔ Nothing has come in on Discord for 2d; usually it is at most 9h."
 
@@ -44,10 +49,19 @@ def test_the_question_has_its_two_buttons_and_the_platform_loses_its_tick(telegr
     with Phone(telegram, tmp_path) as phone:
         phone.installations = (demo_installation("local", phone.clock.now(), "platform_quiet"),)
         [asked] = phone.look_until(lambda: phone.said)
-        assert (asked.top_line, asked.silent, list(asked.buttons)) == (QUESTION, True, ["Test it"])
+        assert (asked.top_line, asked.silent, list(asked.buttons)) == (QUESTION, True, ["Test it", "That is normal"])
         pinned = telegram.chat.pinned
         assert pinned.top_line.startswith("🟢") and "Discord ❔ quiet" in pinned.text and "✓ Discord" not in pinned.text
         assert phone.tap_for_reply(asked, "Test it").text.startswith("Write to the agent on Discord now")
+
+
+@pytest.mark.parametrize(("kind", "label"), [("platform_quiet", "Discord"), ("telegram_quiet", "Telegram")])
+def test_a_silence_that_is_normal_gives_the_tick_back(tmp_path, kind, label):
+    quiet = Snapshot((scene(kind),), NOON)
+    stage = set_stage(tmp_path, NOON, kind)
+    stage.settings["severity"] = {kind: "ignore"}
+    normal = Snapshot((scrape_stage(stage).installation,), NOON)
+    assert [f"✓ {label}" in as_text(compose(each, settings_from({}))) for each in (quiet, normal)] == [False, True]
 
 
 class Trial:
