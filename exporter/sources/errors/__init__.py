@@ -18,6 +18,7 @@ from exporter.sources.errors.issues import ERRORS_REPEATING
 from exporter.sources.errors.records import ERRORS, REMEMBERED_FOR, STARTS, Error, ErrorHistory
 
 _MOST_REMEMBERED = 100
+_FORK = "0.22.2.post1"
 _MOST_SERVED = 10
 
 RECENT = gauge("errors_recent", "Errors of the last 15 minutes that no other issue explains.", detail=True)
@@ -34,7 +35,12 @@ STEADY = gauge(
     "exception",
     detail=True,
 )
-UNTESTED = gauge("errors_engine_untested", "1 if Hermes is newer than any tested version.", "tested", detail=True)
+UNTESTED = gauge(
+    "errors_engine_untested",
+    "1 if Hermes is newer than the official release that was run, and is not the fork that was.",
+    "tested",
+    detail=True,
+)
 
 
 class _Remembered(msgspec.Struct):
@@ -47,7 +53,7 @@ ERRORS_FORMAT = Format("errors", 1, _Remembered)
 
 def read(context: Context) -> Iterator[Finding]:
     if context.profile.is_root and (version := hermes_version(context)):
-        yield UNTESTED(order(version.number) > order(TESTED[-1]), tested=TESTED[-1])
+        yield UNTESTED(order(version.number) > order(TESTED[0]) and version.number != _FORK, tested=TESTED[0])
     log, stored, now = context.log(ERRORS), context.stored(ERRORS_FORMAT), context.now
     is_ahead = bool(log.recent) and log.recent[-1].time > now + CLOCK_SLACK
 

@@ -23,7 +23,11 @@ def _details(view: View) -> Iterator[Line]:
         )
     for row in view.facts.rows(errors.UNTESTED):
         if row.value:
-            yield line("Hermes is newer than ", name(row.label("tested")), ", the last tested; faults may go unseen")
+            yield line(
+                "Tested on Hermes ",
+                name(row.label("tested")),
+                " and a fork; newer ones were only read, so faults may go unseen",
+            )
 
 
 TOPIC = Topic(details=_details, figures={ERRORS_REPEATING: _count})

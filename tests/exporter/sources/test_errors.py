@@ -130,10 +130,12 @@ def test_the_week_outlasts_the_log_and_our_restart(stage, tmp_path):
     watch.close()
 
 
-@pytest.mark.parametrize(("version", "is_newer"), [("0.22.2.post1", False), ("0.19.0", False), ("0.23.0", True)])
+@pytest.mark.parametrize(
+    ("version", "is_newer"), [("0.22.2.post1", False), ("0.19.0", False), ("0.22.2", True), ("0.20.0", True)]
+)
 def test_the_details_say_when_hermes_is_newer_than_any_tested_one(stage, version, is_newer):
     shutil.rmtree(stage.home / "plugins")  # our plugin would tell its own version
     with stage.edit("gateway_state.json") as state:
         state["code_version"] = version
     seen = scrape_stage(stage)
-    assert ("Hermes is newer than 0.22.2" in seen.screen, seen.issues()) == (is_newer, set())
+    assert ("Tested on Hermes 0.19.0 and a fork" in seen.screen, seen.issues()) == (is_newer, set())
