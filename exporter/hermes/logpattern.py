@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 V19, V22 = ("0.19.0",), ("0.22.2",)
 TESTED = V19 + V22
-"""The engines that the patterns are checked against. The second is a third party's fork, and so is "0.22" in comments."""
+"""The engines that the patterns are checked against. The second, "0.22" in comments, is a third party's fork."""
 NOT_RUN = ()
 """For a line of a newer Hermes than can be installed, which was only read in its source."""
 FOREIGN = ()

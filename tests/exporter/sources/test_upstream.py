@@ -12,7 +12,7 @@ from tests.support.alerting import Bench
 from tests.support.chat_log import Chat, write
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
-from tests.support.scraping import Watch
+from tests.support.scraping import Watch, scrape_home
 
 PAUSED = {("chat_paused", "telegram")}
 BUSY = Chat(424218, "discord", session="busy-chat")
@@ -131,3 +131,24 @@ def test_a_queued_job_ends_the_fallback_only_with_the_model_that_failed(stage, w
     answer = f"Turn ended: reason=text_response(finish_reason=stop) model={model} api_calls=1/90 session={run}"
     stage.log(5, answer, "agent.conversation_loop", "INFO", run)
     assert bool(watch.scrape().issues("providers")) == stands
+
+
+def test_every_other_sample_gives_its_verdict(watch):
+    seen = watch.scrape()
+    assert {(issue.profile, issue.kind, issue.subject) for issue in seen.installation.issues} == {
+        ("default", "chat_paused", "telegram"),
+        ("default", "fallback_in_use", "p1"),
+        ("default", "cron_failed", "a1b2"),
+        ("default", "cron_halted", "b2c3"),
+        ("default", "cron_failed", "d4e5"),
+        ("work", "profile_parked", "work"),
+    }
+    assert seen.issue("fallback_in_use").cause == "out_of_credit"
+    assert seen.issue("cron_failed", "d4e5").reason == "did not fire"
+    assert seen.value("hermes_cron_job_skipped_timestamp_seconds", job_id="f6a7")
+    assert seen.value("hermes_usage_part", by="job", name="a1b2", period="recent", unit="usd") == 0.25
+
+
+def test_a_gateway_that_left_when_idle_is_at_rest(tmp_path):
+    seen = scrape_home(copy_home("upstream-by-hand", tmp_path, "at-rest"), now=NOW, log_timezone="UTC")
+    assert seen.issues("gateway") == set() and "Gateway at rest" in seen.screen
