@@ -68,7 +68,7 @@ OF_A_JOB = {
 
 OF_THE_MODEL = Symptoms(
     loggers=r"agent\.(conversation_loop|chat_completion|turn_|codex_|auxiliary_|\w*compress)|run_agent$|root$"
-    r"|tools\.(tts|vision)",
+    r"|tools\.(tts|vision)|gateway\.session_authority",
     exceptions=r"(openai|anthropic)\.",
     texts=CRASHES,
 )

@@ -9,7 +9,8 @@ from exporter.base.clock import HOUR, MINUTE
 from exporter.sources.cron.answers import AnswerVerdict, judge
 from exporter.sources.cron.demo import STOCK_SYNC, add_answers, add_run, change_job
 from tests.support.homes import STORES_NOW as NOW
-from tests.support.scraping import Watch, scrape_stage
+from tests.support.homes import copy_home
+from tests.support.scraping import Watch, scrape_home, scrape_stage
 
 FAILED, FINE = "Sync failed: PRIVATE refused the push.", "Synced PRIVATE."
 REPORTS = {("cron_reports_failure", STOCK_SYNC)}
@@ -205,3 +206,9 @@ def test_a_missed_slot_does_not_hide_the_stuck_run_that_it_waited_for(stage):
     add_run(stage, "a41d08c6e5f7", "running", 2.5 * HOUR)
     add_run(stage, "a41d08c6e5f7", "missed", HOUR)
     assert issues(stage) == {("cron_stuck", "a41d08c6e5f7")}
+
+
+def test_the_jobs_of_a_current_home_get_their_verdicts(tmp_path):
+    seen = scrape_home(copy_home("upstream-by-hand", tmp_path), now=NOW, log_timezone="UTC")
+    expected = {("cron_failed", "a1b2"), ("cron_halted", "b2c3"), ("cron_failed", "d4e5")}
+    assert seen.issues("cron") | seen.issues("cron_history") == expected
