@@ -76,7 +76,9 @@ class Background:
         self.shortest_period = 5 * MINUTE
         self._lock = threading.Lock()
 
-    def answer(self, task: Slow[T], key: str, fetch: Callable[[], T], every: float) -> Answer[T]:
+    def answer(
+        self, task: Slow[T], key: str, fetch: Callable[[], T], every: float, outdated_at: float = 0
+    ) -> Answer[T]:
         stored, self.shortest_period = self._state.stored(task.format, key), min(self.shortest_period, max(every, 1))
         ask(self._progress, task.name, key, stored, every)
         with self._lock:
@@ -87,7 +89,7 @@ class Background:
                     return msgspec.structs.replace(stored.value, failure="timed out")
                 return stored.value
             last = stored.value
-            if self._state.held and self._is_due(last, every):
+            if self._state.held and self._is_due(last, every, outdated_at):
                 thread = threading.Thread(target=self._attempt, args=(task, stored, fetch), daemon=True)
                 self._attempts[task.name, key] = _Attempt(thread, time.monotonic() + task.deadline)
                 self._started = True
@@ -107,12 +109,14 @@ class Background:
         is_busy = (attempt and attempt.thread.is_alive()) or (self._state.held and self._is_due(stored.value, every))
         return object() if is_busy else stored.value
 
-    def _is_due(self, last: Answer[Any], every: float) -> bool:
+    def _is_due(self, last: Answer[Any], every: float, outdated_at: float = 0) -> bool:
         now = self._clock.now()
         # A time in the future means that the clock was set back; waiting for it could take years.
         if last.attempted_at is None or last.attempted_at > now + every:
             return True
-        return now >= max(last.attempted_at + every, last.not_before or 0)
+        return now >= max(
+            outdated_at if outdated_at > last.attempted_at else last.attempted_at + every, last.not_before or 0
+        )
 
     def _attempt(self, task: Slow[T], stored: Stored[Answer[T]], fetch: Callable[[], T]) -> None:
         try:

@@ -159,10 +159,15 @@ class Context:
                 return Events(fresh).without(self.of(self.home.root)._current_log().events(watch)).recent
         return fresh
 
-    def slow(self, task: Slow[T], fetch: Callable[[], T], *, every: float, key: str = "") -> Answer[T]:
-        """The last answer of something slow, at once. `fetch` runs in the background when a new one is due."""
+    def slow(
+        self, task: Slow[T], fetch: Callable[[], T], *, every: float, key: str = "", outdated_at: float = 0
+    ) -> Answer[T]:
+        """The last answer of something slow, at once. `fetch` runs in the background when a new one is due.
+
+        One from before `outdated_at` is due now.
+        """
         return self._surroundings.background.answer(
-            task, ".".join(filter(None, (self.profile.name, key))), fetch, every
+            task, ".".join(filter(None, (self.profile.name, key))), fetch, every, outdated_at
         )
 
     def _read_config(self) -> HermesConfig:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from exporter.model.metrics import Measure
 from exporter.model.verdicts import SourceState
+from exporter.probes.causes.calls import FAILED_CALLS
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source
 from exporter.sources.limits.account import BALANCE, PROVIDER, RESET, USED, Account, State
@@ -49,4 +50,13 @@ _MEASURES = (
     Measure("credit_runs_out", RUNS_OUT_AT, is_kept=False),
     Measure("limit_used", USED, by=("provider", "scope", "window"), named_by="provider"),
 )
-SOURCE = Source("limits", read, title="Quotas", rank=60, section=Section.MODELS, advisory=True, measures=_MEASURES)
+SOURCE = Source(
+    "limits",
+    read,
+    title="Quotas",
+    rank=60,
+    section=Section.MODELS,
+    advisory=True,
+    watches=(FAILED_CALLS,),
+    measures=_MEASURES,
+)

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from exporter.base.errors import Unknown
+from exporter.model.issues import Cause
+from exporter.probes.causes.calls import FAILED_CALLS
 from exporter.sdk.background import Slow, answer_key
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context
@@ -17,6 +19,7 @@ from exporter.sources.limits.settings import LimitsSettings
 
 QUOTA = Slow("limits", Quota, DEADLINE + 2)
 
+_FOR_QUOTA = (Cause.RATE_LIMITED, Cause.OUT_OF_CREDIT)
 _PASSIVE = "gemini"  # it has no figure to ask for; the `providers` source shows its refusals
 
 
@@ -51,6 +54,18 @@ def _holders(context: Context, provider: str, token: str | None) -> list[str]:
     return names or ([context.profile.name] if token else [])
 
 
+def _refused_since(context: Context, provider: str, pause: float) -> float:
+    """When its latest run of refusals began. Asked then, it tells the cause before the failing calls ring alone."""
+    since = 0.0
+    with suppress(Unknown):
+        for call in reversed(context.log(FAILED_CALLS).recent):
+            if (since or context.now) - call.time > pause:
+                break
+            if call.provider == provider and call.cause in _FOR_QUOTA and call.time <= context.now:
+                since = call.time
+    return since
+
+
 def _account(context: Context, provider: str, login: Login, *, wanted: bool) -> Account:
     name, settings = NAMES[provider], context.settings.of(LimitsSettings)
     if provider == CLAUDE and not is_claude_subscription(login.token):
@@ -66,6 +81,7 @@ def _account(context: Context, provider: str, login: Login, *, wanted: bool) -> 
         is_unfit = last is not None and last.unfit_login == answer_key(login.token)
         return last if last and is_unfit else fetch_quota(provider, login, url, context.now)
 
-    answer = context.slow(QUOTA, fetch, every=settings.every, key=provider)
+    refused_at = _refused_since(context, provider, settings.every)
+    answer = context.slow(QUOTA, fetch, every=settings.every, key=provider, outdated_at=refused_at)
     oldest = context.now - 2 * settings.every
     return Account.judged(provider, name, answer.value, answer.answered_at, answer.failure, oldest)

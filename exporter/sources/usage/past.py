@@ -56,7 +56,8 @@ def estimate(database: Database, sessions: Sessions, rows: Iterable[UsageRow], c
     since, jobs_since = (calendar.today_start - days * DAY - HOUR for days in (USUAL_DAYS + 1, _DAYS_KEPT))
     by_session: dict[str, list[UsageRow]] = {}
     for row in rows:
-        if row.last_micros >= jobs_since * 1e6 and row.session and (row.last >= since or _may_be_a_dear_run(row)):
+        # What lies in the future of a slow clock must not all land in this moment.
+        if jobs_since <= row.last <= now + HOUR and row.session and (row.last >= since or _may_be_a_dear_run(row)):
             by_session.setdefault(row.session, []).append(row)
     sessions.load(by_session)
     spread, by_day = _sorted_out(by_session, sessions, calendar)

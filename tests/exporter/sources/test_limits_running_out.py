@@ -5,12 +5,17 @@ import json
 import pytest
 
 from exporter.base.clock import DAY, HOUR, MINUTE
+from exporter.sdk.stage import Stage
+from exporter.sources import all_sources
+from exporter.sources.providers.demo import failed_call
+from tests.support.alerting import Bench
 from tests.support.homes import STORES_NOW as NOW  # noon on Friday the 25th
 from tests.support.loopback import Response
 from tests.support.outside_services import claude_limit, iso, log_in
 from tests.support.spending import Books
 
 CLAUDE, CODEX = "/api/oauth/usage", "/api/codex/usage"
+SOURCES = [source for source in all_sources() if source.name in ("limits", "providers")]
 ON_CLAUDE = {"model": {"provider": "anthropic", "default": "claude-sonnet-4-5"}}
 
 
@@ -56,6 +61,23 @@ def test_a_full_quota_is_critical_if_it_is_the_main_models_and_nothing_else_can_
     seen = providers.watch(books.home, now=NOW).scrape()
     assert verdicts(seen) == {("quota_exhausted", "anthropic", severity)}
     assert "resets in 3h, Dec 25 15:00" in seen.screen
+
+
+def test_the_calls_that_a_full_quota_refuses_have_the_provider_asked_at_once_and_ring_as_the_quota(providers, books):
+    watch, bench = providers.watch(books.home, now=NOW - 4 * MINUTE, sources=SOURCES, log_timezone="UTC"), Bench()
+    watch.scrape()
+    stage = Stage(books.home.parent, NOW)
+    stage.home = books.home
+    for seconds_ago in range(200, 100, -10):
+        failed_call(stage, seconds_ago, "anthropic", "HTTP 429: PRIVATE", "claude-sonnet-4-5")
+    providers.answers[CLAUDE]["limits"] = [claude_limit("session", 100, iso(NOW + HOUR))]
+    for _ in range(2):
+        watch.clock.advance(2 * MINUTE + 30)
+        seen = watch.scrape()
+        assert seen.issues() == {("provider_failing", "anthropic"), ("quota_exhausted", "anthropic")}
+    [alert] = bench.ticks(3, seen.installation)
+    assert alert.ring and "Quota is used up: Claude" in alert.text and "resets in 59m" in alert.text
+    assert len(providers.tokens(CLAUDE)) == 2
 
 
 def test_it_is_a_warning_once_something_answers_all_the_same(providers, books):

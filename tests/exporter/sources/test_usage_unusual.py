@@ -172,6 +172,12 @@ def test_it_takes_three_days_to_know_what_is_usual(home, days, judged):
     assert ("What is usual is known after 3 days" in listing(home.seen())) != judged
 
 
+def test_a_clock_that_is_days_behind_does_not_take_those_days_for_now(tmp_path):
+    home = Home(tmp_path)
+    home.week(14, turns=60)
+    assert home.verdict(NOW - 8 * DAY) is None
+
+
 def test_an_earlier_incident_hides_no_later_one(home):
     home.talk(NOW - 9 * DAY, 900)
     home.week()
