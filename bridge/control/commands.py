@@ -68,11 +68,13 @@ COMMANDS = (
     Command(
         "jobs", "Cron jobs, with their last and next run", partial(queries.listing, "cron", "There are no cron jobs.")
     ),
-    Command("spend", "Spend by model and job", partial(queries.listing, "usage", "No spend is recorded.")),
+    Command(
+        "spend", "The last day's spend beside the usual", partial(queries.listing, "usage", "No spend is recorded.")
+    ),
     Command(
         "limits",
         "How much of each quota is used",
-        partial(queries.listing, "limits", "No provider's limits are known."),
+        partial(queries.listing, "limits", "No provider's quota is known."),
     ),
     Command(
         "do", "Restart, restore the config, run a job, or your own action", lambda request: request.actions.ask(request)

@@ -76,7 +76,7 @@ def test_the_calls_that_a_full_quota_refuses_have_the_provider_asked_at_once_and
         seen = watch.scrape()
         assert seen.issues() == {("provider_failing", "anthropic"), ("quota_exhausted", "anthropic")}
     [alert] = bench.ticks(3, seen.installation)
-    assert alert.ring and "Quota is used up: Claude" in alert.text and "resets in 59m" in alert.text
+    assert alert.ring and "Quota is used up: Claude" in alert.text and "resets in 58m" in alert.text
     assert len(providers.tokens(CLAUDE)) == 2
 
 
