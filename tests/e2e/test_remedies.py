@@ -191,8 +191,6 @@ def test_without_a_gateway_a_job_runs_by_itself_and_a_failure_is_told_although_h
 
 def test_a_killed_gateway_with_no_service_comes_back_only_when_confirmed_and_outlives_the_bridge(owner, gateway):
     updates = owner.telegram.updates
-    assert gateway.cli("profile", "create", "work").returncode == 0
-    (gateway.home / "active_profile").write_text("work")  # it must not redirect the command
     gateway.kill()
     alert, before = owner.alert_with("Restart"), fingerprint(gateway.home)
 
@@ -214,6 +212,8 @@ def test_a_killed_gateway_with_no_service_comes_back_only_when_confirmed_and_out
     gateway.start()  # so that this bridge too has seen how the gateway was started
     owner.start_bridge()
     owner.wait_for(lambda: not alert.buttons, "the end of the alert")
+    (gateway.home / "profiles/work").mkdir(parents=True)
+    (gateway.home / "active_profile").write_text("work")  # it must not redirect the command
     gateway.kill()
     result = owner.do(owner.alert_with("Restart"), "Restart")[1]
     assert result.text == "☑️ Restart: the gateway is up and Telegram is connected. No turn has run yet."

@@ -19,7 +19,7 @@ from tests.support.alerting import home, issue
 from tests.support.homes import fingerprint, read_only
 from tests.support.machine import Machine
 from tests.support.phone import Phone
-from tests.support.programs import clean_env, run_bridge
+from tests.support.programs import Process, clean_env, run_bridge, start_bridge
 
 pytestmark = pytest.mark.slow
 
@@ -156,6 +156,27 @@ def test_a_kill_at_any_step_of_a_restore_leaves_a_whole_config(machine, config):
         if code != -signal.SIGKILL:
             break
     assert code == 0 and len(left) > 6 and set(left[:-1]) == {BROKEN, GOOD}
+
+
+def test_a_bridge_that_is_killed_in_a_restore_says_so_and_does_not_repeat_it(machine, config, telegram):
+    def messages(words):
+        return [each for each in telegram.chat.messages if words in each.text]
+
+    config.write_text(BROKEN)
+    env = machine.env | telegram.own_env
+    command = [sys.executable, "-c", KILLED_AT_A_STEP, machine.home, "6", "run"]
+    with Process(command, env=clean_env(env)) as bridge:
+        telegram.updates.say("/do restore-config")
+        [question] = bridge.wait_for(lambda: messages("Restore config?"))
+        confirm = question.buttons["Confirm"]
+        telegram.updates.tap(question, "Confirm")
+        assert bridge.wait() == -signal.SIGKILL
+    before = fingerprint(machine.home)
+    with start_bridge("run", env=env) as bridge:
+        bridge.wait_for(lambda: messages("the result is unknown"))
+        again = telegram.updates.tap(question, data=confirm)
+        assert "over" in bridge.wait_for(lambda: telegram.updates.answers.get(again))
+    assert config.read_text() == BROKEN and fingerprint(machine.home) == before
 
 
 def test_the_copy_goes_when_remedies_are_turned_off_and_at_uninstall(machine, config):
