@@ -49,7 +49,8 @@ def test_no_start_of_a_program_leaves_its_environment_to_chance():
     ]
     assert starts and [file for file, call in starts if "env" not in {each.arg for each in call.keywords}] == []
     files = {file for file, _ in starts if "short_environment(" not in (ROOT / file).read_text()}
-    assert files == {"exporter/service/job.py"}  # it starts our own commands, which need the tokens
+    # The first starts our own commands, which need the tokens. The others pass on what they are given.
+    assert files == {"exporter/service/job.py", "bridge/host/children.py", "bridge/host/time_limit.py"}
 
 
 @pytest.mark.parametrize("typed", ["$KEY", "KEY=value"])
