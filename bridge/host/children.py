@@ -1,10 +1,8 @@
 """The programs of actions and remedies: no shell, no input, no output kept, and one at a time."""
 
 import asyncio
-import contextlib
+import json
 import os
-import signal
-import subprocess
 import sys
 import time
 from asyncio.subprocess import DEVNULL, PIPE
@@ -13,31 +11,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from bridge.host import time_limit
 from exporter.base.errors import SetupError
 from exporter.screen import humanize
 from exporter.sdk.remedy import Condition, Effect, Launch, Program
-
-
-def run(seconds: str, at_the_limit: str, *command: str) -> str:
-    limits = [time.monotonic() + float(seconds)]
-    signal.signal(signal.SIGTERM, lambda *_: limits.append(0))
-    try:
-        process = subprocess.Popen(command, env=os.environ, stdout=subprocess.DEVNULL, start_new_session=True)
-    except OSError as error:
-        return f"unstarted {error.strerror}"
-    while process.poll() is None and time.monotonic() < min(limits):
-        time.sleep(0.05)
-    if process.returncode is not None:  # one that ends in time keeps what it started
-        return f"exited {process.returncode}"
-    if at_the_limit == "kill":
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-        process.wait()
-    return "late"
-
-
-if __name__ == "__main__":
-    print(run(*sys.argv[1:]))
 
 
 @contextmanager
@@ -65,13 +42,13 @@ def one_at_a_time(folder: Path) -> Iterator[Launch]:
 async def _launch(
     lock: Sequence[int], program: Program, timeout: float, *, until: Condition | None = None, stays: bool = False
 ) -> Effect:
-    began, limit = time.monotonic(), (str(timeout), "leave" if stays else "kill")
+    began, order = time.monotonic(), json.dumps([program.command, timeout, stays]).encode()
     try:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-IS", __file__, *limit, *program.command),
+            *(sys.executable, "-IS", time_limit.__file__),
             env=program.environment,
             cwd=program.folder,
-            stdin=DEVNULL,
+            stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
             pass_fds=lock,
@@ -79,7 +56,7 @@ async def _launch(
         )
     except OSError as error:
         return Effect(f"it could not be started ({error.strerror})", False)
-    ending, enough = asyncio.create_task(process.communicate()), [asyncio.ensure_future(until())] if until else []
+    ending, enough = asyncio.create_task(process.communicate(order)), [asyncio.ensure_future(until())] if until else []
     try:
         done, _ = await asyncio.wait([ending, *enough], return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -96,6 +73,8 @@ async def _launch(
         return Effect(f"{f'exit code {code}' if code >= 0 else f'ended by signal {-code}'} after {took}", code == 0)
     if how == "unstarted":
         return Effect(f"it could not be started ({detail})", False)
-    if how != "late" or ending not in done:
+    if ending not in done:
         return Effect(f"it had not ended after {took}", None)
+    if how != "late":
+        return Effect("the result is unknown, since the program that times it ended early", None)
     return Effect(f"it timed out after {humanize.duration(timeout)}{'' if stays else ', and was ended'}", False)

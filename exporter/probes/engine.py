@@ -38,7 +38,9 @@ def hermes(site: Site, context: Context, *words: str) -> Program:
     elif (context.path / "active_profile").exists():
         # It would redirect the command. In two words, the flag makes 0.19 take its own gateway for a stranger.
         words = ("--profile=default", *words)
-    return python(site, context, "-m", "hermes_cli.main", *words)
+    # Not `-m hermes_cli.main`: a gateway loads that module a second time, and then follows `active_profile` after all.
+    interpreter = python(site, context)
+    return interpreter._replace(command=(str(Path(interpreter.command[0]).with_name("hermes")), *words))
 
 
 def python(site: Site, context: Context, *arguments: str) -> Program:
@@ -65,4 +67,4 @@ def _python_of(program: Path) -> Path | None:
     code = program.parent.parent if program.parent.name == "hermes_cli" else program.resolve().parent
     around = code.parent if code.name == "bin" else code.parents[2] if code.name == "site-packages" else None
     pythons = (each / "bin" / "python3" for each in ([around] if around else [code / "venv", code / ".venv"]))
-    return next((each for each in pythons if os.access(each, os.X_OK)), None)
+    return next((each for each in pythons if os.access(each.with_name("hermes"), os.X_OK)), None)

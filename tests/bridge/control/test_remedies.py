@@ -67,9 +67,8 @@ def program(machine, path, script):
 
 
 def install_engine(machine, tmp_path, script):
-    """The home then names a Hermes on this machine, whose Python is that script."""
-    program(machine, tmp_path / "venv/bin/python3", script)
-    program(machine, tmp_path / "venv/bin/hermes", "")
+    """The home then names a Hermes on this machine, which is that script."""
+    program(machine, tmp_path / "venv/bin/hermes", script)
     for name in ("gateway.pid", "gateway_state.json"):
         content = json.loads((machine.home / name).read_text()) | {"argv": [str(tmp_path / "venv/bin/hermes")]}
         machine.write(machine.home / name, json.dumps(content))
@@ -214,7 +213,7 @@ def test_a_command_that_exits_with_0_and_does_nothing_has_failed(machine, tmp_pa
     machine.write(machine.home / "cron/jobs.json", json.dumps({"jobs": [job]}))
     said = machine.run("fix", "pause", "Stock; Sync", "--yes", exits=1)
     assert "❌ Pause job: stock; sync: the job is active, not paused (its command: exit code 0" in said
-    assert (tmp_path / "words").read_text() == "-m hermes_cli.main cron pause -- a1b2\n"
+    assert (tmp_path / "words").read_text() == "cron pause -- a1b2\n"
     assert "no job of that name" in machine.run("fix", "pause", "a1b2; id", "--yes", exits=2)
 
 
