@@ -54,7 +54,10 @@ class Dispatcher:
         return self._reader.at(self._clock.now(), self._settings)
 
     def observe(self, snapshot: Snapshot) -> None:
-        observation, mutes = Observation(snapshot, self._settings.exporter.required), self.mutes()
+        observation, mutes = (
+            Observation(snapshot, self._settings.exporter.required, is_listed=not self._settings.bridge.prometheus.url),
+            self.mutes(),
+        )
         self._log(snapshot.health, mutes)
         self.inbox.set_muted(mutes.covers_all, self._clock.now())
         for outbox in sorted(self.outboxes, key=lambda each: each.primary is not None):

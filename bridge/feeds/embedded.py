@@ -11,7 +11,6 @@ from bridge.host.port import Port
 from bridge.host.state import bridge_folder
 from bridge.settings import Settings
 from exporter.base.clock import Clock
-from exporter.base.errors import SetupError
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
 from exporter.model.exposition import Family
@@ -53,7 +52,7 @@ def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
             runner = resources.enter_context(closing(open_runner(settings, role)))
         except AlreadyRunning:
             url = f"http://{settings.exporter.listen}/metrics"
-            raise SetupError(f"an exporter already watches this home; stop it, or use --exporter {url}") from None
+            raise AlreadyRunning(f"an exporter already watches this home; stop it, or use --exporter {url}") from None
         folder, reuse_for = bridge_folder(settings), min(_REUSE_FOR, settings.bridge.period / 2)
 
         def collect() -> list[Family]:

@@ -1,7 +1,7 @@
 """Where snapshots come from."""
 
 import asyncio
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -10,7 +10,6 @@ from bridge.feeds.normal import normal_issues, without_normal
 from bridge.host.state import bridge_folder, is_embedded
 from bridge.settings import ExporterTarget, Settings
 from exporter.base.clock import Clock
-from exporter.base.errors import SetupError
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.screen.snapshot import LOCAL, Snapshot
 
@@ -66,11 +65,8 @@ def _plain_feed(settings: Settings, role: Role, clock: Clock) -> Feed:
         if not bridge.exporters:
             return open_embedded(settings, role, clock)
         others = open_feed(replace(settings, bridge=replace(bridge, local=False)), role, clock)
-        try:
+        with suppress(AlreadyRunning):
             return Together(open_embedded(settings, role, clock), others)
-        except SetupError as error:
-            if not isinstance(error.__context__, AlreadyRunning):
-                raise
         apart = ExporterTarget(f"http://{exporter.listen}/metrics", LOCAL, exporter.token_file)
         bridge = replace(bridge, local=False, exporters=(apart, *bridge.exporters))
     from bridge.feeds.exporters import Exporters

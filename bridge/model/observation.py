@@ -36,8 +36,10 @@ class Absence(Enum):
 
 
 class Observation:
-    def __init__(self, snapshot: Snapshot, required: Collection[str] = ()) -> None:
+    def __init__(self, snapshot: Snapshot, required: Collection[str] = (), *, is_listed: bool = False) -> None:
         """`required` sources are announced when unread even if they are advisory."""
+        self._left_out = Absence.IGNORED if is_listed else Absence.UNWATCHED
+        """Where the owner lists the installations, one that is missing was removed on purpose."""
         self.snapshot = snapshot
         self._installations = {each.name: each for each in snapshot.installations}
         self._feed_failed = all(each.failure and each.name in _WHOLE_FEED for each in snapshot.installations)
@@ -55,7 +57,7 @@ class Observation:
         if installation is None:
             if self._feed_failed:
                 return Absence.UNKNOWN
-            return Absence.GONE if issue.instance in _WHOLE_FEED and not issue.profile else Absence.UNWATCHED
+            return Absence.GONE if issue.instance in _WHOLE_FEED and not issue.profile else self._left_out
         if installation.failure:
             return Absence.UNKNOWN
         if issue.kind == EXPORTER_DOWN.name:
