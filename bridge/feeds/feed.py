@@ -62,11 +62,13 @@ def _plain_feed(settings: Settings, role: Role, clock: Clock) -> Feed:
     if is_embedded(settings):
         from bridge.feeds.embedded import open_embedded
 
-        if not bridge.exporters:
+        if not bridge.local:
             return open_embedded(settings, role, clock)
-        others = open_feed(replace(settings, bridge=replace(bridge, local=False)), role, clock)
+        remote = replace(settings, bridge=replace(bridge, local=False))
+        others = _plain_feed(remote, role, clock) if bridge.exporters else None
         with suppress(AlreadyRunning):
-            return Together(open_embedded(settings, role, clock), others)
+            local = open_embedded(settings, role, clock)
+            return Together(local, others) if others else local
         apart = ExporterTarget(f"http://{exporter.listen}/metrics", LOCAL, exporter.token_file)
         bridge = replace(bridge, local=False, exporters=(apart, *bridge.exporters))
     from bridge.feeds.exporters import Exporters

@@ -16,7 +16,7 @@ from exporter.base.errors import SetupError, Unknown
 from exporter.base.state_folder import Role, StateFolder, choose_folder
 from exporter.base.store import Format, Stored
 from exporter.collect.local import exporter_folder, watched_home
-from exporter.console.commandline import named_file
+from exporter.console.commandline import given_flags, named_file
 from exporter.console.settings import default_file
 from exporter.hermes.files import Files
 from exporter.hermes.home import DEFAULT_PROFILE, find_home
@@ -80,7 +80,8 @@ def _still_local(settings: Settings) -> Settings:
         return is_here and parts.port == listen.port and parts.path.rstrip("/") in ("", "/metrics")
 
     others = tuple(each for each in bridge.exporters if not is_own(each.url))
-    if others == bridge.exporters:
+    # `--exporter` with that address alone is how one leaves the embedded exporter.
+    if others == bridge.exporters or (not others and "bridge.exporters" in given_flags()):
         return settings
     local = replace(settings, bridge=replace(bridge, local=True, exporters=others))
     has_own_past = not bridge.state_dir and bridge_folder(settings).exists()

@@ -1,6 +1,7 @@
 import click
 
 from bridge.alerts.notifications import is_quiet
+from bridge.channels.apprise import ChannelSettings
 from bridge.channels.channel import Channel
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.registry import borrow_channels, send_to_each
@@ -19,7 +20,8 @@ def command() -> int:
     remark = "It is silent, because these are the quiet hours." if quiet else "A critical alert rings like this one."
     message = Document((line("🧪 Test alert from `hermes-bridge`. This is only a test."), line(remark)))
     channels = borrow_channels(settings, clock)
-    if topic := find_dead_man_topic(settings):
+    files = [each.url_file for each in settings.bridge.listed(ChannelSettings)]
+    if (topic := find_dead_man_topic(settings)) and settings.bridge.dead_man.ntfy_url_file not in files:
         channels.append(Channel("The dead-man's topic", topic, None, clock, settings.bridge.period, logs=False))
     if not settings.bridge.alerts.enabled:
         click.echo("bridge.alerts.enabled is off: only alerts from Alertmanager take this path.", err=True)
