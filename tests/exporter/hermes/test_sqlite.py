@@ -1,6 +1,9 @@
 """Each state that a database can be found in is read rightly or refused, and is left exactly as it was."""
 
+import contextlib
+import functools
 import os
+import sqlite3
 import subprocess
 import sys
 
@@ -175,3 +178,27 @@ def test_a_missing_table_or_column_is_told_apart_from_damage(path, query):
     stopped(path, "DELETE")
     with pytest.raises(SchemaMissing):
         sqlite.read(path, lambda database: database.rows(query))
+
+
+def test_after_a_write_one_connection_answers_every_query_and_one_that_fails_costs_only_itself(tmp_path):
+    path, files, connections = tmp_path / "a.db", Files(), []
+
+    def count(database, table):
+        connections.append(database)
+        return database.rows(f"SELECT count(*) FROM {table}")[0][0]
+
+    def write(script):
+        with contextlib.closing(sqlite3.connect(path)) as writer:
+            writer.executescript(script)
+        connections.clear()
+
+    first, second, third = (functools.partial(count) for _ in range(3))
+    write("CREATE TABLE a (n); CREATE TABLE b (n); CREATE TABLE c (n)")
+    assert [files.query(path, *each, stamp=1) for each in ((first, "a"), (second, "b"), (third, "c"))] == [0, 0, 0]
+    write("INSERT INTO a VALUES (1); INSERT INTO b VALUES (1), (2); DROP TABLE c")
+    assert (files.query(path, first, "a", stamp=2), files.query(path, second, "b", stamp=2)) == (1, 2)
+    assert len(set(connections)) == 1
+    with pytest.raises(SchemaMissing):
+        files.query(path, third, "c", stamp=2)
+    write("DELETE FROM a")
+    assert (files.query(path, first, "a", stamp=3), files.query(path, second, "a", stamp=3)) == (0, 0)
