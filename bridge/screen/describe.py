@@ -16,9 +16,7 @@ from exporter.sources import all_sources
 
 def _if_gone(_: View, issue: OpenIssue) -> str | None:
     what = "{profile}" if issue.reason == "folder is gone" else "{id}"
-    hint = (
-        f"Ask the agent where it went, and put it back. If it is gone on purpose, run `hermes-exporter forget {what}`."
-    )
+    hint = f"Put it back, or tell the agent to. If it is gone on purpose, run `hermes-exporter forget {what}`."
     return hint if issue.reason.endswith(" is gone") else None
 
 

@@ -226,7 +226,7 @@ NOT_CHECKED = warning(
     "Not checked",
     rule="The bridge announces a source, or a whole profile, that stays unknown. It is no series of `hermes_issue`.",
     cost="The monitor cannot read this part of Hermes, so a fault there would go unseen.",
-    hint="Ask the agent whether that part works. Run `hermes-bridge doctor` to see why it cannot be read.",
+    hint="Write to the agent to see that it still answers. Run `hermes-bridge doctor` to see why it cannot be read.",
     recovery="Checked again",
     subject="source",
     source="bridge",

@@ -42,6 +42,7 @@ CRON_FAILED = warning(
     by_reason={
         NOT_FIRED: Case("Cron job was not started", "Send /restart, then run `hermes cron run {id}`."),
         Cause.CONTEXT_TOO_LONG: Case(hint="Tell the agent: “Make job {id} read less in one run”, or send `/model`."),
+        Cause.MODEL_GONE: Case(hint="Tell the agent: “Give job {id} another model”."),
         Cause.SCRIPT: Case(hint="Tell the agent: “Mend the script of job {id}”. Its output is in `cron/output/{id}`."),
     },
     under=("config_invalid", "provider_failing", "turns_failing", "cron_unscheduled"),

@@ -62,7 +62,7 @@ TURNS_SLOW = warning(
     "once 3 of them have a turn. The reason is where most of the time went. It ends with a faster turn, or "
     "after a day.",
     cost="The agent answers, but you wait much longer than you are used to.",
-    hint="Ask the agent why that tool takes so long, or to do without it.",
+    hint="Tell the agent: “Find out why that tool takes so long, or do without it”.",
     recovery="Answers are no longer slow",
     by_reason={
         IN_THE_MODEL: Case(hint="Send `/new` if the chat is very long, or `/model` to choose another model."),
