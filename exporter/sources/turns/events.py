@@ -48,7 +48,7 @@ def parse(record: LogRecord) -> Event | None:
             return None  # of a turn that Hermes ran for itself under the chat's session id
         session, outcome = named[1] if named else session, patterns.OUTCOMES.get(values["reason"], Outcome.STOPPED)
         step = Step.HUNG if patterns.ENDED_BY_WATCHDOG.match(values["rest"]) else step
-        by_hermes = patterns.ENDED_BY_OWNER.match(values["reason"] + values["rest"]) is None
+        by_hermes = patterns.ENDED_BY_HERMES.match(values["reason"] + values["rest"]) is not None
     elif step is Step.CANCELLED and "evict" in values["reason"]:
         return None
     elif step is Step.UNHANDLED:

@@ -38,6 +38,8 @@ class Chat:
     queued: tuple[float, ...] = ()
     """The same by Hermes' queue, where it has one."""
     heard_at: float = 0.0
+    heard_on: tuple[float, str] = (0, "")
+    """When the adapter last passed a message on, and its thread."""
     injected_at: float = 0.0
     answered_at: float = 0.0
     lapse: str = ""
@@ -55,6 +57,10 @@ class Turn:
     """The gateway will log its reply. It does not for the API's turns, or for those in the background."""
     is_owed: bool = False
     session: str = ""
+    thread: str = ""
+    """The end of its session's key, if the log tells it. The topics of a forum are chats of their own under one id."""
+    passed_at: float = 0.0
+    """When a later message of its thread was answered."""
     is_guessed: bool = False
     """Its session is new, and could be that of another chat which wrote at the same time."""
     in_tool: bool = False
@@ -80,6 +86,9 @@ class Turn:
     @property
     def is_running(self) -> bool:
         return self.outcome is None
+
+    def is_in(self, thread: str) -> bool:
+        return self.thread == thread or not (self.thread and thread)
 
     @property
     def counts_as(self) -> Outcome | None:
@@ -132,7 +141,10 @@ class Ledger:
         if turn.outcome is not Outcome.ANSWERED:
             return
         chat.answered_at, chat.lapse = max(chat.answered_at, time), ""
-        chat.turns = tuple(each for each in chat.turns if each.is_running or each.ended_at > turn.ended_at)
+        for each in chat.turns:
+            if each.is_in(turn.thread) and (each.is_running or each.ended_at <= turn.ended_at):
+                each.passed_at = time
+        chat.turns = tuple(each for each in chat.turns if each.is_running or each.passed_at != time)
         if turn.is_routed and not is_silence:
             self.answers.setdefault(chat.platform, deque(maxlen=_MOST_OF_ONE)).append((time, chat.id))
         if not (chat.turns or chat.waiting):
@@ -168,7 +180,8 @@ class Ledger:
         chat = self._keyed(event)
         chat.waiting = ()
         for turn in chat.turns:
-            turn.is_owed = turn.is_stalled = False
+            if turn.is_in(event.chat):
+                turn.is_owed = turn.is_stalled = False
 
     def _blame_the_job(self, event: Event) -> None:
         """For a give-up that named no session."""
@@ -204,8 +217,10 @@ class Ledger:
     def _hear(self, event: Event) -> None:
         self.heard[event.platform] = event.time
         chat = self._keyed(event)
+        chat.heard_on = event.time, event.chat
+        is_busy = any(turn.is_owed and turn.is_running and turn.is_in(event.chat) for turn in chat.turns)
         # The gateway may yet refuse the sender, unless this is a private chat that it has served.
-        if (event.name == "dm" and chat.heard_at) or any(turn.is_owed and turn.is_running for turn in chat.turns):
+        if (event.name == "dm" and chat.heard_at) or is_busy:
             chat.waiting = (*chat.waiting[: _MOST_OF_ONE - 1], event.time)
             self.open[chat] = None
 
@@ -213,6 +228,7 @@ class Ledger:
         chat = self.chat(event.platform, event.chat)
         self._unstarted.append(turn := self._open(chat, event.time, is_routed=True))
         turn.is_owed, chat.injected_at = event.time - chat.injected_at > AFTERMATH, 0
+        turn.thread = chat.heard_on[1] if event.time - chat.heard_on[0] < AFTERMATH else ""
         if turn.is_owed:
             self.heard[event.platform] = chat.heard_at = event.time
             chat.waiting = _before(chat.waiting, event.time - _SOON)
@@ -221,7 +237,7 @@ class Ledger:
         time, last = event.time, self._sessions.get(event.session)
         goes_on = last if last and last.is_routed and (last.goes_on or not last.ready_at) else None
         unstarted = [turn for turn in self._unstarted if turn.chat.platform == event.platform and turn.is_running]
-        own = [turn for turn in unstarted if last and turn.chat is last.chat][-1:]
+        own = [turn for turn in unstarted if last and turn.chat is last.chat and turn.is_in(last.thread)][-1:]
         fresh = [
             turn for turn in unstarted if time - turn.heard_at < _SOON and not (goes_on or (last and event.by_hermes))
         ]
@@ -233,7 +249,7 @@ class Ledger:
             self._end(last, time, Outcome.PROVIDER)
         if fitting := own or fresh or ([] if last else unstarted[-1:]):
             self._unstarted.remove(turn := fitting[0])
-            turn.is_guessed = not own
+            turn.is_guessed, turn.thread = not own, turn.thread or (last.thread if own and last else "")
         elif goes_on:
             turn = goes_on if goes_on.is_running else self._follow(goes_on, time)
         else:
@@ -247,7 +263,7 @@ class Ledger:
         turn, waiting = self._open(last.chat, time, is_routed=True), last.chat.waiting
         turn.heard_at, turn.is_owed = min(waiting, default=time), last.is_owed or bool(waiting)
         last.ready_at, last.chat.waiting = last.ready_at or time, ()
-        last.is_owed |= bool(waiting)
+        last.is_owed, turn.thread = last.is_owed or bool(waiting), last.thread
         return turn
 
     def _work(self, event: Event) -> None:
@@ -349,7 +365,10 @@ class Ledger:
         turn = own[-1] if own[-1].heard_at > turn.worked_at else turn
         if turn.is_running and turn.is_guessed:
             alike = (each for each in self._ended_since(time - AFTERMATH) if each.is_guessed and not each.ready_at)
-            turn = next((_swap(turn, each) for each in alike if each.chat.platform == chat.platform), turn)
+            turn = next(
+                (_swap(turn, each) for each in alike if each.chat.platform == chat.platform and each.chat is not chat),
+                turn,
+            )
         if turn.is_running:
             turn.is_unlogged = event.called_model and not self.trusts_replies
             self._end(turn, time, Outcome.ANSWERED if event.called_model and self.trusts_replies else Outcome.PROVIDER)
@@ -400,7 +419,7 @@ def _before(times: tuple[float, ...], end: float) -> tuple[float, ...]:
 
 
 def _swap(turn: Turn, other: Turn) -> Turn:
-    turn.chat, other.chat = other.chat, turn.chat
+    turn.chat, other.chat, turn.thread, other.thread = other.chat, turn.chat, other.thread, turn.thread
     turn.chat.turns = tuple(turn if each is other else each for each in turn.chat.turns)
     other.chat.turns = tuple(other if each is turn else each for each in other.chat.turns)
     return other

@@ -61,7 +61,12 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
     answered_at = max(anywhere, logged)
     of_all = _last_failures(reversed(ledger.recent), anywhere)
     named = (chat for chat in ledger.open if len(chat.turns) >= _ENOUGH and (chat.id or chat.platform == API))
-    failed = max((of_all, *(_last_failures(reversed(chat.turns), anywhere) for chat in named)), key=len)
+    threads = (
+        (turn for turn in reversed(chat.turns) if turn.is_in(thread))
+        for chat in named
+        for thread in {turn.thread for turn in chat.turns}
+    )
+    failed = max((of_all, *(_last_failures(turns, max(anywhere, context.now - DAY)) for turns in threads)), key=len)
     file = context.stored(TURNS_FORMAT)
     if failed:
         file.value.failed_at, file.value.failure = failed[-1].worked_at, failed[-1].outcome or Outcome.PROVIDER

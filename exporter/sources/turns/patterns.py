@@ -52,7 +52,8 @@ class Outcome(StrEnum):
 ENDED = Pattern(r"{:(?:Turn ended with pending tool result .*?\. )?}Turn ended: reason={reason:\w+}{rest}")
 ENDED_BY_WATCHDOG = re.compile(r"\(\w+_watchdog\)")
 """Follows the reason on 0.22, where the turn can end before the gateway logs that it hung."""
-ENDED_BY_OWNER = re.compile(r"interrupted_(?:by_user|during_api_call)(?!\()")
+ENDED_BY_HERMES = re.compile(r"interrupted_\w+\(|interpreter_shutdown")
+"""It names who interrupted, unless that was the owner."""
 ENDED_MODEL = re.compile(r" model=(\S+)")
 ENDED_SESSION = re.compile(r" session=(\S+)(?: origin=(\S+))?(?: last_tool=\S*)?$")
 QUESTION = "clarify"

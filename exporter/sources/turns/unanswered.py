@@ -192,14 +192,16 @@ class _Judge:
 
     def overdue(self, chat: Chat) -> list[_Overdue]:
         """Oldest first."""
-        since = max(chat.answered_at, self._answered_at, self._now - DAY)
-        turns = [turn for turn in chat.turns if turn.worked_at > since]
-        late = [
-            _Overdue(turn.heard_at, self._lapse(turn), turn) for turn in turns if turn.is_owed and self._is_idle(turn)
-        ]
+        since = max(self._answered_at, self._now - DAY)
+        turns = [turn for turn in chat.turns if turn.worked_at > max(since, turn.passed_at)]
         working = [turn for turn in turns if turn.is_running and turn.session and not self._is_idle(turn)]
-        if working:  # its answer will do for what went before
-            late = [each for each in late if each.heard_at > working[-1].heard_at]
+        late = [
+            _Overdue(turn.heard_at, self._lapse(turn), turn)
+            for turn in turns
+            if turn.is_owed and self._is_idle(turn)
+            # The answer of a later turn will do for it too.
+            if not any(each.heard_at >= turn.heard_at and each.is_in(turn.thread) for each in working)
+        ]
         waiting = chat.queued or [time for time in chat.waiting if not any(self._took_in(each, time) for each in turns)]
         is_behind = chat.queued or any(turn.is_running for turn in turns)
         lapse = late[-1].lapse if late else Lapse.BEHIND if is_behind else Lapse.DROPPED

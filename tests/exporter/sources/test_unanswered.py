@@ -18,6 +18,7 @@ from tests.support.scraping import Watch
 A, B, D = Chat(), Chat(424218), Chat(424219, "discord")
 GROUP = Chat(-424217, kind="group", suffix=":424218")
 ROOM = Chat("!424217:example.org", "matrix", "group", suffix=":@u:example.org")
+TOPIC = Chat(session="topic", suffix=":7")
 RAISED = {("message_unanswered", "telegram")}
 
 
@@ -79,6 +80,7 @@ UNANSWERED = {  # the script, the minutes after which it is overdue, and why
     "a shutdown": ([*A.begins, A.ended("interrupted_by_system(x)"), A.ready(1, 0)], 10, Lapse.INTERRUPTED),
     "a queued turn hangs": ([*A.begins, A.heard, A.ended(), A.followed_up, A.sent, A.started], 10, Lapse.HANGS),
     "while another chat works": ([*A.begins, *B.good], 10, Lapse.HANGS),
+    "in a topic, while another works": ([*A.begins, *TOPIC.good, *TOPIC.begins, TOPIC.stop], 10, Lapse.HANGS),
     "while a job works": ([*A.begins, *Chat("x", "cron").good[2:5]], 10, Lapse.HANGS),
 }
 QUIET = {
@@ -105,7 +107,7 @@ QUIET = {
         *(A.received, B.received, B.started, A.started),
         *(*B.is_answered, 1, *A.is_answered),
     ],
-    "two topics of one chat": [*A.begins, *Chat(session="topic").good, 1, *A.is_answered],
+    "two topics of one chat": [*A.begins, *TOPIC.good, 1, *A.is_answered],
     "a room with colons in its id": [*ROOM.begins, ROOM.ended(), ROOM.streamed, ROOM.ready()],
     "a picture": [*A.begins, A.ended(), A.ready(), said("[Telegram] extract_images found 1 image(s) in response")],
     "a spoken reply": [*A.begins, A.ended(), A.ready(), said("TTS audio saved: PRIVATE (9 bytes, provider: x)")],
@@ -118,6 +120,7 @@ QUIET = {
         said(f"Watch pattern notification — injecting for telegram chat={A.id} thread=None"),
         A.received,
     ],
+    "an end that only a newer Hermes knows": [*A.begins, A.ended("new_reason"), A.ready(), A.sent],
     "the terminal": [Chat("local-ab", "local").received, Chat("local-ab", "local").ready()] * 2,
 }
 
@@ -226,8 +229,9 @@ def test_an_entry_outlasts_thousands_of_other_turns(stage):
     assert seen.issues("turns") == RAISED and seen.value("hermes_chat_unanswered_messages") == 1
 
 
-def test_a_chat_that_fails_twice_is_failing_while_another_works(stage):
-    seen = play(stage, [*A.apology, *B.good, *A.apology, *B.good], then=11)
+@pytest.mark.parametrize("other", [B, TOPIC], ids=["chat", "topic"])
+def test_a_chat_that_fails_twice_is_failing_while_another_works(stage, other):
+    seen = play(stage, [*A.apology, *other.good] * 2, then=11)
     assert seen.issues("turns") == {("turns_failing", ""), *RAISED}
     (alert,) = Bench().ticks(5, seen.installation)
     assert "Chat turns are failing: one chat on telegram" in alert.text
