@@ -92,7 +92,7 @@ SCENES = {
     issues.CRON_BLOCKED: lambda stage: change_job(stage, last_status="blocked_config", last_error="[blocked_config]"),
     issues.CRON_OVERDUE: lambda stage: change_job(stage, next_run_at=stage.iso(70 * MINUTE)),
     issues.CRON_HOLLOW: _hollow,
-    issues.CRON_REPORTS_FAILURE: lambda stage: add_answers(stage, *["Sync failed: the remote refused the push."] * 4),
+    issues.CRON_REPORTS_FAILURE: _reports_failure,
     issues.CRON_HALTED: _halted,
     issues.CRON_UNSCHEDULED: lambda stage: change_job(stage, schedule={}, next_run_at=None),
     issues.CRON_MISSED: _missed,

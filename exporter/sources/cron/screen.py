@@ -51,7 +51,8 @@ def _checks(view: View) -> Iterator[Check]:
     if profile.issues_of(issues.CRON_TICKER_SILENT, issues.CRON_TICKS_FAILING):
         yield Check("Cron", "🔴 starts no jobs")
     elif failing:
-        yield Check("Cron", f"⚠️ {failing} of {max(active, failing):.0f} failing")
+        wanted = active + len(profile.issues_of(issues.CRON_HALTED))
+        yield Check("Cron", f"⚠️ {failing} of {max(wanted, failing):.0f} failing")
     elif active and _dispatches(view):
         yield Check("Cron")
 
