@@ -25,7 +25,7 @@ def examine(context: Context) -> Iterator[Checkup]:
         yield Checkup(Level.WARNING, "Plugin", f"it is installed, but Hermes has `{NAME}` disabled; {install}")
     elif order(version) < order(__version__):
         yield Checkup(Level.WARNING, "Plugin", f"it is older ({version}) than the monitor ({__version__}); {install}")
-    elif gateway and gateway.up and not gateway.guest and not plugin_reports(context).latest:
+    elif gateway and gateway.up and not gateway.guest and not plugin_reports(context).gateway:
         yield Checkup(Level.WARNING, "Plugin", "the gateway has not loaded it; restart the gateway")
     else:
         yield Checkup(Level.PASSED, "Plugin", "it is enabled and up to date")

@@ -1,11 +1,16 @@
 """Whether the operator's rules files reached the prompt of each platform's newest session."""
 
+import math
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+import msgspec
+
 from exporter.base.errors import Unknown, Unsupported
+from exporter.base.store import Format
 from exporter.hermes.inbound import WEEK
 from exporter.model.metrics import gauge
 from exporter.model.verdicts import SourceState
@@ -13,8 +18,8 @@ from exporter.probes import state_db
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.probes.gateway.platforms import chat_platforms
 from exporter.sdk.source import Context, Finding, PartlyRead, Section, Source, Unchecked, unknown_part
-from exporter.sources.rules.compare import RulesState, compare
-from exporter.sources.rules.files import find_rules, has_text
+from exporter.sources.rules.compare import Comparison, RulesState, compare
+from exporter.sources.rules.files import PromptSection, find_rules, has_text
 from exporter.sources.rules.issues import RULES_BLOCKED, RULES_NOT_LOADED, RULES_OUTDATED, RULES_TRUNCATED
 from exporter.sources.rules.prompts import Prompt, newest_prompts
 
@@ -79,6 +84,14 @@ def misplaced_file(context: Context) -> tuple[str, str] | None:
 
 def _can_enter(directory: Path) -> bool:
     return os.path.isdir(directory) and os.access(directory, os.X_OK)  # noqa: PTH112 - never raises
+
+
+class _LoadedRules(msgspec.Struct):
+    checksums: dict[str, int] = {}
+    """By platform, of the session and the rules that it was last seen to have."""
+
+
+LOADED_FORMAT = Format("rules-loaded", 1, _LoadedRules)
 
 
 class _Verdict(NamedTuple):
@@ -152,12 +165,25 @@ def _judge_directory(context: Context, prompt: Prompt, directory: Path, *, reads
         return _Verdict(RulesState.NONE) if prompt.rules is None else _Verdict(RulesState.OUTDATED, why="removed")
     length = sum(len(section.text) for section in rules.sections)
     if prompt.rules is not None:
-        state, section = compare(rules.sections, prompt.rules, prompt.started_at)
+        state, section = _compare(context, prompt, rules.sections)
         return _Verdict(state, section.file, length, changed_at=section.changed_at)
     if is_source_tree(directory):
         return _Verdict(RulesState.NONE)
     section = rules.sections[-1]
     return _Verdict(RulesState.NOT_LOADED, section.file, length, changed_at=section.changed_at)
+
+
+def _compare(context: Context, prompt: Prompt, sections: Sequence[PromptSection]) -> Comparison:
+    """Where other text follows the rules, only the files' age tells, and a save that changes nothing must not count."""
+    stored = context.stored(LOADED_FORMAT)
+    text = ascii((prompt.started_at, prompt.rules, [(each.label, each.text) for each in sections]))
+    checksum = zlib.crc32(text.encode())
+    is_as_loaded = stored.value.checksums.get(prompt.platform) == checksum
+    comparison = compare(sections, prompt.rules or "", math.inf if is_as_loaded else prompt.started_at)
+    if comparison.state is not RulesState.OUTDATED:
+        stored.value.checksums[prompt.platform] = checksum
+        stored.save()
+    return comparison
 
 
 SOURCE = Source("rules", read, title="Rules", rank=90, section=Section.WORK, stores=("state.db",))

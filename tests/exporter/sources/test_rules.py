@@ -11,7 +11,7 @@ from exporter.hermes.process_table import ProcessTable
 from exporter.sdk.stage import PID, add_row
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
-from tests.support.scraping import scrape_home, scrape_stage
+from tests.support.scraping import Seen, scrape_home, scrape_stage
 
 NOT_LOADED = {("rules_not_loaded", "telegram")}
 OUTDATED = {("rules_outdated", "telegram")}
@@ -144,6 +144,17 @@ def test_before_unknown_text_only_a_file_older_than_the_session_counts_as_loaded
     change_prompt(stage, "Conversation started:", "Something else:")
     os.utime(stage.home / "work/AGENTS.md", (NOW, NOW - days_ago * DAY))
     assert scrape_stage(stage).issues() == issues
+
+
+def test_before_unknown_text_a_save_counts_only_if_it_changes_the_file(stage):
+    change_prompt(stage, "Conversation started:", "Something else:")
+    os.utime(file := stage.home / "work/AGENTS.md", (NOW, NOW - 3 * DAY))
+    with closing(stage.runner()) as runner:
+        for text, issues in ((None, set()), (file.read_text(), set()), (file.read_text()[:-10], OUTDATED)):
+            if text:
+                file.write_text(text)
+                os.utime(file, (NOW, NOW - DAY))
+            assert Seen(runner.scrape(), NOW).issues() == issues
 
 
 def test_a_file_over_the_size_limit_is_unknown_and_a_fifo_is_no_file(stage):
