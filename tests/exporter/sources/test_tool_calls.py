@@ -59,6 +59,9 @@ OWN_FAULTS = {
     "execute_code": '{"status": "error", "error": "[Errno 2] No such file or directory: \'python\'"}',
     "mcp__notes__find": '{"error": "MCP call failed: McpError: Session not found"}',
     "image_generate": '{"error": "An API key is required"}',
+    "send_message": """{"error": "Both 'target' and 'message' are required when action='send'"}""",
+    "vision_analyze": '{"success": false, "error": "Error analyzing image: Error code: 401 - no"}',
+    "mcp__shop__list": '{"error": "TypeError: Cannot read properties of undefined"}',
     "novel": "Error executing tool 'novel': KeyError",
 }
 NOT_ITS_FAULT = [
@@ -77,12 +80,13 @@ NOT_ITS_FAULT = [
     '{"success": false, "error": "No entry matched \'zz\'."}',
     '{"status": "not_found", "error": "No process with ID x"}',
     '{\n  "success": false,\n  "error": "Job with ID or name \'x\' not found."\n}',
-    '{"success": false, "error": "Unknown action \'\'; use list, fill or unlock."}',
     '{"success": false, "error": "page.goto: net::ERR_NAME_NOT_RESOLVED at https://a.test/"}',
     '{\n  "results": [\n    {\n      "url": "https://a.test",\n      "error": "404 Not Found"',
     '{"success": false, "error": "No results found"}',
     '{"success": true, "tests": {"failed": 0}}',
-    '{"error": "prompt is required for image generation"}',
+    '{"success": false, "error": "Error analyzing image: image file not found: \'/absent.png\'"}',
+    '{"success": false, "error": "Error analyzing image: Client error \'404 Not Found\' for url \'http://a.test\'"}',
+    '{"error": "Tool execution cancelled by user interrupt"}',
 ]
 
 
@@ -92,7 +96,7 @@ def test_a_tool_of_any_name_can_fail(stage, tool):
     assert issues(stage) == {("tool_failing", tool)}
 
 
-def test_the_worlds_failures_and_the_models_mistakes_are_not_the_tools(stage):
+def test_the_worlds_failures_and_the_owners_refusals_are_not_the_tools(stage):
     for number, result in enumerate(NOT_ITS_FAULT):
         three_turns(stage, result, HOUR - 10 * number, tool=f"tool_{number}")
     assert [NOT_ITS_FAULT[int(tool[5:])] for _, tool in issues(stage)] == []

@@ -3,6 +3,7 @@
 import re
 
 from exporter.hermes.logpattern import Pattern
+from exporter.sources.tools.patterns.features import BAD_IMAGE
 
 _TOOL, _SECONDS = r"{tool:[\w.-]{1,80}}", r"{seconds:\d{1,7}(?:\.\d+)?}"
 
@@ -19,15 +20,14 @@ HAS_RESULT = re.compile(
 NOT_RUN = re.compile(
     r'"error": "(?:BLOCKED|Blocked|Refusing|Access denied: )|"status": "(?:pending_approval|approval_required|blocked)"'
     r"|(?i:interrupted|cancelled|guardrail|denied by)|\[Tool execution skipped"
-    # The model's mistake. A key or a login that is required is the tool's own trouble.
-    r"""|"error": "(?![^"]*(?i:key|token|auth|login|credential))[^"]{0,60}\b(?:is |are |s' )?required\b"""
-    r"|(?i:missing required|unknown (?:action|mode)|invalid (?:tool )?arguments|input validation error|provide either)"
-    r"|cannot be used together|Foreground (?:command|timeout)"
+    r"|Foreground (?:command|timeout)"
 )
+"""A malformed call is not among these: a tool that the model never gets right is as good as broken."""
 THE_WORLDS = re.compile(
     r"\b(?:File|Path|Skill|Job|Task|Element|Entity|Page)\b[^\"]{0,100} not found|No process with|Unknown ref"
     r"|Could not find a match|Found \d+ matches|No entry matched|Multiple entries matched|exceed the limit"
-    r"|Cannot read |Failed to (?:read|write) file|already exists|\"is_binary\": true"
+    r"|Cannot read (?:'|binary)|Failed to (?:read|write) file|already exists|\"is_binary\": true"
     r"|net::ERR_|NS_ERROR_|Timeout \d+ms exceeded|The page may still be loading"
     r"|(?i:no (?:results|matches|hits)|content.policy|moderation)"
+    rf"|Error analyzing image: (?:{BAD_IMAGE})"
 )

@@ -17,7 +17,7 @@ class Feature(NamedTuple):
 
 
 # The service is well, and the model asked it for something that cannot be had.
-_BAD_IMAGE = (
+BAD_IMAGE = (
     r"(?i:image|media|source is|unrecognized image|blocked|access denied|data: URL|invalid base64|could not read)"
     r"|'.*' is not reachable|(?:Client|Server) error '|\[Errno |All connection attempts"  # fetching it; the SDKs differ
 )
@@ -55,7 +55,7 @@ VISION = Feature(
     "seeing images",
     failed=(
         Pattern("Vision auto-analysis error: "),
-        Pattern(f"Error analyzing {{:image}}: {{:(?!{_BAD_IMAGE})}}"),
+        Pattern(f"Error analyzing {{:image}}: {{:(?!{BAD_IMAGE})}}"),
         Pattern("Native image attachment: skipped "),
         Pattern(r"image_routing: {:\S+} is {} could not be transcoded to PNG"),
     ),
