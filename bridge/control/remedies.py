@@ -43,7 +43,7 @@ from exporter.sdk.context import Context, Surroundings
 from exporter.sdk.remedy import KEPT_PREFIX, Aim, Effect, Launch, NotHere, NoUse, Plan, Program, Remedy, Site
 from exporter.service.manager import machines_manager
 from exporter.settings.parsing import nearest
-from exporter.sources import declared
+from exporter.sources import all_sources, declared
 
 T = TypeVar("T")
 
@@ -294,7 +294,9 @@ class Remedies:
                 raise NotHere("that installation is not the one on the monitor's machine")
             memory = StateFolder(None, "exporter", Role.DRY_RUN)
             machine = os.environ, SystemProcesses(), shutil.disk_usage
-            surroundings = Surroundings(home, settings, *machine, memory, Background(memory, self._clock), ())
+            own = (each for each in all_sources() if each.name in declared("remedies", "REMEDIES"))
+            watches = tuple(watch for each in own for watch in each.watches)
+            surroundings = Surroundings(home, settings, *machine, memory, Background(memory, self._clock), watches)
             self._surroundings = surroundings
         profile = surroundings.home.profile(view.profile.name)
 

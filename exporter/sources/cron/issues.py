@@ -29,6 +29,7 @@ CRON_TICKS_FAILING = critical(
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable"),
     follows=(UPDATE,),
+    remedies=("restart",),
 )
 CRON_FAILED = warning(
     "cron_failed",
@@ -84,6 +85,7 @@ CRON_OVERDUE = warning(
     subject="job id",
     by_age=True,
     under=(*NO_GATEWAY, "file_unreadable", "cron_ticker_silent", "cron_ticks_failing"),
+    remedies=("restart",),
 )
 CRON_HOLLOW = warning(
     "cron_hollow",

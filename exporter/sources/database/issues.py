@@ -30,6 +30,7 @@ DATABASE_LOCKED = warning(
     hint="Send /restart. If it goes on, find what holds `state.db` with `lsof`, such as a backup, and end it.",
     recovery="Database is no longer locked",
     under=("database_corrupt",),
+    remedies=("restart",),
 )
 DATABASE_UNWRITABLE = warning(
     "database_unwritable",
@@ -48,4 +49,5 @@ DATABASE_WAL_LARGE = warning(
     cost="Something keeps Hermes from folding the log into the database. Reads slow down and the disk fills.",
     hint="Send /restart, or run `hermes gateway restart`. End any long reader. Never delete `state.db-wal`.",
     recovery="Database log is small again",
+    remedies=("restart",),
 )

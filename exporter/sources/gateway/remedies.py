@@ -15,8 +15,8 @@ from exporter.hermes.config import Malformed
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import Cause
 from exporter.probes import engine
-from exporter.probes.gateway.files import Identity
 from exporter.probes.gateway.liveness import Gateway, is_parked, serving_gateway
+from exporter.screen import humanize
 from exporter.screen.document import line, name
 from exporter.screen.topic import View
 from exporter.sdk.context import Context
@@ -47,7 +47,7 @@ def _plan(site: Site) -> Plan:
         except Malformed:
             notes.append(line("⚠️ `config.yaml` does not parse, so the gateway would start without its settings."))
             first = "restore-config"
-    carry_out = partial(_restart, site, gateway.identity, start)
+    carry_out = partial(_restart, site, gateway, start)
     return Plan(carry_out, (how, gateway.identity, gateway.up, first), notes, first, interrupts=True)
 
 
@@ -84,15 +84,22 @@ async def _by_docker(docker: Program, site: Site, launch: Launch, _: object) -> 
     return restarted
 
 
-async def _restart(site: Site, old: Identity, start: _Start, launch: Launch) -> Effect:
+async def _restart(site: Site, old: Gateway, start: _Start, launch: Launch) -> Effect:
     def new_gateway(context: Context) -> Gateway | None:
         gateway = serving_gateway(context)
-        is_new = gateway and gateway.up and not old.matches(gateway.identity.pid, gateway.identity.start_ticks)
-        return gateway if gateway and is_new and gateway.own_state and gateway.own_state.phase != "starting" else None
+        if not gateway or not gateway.up or old.identity.matches(gateway.identity.pid, gateway.identity.start_ticks):
+            return None
+        # For its first seconds it still says `running`, as the killed one left it.
+        has_begun = gateway.heartbeat or gateway.platforms
+        return gateway if has_begun and gateway.own_state and gateway.own_state.phase != "starting" else None
+
+    def not_connected(gateway: Gateway) -> list[str]:
+        states = {each.name: "" for each in old.platforms if each.state == "connected"}
+        states |= {each.name: each.state for each in gateway.platforms}
+        return [platform for platform, state in states.items() if state != "connected"]
 
     def connected(context: Context) -> Gateway | None:
-        gateway = new_gateway(context)
-        return gateway if gateway and all(each.state == "connected" for each in gateway.platforms) else None
+        return gateway if (gateway := new_gateway(context)) and not not_connected(gateway) else None
 
     started = await start(launch, partial(site.until, new_gateway, _TO_START))
     if not await site.until(new_gateway, _TO_START if started.worked else 0):
@@ -100,8 +107,10 @@ async def _restart(site: Site, old: Identity, start: _Start, launch: Launch) -> 
         return Effect(f"no new gateway came up{why}. The end of `logs/errors.log` may say why", False)
     if not (gateway := await site.until(connected, _TO_CONNECT) or await site.until(new_gateway, 0)):
         return Effect("a new gateway came up, and ended again. The end of `logs/errors.log` may say why", False)
-    down = [each.name for each in gateway.platforms if each.state != "connected"]
-    names = [clean(each).replace("`", "").capitalize() for each in down or (each.name for each in gateway.platforms)]
+    down = not_connected(gateway)
+    names = [
+        humanize.platform(clean(each).replace("`", "")) for each in down or (each.name for each in gateway.platforms)
+    ]
     listed = f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'}"
     if down:
         return Effect(f"the gateway is up, but {listed} not connected", False)

@@ -9,6 +9,7 @@ HOST_MEMORY_LOW = warning(
     cost="Everything slows down, and then the system kills a process, most often the gateway.",
     hint="Send /restart, or run `hermes gateway restart`. If that frees little, look for the cause with `top`.",
     recovery="Machine has memory to spare again",
+    remedies=("restart",),
 )
 GATEWAY_CHILDREN_MANY = warning(
     "gateway_children_many",

@@ -51,6 +51,7 @@ MEMORY_PROVIDER_UNAVAILABLE = warning(
     recovery="Memory provider is no longer reported unavailable",
     subject="provider",
     follows=(UPDATE, "memory"),
+    remedies=("restart",),
 )
 MEMORY_PROVIDER_ERRORS = warning(
     "memory_provider_errors",

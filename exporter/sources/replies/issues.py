@@ -12,4 +12,5 @@ REPLY_LOST = warning(
     recovery="Replies no longer fail",
     subject="platform",
     under=(*NO_GATEWAY, "platform_missing", "platform_down"),
+    remedies=("restart",),
 )
