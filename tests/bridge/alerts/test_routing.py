@@ -43,7 +43,8 @@ def test_a_fallback_gets_what_waited_and_its_recovery_once_each_across_restarts_
     assert [each.ring for each in ntfy.alerts] == [True]
     bench.restart()
     bench.chat.mishap = None
-    bench.ticks(3, DOWN, every=HOUR)
+    bench.ticks(1, DOWN)
+    bench.ticks(2, DOWN, every=HOUR)
     bench.ticks(5)
     assert (marks(bench.chat), marks(ntfy)) == ("🔴🔴✅", "🔴✅")
 

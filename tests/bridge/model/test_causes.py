@@ -26,7 +26,7 @@ def test_every_cause_is_a_kind_and_none_explains_itself():
         ([("turns_failing",), ("gateway_frozen",)], ["gateway_frozen"]),
         ([("fallback_in_use", "a"), ("provider_failing", "a")], ["provider_failing"]),
         ([("fallback_in_use", "a"), ("provider_failing", "b")], ["fallback_in_use", "provider_failing"]),
-        ([("telegram_quiet",), ("owner_blocked", "telegram")], ["owner_blocked"]),
+        ([("telegram_quiet", "", "warning"), ("owner_blocked", "telegram")], ["owner_blocked"]),
         ([("platform_down", "slack"), ("platform_missing", "slack")], ["platform_missing"]),
         ([("turns_failing",), ("config_invalid",), ("file_unreadable", "config.yaml")], ["file_unreadable"]),
         ([("cron_overdue", "job"), ("file_unreadable", "cron/jobs.json")], ["file_unreadable"]),

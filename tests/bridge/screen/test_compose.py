@@ -44,7 +44,9 @@ def test_every_issue_kind_has_its_words_and_a_demo_that_raises_it(kind):
     assert kind in {issue.kind for issue in snapshot.issues}
     screen = compose(snapshot, SETTINGS)
     shown = check_html(as_html(screen))
-    assert shown.text[0] in "🟡🔴" and wording.title.replace("`", "") in shown.text, shown.text
+    assert shown.text[0] in ("🟢" if wording.asks else "🟡🔴") and wording.title.replace("`", "") in shown.text, (
+        shown.text
+    )
     assert shown.tappable == check_plain(as_plain(screen)).tappable == []
 
 
