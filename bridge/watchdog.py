@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from bridge.alerts.ledger import LEAST_TICKS, Ledger
+from bridge.alerts.ledger import LEAST_TICKS, AlertLedger
 from bridge.alerts.message import alert_message
 from bridge.alerts.mutes import MuteReader, Mutes
 from bridge.alerts.notifications import Change, Notification, confirmed, notifications_due, rings
@@ -31,7 +31,7 @@ _PRINTED = ""
 
 
 class WatchdogLedgers(msgspec.Struct):
-    by_channel: dict[str, Ledger] = {}
+    by_channel: dict[str, AlertLedger] = {}
     carried: dict[str, Any] = {}
     """Files of the exporter, by `FORMAT.vVERSION.KEY`, that version 1 kept here. The next run hands them over."""
 
@@ -60,8 +60,8 @@ class Watchdog:
         self._source = source or ""
         self._stored = state.stored(WATCHDOG_FORMAT, self._source)
         self._ledgers = self._stored.value.by_channel
-        printed = self._ledgers.get(_PRINTED, Ledger()).entries
-        self._untold = Ledger(tuple(msgspec.structs.replace(each, receipt=None, held=True) for each in printed))
+        printed = self._ledgers.get(_PRINTED, AlertLedger()).entries
+        self._untold = AlertLedger(tuple(msgspec.structs.replace(each, receipt=None, held=True) for each in printed))
         if self._stored.value.carried:
             self._hand_over()
 
@@ -93,13 +93,13 @@ class Watchdog:
         return all(outcomes)
 
     def _due(
-        self, key: str, observation: Observation, mutes: Mutes, when: str = ALWAYS, primary: Ledger | None = None
+        self, key: str, observation: Observation, mutes: Mutes, when: str = ALWAYS, primary: AlertLedger | None = None
     ) -> list[Notification]:
         ledger, now = self._ledgers.get(key, self._untold), observation.snapshot.taken_at
         for _ in range(LEAST_TICKS):
             ledger = step(ledger, observation, now, 0, mutes)
         # What has ended is forgotten, so that it is new when it returns. What cannot be checked stays.
-        ledger = Ledger(tuple(each for each in ledger.entries if each.is_firing and not each.unwatched_since))
+        ledger = AlertLedger(tuple(each for each in ledger.entries if each.is_firing and not each.unwatched_since))
         due = notifications_due(ledger, now, self._settings, mutes)
         ledger = confirmed(ledger, [each for each in due if each.change is not Change.BEGAN], "", now, rang=True)
         due = [each for each in due if each.change is Change.BEGAN]

@@ -103,7 +103,7 @@ class Outage(msgspec.Struct, frozen=True):
     has_lasted: bool
 
 
-class Ledger(msgspec.Struct, frozen=True):
+class AlertLedger(msgspec.Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     waiting_since: float | None = None
     """Since when a notification has waited for the channel to confirm it."""
@@ -112,4 +112,4 @@ class Ledger(msgspec.Struct, frozen=True):
     """Of the primary's, on a fallback."""
 
 
-LEDGER_FORMAT = Format("alerts", 1, Ledger)
+LEDGER_FORMAT = Format("alerts", 1, AlertLedger)

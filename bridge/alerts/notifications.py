@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from bridge.alerts.ledger import Entry, Ledger, Receipt
+from bridge.alerts.ledger import AlertLedger, Entry, Receipt
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.step import closed
 from bridge.alerts.targets import parse_target
@@ -48,7 +48,7 @@ def is_quiet(settings: Settings, now: float) -> bool:
     return hours is not None and hours.covers(humanize.local(now, settings.timezone).time())
 
 
-def notifications_due(ledger: Ledger, now: float, settings: Settings, mutes: Mutes) -> list[Notification]:
+def notifications_due(ledger: AlertLedger, now: float, settings: Settings, mutes: Mutes) -> list[Notification]:
     quiet, alerts = is_quiet(settings, now), settings.bridge.alerts
     due = []
     for entry in ledger.entries:
@@ -76,7 +76,9 @@ def reply_target(due: Sequence[Notification]) -> str | None:
     return next((entry.receipt.message_id for _, entry in recoveries_first if entry.receipt), None) or None
 
 
-def confirmed(ledger: Ledger, due: Sequence[Notification], message_id: str, now: float, *, rang: bool) -> Ledger:
+def confirmed(
+    ledger: AlertLedger, due: Sequence[Notification], message_id: str, now: float, *, rang: bool
+) -> AlertLedger:
     """The ledger may have moved on while the message was under way."""
     sent, receipt = {each.entry.issue.key: each for each in due}, Receipt(message_id, now, rang=rang)
     entries = (

@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from bridge.alerts.ledger import Entry, Ledger, Outage
+from bridge.alerts.ledger import AlertLedger, Entry, Outage
 from bridge.alerts.notifications import Notification
 from bridge.alerts.step import closed
 from bridge.settings import AlertSettings, Settings
@@ -32,8 +32,13 @@ def primary_of(channels: Sequence[R]) -> R | None:
 
 
 def routed(
-    ledger: Ledger, due: Sequence[Notification], when: str, primary: Ledger | None, now: float, alerts: AlertSettings
-) -> tuple[Ledger, list[Notification]]:
+    ledger: AlertLedger,
+    due: Sequence[Notification],
+    when: str,
+    primary: AlertLedger | None,
+    now: float,
+    alerts: AlertSettings,
+) -> tuple[AlertLedger, list[Notification]]:
     """The part of `due` that is for this channel, and the ledger that records it. `primary` is for a fallback."""
     if not (due or ledger.waiting_since or any(entry.ended_at or entry.due_since for entry in ledger.entries)):
         return ledger, []
@@ -67,7 +72,7 @@ def _is_critical(entry: Entry, now: float, after: float) -> bool:
     return entry.critical is not None and (entry.critical == entry.seen or entry.critical.has_lasted(after, now))
 
 
-def with_edit(ledger: Ledger, failure: tuple[str, str] | None, now: float, alerts: AlertSettings) -> Ledger:
+def with_edit(ledger: AlertLedger, failure: tuple[str, str] | None, now: float, alerts: AlertSettings) -> AlertLedger:
     """`failure` is a cause and its advice. Only a refusal makes an outage last: a stopped bridge has tried nothing."""
     since = min(ledger.outage.since, now) if ledger.outage else now
     return replace(ledger, outage=failure and Outage(since, *failure, now - since >= alerts.fallback_after))

@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from bridge.alerts.ledger import Entry, Ledger, Streak
+from bridge.alerts.ledger import AlertLedger, Entry, Streak
 from bridge.alerts.mutes import Mutes
 from bridge.model.observation import Absence, Observation, Present
 from exporter.base.clock import DAY, HOUR, MINUTE
@@ -19,7 +19,7 @@ _URGENT = "agent_waiting"
 """An approval can time out in a minute, and each one is a new question: no threshold, and no flapping."""
 
 
-def step(ledger: Ledger, observation: Observation, now: float, after: float, mutes: Mutes) -> Ledger:
+def step(ledger: AlertLedger, observation: Observation, now: float, after: float, mutes: Mutes) -> AlertLedger:
     before = {entry.issue.key: entry for entry in ledger.entries}
     entries = {key: _absent(before[key], observation, now, after) for key in before if key not in observation.present}
     for key, present in observation.present.items():
@@ -30,14 +30,14 @@ def step(ledger: Ledger, observation: Observation, now: float, after: float, mut
     return replace(ledger, entries=tuple(entry for entry in tidied if entry.began_at or entry.seen or entry.onsets))
 
 
-def waits_for_nothing(ledger: Ledger, observation: Observation) -> bool:
+def waits_for_nothing(ledger: AlertLedger, observation: Observation) -> bool:
     """Time alone would change no entry: each is still there, and has either fired or will never."""
     return all(
         entry.issue.key in observation.present and (entry.is_firing or not entry.seen) for entry in ledger.entries
     )
 
 
-def with_acknowledgements(ledger: Ledger, mutes: Mutes, now: float) -> Ledger:
+def with_acknowledgements(ledger: AlertLedger, mutes: Mutes, now: float) -> AlertLedger:
     times = dict(mutes.acknowledged)
     entries = (
         replace(entry, acknowledged=True) if entry.changed_at <= times.get(entry.issue.key, -1) <= now else entry

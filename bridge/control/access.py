@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from bridge.channels.credentials import HermesBot
-from bridge.channels.telegram.account import TOKEN_VARIABLE, Account, Bot, find_account
+from bridge.channels.telegram.account import TOKEN_VARIABLE, Bot, BotAccount, find_account
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.settings import Settings
 from exporter.base.errors import SetupError, Unknown
@@ -20,7 +20,7 @@ _NEEDS_ITS_OWN = (
 _SHARED = "commands on it would take the agent's messages"
 
 
-def own_account(settings: Settings, environment: Mapping[str, str]) -> tuple[Account, bool]:
+def own_account(settings: Settings, environment: Mapping[str, str]) -> tuple[BotAccount, bool]:
     """Raises `SetupError` for Hermes' bot. The flag is false if the home could not be searched for the token."""
     if settings.bridge.of(TelegramSettings).use_hermes_bot:
         raise SetupError(f"`use_hermes_bot` is set, and {_SHARED}; remove it, then {_NEEDS_ITS_OWN}")

@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 
-from bridge.channels.telegram.account import Place
+from bridge.channels.telegram.account import ChatPlace
 from bridge.control.buttons import ActionRun, Choice, ControlRecord, Keyboards, Question, Row
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
 from bridge.control.commands import MENU
@@ -163,7 +163,7 @@ class Actions:
         self._monitoring.record_action(told, offer.instance, offer.aim.profile)
 
     async def _tell(self, run: ActionRun, lines: Sequence[Line], *rows: Row) -> bool:
-        place, message = Place(run.chat, run.thread_id), self._keyboards.offer(Document(tuple(lines)), rows)
+        place, message = ChatPlace(run.chat, run.thread_id), self._keyboards.offer(Document(tuple(lines)), rows)
         return not lines or await self._chat.say(place, message, run.message_id) not in WORTH_ANOTHER_TRY
 
 

@@ -5,8 +5,8 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
-from bridge.channels.telegram.account import Account, Place
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.account import BotAccount, ChatPlace
+from bridge.channels.telegram.causes import BotError, BotRefused
 from bridge.channels.telegram.client import Text
 from bridge.channels.telegram.own_bot import FULL_BATCH, LONGEST_POLL, OwnBot, Said, Sender, Tap, UpdateBatch
 from bridge.channels.telegram.record import RECORD_FORMAT
@@ -21,7 +21,7 @@ from exporter.screen.document import Buttons, Document, Line
 
 log = logging.getLogger(__name__)
 
-WORTH_ANOTHER_TRY = (Cause.FLOOD, Cause.NETWORK, Cause.BAD_ANSWER)
+WORTH_ANOTHER_TRY = (BotError.FLOOD, BotError.NETWORK, BotError.BAD_ANSWER)
 _PAUSES = (0, 1, 2, 4, 8, 15, *(30,) * 9)
 _LONGEST_WAIT = 5 * MINUTE
 _LONGEST_PAUSE = 30.0
@@ -31,7 +31,7 @@ _FAILURES_TO_TELL = 5
 class Chat:
     """Each call answers with the cause of its failure, or `None`."""
 
-    def __init__(self, bot: OwnBot, account: Account, state: StateFolder, clock: Clock) -> None:
+    def __init__(self, bot: OwnBot, account: BotAccount, state: StateFolder, clock: Clock) -> None:
         self._bot = bot
         self._account = account
         self._stored = state.stored(RECORD_FORMAT)
@@ -43,7 +43,7 @@ class Chat:
         places = (self._account.status, self._account.alerts)
         return {self._stored.value.address(place.chat).lower() for place in places}
 
-    async def say(self, place: Place, document: Document, reply_to: int | None = None) -> Cause | None:
+    async def say(self, place: ChatPlace, document: Document, reply_to: int | None = None) -> BotError | None:
         return await self._try("an answer", lambda: post(self._bot, place, document, reply_to=reply_to))
 
     async def add_to_tapped(self, tap: Tap, done: Line, buttons: Buttons) -> None:
@@ -57,7 +57,7 @@ class Chat:
     async def answer_tap(self, tap: Tap, text: str) -> None:
         try:
             await self._bot.answer_tap(tap, text)
-        except Refused as refused:  # after some seconds Telegram has stopped waiting for it
+        except BotRefused as refused:  # after some seconds Telegram has stopped waiting for it
             log.debug("a tap could not be answered: %s", refused.cause)
 
     async def offer_menu(self, commands: Mapping[str, str]) -> None:
@@ -67,13 +67,13 @@ class Chat:
             if await self._try("the menu", partial(self._bot.set_menu, chat, commands)):
                 self._have_menu.discard(chat)
 
-    async def remove_alert_buttons(self, message_id: int) -> Cause | None:
+    async def remove_alert_buttons(self, message_id: int) -> BotError | None:
         chat = self._stored.value.address(self._account.alerts.chat)
         return await self._try("the removal of buttons", lambda: self._bot.remove_buttons(chat, message_id))
 
-    async def _try(self, what: str, call: Callable[[], Awaitable[object]]) -> Cause | None:
+    async def _try(self, what: str, call: Callable[[], Awaitable[object]]) -> BotError | None:
         """What was done must be told, so a failure that passes is waited out for some minutes."""
-        cause, waited = Cause.FLOOD, 0.0
+        cause, waited = BotError.FLOOD, 0.0
         for pause in _PAUSES:
             wait = max(pause, self._stored.value.flood_wait(self._clock.now()))
             if (waited := waited + wait) > _LONGEST_WAIT:
@@ -82,12 +82,12 @@ class Chat:
             try:
                 await call()
                 return None
-            except Refused as refused:
-                if (cause := refused.cause) is Cause.NOT_MODIFIED:  # an earlier try did arrive
+            except BotRefused as refused:
+                if (cause := refused.cause) is BotError.NOT_MODIFIED:  # an earlier try did arrive
                     return None
                 if cause not in WORTH_ANOTHER_TRY:
                     break
-                if cause is Cause.FLOOD:
+                if cause is BotError.FLOOD:
                     self._stored.value.note_flood(self._clock.now(), refused.wait)
         log.info("Telegram did not confirm %s: %s", what, cause.advice)
         return cause
@@ -106,7 +106,7 @@ class Poller:
         self.ignored = 0
         self.has_more = False
         """The last batch was full."""
-        self.failure: Cause | None = Cause.CONFLICT if stored.value.bot_id in contested else None
+        self.failure: BotError | None = BotError.CONFLICT if stored.value.bot_id in contested else None
         """Why no command gets through. After a `CONFLICT` none will, until a restart."""
         self._bot = bot
         self._stored = stored
@@ -129,16 +129,16 @@ class Poller:
 
     async def _fetch(self, wait: int) -> UpdateBatch | None:
         failures = 0
-        while self.failure is not Cause.CONFLICT:
+        while self.failure is not BotError.CONFLICT:
             began = self._clock.monotonic()
             try:
                 batch = await self._bot.fetch(self._stored.value.offset, wait)
-            except Refused as refused:
+            except BotRefused as refused:
                 failures += 1
-                if refused.cause is Cause.CONFLICT or failures == _FAILURES_TO_TELL:
+                if refused.cause is BotError.CONFLICT or failures == _FAILURES_TO_TELL:
                     self.failure = refused.cause
                     log.warning("commands do not reach the bridge: %s", refused.cause.advice)
-                if refused.cause is Cause.CONFLICT:
+                if refused.cause is BotError.CONFLICT:
                     self._contested.add(self._stored.value.bot_id)
                     break
                 await asyncio.sleep(max(refused.wait, min(2 ** min(failures - 1, 8), _LONGEST_PAUSE)))

@@ -5,8 +5,8 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from bridge.channels.telegram.account import Account
-from bridge.channels.telegram.causes import Refused
+from bridge.channels.telegram.account import BotAccount
+from bridge.channels.telegram.causes import BotRefused
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import own_account
 from bridge.feeds.exporters import name_of
@@ -49,7 +49,7 @@ def _check_commands(settings: Settings) -> Checkup:
             return Checkup(Level.FAILED, _TOPIC, text)
     except SetupError as error:
         return Checkup(Level.FAILED, _TOPIC, str(error))
-    except Refused:
+    except BotRefused:
         return Checkup(Level.UNCHECKED, _TOPIC, "Telegram did not say whether the bot is free")
     users = settings.bridge.of(TelegramSettings).allowed_users
     groups = [not place.chat.isdecimal() for place in (account.status, account.alerts)]
@@ -63,7 +63,7 @@ def _check_commands(settings: Settings) -> Checkup:
     return Checkup(Level.PASSED, _TOPIC, "the bot is the bridge's own; send it /status")
 
 
-async def _has_webhook(account: Account) -> bool:
+async def _has_webhook(account: BotAccount) -> bool:
     from bridge.channels.telegram.own_bot import OwnBot
 
     async with OwnBot(account) as bot:

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Coroutine, Iterator, Sequence
 from functools import partial
 
-from bridge.channels.telegram.account import Place
-from bridge.channels.telegram.causes import Refused
+from bridge.channels.telegram.account import ChatPlace
+from bridge.channels.telegram.causes import BotRefused
 from bridge.channels.telegram.own_bot import LONGEST_POLL, OwnBot, Said, Tap
 from bridge.channels.telegram.settings import TelegramSettings
 from bridge.control.access import is_allowed, own_account
@@ -109,7 +109,7 @@ class Control:
         self._monitoring.tick_soon()
 
     async def _take_updates(self) -> None:
-        too_old: Counter[Place] = Counter()
+        too_old: Counter[ChatPlace] = Counter()
         # A bot that may be Hermes' keeps its menu until a whole poll has passed without a conflict.
         wait = 0 if self._is_surely_own else LONGEST_POLL
         while (updates := await self.poller.poll(wait)) is not None:
@@ -157,11 +157,11 @@ class Control:
             await self._chat.add_to_tapped(tap, answer, self._keyboards.still_of_use(tap.buttons, tap.data))
 
     async def _introduce(self) -> None:
-        with contextlib.suppress(Refused):  # tried again after the next poll
+        with contextlib.suppress(BotRefused):  # tried again after the next poll
             self._username = self._username or (await self._bot.username()).lower()
         await self._start(self._chat.offer_menu(MENU))
 
-    async def _refuse(self, place: Place, count: int) -> None:
+    async def _refuse(self, place: ChatPlace, count: int) -> None:
         text = f"Not carried out: {humanize.plural(count, 'command')} from more than 5 minutes ago. Ask again."
         await self._chat.say(place, Document((line(text),)))
 

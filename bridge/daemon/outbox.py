@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bridge.alertmanager.inbox import Inbox
 from bridge.alertmanager.message import relay_message
-from bridge.alerts.ledger import LEDGER_FORMAT, Entry, Ledger
+from bridge.alerts.ledger import LEDGER_FORMAT, AlertLedger, Entry
 from bridge.alerts.message import Precedents, alert_message
 from bridge.alerts.mutes import Mutes
 from bridge.alerts.notifications import Notification, confirmed, is_quiet, notifications_due, reply_target, rings
@@ -76,11 +76,11 @@ class Outbox:
         self._has_shown = False
         self._observation: Observation | None = None
         self._due: list[Notification] = []
-        self._at_rest: tuple[object, Ledger | None, float] = None, None, 0
+        self._at_rest: tuple[object, AlertLedger | None, float] = None, None, 0
         """What was present when a step last changed nothing, the ledger, and the time."""
 
     @property
-    def ledger(self) -> Ledger:
+    def ledger(self) -> AlertLedger:
         return self._stored.value
 
     @property
@@ -106,7 +106,7 @@ class Outbox:
         else:
             self._keep(replace(self.ledger, entries=()))
 
-    def _stepped(self, observation: Observation, now: float) -> Ledger:
+    def _stepped(self, observation: Observation, now: float) -> AlertLedger:
         ledger, (present, rested, since) = self.ledger, self._at_rest
         if observation.present is present and ledger is rested and 0 <= now - since < _LONGEST_REST:
             return ledger
@@ -195,7 +195,7 @@ class Outbox:
                 log.info("sent to %s: %s", self.channel.name, heading)
         return outcome
 
-    def _keep(self, ledger: Ledger) -> None:
+    def _keep(self, ledger: AlertLedger) -> None:
         now, mutes, primary = self._clock.now(), self._mutes(), self.primary.ledger if self.primary else None
         ledger = with_acknowledgements(ledger, mutes, now)
         due = notifications_due(ledger, now, self._settings, mutes)

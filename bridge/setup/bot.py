@@ -13,7 +13,7 @@ import click
 
 from bridge.channels.credentials import find_hermes_bot
 from bridge.channels.telegram.account import TOKEN_SHAPE, TOKEN_VARIABLE, Bot, find_account, find_proxy
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.causes import BotError, BotRefused
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.pairing import pair
 from bridge.channels.telegram.settings import TelegramSettings
@@ -183,7 +183,7 @@ async def _greet(bot: Bot) -> None:
     try:
         async with BotApi(bot) as api:
             click.echo(f"✓ The bot is @{clean(await api.username())}.")
-    except Refused as refused:
+    except BotRefused as refused:
         raise _explained(refused) from None
 
 
@@ -195,7 +195,7 @@ def _pair(questions: Questions, bot: Bot) -> None:
 
     try:
         owner = asyncio.run(pair(bot, show, _TO_PAIR))
-    except Refused as refused:
+    except BotRefused as refused:
         raise _explained(refused) from None
     if owner is None:
         raise SetupError("nobody sent the code in 10 minutes, and nothing was changed; run this again for a new link")
@@ -205,9 +205,9 @@ def _pair(questions: Questions, bot: Bot) -> None:
     click.echo("✓ Paired." if owner.is_private else "✓ Paired with the group. Only you may give commands there.")
 
 
-def _explained(refused: Refused) -> SetupError:
-    if refused.cause is Cause.BAD_TOKEN:
+def _explained(refused: BotRefused) -> SetupError:
+    if refused.cause is BotError.BAD_TOKEN:
         return _BadToken("Telegram refuses that token; copy it again from BotFather")
-    if refused.cause is Cause.CONFLICT:
+    if refused.cause is BotError.CONFLICT:
         return SetupError("another program reads this bot's messages; stop it, make a new bot, or add --chat-id")
     return SetupError(refused.cause.advice)

@@ -18,7 +18,7 @@ from bridge.channels.interface import Failed
 from bridge.channels.ntfy import find_dead_man_topic
 from bridge.channels.registry import Service, all_services
 from bridge.channels.telegram.account import TOKEN_VARIABLE, Bot, find_proxy
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.causes import BotError, BotRefused
 from bridge.channels.telegram.client import BotApi, Text
 from bridge.channels.telegram.record import RECORD_FORMAT, PinState, TelegramRecord
 from bridge.channels.telegram.settings import TelegramSettings
@@ -140,8 +140,8 @@ def end_in_telegram(settings: Settings, record: TelegramRecord, last_words: str 
             chat = record.address(record.chat)
             try:
                 await api.edit(chat, message_id, Text(last_words, html=False))
-            except Refused as refused:
-                if refused.cause not in (Cause.NOT_MODIFIED, Cause.CANNOT_EDIT):
+            except BotRefused as refused:
+                if refused.cause not in (BotError.NOT_MODIFIED, BotError.CANNOT_EDIT):
                     raise
             if record.pin is not PinState.REFUSED:
                 await api.unpin(chat, message_id)
@@ -151,8 +151,8 @@ def end_in_telegram(settings: Settings, record: TelegramRecord, last_words: str 
     try:
         if record.message_id:
             asyncio.run(end(Bot(token, settings.bridge.of(TelegramSettings).api_url), record.message_id))
-    except Refused as refused:
-        if refused.cause is not Cause.MESSAGE_GONE:
+    except BotRefused as refused:
+        if refused.cause is not BotError.MESSAGE_GONE:
             raise SetupError(f"{refused.cause.advice.partition(';')[0]}; try again, or unpin it in Telegram") from None
 
 

@@ -100,7 +100,7 @@ class Hold(msgspec.Struct, frozen=True):
         return 0 <= now - self.start < self.seconds
 
 
-class _Answer(msgspec.Struct):
+class _DiscordAnswer(msgspec.Struct):
     id: str | None = None
     code: int | None = None
     retry_after: float | None = None
@@ -130,9 +130,9 @@ async def call(
 
 def _understand(reply: Reply) -> Posted:
     try:
-        answer = msgspec.json.decode(reply.body, type=_Answer)
+        answer = msgspec.json.decode(reply.body, type=_DiscordAnswer)
     except (msgspec.MsgspecError, ValueError, RecursionError):
-        answer = _Answer()
+        answer = _DiscordAnswer()
     headers = reply.headers
     if reply.status == 200 and answer.id and answer.id.isascii() and answer.id.isdigit():
         spent = to_number(headers.get("X-RateLimit-Remaining")) == 0

@@ -25,7 +25,7 @@ _HOW_TO_GET_A_CHAT = "send /sethome to the agent or set `bridge.telegram.chat_id
 
 
 @dataclass(frozen=True, repr=False)
-class Place:
+class ChatPlace:
     chat: str
     thread_id: int | None = None
 
@@ -47,14 +47,14 @@ class Bot:
 
 
 @dataclass(frozen=True)
-class Account(Bot):
-    status: Place
-    alerts: Place
+class BotAccount(Bot):
+    status: ChatPlace
+    alerts: ChatPlace
     watcher: str
     """Who watches what. Two bridges may share a bot and a chat, and must not take each other's message."""
 
 
-def find_account(settings: Settings, environment: Mapping[str, str]) -> Account | None:
+def find_account(settings: Settings, environment: Mapping[str, str]) -> BotAccount | None:
     token = _find_token(settings, environment)
     if token is None:
         return None
@@ -64,7 +64,7 @@ def find_account(settings: Settings, environment: Mapping[str, str]) -> Account 
     alert_thread_id = alerts.thread_id or (status.thread_id if alerts.chat_id is None else None)
     alert_place = _place(alerts.chat_id or chat, alert_thread_id)
     proxy = find_proxy(Bot(token, telegram.api_url), settings, environment)
-    return Account(token, telegram.api_url, status, alert_place, _watcher(settings, environment), proxy=proxy)
+    return BotAccount(token, telegram.api_url, status, alert_place, _watcher(settings, environment), proxy=proxy)
 
 
 def find_proxy(bot: Bot, settings: Settings, environment: Mapping[str, str]) -> Proxy | None:
@@ -128,10 +128,10 @@ def _hermes_chat(settings: Settings, environment: Mapping[str, str]) -> tuple[st
     raise SetupError(f"no Telegram chat was found; {_HOW_TO_GET_A_CHAT}")
 
 
-def _place(chat: str, thread_id: int | None) -> Place:
+def _place(chat: str, thread_id: int | None) -> ChatPlace:
     keep_secret(chat)
     # Telegram refuses the General topic's id: that topic is reached by naming none.
-    return Place(chat, None if thread_id == _GENERAL_TOPIC else thread_id)
+    return ChatPlace(chat, None if thread_id == _GENERAL_TOPIC else thread_id)
 
 
 def _watcher(settings: Settings, environment: Mapping[str, str]) -> str:

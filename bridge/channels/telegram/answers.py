@@ -10,29 +10,29 @@ import socksio
 from telegram import error as errors
 from telegram.warnings import PTBDeprecationWarning
 
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.causes import BotError, BotRefused
 
 # The library re-cases the text and drops its prefix, so these are lower-case fragments.
 _BAD_REQUESTS = {
-    "message is not modified": Cause.NOT_MODIFIED,
-    "message to edit not found": Cause.MESSAGE_GONE,
-    "message to pin not found": Cause.MESSAGE_GONE,
-    "message to unpin not found": Cause.MESSAGE_GONE,
-    "message_id_invalid": Cause.MESSAGE_GONE,
-    "message can't be edited": Cause.CANNOT_EDIT,
-    "can't parse entities": Cause.BAD_MARKUP,
-    "message is too long": Cause.TOO_LONG,
-    "message_too_long": Cause.TOO_LONG,
-    "text is too long": Cause.TOO_LONG,
-    "caption is too long": Cause.TOO_LONG,
-    "chat not found": Cause.CHAT_NOT_FOUND,
-    "not enough rights to send": Cause.SHUT_OUT,
-    "need administrator rights": Cause.SHUT_OUT,
-    "message thread not found": Cause.TOPIC_GONE,
-    "topic_closed": Cause.TOPIC_GONE,
-    "topic_deleted": Cause.TOPIC_GONE,
-    "not enough rights to manage pinned": Cause.CANNOT_PIN,
-    "not enough rights to pin": Cause.CANNOT_PIN,
+    "message is not modified": BotError.NOT_MODIFIED,
+    "message to edit not found": BotError.MESSAGE_GONE,
+    "message to pin not found": BotError.MESSAGE_GONE,
+    "message to unpin not found": BotError.MESSAGE_GONE,
+    "message_id_invalid": BotError.MESSAGE_GONE,
+    "message can't be edited": BotError.CANNOT_EDIT,
+    "can't parse entities": BotError.BAD_MARKUP,
+    "message is too long": BotError.TOO_LONG,
+    "message_too_long": BotError.TOO_LONG,
+    "text is too long": BotError.TOO_LONG,
+    "caption is too long": BotError.TOO_LONG,
+    "chat not found": BotError.CHAT_NOT_FOUND,
+    "not enough rights to send": BotError.SHUT_OUT,
+    "need administrator rights": BotError.SHUT_OUT,
+    "message thread not found": BotError.TOPIC_GONE,
+    "topic_closed": BotError.TOPIC_GONE,
+    "topic_deleted": BotError.TOPIC_GONE,
+    "not enough rights to manage pinned": BotError.CANNOT_PIN,
+    "not enough rights to pin": BotError.CANNOT_PIN,
 }
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _HOW_IT_FAILED: dict[type[BaseException], str] = {
@@ -51,29 +51,33 @@ _FLOOD_WAIT_IF_UNSAID = 30.0
 warnings.filterwarnings("ignore", ".*`retry_after`", PTBDeprecationWarning)
 
 
-def interpret(error: Exception) -> Refused:
+def interpret(error: Exception) -> BotRefused:
     text = str(error).lower()
     is_json = not isinstance(error.__cause__, errors.TelegramError)
     match error:
         case errors.RetryAfter():
-            return Refused(Cause.FLOOD, wait=_retry_after(error))
+            return BotRefused(BotError.FLOOD, wait=_retry_after(error))
         case errors.ChatMigrated():
-            return Refused(Cause.MIGRATED, new_chat=str(error.new_chat_id))
+            return BotRefused(BotError.MIGRATED, new_chat=str(error.new_chat_id))
         case errors.Conflict():
-            return Refused(Cause.CONFLICT)
+            return BotRefused(BotError.CONFLICT)
         case errors.InvalidToken():  # 401 and 404 alike
-            return Refused(Cause.BAD_TOKEN if is_json and "unauthorized" in text else Cause.BAD_URL)
+            return BotRefused(BotError.BAD_TOKEN if is_json and "unauthorized" in text else BotError.BAD_URL)
         case errors.BadRequest() | errors.Forbidden() if not is_json:  # a proxy's page
-            return Refused(Cause.BAD_ANSWER)
+            return BotRefused(BotError.BAD_ANSWER)
         case errors.Forbidden():
-            return Refused(Cause.SHUT_OUT)
+            return BotRefused(BotError.SHUT_OUT)
         case errors.BadRequest():  # before NetworkError, from which it derives
-            return Refused(next((cause for words, cause in _BAD_REQUESTS.items() if words in text), Cause.REFUSED))
+            return BotRefused(
+                next((cause for words, cause in _BAD_REQUESTS.items() if words in text), BotError.REFUSED)
+            )
         case errors.NetworkError() if text.startswith("too many requests"):
-            return Refused(Cause.FLOOD, wait=_FLOOD_WAIT_IF_UNSAID)
+            return BotRefused(BotError.FLOOD, wait=_FLOOD_WAIT_IF_UNSAID)
         case errors.NetworkError() | TimeoutError():
-            return Refused(Cause.NETWORK, maybe_done=not isinstance(error.__cause__, _NEVER_LEFT), detail=_how(error))
-    return Refused(Cause.BAD_ANSWER, maybe_done=True)
+            return BotRefused(
+                BotError.NETWORK, maybe_done=not isinstance(error.__cause__, _NEVER_LEFT), detail=_how(error)
+            )
+    return BotRefused(BotError.BAD_ANSWER, maybe_done=True)
 
 
 def _how(error: BaseException) -> str:

@@ -5,8 +5,8 @@ import contextlib
 import zlib
 
 from bridge.channels.interface import Composer, Confirmed, Delivery, Failed
-from bridge.channels.telegram.account import Account, Place
-from bridge.channels.telegram.causes import Cause, Refused, failed
+from bridge.channels.telegram.account import BotAccount, ChatPlace
+from bridge.channels.telegram.causes import BotError, BotRefused, failed
 from bridge.channels.telegram.client import BotApi
 from bridge.channels.telegram.record import RECORD_FORMAT, TelegramRecord
 from bridge.channels.telegram.status_message import StatusMessage, UnansweredSend
@@ -19,7 +19,7 @@ _WAIT_FOR_LAST_TICK = 1.5
 
 
 class Telegram:
-    def __init__(self, api: BotApi, account: Account, state: StateFolder, clock: Clock, period: float) -> None:
+    def __init__(self, api: BotApi, account: BotAccount, state: StateFolder, clock: Clock, period: float) -> None:
         self._api = api
         self._alert_place = account.alerts
         self._clock = clock
@@ -40,23 +40,23 @@ class Telegram:
         if final:
             return await self._show_last(compose)
         if self._is_flooded():
-            return failed(Cause.FLOOD)
+            return failed(BotError.FLOOD)
         # Shielded: a send that is cut short by a shutdown would leave a message that nobody knows the id of.
         self._tick = asyncio.create_task(self._show(compose))
         return await asyncio.shield(self._tick)
 
     async def alert(self, message: Document, *, ring: bool, reply_to: str | None = None) -> Delivery:
         if self._is_flooded():
-            return failed(Cause.FLOOD)
+            return failed(BotError.FLOOD)
         try:
             try:
                 message_id = await self._send_alert(message, ring, reply_to)
-            except Refused as refused:
-                if refused.cause is not Cause.MIGRATED:
+            except BotRefused as refused:
+                if refused.cause is not BotError.MIGRATED:
                     raise
                 self._record.follow(self._alert_place.chat, refused.new_chat)
                 message_id = await self._send_alert(message, ring, reply_to)
-        except Refused as refused:
+        except BotRefused as refused:
             return self._failed(refused, maybe_sent=refused.maybe_done)
         finally:
             self._stored.save()
@@ -71,7 +71,7 @@ class Telegram:
         record.period = self._period
         try:
             await self._message.update(compose)
-        except Refused as refused:
+        except BotRefused as refused:
             record.failure = refused.cause.value
             return self._failed(refused, maybe_sent=isinstance(refused, UnansweredSend))
         else:
@@ -81,7 +81,7 @@ class Telegram:
         message_id = record.message_id
         try:
             await self._message.keep_pinned()
-        except Refused as refused:  # the screen stands, and the next tick tries the pin again
+        except BotRefused as refused:  # the screen stands, and the next tick tries the pin again
             self._obey_flood_limit(refused)
         self._stored.save()
         return Confirmed(str(message_id))
@@ -89,12 +89,12 @@ class Telegram:
     async def _show_last(self, compose: Composer) -> Delivery:
         await self._end_tick(_WAIT_FOR_LAST_TICK)
         if self._is_flooded():
-            return failed(Cause.FLOOD)
+            return failed(BotError.FLOOD)
         if self._record.message_id is None:
-            return failed(Cause.MESSAGE_GONE)
+            return failed(BotError.MESSAGE_GONE)
         try:
             await self._message.edit(compose, self._record.message_id)
-        except Refused as refused:
+        except BotRefused as refused:
             return self._failed(refused, maybe_sent=False)
         finally:
             self._stored.save()
@@ -106,19 +106,19 @@ class Telegram:
                 await asyncio.wait_for(self._tick, patience)
 
     async def _send_alert(self, message: Document, ring: bool, reply_to: str | None) -> str:
-        place = Place(self._record.address(self._alert_place.chat), self._alert_place.thread_id)
+        place = ChatPlace(self._record.address(self._alert_place.chat), self._alert_place.thread_id)
         # Ids count from 1 in every chat, so ours say which chat they are of: elsewhere they name a stranger's message.
         suffix = f"@{zlib.crc32(f'{self._record.bot_id} {place.chat} {place.thread_id}'.encode()) & 0xFFFF:04x}"
         earlier = (reply_to or "").removesuffix(suffix)
         original = int(earlier) if earlier.isdecimal() else None
         return f"{await post(self._api, place, message, ring=ring, reply_to=original)}{suffix}"
 
-    def _failed(self, refused: Refused, *, maybe_sent: bool) -> Failed:
+    def _failed(self, refused: BotRefused, *, maybe_sent: bool) -> Failed:
         self._obey_flood_limit(refused)
         return failed(refused.cause, maybe_sent=maybe_sent)
 
-    def _obey_flood_limit(self, refused: Refused) -> None:
-        if refused.cause is Cause.FLOOD:
+    def _obey_flood_limit(self, refused: BotRefused) -> None:
+        if refused.cause is BotError.FLOOD:
             self._record.note_flood(self._clock.now(), refused.wait)
 
     def _is_flooded(self) -> bool:

@@ -10,7 +10,7 @@ import httpx
 import telegram
 from telegram.request import HTTPXRequest
 
-from bridge.channels.telegram.account import Bot, Place
+from bridge.channels.telegram.account import Bot, ChatPlace
 from bridge.channels.telegram.answers import interpret
 from exporter.base.errors import SetupError
 from exporter.base.http_client import client_options
@@ -56,7 +56,7 @@ class Rights:
 
 
 class BotApi:
-    """Every method raises `Refused` and nothing else."""
+    """Every method raises `BotRefused` and nothing else."""
 
     def __init__(self, account: Bot, timeout: float = _TIMEOUT) -> None:
         self._bot_id = account.bot_id
@@ -85,7 +85,13 @@ class BotApi:
         )
 
     async def send(
-        self, place: Place, text: Text, *, ring: bool = False, reply_to: int | None = None, photo: bytes | None = None
+        self,
+        place: ChatPlace,
+        text: Text,
+        *,
+        ring: bool = False,
+        reply_to: int | None = None,
+        photo: bytes | None = None,
     ) -> int:
         """Under a photo, the text is its caption."""
         reply = telegram.ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import telegram
 from telegram.warnings import PTBUserWarning
 
-from bridge.channels.telegram.account import Place
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.account import ChatPlace
+from bridge.channels.telegram.causes import BotError, BotRefused
 from bridge.channels.telegram.client import BotApi
 from exporter.screen.document import Button, Buttons
 
@@ -27,7 +27,7 @@ warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'", PTBUserWarning)
 class Sender:
     user: int
     name: str
-    place: Place
+    place: ChatPlace
     chat_name: str
     """Such as `@news`, if the chat is public."""
     is_private: bool
@@ -88,8 +88,8 @@ class OwnBot(BotApi):
     async def remove_buttons(self, chat: str, message_id: int) -> None:
         try:
             await self._guarded(lambda: self._bot.edit_message_reply_markup(chat, message_id))
-        except Refused as refused:
-            if refused.cause is not Cause.NOT_MODIFIED:
+        except BotRefused as refused:
+            if refused.cause is not BotError.NOT_MODIFIED:
                 raise
 
     async def set_menu(self, chat: str, commands: Mapping[str, str]) -> None:
@@ -129,5 +129,5 @@ def _sender(user: telegram.User, message: telegram.MaybeInaccessibleMessage) -> 
     # Outside a forum, a reply has a thread id too, which cannot be sent to.
     topic = message.message_thread_id if isinstance(message, telegram.Message) and message.is_topic_message else None
     chat = message.chat
-    place = Place(str(int(chat.id)), int(topic) if topic else None)
+    place = ChatPlace(str(int(chat.id)), int(topic) if topic else None)
     return Sender(int(user.id), str(user.first_name), place, f"@{chat.username or ''}".lower(), chat.type == "private")

@@ -13,7 +13,7 @@ from bridge.channels.telegram.own_bot import OwnBot, Said, Sender
 async def pair(bot: Bot, show: Callable[[str, str, bool], None], timeout: float) -> Sender | None:
     """`show` gets the bot's name, a code, and whether the last came unsigned. `None` after the timeout.
 
-    It polls, so the caller must have made sure that the bot is not Hermes'. Raises `Refused`.
+    It polls, so the caller must have made sure that the bot is not Hermes'. Raises `BotRefused`.
     """
     async with OwnBot(bot) as api:
         with contextlib.suppress(TimeoutError):

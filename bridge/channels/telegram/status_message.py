@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
 from bridge.channels.interface import Composer
-from bridge.channels.telegram.account import Account, Place
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.account import BotAccount, ChatPlace
+from bridge.channels.telegram.causes import BotError, BotRefused
 from bridge.channels.telegram.client import BotApi, Text
 from bridge.channels.telegram.record import PinState, TelegramRecord
 from bridge.channels.telegram.texts import deliver, marker_of
@@ -20,14 +20,14 @@ T = TypeVar("T")
 _TICKS_UNTIL_HTML = 12
 
 
-class UnansweredSend(Refused):
+class UnansweredSend(BotRefused):
     """The chat may now hold a status message whose id we shall never learn."""
 
 
 class StatusMessage:
-    """It changes the record and raises `Refused`; saving and waiting are the caller's."""
+    """It changes the record and raises `BotRefused`; saving and waiting are the caller's."""
 
-    def __init__(self, api: BotApi, account: Account, record: TelegramRecord, clock: Clock) -> None:
+    def __init__(self, api: BotApi, account: BotAccount, record: TelegramRecord, clock: Clock) -> None:
         self._api = api
         self._record = record
         self._clock = clock
@@ -40,8 +40,8 @@ class StatusMessage:
     async def update(self, compose: Composer) -> None:
         try:
             await self._edit_or_send(compose)
-        except Refused as refused:
-            if refused.cause is not Cause.MIGRATED:
+        except BotRefused as refused:
+            if refused.cause is not BotError.MIGRATED:
                 raise
             self._record.follow(self._record.chat, refused.new_chat)
             await self._edit_or_send(compose)
@@ -50,8 +50,8 @@ class StatusMessage:
         async def post(text: Text) -> None:
             try:
                 await self._api.edit(self._chat, message_id, text)
-            except Refused as refused:
-                if refused.cause is not Cause.NOT_MODIFIED:
+            except BotRefused as refused:
+                if refused.cause is not BotError.NOT_MODIFIED:
                     raise
 
         await self._deliver(compose, post)
@@ -78,10 +78,10 @@ class StatusMessage:
         if record.message_id is not None:
             try:
                 return await self.edit(compose, record.message_id)
-            except Refused as refused:
+            except BotRefused as refused:
                 # If a new message cannot be edited either, a third would only start a flood.
-                uneditable = refused.cause is Cause.CANNOT_EDIT and not record.on_trial
-                if not uneditable and refused.cause is not Cause.MESSAGE_GONE:
+                uneditable = refused.cause is BotError.CANNOT_EDIT and not record.on_trial
+                if not uneditable and refused.cause is not BotError.MESSAGE_GONE:
                     raise
                 record.lose_message()
                 record.on_trial = uneditable
@@ -90,8 +90,8 @@ class StatusMessage:
     async def _adopt(self) -> None:
         try:
             pin = await self._api.pinned(self._chat)
-        except Refused as refused:
-            if refused.cause in (Cause.BAD_ANSWER, Cause.REFUSED):
+        except BotRefused as refused:
+            if refused.cause in (BotError.BAD_ANSWER, BotError.REFUSED):
                 return  # a pin that we cannot read must not keep us from ever sending
             raise
         if pin and pin.may_be_ours and self._marker in pin.text and pin.thread_id == self._record.thread_id:
@@ -100,10 +100,10 @@ class StatusMessage:
 
     async def _send(self, compose: Composer) -> None:
         record = self._record
-        place = Place(self._chat, record.thread_id)
+        place = ChatPlace(self._chat, record.thread_id)
         try:
             record.message_id = await self._deliver(compose, lambda text: self._api.send(place, text))
-        except Refused as refused:
+        except BotRefused as refused:
             if refused.maybe_done:
                 raise UnansweredSend(refused.cause) from None
             raise
@@ -115,12 +115,12 @@ class StatusMessage:
         try:
             await self._api.pin(self._chat, message_id)
             record.pin = PinState.PINNED
-        except Refused as refused:
-            if refused.cause is Cause.MIGRATED:
+        except BotRefused as refused:
+            if refused.cause is BotError.MIGRATED:
                 record.follow(record.chat, refused.new_chat)
-            elif refused.cause in (Cause.CANNOT_PIN, Cause.REFUSED):
+            elif refused.cause in (BotError.CANNOT_PIN, BotError.REFUSED):
                 if record.pin is not PinState.REFUSED:
-                    log.warning("Telegram: %s", Cause.CANNOT_PIN.advice)
+                    log.warning("Telegram: %s", BotError.CANNOT_PIN.advice)
                 record.pin = PinState.REFUSED
             else:
                 raise

@@ -5,8 +5,8 @@ import hashlib
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from bridge.channels.telegram.account import Place
-from bridge.channels.telegram.causes import Cause, Refused
+from bridge.channels.telegram.account import ChatPlace
+from bridge.channels.telegram.causes import BotError, BotRefused
 from bridge.channels.telegram.client import BotApi, Text
 from bridge.text.render import TELEGRAM_LENGTH, as_html, as_plain
 from exporter.screen.document import Document
@@ -26,7 +26,7 @@ def marker_of(watcher: str) -> str:
 
 
 async def post(
-    api: BotApi, place: Place, document: Document, *, ring: bool = False, reply_to: int | None = None
+    api: BotApi, place: ChatPlace, document: Document, *, ring: bool = False, reply_to: int | None = None
 ) -> int:
     """Send a new message, and return its id. A picture that Telegram refuses costs only the picture."""
     picture = document.picture
@@ -34,13 +34,13 @@ async def post(
         try:
             caption = Text(as_html(document), True, document.buttons)
             return await api.send(place, caption, ring=ring, reply_to=reply_to, photo=picture)
-        except Refused as refused:
-            if refused.cause not in (Cause.REFUSED, Cause.SHUT_OUT, Cause.BAD_MARKUP, Cause.TOO_LONG):
+        except BotRefused as refused:
+            if refused.cause not in (BotError.REFUSED, BotError.SHUT_OUT, BotError.BAD_MARKUP, BotError.TOO_LONG):
                 raise
             picture = None
     message_id, _ = await deliver(document, lambda text: api.send(place, text, ring=ring, reply_to=reply_to))
     if picture:
-        with contextlib.suppress(Refused):
+        with contextlib.suppress(BotRefused):
             await api.send(place, Text("", False), reply_to=message_id, photo=picture)
     return message_id
 
@@ -54,10 +54,13 @@ async def deliver(
         top, newline, rest = (as_html if html else as_plain)(document, length - len(marker)).partition("\n")
         try:
             return await call(Text(top + marker + newline + rest, html, document.buttons)), html
-        except Refused as refused:
-            if refused.cause is Cause.TOO_LONG and length > _SHORTEST:
+        except BotRefused as refused:
+            if refused.cause is BotError.TOO_LONG and length > _SHORTEST:
                 length //= 2
-            elif html and refused.cause in (Cause.BAD_MARKUP, Cause.REFUSED):  # an unknown refusal may be of a tag
+            elif html and refused.cause in (
+                BotError.BAD_MARKUP,
+                BotError.REFUSED,
+            ):  # an unknown refusal may be of a tag
                 html = False
             else:
                 raise

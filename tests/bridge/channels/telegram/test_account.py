@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from bridge.channels.telegram.account import TOKEN_VARIABLE, Account, Place, find_account
-from bridge.channels.telegram.causes import Refused
+from bridge.channels.telegram.account import TOKEN_VARIABLE, BotAccount, ChatPlace, find_account
+from bridge.channels.telegram.causes import BotRefused
 from bridge.channels.telegram.client import BotApi
 from bridge.settings import settings_from
 from exporter.base.errors import SetupError
@@ -59,19 +59,19 @@ def test_the_flag_beats_the_variable(tmp_path, telegram):
 )
 def test_the_chat_is_the_home_channel_else_the_only_user(tmp_path, dotenv, config, expected):
     account = account_of(tmp_path, AGENTS_BOT + dotenv, config, use_hermes_bot=True)
-    assert account.status == account.alerts == Place(*expected)
+    assert account.status == account.alerts == ChatPlace(*expected)
 
 
 def test_a_chat_in_the_settings_does_not_inherit_the_home_channels_topic(tmp_path):
     dotenv = AGENTS_BOT + "TELEGRAM_HOME_CHANNEL=-100\nTELEGRAM_HOME_CHANNEL_THREAD_ID=7"
-    assert account_of(tmp_path, dotenv, use_hermes_bot=True, chat_id="5").status == Place("5")
+    assert account_of(tmp_path, dotenv, use_hermes_bot=True, chat_id="5").status == ChatPlace("5")
 
 
 def test_a_bridge_for_one_profile_takes_that_profiles_bot(tmp_path):
     (tmp_path / "profiles/studio").mkdir(parents=True)
     (tmp_path / "profiles/studio/.env").write_text("TELEGRAM_BOT_TOKEN=43:studio\nTELEGRAM_HOME_CHANNEL=6")
     account = account_of(tmp_path, AGENTS_BOT + "TELEGRAM_HOME_CHANNEL=5", profiles=["studio"], use_hermes_bot=True)
-    assert (account.token, account.status) == ("43:studio", Place("6"))
+    assert (account.token, account.status) == ("43:studio", ChatPlace("6"))
 
 
 @pytest.mark.parametrize("users", ["", "5,6", "*"])
@@ -99,6 +99,6 @@ def test_importing_the_package_does_not_load_the_library():
 
 def test_a_socks_proxy_needs_nothing_installed_by_hand(monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{free_port()}")
-    api = BotApi(Account(TOKEN, "https://telegram.invalid", Place("1"), Place("1"), ""))
-    with pytest.raises(Refused, match="network"):
+    api = BotApi(BotAccount(TOKEN, "https://telegram.invalid", ChatPlace("1"), ChatPlace("1"), ""))
+    with pytest.raises(BotRefused, match="network"):
         asyncio.run(api.username())
