@@ -64,7 +64,7 @@ class FromHome:
         home = watched_home(settings)
         state = StateFolder(None, "exporter", Role.DRY_RUN)
         self._runner = system_runner(home, settings, state, clock)
-        self._reader = StatusReader(self._contexts)
+        self._reader = StatusReader(self._contexts, reuse_for=0.9)
 
     async def read(self) -> Status:
         return await asyncio.to_thread(self._reader.read)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from exporter.base.errors import Unknown, Unsupported
+from exporter.base.inputs import Inputs, are_unchanged, recorded
 from exporter.base.workers import Workers
 from exporter.model.status import Status, merged, unknown
 from exporter.sdk.source import Context
@@ -19,8 +20,11 @@ _DEADLINE = 3.0
 class StatusReader:
     """Never raises, and never waits long for a home that hangs."""
 
-    def __init__(self, contexts: Callable[[], Sequence[Context]]) -> None:
+    def __init__(self, contexts: Callable[[], Sequence[Context]], reuse_for: float = 0) -> None:
+        """While all that it read is the same, a status is given again for `reuse_for` seconds."""
         self._contexts = contexts
+        self._reuse_for = reuse_for
+        self._last: tuple[Status, Inputs] | None = None
         self._workers: Workers[Status] = Workers()
         self._lock = threading.Lock()
 
@@ -32,8 +36,13 @@ class StatusReader:
         self._workers.close()
 
     def _read(self) -> Status:
+        last, now = self._last, time.time()
+        if last and 0 <= now - last[0].updated_at < self._reuse_for and are_unchanged(last[1], {}):
+            return last[0]
         try:
-            return live_status(self._contexts())
+            with recorded() as inputs:
+                self._last = live_status(self._contexts()), inputs
+            return self._last[0]
         except Exception:
             log.debug("reading the live status crashed", exc_info=True)
             return unknown("crashed", time.time())

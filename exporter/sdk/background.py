@@ -80,7 +80,7 @@ class Background:
         self, task: Slow[T], key: str, fetch: Callable[[], T], every: float, outdated_at: float = 0
     ) -> Answer[T]:
         stored, self.shortest_period = self._state.stored(task.format, key), min(self.shortest_period, max(every, 1))
-        ask(self._progress, task.name, key, stored, every)
+        ask(self._progress, task.name, key, stored, every, outdated_at)
         with self._lock:
             attempt = self._attempts.get((task.name, key))
             if attempt and attempt.thread.is_alive():
@@ -103,11 +103,11 @@ class Background:
         started, self._started = self._started, False
         return started
 
-    def _progress(self, name: str, key: str, stored: Stored[Answer[Any]], every: float) -> object:
+    def _progress(self, name: str, key: str, stored: Stored[Answer[Any]], every: float, outdated_at: float) -> object:
         """It stays the same until `answer` would start an attempt or say something else."""
         attempt = self._attempts.get((name, key))
-        is_busy = (attempt and attempt.thread.is_alive()) or (self._state.held and self._is_due(stored.value, every))
-        return object() if is_busy else stored.value
+        is_due = self._state.held and self._is_due(stored.value, every, outdated_at)
+        return object() if is_due or (attempt and attempt.thread.is_alive()) else stored.value
 
     def _is_due(self, last: Answer[Any], every: float, outdated_at: float = 0) -> bool:
         now = self._clock.now()
