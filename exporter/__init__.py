@@ -5,4 +5,4 @@ Every module of this package is private and may change in any release.
 """
 
 __all__ = ["__version__"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -53,12 +53,12 @@ def draw(alert: Document) -> str:
 
 def picture() -> str:
     settings = settings_from({"timezone": "UTC"})
-    snapshot = replace(demo_snapshot("gateway_down", _NOW), demo=False)  # the caption says so
+    snapshot = replace(demo_snapshot("model_gone", _NOW), demo=False)  # the caption says so
     issues = firing(snapshot)
     news = [Notification(Change.BEGAN, Entry(issue, began_at=issue.since or _NOW)) for issue in issues]
     alert = alert_message(news, Observation(snapshot), _NOW + settings.bridge.alerts.after, settings, None)
     keyboards = Keyboards(Stored(None, CONTROL_FORMAT, writable=False))
-    label = all_remedies()["restart"][1].label
+    label = all_remedies()["restore-config"][1].label
     return draw(keyboards.offer(with_advice(alert, [], label), [*alert_rows(issues), {label: Choice("do")}]))
 
 

@@ -9,6 +9,7 @@ from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.step import FLAPPING_ENDS_AFTER
 from bridge.model.observation import Observation
 from bridge.screen.describe import advice, case_of, describe, good_news, question, title, with_subject
+from bridge.screen.diagnosis import cause_sentence
 from bridge.screen.topics import rank
 from bridge.settings import Settings
 from exporter.hermes.home import DEFAULT_PROFILE
@@ -139,6 +140,7 @@ class _AlertWriter:
         if entries[0].is_question:
             yield line("→ ", self._hint(entries[0]))
             return
+        yield from dict.fromkeys(cause_sentence(each.issue, self._view(each.issue)) for each in entries[:_ONE_BY_ONE])
         yield line(f"Since {self._moment(began_at)} ({humanize.duration(self._now - began_at)})")
         if self._history and len(entries) == 1 and change is not Change.REMINDER and not entries[0].is_planned:
             yield from guarded(self._history, issue)

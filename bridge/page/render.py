@@ -16,7 +16,7 @@ from bridge.history.store import HistoryStore
 from bridge.page import health, work
 from bridge.page.visit import RANGES, NoSuchPage, Shown, Visit
 from bridge.reports.period import Period, open_period
-from bridge.screen.describe import describe, first_step, kind_named
+from bridge.screen.describe import advice, describe, kind_named
 from bridge.screen.diagnosis import cause_sentence
 from bridge.screen.gaps import not_checked
 from bridge.settings import Settings
@@ -63,7 +63,7 @@ TEMPLATES.globals |= {"RANGES": RANGES} | {
     for each in (
         cause_sentence,
         describe,
-        first_step,
+        advice,
         kind_named,
         not_checked,
         without_name,

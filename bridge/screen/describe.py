@@ -4,11 +4,11 @@ import re
 import shlex
 
 from bridge.model.measures import shares_gateway
-from bridge.screen.diagnosis import EXPLANATIONS, cause_sentence
+from bridge.screen.diagnosis import EXPLANATIONS
 from bridge.screen.topics import all_topics
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import KINDS, NOT_CHECKED, Case, Kind
-from exporter.screen.document import Line, Span, Style, bracketed, joined, line, name, text_of
+from exporter.screen.document import Line, Span, Style, bracketed, line, name, text_of
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Topic, View, guarded
 from exporter.sources import all_sources
@@ -77,11 +77,7 @@ def with_subject(words: Line, issue: OpenIssue) -> Line:
 
 
 def advice(issue: OpenIssue, view: View | None = None) -> Line:
-    """The cause with its evidence, and the first thing to try, ready to copy."""
-    return joined(" ", (cause_sentence(issue, view), first_step(issue, view)))
-
-
-def first_step(issue: OpenIssue, view: View | None = None) -> Line:
+    """The first thing to try, ready to copy."""
     if not (kind := kind_named(issue.kind)):
         return line(_UNKNOWN_KIND)
     by_facts = guarded(lambda: line(advise(view, issue))) if view and (advise := _topic(kind).hints.get(kind)) else ()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bridge.screen.compose import views_of
 from bridge.screen.describe import advice, describe, kind_named
+from bridge.screen.diagnosis import cause_sentence
 from bridge.settings import Settings
 from exporter.model.issues import Health, Severity
 from exporter.screen import humanize
@@ -23,6 +24,7 @@ def why_lines(issue: OpenIssue, snapshot: Snapshot, settings: Settings, history:
     where = tagged(name(issue.instance)) if snapshot.is_fleet and issue.profile else None
     mark = "🔴 " if issue.severity is Severity.CRITICAL else "🟡 "
     yield line(mark, where, view.tag if view else None, describe(issue, view))
+    yield from filter(None, [cause_sentence(issue, view)])
     if issue.since:
         lasted = humanize.duration(snapshot.taken_at - issue.since)
         yield line(f"Since {humanize.moment(issue.since, settings.timezone)} ({lasted})")

@@ -98,7 +98,7 @@ def broken_config(gateway):
 
 FAULTS = {
     "401": (refusing(401), "key_refused", "refuses the key (HTTP 401, mock-model)"),
-    "402": (refusing(402), "out_of_credit", "has no credit left (HTTP 402, mock-model). Top it up"),
+    "402": (refusing(402), "out_of_credit", "has no credit left (HTTP 402, mock-model)"),
     "404": (refusing(404, "model not found"), "model_gone", "does not have this model (HTTP 404, mock-model)"),
     "429": (refusing(429), "rate_limited", "wants fewer calls (HTTP 429, mock-model)"),
     "too long": (refusing(400, "maximum context length is 128000 tokens"), "context_too_long", "outgrown the model"),

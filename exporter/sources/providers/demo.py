@@ -21,6 +21,11 @@ def _failing(stage: Stage) -> None:
         failed_call(stage, seconds_ago, "openrouter", "HTTP 503: Service unavailable")
 
 
+def _model_gone(stage: Stage) -> None:
+    stage.config["model"] = {"provider": "openrouter", "default": "acme/large-2"}
+    failed_call(stage, 0, "openrouter", "HTTP 404: No such model", "acme/large-2")
+
+
 def _fallback(stage: Stage) -> None:
     for seconds_ago in (9 * MINUTE, 6 * MINUTE, 3 * MINUTE):
         failed_call(stage, seconds_ago + 2, "openrouter", "HTTP 404: No such model")
@@ -38,6 +43,7 @@ def _login_dead(stage: Stage) -> None:
 
 SCENES = {
     PROVIDER_FAILING: _failing,
+    "model_gone": _model_gone,
     FALLBACK_IN_USE: _fallback,
     LOGIN_DEAD: _login_dead,
     GEMINI_DAILY_LIMIT: lambda stage: gemini_refusal(stage, 20 * MINUTE, "7h41m12.5s"),

@@ -17,6 +17,6 @@ def test_the_records_of_an_issue_follow_it_with_their_secrets_masked(tmp_path):
     env = {"HERMES_EXPORTER_OFFLINE": "true", "HERMES_EXPORTER_LOG_TIMEZONE": "UTC"}
     done = run_bridge("why", "--home", stage.home, env=env)
     [told] = (each for each in done.stdout.split("\n\n") if "Model calls are failing" in each)
-    assert "→ OpenRouter refuses the key (HTTP 401, large-1)." in told
+    assert "\nOpenRouter refuses the key (HTTP 401, large-1)." in told
     assert f"{stage.home}/logs/errors.log, " in told and "summary=HTTP 401: bad key *** in chat ***" in told
     assert "another provider\n" not in told + "\n" and "\x1b" not in told and done.returncode == 0

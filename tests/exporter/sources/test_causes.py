@@ -8,13 +8,12 @@ import pytest
 from bridge.demo.scenes import set_stage
 from bridge.model.causes import events_of
 from bridge.reports.status import status_report
-from bridge.screen.describe import advice
 from exporter.base.clock import HOUR, MINUTE
 from exporter.probes.causes.job_error import cause_in_error
-from exporter.screen.document import text_of
 from exporter.sdk.stage import SESSION, add_row
 from exporter.sources.cron.demo import STOCK_SYNC, change_job
 from exporter.sources.providers.demo import failed_call
+from tests.support.alerting import Bench
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import Seen, scrape_stage
 
@@ -72,9 +71,9 @@ def test_no_credit_is_critical_at_the_first_call_and_says_so_everywhere(stage):
     refuse(stage, 60, "HTTP 402: PRIVATE")
     seen = scrape_stage(stage)
     assert seen.health == "critical" and "PRIVATE" not in seen.text
-    assert text_of(advice(seen.issue("provider_failing"))) == (
-        "OpenRouter has no credit left (HTTP 402, acme/large-1). Top it up, or send /model."
-    )
+    [alert] = Bench().ticks(2, seen.installation)
+    assert alert.text.splitlines()[1] == "OpenRouter has no credit left (HTTP 402, acme/large-1)." and alert.ring
+    assert alert.text.endswith("→ Top it up, or send /model.")
     assert seen.value("hermes_issue_cause_info", cause="out_of_credit") == 1
     assert [issue["cause"] for issue in status_report(seen.snapshot, seen.settings)["issues"]] == ["out_of_credit"]
 
