@@ -48,15 +48,17 @@ def _idle_look(past: Any) -> float:
 
 
 def _views(past: Any) -> list[str]:
-    """Over HTTP, with the median of five."""
+    """Over HTTP: the median of five, and in brackets their mean processor time, the client's included."""
     rows, snapshot = [], past.snapshot()
     with _page.Visitor(past.settings, past.clock, lambda: snapshot) as visitor:
         visitor.sign_in()
         for view in _page.VIEWS:
             cells, largest = [], 0
             for length in _page.RANGES:
+                began = time.process_time()
                 answers = [visitor.client.get(f"{view}?range={length}").raise_for_status() for _ in range(5)]
-                cells.append(f"{statistics.median(each.elapsed.total_seconds() for each in answers) * 1000:.0f} ms")
+                waited = statistics.median(each.elapsed.total_seconds() for each in answers)
+                cells.append(f"{waited * 1000:.0f} ms ({(time.process_time() - began) / 5 * 1000:.0f})")
                 largest = max(largest, len(answers[0].content))
             rows.append(f"| {view.capitalize()} | {' | '.join(cells)} | {largest / 1000:.0f} kB |")
     return ["| View | Day | Week | Month | Year | Largest |", "|---" * 6 + "|", *rows]

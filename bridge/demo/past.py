@@ -111,7 +111,7 @@ class MadeUpPast:
         for factor, values in _FACTORS.items():
             for period, value in zip(("recent", "usual"), values, strict=True):
                 self._set("usage_factor", value, factor=factor, period=period)
-        self.writer.add(Event(self._end - _KILLED[1] * HOUR - 70, EventKind.REMEDY, "Ann restarted the gateway"))
+        self.writer.add(Event(self._end - _KILLED[1] * HOUR - 70, EventKind.REMEDY, "The owner restarted the gateway"))
         for ago in sorted((*range(days * 24 + 1), *_KILLED), reverse=True):
             self._spent += [0] * (ago == int(ago))
             if not (_during(_MACHINE_OFF, ago) or _during(_ON_A_TRIP, ago)):

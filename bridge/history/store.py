@@ -183,7 +183,8 @@ class HistoryStore:
 
     def forget(self, before: float) -> None:
         for table, times in (*_TIMES.items(), ("runs", ("at",))):
-            self._run(f"DELETE FROM {table} WHERE {times[-1]} < ?", (before,))
+            by_its_key = "series IN (SELECT id FROM series) AND" if table == "hours" else ""
+            self._run(f"DELETE FROM {table} WHERE {by_its_key} {times[-1]} < ?", (before,))
 
     def shrink(self, now: float, bytes_each: float, installations: int) -> None:
         """Drop the oldest until it fits. An installation has its share while it has incidents, in sight or not."""
@@ -203,7 +204,8 @@ class HistoryStore:
         return float(size)
 
     def forget_unused_series(self) -> None:
-        self._run("DELETE FROM series WHERE id NOT IN (SELECT series FROM points UNION SELECT series FROM hours)")
+        in_hours = "SELECT 1 FROM hours WHERE series = id"
+        self._run(f"DELETE FROM series WHERE id NOT IN (SELECT series FROM points) AND NOT EXISTS ({in_hours})")
 
 
 def _worst_of(spans: list[Stretch]) -> Iterator[Stretch]:

@@ -127,16 +127,16 @@ def test_an_incident_keeps_its_address_and_first_cause_and_stands_among_the_chan
     past.raise_issue("disk_low")
     past.watch(HOUR)
     [address] = re.findall(r'href="(incident\?[^"]+)"', visitor.page("incidents?kind=provider_failing"))
-    past.writer.add(Event(past.now, "remedy", "Ann restored the config"))
+    past.writer.add(Event(past.now, "remedy", "The owner restored the config"))
     past.raise_issue("provider_failing", subject="openrouter")
     past.watch(HOUR)
     past.clear_issue("provider_failing", "openrouter")
     past.watch(2 * DAY)
     said = visitor.text(address)
-    assert "no credit left (HTTP 402)" in said and "Ann restored the config" in said and "after 2h" in said
+    assert "no credit left (HTTP 402)" in said and "The owner restored the config" in said and "after 2h" in said
     assert {each["cause"] for each in past.json(3 * DAY)["incidents"]} == {"out_of_credit", None}
     listed = [visitor.page(f"incidents?{query}") for query in ("kind=changes", "range=day", "day=2026-03-02")]
-    assert [(each.count('href="incident?'), "Ann restored" in each) for each in listed] == [
+    assert [(each.count('href="incident?'), "The owner restored" in each) for each in listed] == [
         (0, True),
         (1, False),
         (2, True),
