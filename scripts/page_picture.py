@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from bridge.demo.past import MadeUpPast
 from bridge.page.access import new_link
-from bridge.page.site import Site
+from bridge.page.site import PageSite
 from exporter.base.addresses import Address
 from exporter.base.clock import SetClock
 from exporter.base.http_server import Server
@@ -38,7 +38,7 @@ def main() -> None:
     clock = SetClock(now := _NOW.timestamp())
     with TemporaryDirectory() as folder, closing(MadeUpPast(Path(folder), now, ZoneInfo("UTC"))) as past:
         past.record(days=31)
-        site = Site(past.settings, Path(folder), clock, lambda: past.snapshot(now))
+        site = PageSite(past.settings, Path(folder), clock, lambda: past.snapshot(now))
         with Server(Address("127.0.0.1", 0), "", site.routes()) as server, chromium() as browser:
             page = browser.new_page(viewport={"width": 1040, "height": 950}, device_scale_factor=1.5)
             page.goto(new_link(Path(folder), f"http://{server.address}", now))

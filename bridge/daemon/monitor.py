@@ -21,8 +21,8 @@ from bridge.daemon.outbox import Outbox
 from bridge.daemon.reporter import ReportSender
 from bridge.feeds.amend import DEAF
 from bridge.feeds.feed import Feed
-from bridge.history.keeper import History
-from bridge.history.records import Event
+from bridge.history.keeper import HistoryKeeper
+from bridge.history.records import HistoryEvent
 from bridge.host.carry_over import note_zone
 from bridge.host.port import Port
 from bridge.screen.compose import compose, stopped_screen
@@ -73,7 +73,7 @@ class Monitor:
         self.control: Control | None = None
         self.testing: set[tuple[str, str, str]] = set()
         self.reporter = ReportSender(settings, state, channels, clock)
-        self.history = History(settings, state, clock)
+        self.history = HistoryKeeper(settings, state, clock)
         self.remedies = Remedies(settings, state, clock)
         for outbox in self.outboxes:
             outbox.remedies = self.remedies
@@ -140,7 +140,9 @@ class Monitor:
             log.exception("the alerts crashed")
             self.dispatcher.observe(snapshot := self._crashed(error))
         changes = self.dispatcher.mutes().changes
-        self.history.observe(snapshot, [Event(it.at, it.kind, it.text, it.instance, it.profile) for it in changes])
+        self.history.observe(
+            snapshot, [HistoryEvent(it.at, it.kind, it.text, it.instance, it.profile) for it in changes]
+        )
         self.latest = snapshot
         if self.control:
             try:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bridge.alertmanager.webhook import BadBody, parse_webhook
 from bridge.daemon.monitor import Monitor
-from bridge.page.site import VIEWS_AT_ONCE, Site
+from bridge.page.site import VIEWS_AT_ONCE, PageSite
 from exporter.base.addresses import is_loopback
 from exporter.base.errors import SetupError, Unknown
 from exporter.base.files import MB, read_bytes
@@ -78,7 +78,7 @@ def bridge_routes(monitor: Monitor, on_alerts: Callable[[], None]) -> dict[str, 
     def show_metrics(request: Request) -> Response:
         return scrape_response(Exposition().families({NO_PROFILE: [batched(monitor.samples())]}), request)
 
-    page = monitor.folder and Site(monitor.settings, monitor.folder, monitor.clock, lambda: monitor.latest)
+    page = monitor.folder and PageSite(monitor.settings, monitor.folder, monitor.clock, lambda: monitor.latest)
     return {
         **(page.routes() if page else {}),
         "/screen": Route(show_screen, hosts=(ANY_HOST,) if token else ()),

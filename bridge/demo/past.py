@@ -16,10 +16,10 @@ from bridge.demo.show import demo_installation
 from bridge.history.keeper import HistoryWriter
 from bridge.history.measures import all_measures
 from bridge.history.reading import history_file
-from bridge.history.records import Event, EventKind
+from bridge.history.records import EventKind, HistoryEvent
 from bridge.host.signals import stop_on_signal
 from bridge.page.access import new_link
-from bridge.page.site import Site
+from bridge.page.site import PageSite
 from bridge.reports.documents import make_report
 from bridge.settings import settings_from
 from exporter.base.addresses import Address
@@ -87,7 +87,7 @@ async def serve_demo(zone: ZoneInfo | None, announce: Callable[[str, Address], N
     clock, stop = Clock(), stop_on_signal()
     with TemporaryDirectory() as folder, closing(MadeUpPast(Path(folder), clock.now(), zone)) as past:
         past.record(days=31)
-        site = Site(past.settings, Path(folder), clock, lambda: replace(past.snapshot(clock.now()), demo=True))
+        site = PageSite(past.settings, Path(folder), clock, lambda: replace(past.snapshot(clock.now()), demo=True))
         with Server(Address("127.0.0.1", 0), "bridge.listen", site.routes()) as server:
             announce(new_link(Path(folder), f"http://{server.address}", clock.now()), server.address)
             while not (await asyncio.wait([asyncio.ensure_future(stop.wait())], timeout=MINUTE))[0]:
@@ -111,7 +111,9 @@ class MadeUpPast:
         for factor, values in _FACTORS.items():
             for period, value in zip(("recent", "usual"), values, strict=True):
                 self._set("usage_factor", value, factor=factor, period=period)
-        self.writer.add(Event(self._end - _KILLED[1] * HOUR - 70, EventKind.REMEDY, "The owner restarted the gateway"))
+        self.writer.add(
+            HistoryEvent(self._end - _KILLED[1] * HOUR - 70, EventKind.REMEDY, "The owner restarted the gateway")
+        )
         for ago in sorted((*range(days * 24 + 1), *_KILLED), reverse=True):
             self._spent += [0] * (ago == int(ago))
             if not (_during(_MACHINE_OFF, ago) or _during(_ON_A_TRIP, ago)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from bridge.history.measures import by_label, value_of, word_of
-from bridge.history.records import Event, EventKind
+from bridge.history.records import EventKind, HistoryEvent
 from exporter.base.clock import MINUTE
 from exporter.probes.version.number import order
 from exporter.screen.snapshot import Profile
@@ -27,7 +27,9 @@ class Marks(msgspec.Struct, omit_defaults=True):
     config_changed_at: float | None = None
 
 
-def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *, after_gap: bool) -> Iterator[Event]:
+def notice_changes(
+    marks: Marks, instance: str, profile: Profile, now: float, *, after_gap: bool
+) -> Iterator[HistoryEvent]:
     """Brings `marks` up to date. What is seen for the first time is no change."""
     facts, when = profile.facts, WHILE_UNSEEN if after_gap else ""
     found = [*_start(marks, profile, now), *_config(marks, profile)]
@@ -38,7 +40,7 @@ def notice_changes(marks: Marks, instance: str, profile: Profile, now: float, *,
     if model and marks.model not in (None, model):
         found.append((now, EventKind.MODEL, f"The model was changed to {model}{when}"))
     marks.version, marks.model = number or marks.version, model or marks.model
-    return (Event(min(at, now), kind, text, instance, profile.name) for at, kind, text in found)
+    return (HistoryEvent(min(at, now), kind, text, instance, profile.name) for at, kind, text in found)
 
 
 def _start(marks: Marks, profile: Profile, now: float) -> Iterator[tuple[float, EventKind, str]]:

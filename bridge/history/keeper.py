@@ -12,7 +12,7 @@ from pathlib import Path
 from bridge.history import database
 from bridge.history.precedents import precedents
 from bridge.history.recorder import Recorder
-from bridge.history.records import Event, Incident
+from bridge.history.records import HistoryEvent, Incident
 from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings, Settings
 from exporter.base.clean import printable
@@ -28,7 +28,7 @@ _LOOKS_WAITING = 4
 _TO_LEARN_OF_AN_ISSUE = 0.25
 
 
-class History:
+class HistoryKeeper:
     """It does nothing where history is off, or the state folder is not this process's to write."""
 
     def __init__(self, settings: Settings, state: StateFolder, clock: Clock) -> None:
@@ -43,7 +43,7 @@ class History:
             self._writer = HistoryWriter(state.path / database.FILE, bridge, interval, resumes=is_once)
             threading.Thread(target=self._serve, name="history", daemon=True).start()
 
-    def observe(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> None:
+    def observe(self, snapshot: Snapshot, told: Sequence[HistoryEvent] = ()) -> None:
         """While the writer hangs, looks are dropped, and that time is unseen."""
         if self._writer and not snapshot.demo and self._work.qsize() < _LOOKS_WAITING:
             self._work.put(partial(self._writer.observe, snapshot, told))
@@ -51,7 +51,7 @@ class History:
 
     def record(self, kind: str, text: str, instance: str = "", profile: str = "") -> None:
         if self._writer:
-            event = Event(self._clock.now(), kind, printable(text), instance, profile)
+            event = HistoryEvent(self._clock.now(), kind, printable(text), instance, profile)
             self._work.put(partial(self._writer.add, event))
 
     def lines(self, issue: OpenIssue) -> tuple[Line, ...]:
@@ -109,15 +109,15 @@ class HistoryWriter:
         self._resumes = resumes
         self._connection: sqlite3.Connection | None = None
         self._recorder: Recorder | None = None
-        self._told: Sequence[Event] = ()
+        self._told: Sequence[HistoryEvent] = ()
 
-    def observe(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> None:
+    def observe(self, snapshot: Snapshot, told: Sequence[HistoryEvent] = ()) -> None:
         """`told` are events that are kept elsewhere too, and so may be passed again and again."""
         self._enter(snapshot, told)
         if self.problem is Problem.DAMAGED and self._connection is None:
             self._enter(snapshot, told)  # in the new file
 
-    def _enter(self, snapshot: Snapshot, told: Sequence[Event]) -> None:
+    def _enter(self, snapshot: Snapshot, told: Sequence[HistoryEvent]) -> None:
         with self._guarded():
             connection, now = self._connect(), snapshot.taken_at
             is_first = self._recorder is None
@@ -137,7 +137,7 @@ class HistoryWriter:
                 recent = (*reversed(store.incidents(now - HOUR, now)), *(each.incident for each in progress.tracks))
                 self.latest = {incident.key: incident for incident in recent}
 
-    def add(self, event: Event) -> None:
+    def add(self, event: HistoryEvent) -> None:
         with self._guarded(), self._connect() as connection:
             HistoryStore(connection).put_events([event])
 

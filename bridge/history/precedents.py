@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from bridge.history.changes import WHILE_UNSEEN
 from bridge.history.incidents import Track
-from bridge.history.records import CHANGES, Event, EventKind, Incident
+from bridge.history.records import CHANGES, EventKind, HistoryEvent, Incident
 from bridge.history.store import HistoryStore
 from bridge.screen.describe import case_of, kind_named
 from bridge.screen.diagnosis import EXPLANATIONS
@@ -48,7 +48,7 @@ def _repeats(track: Track, incidents: Sequence[Incident]) -> Iterator[Line]:
         yield line(f"{count}{ending} time in 7 days, {'usually' if count > 2 else 'last time'} over in {usual}")
 
 
-def _change(track: Track, changes: Sequence[Event]) -> Iterator[Line]:
+def _change(track: Track, changes: Sequence[HistoryEvent]) -> Iterator[Line]:
     issue = track.issue
     suspects = [
         event
@@ -64,7 +64,7 @@ def _change(track: Track, changes: Sequence[Event]) -> Iterator[Line]:
         yield line(f"Began {humanize.duration(track.began_at - event.at)} after ", Span(printable(what), Style.NAME))
 
 
-def _can_cause(change: Event, issue: OpenIssue) -> bool:
+def _can_cause(change: HistoryEvent, issue: OpenIssue) -> bool:
     known = EXPLANATIONS.get(issue.cause) or kind_named(issue.kind)
     suspects = known.follows if known else ()
     if change.kind == EventKind.VERSION:

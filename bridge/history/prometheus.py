@@ -8,7 +8,7 @@ from itertools import groupby
 
 from bridge.feeds.prometheus_api import PrometheusApi, Ranges, matcher
 from bridge.history.measures import GATEWAY_FROZEN, MeasureValues, all_measures, label_of, place_of
-from bridge.history.records import Label, Points, Stretch, Sums
+from bridge.history.records import Label, Points, Sums, WatchedSpan
 from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, MINUTE
@@ -39,7 +39,7 @@ class PrometheusSeries:
         # Both divide whole seconds into whole milliseconds, so that periods meet exactly.
         self._steps = 25 if self._targets > _LARGE_FLEET else 250
 
-    def spans(self, start: float, end: float) -> list[Stretch]:
+    def spans(self, start: float, end: float) -> list[WatchedSpan]:
         target = f"up{{{self._api.job}}}"
         fresh = f"({target} and time() - timestamp({target}) < {self._fresh_for})"
         gateway = self._select(all_measures()["gateway_up"].metric)
@@ -63,7 +63,7 @@ class PrometheusSeries:
         for state, numbers in groupby(range(1, steps + 1), lambda number: _state(moments[number])):
             if state:
                 run = list(numbers)
-                spans.append(Stretch(start + (run[0] - 1) * step, start + run[-1] * step, *state))
+                spans.append(WatchedSpan(start + (run[0] - 1) * step, start + run[-1] * step, *state))
         return spans
 
     def points(self, name: str, start: float, end: float) -> Points:

@@ -10,7 +10,7 @@ from bridge.history.changes import Marks, notice_changes
 from bridge.history.clock_steps import ClockSteps, Move
 from bridge.history.incidents import Track, follow
 from bridge.history.measures import GATEWAY_DOWN, MeasureValues, gateway_is_up, place_of
-from bridge.history.records import Event, EventKind, JobRun, Label, Stretch
+from bridge.history.records import EventKind, HistoryEvent, JobRun, Label, WatchedSpan
 from bridge.history.store import HistoryStore
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR, MINUTE
@@ -42,7 +42,7 @@ class Progress(msgspec.Struct):
 
     first_seen_at: float | None = None
     seen_at: float | None = None
-    span: Stretch | None = None
+    span: WatchedSpan | None = None
     saved_at: float = 0
     sampled_at: float = 0
     tidied_at: float = 0
@@ -74,7 +74,7 @@ class Recorder:
         if not resumes:
             self.progress.span = None
 
-    def record(self, snapshot: Snapshot, told: Sequence[Event] = ()) -> bool:
+    def record(self, snapshot: Snapshot, told: Sequence[HistoryEvent] = ()) -> bool:
         """True if an incident may have begun or ended, or there is an event. The caller commits."""
         progress, now, after = self.progress, snapshot.taken_at, self._settings.alerts.after
         last = max(progress.seen_at or 0, progress.saved_at)
@@ -149,7 +149,7 @@ class Recorder:
         up_at = self._marks(key).gateway_up_at if key.kind == GATEWAY_DOWN else 0
         return max(up_at, self._store.last_end(key))
 
-    def _watch(self, snapshot: Snapshot) -> tuple[list[Stretch], list[Event]]:
+    def _watch(self, snapshot: Snapshot) -> tuple[list[WatchedSpan], list[HistoryEvent]]:
         """Carry the open span on. Returns the one that this look closed, and the unseen stretch that it ended."""
         progress, now, installations = self.progress, snapshot.taken_at, snapshot.installations
         span, failures = progress.span, [each.failure for each in installations]
@@ -158,7 +158,7 @@ class Recorder:
             return [span] if span else [], []
         longest = 2 * self._interval + (_LOOK_THAT_TIMES_OUT if any(failures) else _SLOW_LOOK)
         ups = [gateway_is_up(each) for each in installations]
-        new = Stretch(now, now, snapshot.health, ups.count(True) / len(ups), ups.count(False) / len(ups))
+        new = WatchedSpan(now, now, snapshot.health, ups.count(True) / len(ups), ups.count(False) / len(ups))
         last_seen, progress.seen_at = progress.seen_at, now
         if span and 0 <= now - span.ended_at <= longest:
             span = span._replace(ended_at=now)
@@ -185,9 +185,9 @@ class Recorder:
             progress.tidied_at = now
 
 
-def _unseen(until: float, seconds: float, instance: str = "") -> Event:
+def _unseen(until: float, seconds: float, instance: str = "") -> HistoryEvent:
     """Dated at its end, so that it shows in every period that reaches into it."""
-    return Event(until, EventKind.UNSEEN, f"Watching again after {humanize.duration(seconds)} unseen", instance)
+    return HistoryEvent(until, EventKind.UNSEEN, f"Watching again after {humanize.duration(seconds)} unseen", instance)
 
 
 def _points(

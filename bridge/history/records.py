@@ -34,7 +34,7 @@ class EventKind(StrEnum):
 CHANGES = (EventKind.VERSION, EventKind.MODEL, EventKind.CONFIG, EventKind.REMEDY)
 
 
-class Event(NamedTuple):
+class HistoryEvent(NamedTuple):
     at: float
     kind: str
     text: str
@@ -42,7 +42,7 @@ class Event(NamedTuple):
     profile: str = ""
 
 
-class Stretch(NamedTuple):
+class WatchedSpan(NamedTuple):
     """A stretch that was watched, and in which nothing changed. Time outside every span is unseen."""
 
     began_at: float

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from bridge.history.measures import all_measures
-from bridge.history.records import Event, Incident, JobRun, Label, Points, Stretch, Sums
+from bridge.history.records import HistoryEvent, Incident, JobRun, Label, Points, Sums, WatchedSpan
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
 from exporter.model.metrics import Measure
@@ -61,18 +61,22 @@ class HistoryStore:
         of_issue = "instance = ? AND profile = ? AND kind = ? AND subject = ?"
         return self._run(f"SELECT max(ended_at) FROM incidents WHERE {of_issue}", key).fetchone()[0] or 0.0
 
-    def events(self, start: float, end: float) -> list[Event]:
+    def events(self, start: float, end: float) -> list[HistoryEvent]:
         """Newest first."""
         rows = self._run("SELECT * FROM events WHERE at > ? AND at <= ? ORDER BY at DESC", (start, end))
-        return [event for event in map(Event._make, rows) if not self.instance or event.instance in ("", self.instance)]
+        return [
+            event
+            for event in map(HistoryEvent._make, rows)
+            if not self.instance or event.instance in ("", self.instance)
+        ]
 
-    def spans(self, start: float, end: float) -> list[Stretch]:
+    def spans(self, start: float, end: float) -> list[WatchedSpan]:
         """Cut to the period. A clock that was set back makes them overlap, and the worse one then counts."""
         query = "SELECT max(began_at, ?1), min(ended_at, ?2), health, up, down FROM spans"
         rows = self._run(f"{query} WHERE ended_at >= ?1 AND began_at <= ?2 ORDER BY began_at", (start, end))
-        spans: list[Stretch] = []
+        spans: list[WatchedSpan] = []
         for began_at, ended_at, health, up, down in rows:
-            new = Stretch(began_at, ended_at, Health(health), up, down)
+            new = WatchedSpan(began_at, ended_at, Health(health), up, down)
             overlapped = []
             while spans and spans[-1].ended_at > began_at:
                 overlapped.append(spans.pop())
@@ -135,10 +139,10 @@ class HistoryStore:
             self._run(f"{verb} INTO runs VALUES (?, ?, ?, ?, ?, ?)", (instance, profile, job, *run))
             self._run(f"DELETE FROM runs WHERE {of_job} AND at < ({last_kept})", (instance, profile, job))
 
-    def put_events(self, events: Iterable[Event]) -> None:
+    def put_events(self, events: Iterable[HistoryEvent]) -> None:
         self._run_each("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?)", events)
 
-    def put_spans(self, spans: Iterable[Stretch]) -> None:
+    def put_spans(self, spans: Iterable[WatchedSpan]) -> None:
         self._run_each("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", spans)
 
     def put_points(self, at: int, points: Iterable[tuple[Measure, Label, float]]) -> None:
@@ -208,7 +212,7 @@ class HistoryStore:
         self._run(f"DELETE FROM series WHERE id NOT IN (SELECT series FROM points) AND NOT EXISTS ({in_hours})")
 
 
-def _worst_of(spans: list[Stretch]) -> Iterator[Stretch]:
+def _worst_of(spans: list[WatchedSpan]) -> Iterator[WatchedSpan]:
     for since, until in pairwise(sorted({time for span in spans for time in span[:2]})):
         covering = (span for span in spans if span.began_at <= since and until <= span.ended_at)
         worst = min(covering, key=lambda span: (-span.down, list(Health).index(span.health)))

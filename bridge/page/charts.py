@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta, tzinfo
 from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
-from bridge.history.records import Stretch
+from bridge.history.records import WatchedSpan
 from bridge.reports.period import Period
 from exporter.base.clock import DAY, HOUR
 from exporter.screen import humanize
@@ -89,7 +89,7 @@ def touched(edges: Sequence[float], since: float, until: float) -> range:
     return range(min(max(0, bisect_right(edges, since) - 1), last), min(bisect_right(edges, until) - 1, last) + 1)
 
 
-def seconds_in(edges: Sequence[float], spans: Iterable[Stretch]) -> list[float]:
+def seconds_in(edges: Sequence[float], spans: Iterable[WatchedSpan]) -> list[float]:
     seconds = [0.0] * (len(edges) - 1)
     for span in spans:
         for at in touched(edges, span.began_at, span.ended_at):

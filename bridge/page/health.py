@@ -10,7 +10,7 @@ from itertools import groupby, product
 from typing import NamedTuple
 
 from bridge.history.measures import GATEWAY_DOWN, GATEWAY_FROZEN, place_of, word_of
-from bridge.history.records import Event, EventKind, Incident
+from bridge.history.records import EventKind, HistoryEvent, Incident
 from bridge.model.causes import events_of
 from bridge.page import work
 from bridge.page.charts import Bucket, Layer, bar_chart, buckets_of, edges_of, isolated, seconds_in, touched
@@ -138,8 +138,10 @@ def _health_of(part: str, installation: Installation) -> Health | None:
     return worst(healths) if healths else None
 
 
-def _entries(incidents: Iterable[Incident], events: Iterable[Event]) -> list[tuple[float, Incident | Event]]:
-    entries: list[tuple[float, Incident | Event]] = [(each.began_at, each) for each in incidents]
+def _entries(
+    incidents: Iterable[Incident], events: Iterable[HistoryEvent]
+) -> list[tuple[float, Incident | HistoryEvent]]:
+    entries: list[tuple[float, Incident | HistoryEvent]] = [(each.began_at, each) for each in incidents]
     return sorted([*entries, *((each.at, each) for each in events)], key=lambda entry: -entry[0])
 
 
@@ -222,6 +224,6 @@ def fleet(visit: Visit) -> Shown:
     return shown | {"rows": members, "tiles": tiles, "unwell": len(everyone) - counts["healthy"]}
 
 
-def place(where: OpenIssue | Event, visit: Visit) -> str:
+def place(where: OpenIssue | HistoryEvent, visit: Visit) -> str:
     is_named = where.kind in (EXPORTER_DOWN.name, EventKind.UNSEEN)
     return place_of(where.instance, where.profile, is_fleet=not (visit.installation or is_named))

@@ -35,7 +35,7 @@ _SLOW_LOOK = 30.0
 
 
 @dataclass(frozen=True)
-class Site:
+class PageSite:
     """Its addresses are all relative, so that a proxy may put it under any path."""
 
     settings: Settings

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bridge.history.reading import NoHistory, history_file, read_store
 from bridge.history.recorder import progress_of
-from bridge.history.records import Event, EventKind, Incident
+from bridge.history.records import EventKind, HistoryEvent, Incident
 from bridge.history.store import HistoryStore
 from bridge.reports.chart import NoChart, chart_of, draw
 from bridge.reports.period import Period, grace_of, open_period
@@ -69,15 +69,15 @@ def history_text(store: HistoryStore, settings: Settings, now: float, seconds: f
 
 def recent_history(
     store: HistoryStore, settings: Settings, now: float, seconds: float
-) -> tuple[list[Incident], list[Event]]:
+) -> tuple[list[Incident], list[HistoryEvent]]:
     """With what lies ahead of a clock that was set back, and the unseen stretch that has not ended yet."""
     events, seen_at = store.events(now - seconds, math.inf), progress_of(store).seen_at
     if seen_at and now - seen_at > grace_of(settings.bridge.period):
-        events.append(Event(now, EventKind.UNSEEN, f"Nobody has watched for {humanize.duration(now - seen_at)}"))
+        events.append(HistoryEvent(now, EventKind.UNSEEN, f"Nobody has watched for {humanize.duration(now - seen_at)}"))
     return store.incidents(now - seconds, math.inf), sorted(events, key=lambda event: -event.at)
 
 
-def history_json(incidents: list[Incident], events: list[Event]) -> dict[str, object]:
+def history_json(incidents: list[Incident], events: list[HistoryEvent]) -> dict[str, object]:
     return {
         "incidents": list(map(_incident_json, incidents)),
         "events": [event._asdict() | {"at": iso_time(event.at)} for event in events],
@@ -109,7 +109,9 @@ def _incident_json(incident: Incident) -> dict[str, object]:
     return issue_fields(incident.issue) | {"began_at": iso_time(incident.began_at), "ended_at": ended_at}
 
 
-def _narrator(settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[Event]) -> Narrator:
+def _narrator(
+    settings: Settings, now: float, incidents: Sequence[Incident], events: Sequence[HistoryEvent]
+) -> Narrator:
     instances = {each.key.instance for each in incidents if each.key.profile}
     instances |= {each.instance for each in events if each.profile}
     is_fleet = len(settings.bridge.exporters) + settings.bridge.local > 1 or len(instances) > 1

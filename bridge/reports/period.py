@@ -11,7 +11,7 @@ from bridge.feeds.prometheus_api import NoAnswer
 from bridge.history.prometheus import PrometheusSeries, SeriesStore
 from bridge.history.reading import NoHistory, history_file, read_store
 from bridge.history.recorder import progress_of
-from bridge.history.records import Event, Incident, Label, Stretch
+from bridge.history.records import HistoryEvent, Incident, Label, WatchedSpan
 from bridge.history.store import HistoryStore
 from bridge.settings import Settings
 from exporter.base.clock import DAY, MINUTE
@@ -40,7 +40,7 @@ class Period:
         self.points = cache(lambda name: series.points(name, start, end))
 
     @cached_property
-    def spans(self) -> list[Stretch]:
+    def spans(self) -> list[WatchedSpan]:
         spans = self.series.spans(self.start, self.end)
         if self.series is not self.store or not self.store.instance:
             return spans
@@ -63,7 +63,7 @@ class Period:
         ]
 
     @cached_property
-    def events(self) -> list[Event]:
+    def events(self) -> list[HistoryEvent]:
         return self.store.events(self.start, self.end + 1)
 
     @property

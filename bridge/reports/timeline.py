@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from bridge.history.measures import place_of
-from bridge.history.records import Event, EventKind, Incident
+from bridge.history.records import EventKind, HistoryEvent, Incident
 from bridge.screen.describe import describe
 from exporter.base.clean import printable
 from exporter.base.clock import DAY
@@ -37,7 +37,7 @@ class Narrator:
     def lasted(self, incident: Incident) -> float:
         return (incident.ended_at or self.now) - incident.began_at
 
-    def place(self, where: OpenIssue | Event) -> Line:
+    def place(self, where: OpenIssue | HistoryEvent) -> Line:
         is_fleet = self.is_fleet and where.kind != EXPORTER_DOWN.name
         return line(name(place_of(where.instance, where.profile, is_fleet=is_fleet)))
 
@@ -47,15 +47,15 @@ class Narrator:
         end = f" · lasted {lasted}" if incident.ended_at else f" · {lasted} and not over"
         return line(f"{mark} {at or self.at(incident.began_at)} ", tagged(self.place(issue)), describe(issue), end)
 
-    def event(self, event: Event, at: str = "") -> Line:
+    def event(self, event: HistoryEvent, at: str = "") -> Line:
         # Its text has outside words in it, and may be longer than one name.
         text = Span(printable(event.text), Style.NAME)
         return line(f"{_MARKS.get(event.kind, '🔧')} {at or self.at(event.at)} ", tagged(self.place(event)), text)
 
 
-def timeline(incidents: Sequence[Incident], events: Sequence[Event], words: Narrator) -> list[Line]:
+def timeline(incidents: Sequence[Incident], events: Sequence[HistoryEvent], words: Narrator) -> list[Line]:
     """Newest first, under a heading for each day. Consequences are counted, and not listed."""
-    entries: list[tuple[float, Incident | Event]] = [(each.at, each) for each in events]
+    entries: list[tuple[float, Incident | HistoryEvent]] = [(each.at, each) for each in events]
     entries += [(each.began_at, each) for each in incidents if not each.folded]
     lines: list[Line] = []
     last_day = None

@@ -12,7 +12,7 @@ import httpx
 
 from bridge.host.state import bridge_folder
 from bridge.page.access import new_link
-from bridge.page.site import Site
+from bridge.page.site import PageSite
 from exporter.base.addresses import Address
 from exporter.base.http_server import Server
 
@@ -29,7 +29,7 @@ def figures_in(page):
 class Visitor:
     def __init__(self, settings, clock, latest):
         self.folder, self.clock = bridge_folder(settings), clock
-        self._server = Server(Address("127.0.0.1", 0), "", Site(settings, self.folder, clock, latest).routes())
+        self._server = Server(Address("127.0.0.1", 0), "", PageSite(settings, self.folder, clock, latest).routes())
         self.url = f"http://{self._server.address}"
         self.client = httpx.Client(base_url=f"{self.url}/page/", timeout=60, trust_env=False)
 

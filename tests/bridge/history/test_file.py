@@ -11,7 +11,7 @@ import pytest
 
 from bridge.feeds.assemble import assemble
 from bridge.history import database, keeper, recorder
-from bridge.history.keeper import History
+from bridge.history.keeper import HistoryKeeper
 from bridge.history.reading import NoHistory, read_store
 from bridge.history.store import HistoryStore
 from bridge.reports.documents import report_document
@@ -208,7 +208,7 @@ def test_a_locked_file_holds_up_no_look_and_is_reported(past):
     past.away(MINUTE)
     with (
         StateFolder(past.path.parent, "bridge", Role.DAEMON) as state,
-        closing(History(past.settings, state, past.clock)) as history,
+        closing(HistoryKeeper(past.settings, state, past.clock)) as history,
     ):
         with closing(sqlite3.connect(past.path)) as other:
             other.execute("BEGIN IMMEDIATE")
@@ -276,7 +276,7 @@ def test_an_alert_that_is_due_at_the_first_look_has_its_lines_from_history(tmp_p
     past.kill_gateway()
     with (
         StateFolder(tmp_path, "bridge", Role.DAEMON) as state,
-        closing(History(past.settings, state, past.clock)) as history,
+        closing(HistoryKeeper(past.settings, state, past.clock)) as history,
     ):
         history.observe(snapshot := past.snapshot())
         assert [text_of(each)[:18] for each in history.lines(snapshot.issues[0])] == ["2nd time in 7 days"]

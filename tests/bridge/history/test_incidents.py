@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.history import keeper
-from bridge.history.records import Event
+from bridge.history.records import HistoryEvent
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.screen.document import text_of
 from exporter.sources import gateway, version
@@ -120,7 +120,7 @@ def test_changes_are_events_once_and_what_is_seen_first_or_not_at_all_is_none(pa
     for section in ("cron", "model"):
         past.set(SECTION_CHANGED, past.now - 3, section=section)
     past.start_gateway(past.now - 2)
-    muted = Event(past.now - 1, "mute", "all is muted")
+    muted = HistoryEvent(past.now - 1, "mute", "all is muted")
     past.look([muted])
     past.away(HOUR)
     past.look([muted])

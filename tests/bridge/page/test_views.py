@@ -9,7 +9,7 @@ import pytest
 
 from bridge.feeds.assemble import assemble
 from bridge.history.measures import all_measures
-from bridge.history.records import Event
+from bridge.history.records import HistoryEvent
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
 from exporter.screen.snapshot import Installation, Snapshot
@@ -127,7 +127,7 @@ def test_an_incident_keeps_its_address_and_first_cause_and_stands_among_the_chan
     past.raise_issue("disk_low")
     past.watch(HOUR)
     [address] = re.findall(r'href="(incident\?[^"]+)"', visitor.page("incidents?kind=provider_failing"))
-    past.writer.add(Event(past.now, "remedy", "The owner restored the config"))
+    past.writer.add(HistoryEvent(past.now, "remedy", "The owner restored the config"))
     past.raise_issue("provider_failing", subject="openrouter")
     past.watch(HOUR)
     past.clear_issue("provider_failing", "openrouter")
