@@ -19,7 +19,7 @@ _DEADLINE = 15.0
 
 
 @dataclass(frozen=True)
-class Target:
+class ScrapeTarget:
     name: str
     url: str
     headers: dict[str, str]
@@ -30,10 +30,10 @@ def name_of(target: ExporterTarget) -> str:
     return clean(target.name or parts.netloc.rpartition("@")[2] + parts.path.removesuffix("/metrics").rstrip("/"))
 
 
-def resolve(target: ExporterTarget) -> Target:
+def resolve(target: ExporterTarget) -> ScrapeTarget:
     parts = urlsplit(target.url)
     token = read_secret(target.token_file, "bridge.exporters[].token_file") if target.token_file else None
-    return Target(
+    return ScrapeTarget(
         name_of(target),
         target.url if parts.path.strip("/") else parts._replace(path="/metrics").geturl(),
         {"Accept": "text/plain; version=0.0.4"} | ({"Authorization": f"Bearer {token}"} if token else {}),
@@ -56,7 +56,7 @@ class Exporters:
     def close(self) -> None:
         """Nothing stays open between ticks."""
 
-    async def _scrape(self, target: Target) -> Installation:
+    async def _scrape(self, target: ScrapeTarget) -> Installation:
         try:
             reply = await fetch(target.url, deadline=_DEADLINE, headers=target.headers)
         except FetchFailed as error:

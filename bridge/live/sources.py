@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from bridge.feeds.exporters import Target, resolve
+from bridge.feeds.exporters import ScrapeTarget, resolve
 from bridge.feeds.feed import Feed
 from bridge.model.measures import by_label
 from bridge.screen.topics import agent_state
@@ -82,7 +82,7 @@ class FromHome:
 class FromExporters:
     pause = 0.25
 
-    def __init__(self, targets: Sequence[Target], clock: Clock, home: FromHome | None = None) -> None:
+    def __init__(self, targets: Sequence[ScrapeTarget], clock: Clock, home: FromHome | None = None) -> None:
         self._reads: dict[str, Callable[[], Awaitable[Status]]] = {LOCAL: home.read} if home else {}
         self._reads |= {target.name: partial(self._ask, target) for target in targets}
         self._home = home
@@ -96,7 +96,7 @@ class FromExporters:
         if self._home:
             self._home.close()
 
-    async def _ask(self, target: Target) -> Status:
+    async def _ask(self, target: ScrapeTarget) -> Status:
         parts = urlsplit(target.url)
         url = parts._replace(path=parts.path.rstrip("/").removesuffix("/metrics") + "/status").geturl()
         headers = target.headers | {"Accept": "application/json"}

@@ -17,7 +17,7 @@ _AT_ONCE = 2 * MINUTE
 
 
 @dataclass(frozen=True)
-class Event:
+class IssueGroup:
     issue: OpenIssue
     consequences: tuple[OpenIssue, ...] = ()
 
@@ -27,7 +27,7 @@ class Event:
         return Severity.CRITICAL if critical else self.issue.severity
 
 
-def events_of(installation: Installation, *, with_questions: bool = False) -> list[Event]:
+def events_of(installation: Installation, *, with_questions: bool = False) -> list[IssueGroup]:
     """Its warnings and critical issues, causes first."""
     issues = [issue for issue in installation.issues if issue.is_fault or (with_questions and issue.is_announced)]
     # A profile with no live gateway of its own depends on the root's.
@@ -39,7 +39,7 @@ def events_of(installation: Installation, *, with_questions: bool = False) -> li
     return fold(issues, independent)
 
 
-def fold(issues: Sequence[OpenIssue], independent: set[str]) -> list[Event]:
+def fold(issues: Sequence[OpenIssue], independent: set[str]) -> list[IssueGroup]:
     """Each issue goes under its deepest cause."""
     all_sources()  # which declare the kinds
     by_kind = defaultdict(list)
@@ -58,7 +58,7 @@ def fold(issues: Sequence[OpenIssue], independent: set[str]) -> list[Event]:
     for issue in ordered:
         if issue not in folded:
             folded[roots[issue]].append(issue)
-    return [Event(issue, tuple(consequences)) for issue, consequences in folded.items()]
+    return [IssueGroup(issue, tuple(consequences)) for issue, consequences in folded.items()]
 
 
 def _explains(cause: OpenIssue, issue: OpenIssue, independent: set[str]) -> bool:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
-from bridge.model.causes import Event, events_of
+from bridge.model.causes import IssueGroup, events_of
 from bridge.model.measures import shares_gateway
 from exporter.model.issues import EXPORTER_DOWN, SOURCE_CRASHED, Severity
 from exporter.model.verdicts import SourceState
@@ -122,7 +122,7 @@ def _present(installation: Installation, unannounced: Collection[str]) -> Iterat
             yield Present(OpenIssue(*place, SOURCE_UNKNOWN, Severity.WARNING, source, name, reason), {})
 
 
-def _unlisted(installation: Installation, events: Collection[Event]) -> Iterator[Present]:
+def _unlisted(installation: Installation, events: Collection[IssueGroup]) -> Iterator[Present]:
     for profile in installation.profiles:
         for kind in {kind for kind, severity in profile.unlisted if severity is not Severity.INFO}:
             if listed := next((issue for issue in profile.issues if issue.kind == kind), None):
@@ -133,7 +133,7 @@ def _unlisted(installation: Installation, events: Collection[Event]) -> Iterator
                 yield Present(issue, {}, folded, profile.unlisted_faults(kind))
 
 
-def _consequences(event: Event, installation: Installation) -> dict[str, int]:
+def _consequences(event: IssueGroup, installation: Installation) -> dict[str, int]:
     if not event.consequences:
         return {}
     counts = Counter(issue.kind for issue in event.consequences)

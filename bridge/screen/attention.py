@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bridge.model.causes import Event, events_of
+from bridge.model.causes import IssueGroup, events_of
 from bridge.screen.describe import describe
 from bridge.screen.notes import Notes
 from bridge.screen.topics import all_topics, rank
@@ -37,7 +37,7 @@ def attention(views: Sequence[View], notes: Notes) -> Iterator[Line]:
         yield line(f"… {more} more")
 
 
-def _entries(view: View, events: Sequence[Event], notes: Notes) -> Iterator[_Entry]:
+def _entries(view: View, events: Sequence[IssueGroup], notes: Notes) -> Iterator[_Entry]:
     def entry(text: Line, issues: Sequence[OpenIssue], severity: Severity) -> _Entry:
         mark = MUTED if all(map(notes.is_muted, issues)) else None
         return _Entry(line(view.tag, text, mark), issues[0].source, severity is Severity.CRITICAL, issues[0].since or 0)
@@ -58,7 +58,7 @@ def _choose(entries: Sequence[_Entry]) -> list[_Entry]:
     return sorted(entries, key=lambda entry: (not entry.critical, first_of_each[entry.source] is not entry))[:_SHOWN]
 
 
-def _unlisted(views: Sequence[View], events: Sequence[Event]) -> int:
+def _unlisted(views: Sequence[View], events: Sequence[IssueGroup]) -> int:
     """Issues beyond those that the exporter lists, unless their kind is folded under a cause."""
     unfolded = {(event.issue.profile, event.issue.kind) for event in events}
     return sum(

@@ -2,7 +2,6 @@ from grafana_foundation_sdk.models.dashboard import Panel
 
 from exporter.model.metrics import Metric
 from exporter.sources import agent
-from exporter.sources.agent import totals
 from exporter.sources.telegram import adapter
 from grafana import looks
 from grafana.board import Board
@@ -89,9 +88,9 @@ BOARD = Board(
     "Turns, model calls and tool calls. All but the state needs the plugin.",
     {
         "State": [_NOW, _HISTORY],
-        "Turns": [_work("Turn", totals.TURNS, totals.TURN_DURATION, "platform", "From start to end.")],
-        "Models": [_work("Model call", totals.MODEL_CALLS, totals.MODEL_CALL_DURATION, "model", "Per attempt.")],
-        "Tools": [_work("Tool call", totals.TOOL_CALLS, totals.TOOL_CALL_DURATION, "tool", "Includes approval.")],
+        "Turns": [_work("Turn", agent.TURNS, agent.TURN_DURATION, "platform", "From start to end.")],
+        "Models": [_work("Model call", agent.MODEL_CALLS, agent.MODEL_CALL_DURATION, "model", "Per attempt.")],
+        "Tools": [_work("Tool call", agent.TOOL_CALLS, agent.TOOL_CALL_DURATION, "tool", "Includes approval.")],
         "Telegram adapter": [_POLLING],
     },
 )

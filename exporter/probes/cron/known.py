@@ -9,8 +9,19 @@ from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.probes.cron.jobs import Job, read_jobs
 from exporter.probes.cron.runs import JobRuns, RunHistory
-from exporter.probes.cron.settings import CronSettings
 from exporter.sdk.source import Context
+from exporter.settings import values as v
+from exporter.settings.fields import pairs, setting, source_settings
+
+
+@source_settings("cron")
+class CronSettings:
+    labels: dict[str, str] = pairs(v.map_of(v.text), "Your own name for a job, by job id.")
+    expect: dict[str, float] = pairs(
+        v.map_of(v.duration(60)), "By job id or name: how long it may go without a good run."
+    )
+    overdue_after: float = setting("15m", v.duration(60), "How late a job may be.")
+    stuck_after: float = setting("2h", v.duration(60), "How long a run may go without progress.")
 
 
 class KnownJob(msgspec.Struct, frozen=True):

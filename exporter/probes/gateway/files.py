@@ -25,7 +25,7 @@ class Identity:
 
 
 @dataclass(frozen=True)
-class Platform:
+class PlatformEntry:
     guest: str
     """The named profile that it belongs to, in a gateway that serves several; else empty."""
     name: str
@@ -43,7 +43,7 @@ class StateFile:
     phase: str
     updated_at: float | None
     active_agents: int | None
-    platforms: tuple[Platform, ...]
+    platforms: tuple[PlatformEntry, ...]
     served_profiles: tuple[str, ...]
     code_version: str | None
     saves_sessions: bool
@@ -116,9 +116,9 @@ def _identity(fields: Fields) -> Identity:
     return Identity(pid, fields.integer("start_time"), program if isinstance(program, str) else None)
 
 
-def _platform(key: str, fields: Fields) -> Platform:
+def _platform(key: str, fields: Fields) -> PlatformEntry:
     guest, _, name = key.rpartition(":")
-    return Platform(
+    return PlatformEntry(
         guest,
         name,
         _word(fields.text("state")) or "unknown",

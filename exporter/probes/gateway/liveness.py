@@ -10,7 +10,7 @@ from exporter.base.files import stat_file
 from exporter.base.inputs import never_the_same
 from exporter.hermes.process_table import Process
 from exporter.probes.gateway import files, start
-from exporter.probes.gateway.files import Heartbeat, Identity, Platform, StateFile
+from exporter.probes.gateway.files import Heartbeat, Identity, PlatformEntry, StateFile
 from exporter.probes.gateway.process import Presence, find_process, look_for
 from exporter.sdk.source import Context
 
@@ -74,16 +74,16 @@ class Gateway:
         return self.state if self.state and self.state.identity.pid == self.identity.pid else None
 
     @cached_property
-    def entries(self) -> list[Platform]:
+    def entries(self) -> list[PlatformEntry]:
         """The platforms of every profile that it serves, without those that an earlier process left in the file."""
         return list(filter(self._wrote, self.state.platforms if self.state else ()))
 
     @property
-    def platforms(self) -> list[Platform]:
+    def platforms(self) -> list[PlatformEntry]:
         """The profile's own, without those switched off."""
         return [entry for entry in self.entries if entry.guest == self.guest and entry.state != "disabled"]
 
-    def _wrote(self, entry: Platform) -> bool:
+    def _wrote(self, entry: PlatformEntry) -> bool:
         if entry.writer_pid is not None:
             return self.identity.matches(entry.writer_pid, entry.writer_ticks)
         if entry.state == "disconnected" and entry.updated_at and self.heartbeat and self.heartbeat.started_at:

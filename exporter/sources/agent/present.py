@@ -13,8 +13,8 @@ from exporter.model.status import AgentState, Attention, LastError, Outcome, Pla
 from exporter.plugin import record
 from exporter.probes import state_db
 from exporter.probes.cron.jobs import read_jobs
+from exporter.probes.cron.known import CronSettings
 from exporter.probes.cron.runs import read_history
-from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway import GatewaySettings
 from exporter.probes.gateway.chat_turns import chat_turns
 from exporter.probes.gateway.liveness import AT_REST, Gateway, serving_gateway

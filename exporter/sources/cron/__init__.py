@@ -8,9 +8,8 @@ from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.causes.diagnose import WATCHES, diagnose_job, stops_every_answer
 from exporter.probes.causes.patterns import OF_THE_MODEL
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
-from exporter.probes.cron.known import KnownJob, job_name, remember_jobs
+from exporter.probes.cron.known import CronSettings, KnownJob, job_name, remember_jobs
 from exporter.probes.cron.runs import JobRuns, RunHistory, read_history
-from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import is_halted, is_parked, known_gateway
 from exporter.sdk.source import Context, Finding, KeepFiring, Section, Source, Symptoms, Unchecked, unknown_part
 from exporter.sources.cron import issues, ticker

@@ -9,9 +9,8 @@ from exporter.base.errors import Unknown
 from exporter.base.store import Format
 from exporter.model.metrics import gauge
 from exporter.probes.cron.jobs import Job, JobState, hash_name, read_jobs
-from exporter.probes.cron.known import job_name
+from exporter.probes.cron.known import CronSettings, job_name
 from exporter.probes.cron.runs import RunHistory
-from exporter.probes.cron.settings import CronSettings
 from exporter.sdk.profiles import is_main_profile, watched_profiles
 from exporter.sdk.source import Context, Finding
 from exporter.sources.cron.issues import CRON_MISSED

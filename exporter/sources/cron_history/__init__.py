@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from exporter.base.errors import Unknown, Unsupported
 from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.cron.jobs import FINISHED_JOB_SHOWN_FOR, Job, JobState, read_jobs
-from exporter.probes.cron.known import job_name
+from exporter.probes.cron.known import CronSettings, job_name
 from exporter.probes.cron.runs import STATUSES, JobRuns, Run, RunHistory, read_history
-from exporter.probes.cron.settings import CronSettings
 from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, Section, Source, Symptoms, Unchecked
 from exporter.sources.cron_history.issues import CRON_INTERRUPTED, CRON_STUCK

@@ -35,16 +35,7 @@ from exporter.sdk.source import (
     Symptoms,
     unknown_part,
 )
-from exporter.sources.gateway.issues import (
-    DISPATCH_HALTED,
-    GATEWAY_DESCRIPTORS_LOW,
-    GATEWAY_DOWN,
-    GATEWAY_FROZEN,
-    GATEWAY_RESTART_LOOP,
-    PLATFORM_DOWN,
-    PLATFORM_MISSING,
-    PROFILE_PARKED,
-)
+from exporter.sources.gateway import issues
 from exporter.sources.gateway.platforms import PLATFORM_UP, read_platforms
 
 _LOOP_STARTS, _LOOP_WINDOW = 5, 10 * MINUTE
@@ -75,7 +66,7 @@ def read(context: Context) -> Iterator[Finding]:
     if gateway or is_parked(context) or context.profile.name in unserved:
         yield Store("gateway_state.json", retired=gateway is None or bool(gateway.guest))
     if (name := context.profile.name) in unserved:
-        yield PROFILE_PARKED(name, name=name, reason="its state.db cannot be opened" if unserved[name] else "")
+        yield issues.PROFILE_PARKED(name, name=name, reason="its state.db cannot be opened" if unserved[name] else "")
         return
     if gateway is None:
         own = "parked" if is_parked(context) else "no gateway of its own"
@@ -85,7 +76,7 @@ def read(context: Context) -> Iterator[Finding]:
         yield INFO(1, phase="at_rest", evidence="root" if gateway.guest else "")
         # It rests only with no platform, so one that it was found to lack is not back.
         absent = context.shared(absent_platforms)
-        yield from (KeepFiring(PLATFORM_MISSING(name, name=name, critical=True)) for name in absent)
+        yield from (KeepFiring(issues.PLATFORM_MISSING(name, name=name, critical=True)) for name in absent)
         return
     yield UP(gateway.up)
     yield from read_platforms(context, gateway)
@@ -103,7 +94,7 @@ def read(context: Context) -> Iterator[Finding]:
 def _halt(context: Context) -> Iterator[Finding]:
     for folder in (context.path,) if context.is_root_watched else (context.path, context.home.root.path):
         if estop := stat_file(folder / "ESTOP"):
-            yield DISPATCH_HALTED(since=estop.st_mtime)
+            yield issues.DISPATCH_HALTED(since=estop.st_mtime)
 
 
 def _restarts(context: Context) -> Iterator[Finding]:
@@ -117,12 +108,12 @@ def _restarts(context: Context) -> Iterator[Finding]:
         after = max((start for start in starts if start < min(recent)), default=0)
         exits = planned_exits(context.path)
         if len(recent) - sum(after < time < max(recent) for time in exits) >= _LOOP_STARTS:
-            yield GATEWAY_RESTART_LOOP(since=min(recent))
+            yield issues.GATEWAY_RESTART_LOOP(since=min(recent))
 
 
 def _down(context: Context, gateway: Gateway) -> Iterator[Finding]:
     signs = (gateway.beat_at, gateway.state.updated_at if gateway.state else None)
-    down = GATEWAY_DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
+    down = issues.GATEWAY_DOWN(reason=gateway.ended or "", since=max(filter(None, signs), default=None))
     if gateway.ended == NOT_RESTARTED and abs(context.now - (down.since or 0)) < _RESTART_TAKES:
         yield from (PartlyRead(SourceState.UNKNOWN, "restarting"), KeepFiring(down))
     else:
@@ -145,7 +136,7 @@ def _process(context: Context, gateway: Gateway) -> Iterator[Finding]:
     yield OPEN_FDS(usage.descriptors)
     yield MAX_FDS(usage.descriptor_limit)
     if usage.descriptors and usage.descriptor_limit and usage.descriptors >= _DESCRIPTORS_LOW * usage.descriptor_limit:
-        yield GATEWAY_DESCRIPTORS_LOW()
+        yield issues.GATEWAY_DESCRIPTORS_LOW()
 
 
 def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
@@ -159,11 +150,11 @@ def _heartbeat(context: Context, gateway: Gateway) -> Iterator[Finding]:
     if gateway.process is None:
         return
     if beat_at is None and stat_file(context.path / HEARTBEAT_FILE) is None:
-        yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is missing"), KeepFiring(GATEWAY_FROZEN()))
+        yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is missing"), KeepFiring(issues.GATEWAY_FROZEN()))
     elif beat_at is None or context.now - beat_at > limit:
-        yield GATEWAY_FROZEN(since=beat_at)
+        yield issues.GATEWAY_FROZEN(since=beat_at)
     elif beat_at > context.now + limit:
-        yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is in the future"), KeepFiring(GATEWAY_FROZEN()))
+        yield from (PartlyRead(SourceState.UNKNOWN, "heartbeat is in the future"), KeepFiring(issues.GATEWAY_FROZEN()))
 
 
 _MEASURES = (
@@ -182,8 +173,8 @@ SOURCE = Source(
     watches=(LEFT_OUT, START_TROUBLE),
     measures=_MEASURES,
     symptoms={
-        (PLATFORM_DOWN, PLATFORM_MISSING): OF_A_PLATFORM,
-        (GATEWAY_DESCRIPTORS_LOW,): Symptoms(
+        (issues.PLATFORM_DOWN, issues.PLATFORM_MISSING): OF_A_PLATFORM,
+        (issues.GATEWAY_DESCRIPTORS_LOW,): Symptoms(
             exceptions=r"OSError|sqlite3\.OperationalError", texts=(Phrase("Too many open files", FOREIGN),)
         ),
     },

@@ -1,16 +1,7 @@
 from exporter.base.clock import MINUTE
 from exporter.hermes.process_table import Usage
 from exporter.sdk.stage import PID, START_TICKS, UPTIME, Stage
-from exporter.sources.gateway.issues import (
-    DISPATCH_HALTED,
-    GATEWAY_DESCRIPTORS_LOW,
-    GATEWAY_DOWN,
-    GATEWAY_FROZEN,
-    GATEWAY_RESTART_LOOP,
-    PLATFORM_DOWN,
-    PLATFORM_MISSING,
-    PROFILE_PARKED,
-)
+from exporter.sources.gateway import issues
 
 
 def populate(stage: Stage) -> None:
@@ -62,12 +53,12 @@ def _profile_parked(stage: Stage) -> None:
 
 
 SCENES = {
-    PROFILE_PARKED: _profile_parked,
-    GATEWAY_DOWN: _killed,
-    GATEWAY_FROZEN: lambda stage: _beat(stage, 11 * MINUTE),
-    GATEWAY_RESTART_LOOP: _restart_loop,
-    GATEWAY_DESCRIPTORS_LOW: _descriptors_low,
-    DISPATCH_HALTED: lambda stage: stage.write("ESTOP", ""),
-    PLATFORM_DOWN: _platform_down,
-    PLATFORM_MISSING: _platform_missing,
+    issues.PROFILE_PARKED: _profile_parked,
+    issues.GATEWAY_DOWN: _killed,
+    issues.GATEWAY_FROZEN: lambda stage: _beat(stage, 11 * MINUTE),
+    issues.GATEWAY_RESTART_LOOP: _restart_loop,
+    issues.GATEWAY_DESCRIPTORS_LOW: _descriptors_low,
+    issues.DISPATCH_HALTED: lambda stage: stage.write("ESTOP", ""),
+    issues.PLATFORM_DOWN: _platform_down,
+    issues.PLATFORM_MISSING: _platform_missing,
 }

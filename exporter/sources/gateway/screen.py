@@ -7,30 +7,24 @@ from exporter.screen import humanize
 from exporter.screen.document import Line, joined, line, name
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import gateway
-from exporter.sources.gateway.issues import (
-    GATEWAY_DOWN,
-    GATEWAY_FROZEN,
-    PLATFORM_DOWN,
-    PLATFORM_MISSING,
-    PROFILE_PARKED,
-)
+from exporter.sources.gateway import issues
 from exporter.sources.gateway.platforms import PLATFORM_INFO, PLATFORM_UP
 
 
 def _checks(view: View) -> Iterator[Check]:
     if view.facts.rows(gateway.INFO, phase="at_rest"):
         yield Check("Gateway at rest")
-    elif view.profile.issues_of(PROFILE_PARKED):
+    elif view.profile.issues_of(issues.PROFILE_PARKED):
         yield Check("Gateway", "🔴 not served")
     elif view.facts.value(gateway.UP) != 1:
-        stopped = any(issue.reason == STOPPED for issue in view.profile.issues_of(GATEWAY_DOWN))
+        stopped = any(issue.reason == STOPPED for issue in view.profile.issues_of(issues.GATEWAY_DOWN))
         yield Check("Gateway", "🔴 stopped" if stopped else "🔴 down")
-    elif view.profile.issues_of(GATEWAY_FROZEN):
+    elif view.profile.issues_of(issues.GATEWAY_FROZEN):
         yield Check("Gateway", "🔴 frozen")
     else:
         phase = view.facts.word(gateway.INFO, "phase") or ""
         yield Check("Gateway", None if phase == "running" else line("⏳ ", name(phase)))
-        down = {issue.subject for issue in view.profile.issues_of(PLATFORM_DOWN, PLATFORM_MISSING)}
+        down = {issue.subject for issue in view.profile.issues_of(issues.PLATFORM_DOWN, issues.PLATFORM_MISSING)}
         for platform, up in view.facts.by(PLATFORM_UP, "platform").items():
             state = name(view.facts.word(PLATFORM_INFO, "state", platform=platform) or "down")
             yield Check(humanize.platform(platform), None if up else line("⚠️ " if platform in down else "⏳ ", state))
@@ -59,7 +53,9 @@ def _details(view: View) -> Iterator[Line]:
 TOPIC = Topic(
     details=_details,
     checks=_checks,
-    figures={GATEWAY_FROZEN: lambda view, issue: f"last seen alive {view.ago(issue.since)}" if issue.since else None},
+    figures={
+        issues.GATEWAY_FROZEN: lambda view, issue: f"last seen alive {view.ago(issue.since)}" if issue.since else None
+    },
     under_way=lambda view: (
         [] if view.facts.value(gateway.UP) is None else [("turn", view.facts.value(gateway.ACTIVE_AGENTS) or 0)]
     ),

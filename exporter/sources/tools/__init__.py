@@ -14,7 +14,7 @@ from exporter.sources.tools.issues import FEATURE_FAILING, MCP_DOWN, TOOL_FAILIN
 from exporter.sources.tools.mcp import read_servers
 from exporter.sources.tools.patterns.features import FEATURES
 from exporter.sources.tools.plugins import read_plugins
-from exporter.sources.tools.run import Run, current_run
+from exporter.sources.tools.run import GatewayRun, current_run
 from exporter.sources.tools.signs import FEATURE, WATCHES
 
 LEFT_OUT = "left out"
@@ -28,7 +28,7 @@ LAST_FAILURE = gauge(
 )
 
 
-def read_features(context: Context, run: Run) -> Iterator[Finding]:
+def read_features(context: Context, run: GatewayRun) -> Iterator[Finding]:
     trails = run.of(FEATURE)
     for feature in FEATURES:
         if (trail := trails.get(feature.name)) is None or not (trail.off_at or trail.failures):

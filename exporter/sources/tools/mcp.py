@@ -8,7 +8,7 @@ from exporter.model.metrics import gauge
 from exporter.probes.version import installed_code
 from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.tools.issues import MCP_DOWN, NO_PACKAGE, NOT_LOADED
-from exporter.sources.tools.run import ATTEMPT_TAKES, Run, Trail
+from exporter.sources.tools.run import ATTEMPT_TAKES, GatewayRun, Trail
 from exporter.sources.tools.signs import GATEWAY, SERVER
 
 _LOADED_WITHIN = 5 * MINUTE
@@ -17,7 +17,7 @@ SERVERS = gauge("mcp_servers", "MCP servers that the config enables.", detail=Tr
 UP = gauge("mcp_server_up", "1 if the MCP server has connected, 0 if it is down; absent if no log tells.", "server")
 
 
-def read_servers(context: Context, run: Run) -> Iterator[Finding]:
+def read_servers(context: Context, run: GatewayRun) -> Iterator[Finding]:
     listed = context.config.get("mcp_servers")
     entries = {str(name): entry for name, entry in listed.items()} if isinstance(listed, dict) else {}
     enabled = [name for name, entry in entries.items() if _is_enabled(entry)]
@@ -39,7 +39,7 @@ def _is_enabled(entry: object) -> bool:
     return str(said).strip().lower() not in ("false", "0", "no", "off")
 
 
-def _never_named(context: Context, run: Run, name: str) -> Iterator[Finding]:
+def _never_named(context: Context, run: GatewayRun, name: str) -> Iterator[Finding]:
     """Without its `mcp` package, or with one malformed entry, Hermes loads no server and logs nothing."""
     code = installed_code(context)
     if code and code.folder.name == "site-packages" and not stat_file(code.folder / "mcp"):

@@ -9,7 +9,7 @@ from exporter.model.issues import Issue
 from exporter.model.metrics import gauge
 from exporter.sdk.source import Context, Finding
 from exporter.sources.tools.issues import PLUGIN_FAILED
-from exporter.sources.tools.run import Run
+from exporter.sources.tools.run import GatewayRun
 from exporter.sources.tools.signs import PLUGIN, UNLISTED_PLUGIN
 
 _MANIFESTS = ("plugin.yaml", "plugin.yml", "plugin.json")
@@ -18,13 +18,13 @@ _NAME = re.compile(rb"""^\W{0,3}name:[ \t]*["']?([\w./-]+)""", re.MULTILINE)  # 
 FAILED_PLUGINS = gauge("plugins_failed", "Enabled plugins that this gateway did not load.", detail=True)
 
 
-def read_plugins(context: Context, run: Run) -> Iterator[Finding]:
+def read_plugins(context: Context, run: GatewayRun) -> Iterator[Finding]:
     issues = {issue.key: issue for issue in _issues(context, run)}
     yield FAILED_PLUGINS(len(issues))
     yield from issues.values()
 
 
-def _issues(context: Context, run: Run) -> Iterator[Issue]:
+def _issues(context: Context, run: GatewayRun) -> Iterator[Issue]:
     enabled, disabled = _listed(context, "enabled"), _listed(context, "disabled") or set()
     for name in sorted((enabled or set()) - disabled):
         # One whose folder is gone is no fault: `hermes plugins remove` leaves its name in the list.

@@ -56,7 +56,7 @@ class Trail(msgspec.Struct, omit_defaults=True):
         return time < self.probed_at + ATTEMPT_TAKES and not 0 <= time - self.dropped_at < ATTEMPT_TAKES
 
 
-class Run(msgspec.Struct):
+class GatewayRun(msgspec.Struct):
     started_at: float = 0
     parts: dict[str, dict[str, Trail]] = {}
     configured_servers: set[str] = set()
@@ -65,10 +65,10 @@ class Run(msgspec.Struct):
         return self.parts.get(part, {})
 
 
-RUN_FORMAT = Format("tools", 1, Run)
+RUN_FORMAT = Format("tools", 1, GatewayRun)
 
 
-def current_run(context: Context, gateway: Gateway) -> Run | None:
+def current_run(context: Context, gateway: Gateway) -> GatewayRun | None:
     """`None` until it is known when the gateway started."""
     if (started_at := gateway.earliest_start) is None:
         return None
@@ -78,7 +78,7 @@ def current_run(context: Context, gateway: Gateway) -> Run | None:
 
     def catch_up() -> None:
         if abs(stored.value.started_at - started_at) > _SAME_START_WITHIN:
-            stored.value = Run(started_at)
+            stored.value = GatewayRun(started_at)
         stored.value.configured_servers |= names
         signs = sorted((sign for log in logs for sign in log.recent), key=lambda sign: sign.time)
         began = (gateway.born_at or started_at) if gateway.process else _began(started_at, signs)
@@ -92,7 +92,7 @@ def current_run(context: Context, gateway: Gateway) -> Run | None:
                 stored.value.parts.setdefault(sign.part, {}).setdefault(sign.name, Trail()).add(sign)
         stored.save()
 
-    context.files.remember((context.path, Run), (started_at, names, [log.total for log in logs]), catch_up)
+    context.files.remember((context.path, GatewayRun), (started_at, names, [log.total for log in logs]), catch_up)
     return stored.value
 
 

@@ -9,7 +9,7 @@ from bridge.settings import Settings, load_settings
 from exporter.base.errors import SetupError
 from exporter.base.logs import redact
 from exporter.console.settings import default_file
-from exporter.probes.cron.settings import CronSettings
+from exporter.probes.cron.known import CronSettings
 from exporter.settings.typed import Typed
 
 CLEAN = """\
