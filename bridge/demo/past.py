@@ -14,10 +14,10 @@ from zoneinfo import ZoneInfo
 from bridge.demo.scenes import HEALTHY
 from bridge.demo.show import demo_installation
 from bridge.history.keeper import HistoryWriter
-from bridge.history.measures import all_measures
 from bridge.history.reading import history_file
 from bridge.history.records import EventKind, HistoryEvent
 from bridge.host.signals import stop_on_signal
+from bridge.model.measures import all_measures
 from bridge.page.access import new_link
 from bridge.page.site import PageSite
 from bridge.reports.documents import make_report

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from bridge.history.measures import by_label, value_of, word_of
 from bridge.history.records import EventKind, HistoryEvent
+from bridge.model.measures import by_label, value_of, word_of
 from exporter.base.clock import MINUTE
 from exporter.probes.version.number import order
 from exporter.screen.snapshot import Profile

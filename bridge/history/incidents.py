@@ -6,8 +6,9 @@ from dataclasses import replace as changed
 import msgspec
 from msgspec.structs import replace
 
-from bridge.history.measures import GATEWAY_DOWN, value_of
+from bridge.history.measures import GATEWAY_DOWN
 from bridge.history.records import Incident
+from bridge.model.measures import value_of
 from bridge.model.observation import Absence, Observation
 from exporter.base.clock import DAY
 from exporter.model.issues import Cause, Severity

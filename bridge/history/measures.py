@@ -1,16 +1,14 @@
-"""Reading the measures that the sources declare. One that no source declares is never known."""
+"""The measures as the history keeps them."""
 
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable
 
 import msgspec
 
 from bridge.history.records import JobRun, Label
+from bridge.model.measures import by_label, rows_of, value_of
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.metrics import Measure
-from exporter.model.verdicts import SOURCE_GAP
 from exporter.screen.snapshot import Facts, Installation, Profile, Row
-from exporter.sources import all_sources
 
 GATEWAY_DOWN, GATEWAY_FROZEN = "gateway_down", "gateway_frozen"
 """The kinds of an outage, as they are stored."""
@@ -32,33 +30,6 @@ class MeasureValues(msgspec.Struct, frozen=True, array_like=True):
             # Sums of floats in another order differ in their last digits, which is no reset.
             grown[key] = value if more < -1e-6 and self.epoch is None else max(0, more)
         return {key: more for key, more in grown.items() if more or not measure.by}
-
-
-@cache
-def all_measures() -> dict[str, Measure]:
-    unread = Measure("unread", SOURCE_GAP, {"state": ("unknown", "stale")}, by=("source",))
-    return {each.name: each for each in (unread, *(each for source in all_sources() for each in source.measures))}
-
-
-def rows_of(name: str, facts: Facts) -> Sequence[Row]:
-    measure = all_measures().get(name)
-    rows = facts.rows(measure.metric) if measure else ()
-    for label, wanted in measure.where.items() if measure else ():
-        rows = [row for row in rows if row.label(label) in wanted]
-    return rows
-
-
-def value_of(name: str, facts: Facts) -> float | None:
-    return next((row.value for row in rows_of(name, facts)), None)
-
-
-def word_of(name: str, facts: Facts) -> str | None:
-    """The label that is called as the measure is."""
-    return next((row.label(name) for row in rows_of(name, facts)), None)
-
-
-def by_label(name: str, facts: Facts, label: str) -> dict[str, float]:
-    return {row.label(label): row.value for row in rows_of(name, facts)}
 
 
 def values_of(measure: Measure, facts: Facts) -> MeasureValues | None:

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from bridge.feeds.prometheus_api import PrometheusApi, Ranges, matcher
-from bridge.history.measures import GATEWAY_FROZEN, MeasureValues, all_measures, label_of, place_of
+from bridge.history.measures import GATEWAY_FROZEN, MeasureValues, label_of, place_of
 from bridge.history.records import Label, Points, Sums, WatchedSpan
 from bridge.history.store import HistoryStore
+from bridge.model.measures import all_measures
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, MINUTE
 from exporter.model import verdicts

@@ -12,6 +12,7 @@ from bridge.history.incidents import Track, follow
 from bridge.history.measures import GATEWAY_DOWN, MeasureValues, gateway_is_up, place_of
 from bridge.history.records import EventKind, HistoryEvent, JobRun, Label, WatchedSpan
 from bridge.history.store import HistoryStore
+from bridge.model.measures import all_measures, rows_of
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import KINDS, Severity
@@ -194,7 +195,7 @@ def _points(
     tallies: dict[str, MeasureValues], place: str, profile: Profile, *, sample: bool
 ) -> Iterator[tuple[Measure, Label, float]]:
     """Counters when they have grown. A sample adds the gauges, and the zeros that tell idle time from unseen time."""
-    for measure in measures.all_measures().values():
+    for measure in all_measures().values():
         is_due = measure.is_kept and (sample or measure.is_counter)
         if not is_due or (tally := measures.values_of(measure, profile.facts)) is None:
             continue
@@ -204,5 +205,5 @@ def _points(
             values = tally.since(before or tally, measure)
             if before and not sample and not any(values.values()):
                 continue
-        infos = measures.rows_of(measure.named_by, profile.facts)
+        infos = rows_of(measure.named_by, profile.facts)
         yield from ((measure, measures.label_of(measure, place, key, infos), value) for key, value in values.items())

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from bridge.history.measures import all_measures
 from bridge.history.records import HistoryEvent, Incident, JobRun, Label, Points, Sums, WatchedSpan
+from bridge.model.measures import all_measures
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import Health, Severity
 from exporter.model.metrics import Measure

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from functools import cache
 
 from exporter.model.metrics import Measure
+from exporter.model.verdicts import SOURCE_GAP
 from exporter.screen.snapshot import Facts, Row
 from exporter.sources import all_sources
 
 
 @cache
 def all_measures() -> dict[str, Measure]:
-    return {measure.name: measure for source in all_sources() for measure in source.measures}
+    unread = Measure("unread", SOURCE_GAP, {"state": ("unknown", "stale")}, by=("source",))
+    return {each.name: each for each in (unread, *(each for source in all_sources() for each in source.measures))}
 
 
 def rows_of(name: str, facts: Facts) -> Sequence[Row]:

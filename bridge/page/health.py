@@ -9,9 +9,10 @@ from datetime import date, datetime, time, timedelta
 from itertools import groupby, product
 from typing import NamedTuple
 
-from bridge.history.measures import GATEWAY_DOWN, GATEWAY_FROZEN, place_of, word_of
+from bridge.history.measures import GATEWAY_DOWN, GATEWAY_FROZEN, place_of
 from bridge.history.records import EventKind, HistoryEvent, Incident
 from bridge.model.causes import events_of
+from bridge.model.measures import word_of
 from bridge.page import work
 from bridge.page.charts import Bucket, Layer, bar_chart, buckets_of, edges_of, isolated, seconds_in, touched
 from bridge.page.visit import NoSuchPage, Shown, Tile, Visit

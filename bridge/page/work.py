@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bridge.history.measures import by_label, last_runs, place_of, rows_of, value_of
+from bridge.history.measures import last_runs, place_of
 from bridge.history.records import JobRun, Sums
 from bridge.history.store import RUNS_KEPT
+from bridge.model.measures import by_label, rows_of, value_of
 from bridge.page.charts import Layer, bar_chart, edges_of
 from bridge.page.visit import Shown, Tile, Visit
 from bridge.reports.period import Period

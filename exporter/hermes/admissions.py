@@ -71,17 +71,9 @@ def job_of_session(database: Database, session: str) -> str | None:
     """The id of the cron job that the session ran for. A child session, as after compression, has none of its own."""
     if not session.startswith(LOCAL):
         return job_named_by(session)
-    return _job(database, "target_session_id", session)
-
-
-def job_of_admission(database: Database, admission: str) -> str | None:
-    return _job(database, "admission_id", admission)
-
-
-def _job(database: Database, column: str, value: str) -> str | None:
     with suppress(SchemaMissing):
-        sql = f"SELECT request_id FROM session_admissions WHERE {column} = ? AND principal_id = 'cron-owner' LIMIT 1"
-        for (request,) in database.rows(sql, (value,)):
+        sql = "SELECT request_id FROM session_admissions WHERE target_session_id = ? AND principal_id = 'cron-owner'"
+        for (request,) in database.rows(f"{sql} LIMIT 1", (session,)):
             if match := _REQUEST.match(str(request)):
                 return match[1]
     return None

@@ -29,6 +29,11 @@ class Unresolved(Unknown):
     """The value names a variable that only the engine's environment has."""
 
 
+def bare_model(model: str) -> str:
+    """Hermes adds or drops the vendor in front, as each provider wants it."""
+    return model.rpartition("/")[2]
+
+
 class HermesConfig:
     """Keys are dotted paths, such as `memory.provider`."""
 
@@ -55,6 +60,10 @@ class HermesConfig:
     def text(self, key: str, default: str = "") -> str:
         value = self.get(key)
         return str(value).strip() if isinstance(value, str | int | float) and value is not False else default
+
+    @property
+    def model(self) -> str:
+        return self.text("model.default") or self.text("model.model") or self.text("model")
 
     def flag(self, key: str, default: bool) -> bool:
         value = self.get(key, default)

@@ -17,8 +17,8 @@ from bridge.channels.interface import Confirmed, Failed
 from bridge.daemon.reporter import ReportSender
 from bridge.feeds.assemble import assemble
 from bridge.history.keeper import HistoryWriter
-from bridge.history.measures import all_measures
 from bridge.history.reading import history_file, read_store
+from bridge.model.measures import all_measures
 from bridge.reports.documents import make_report
 from bridge.settings import settings_from
 from bridge.text.render import as_text

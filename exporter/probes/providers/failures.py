@@ -7,6 +7,7 @@ from exporter.base.clock import CLOCK_SLACK, DAY, MINUTE
 from exporter.base.errors import SchemaMissing, Unknown
 from exporter.base.files import stat_file
 from exporter.base.store import Format
+from exporter.hermes.config import bare_model
 from exporter.hermes.fields import to_time
 from exporter.hermes.sqlite import Database
 from exporter.hermes.tally import LOG_IS_AHEAD, Tally
@@ -115,12 +116,10 @@ def _judge(context: Context, streak: list[FailedCall], any_answer_at: float) -> 
 
 
 def _is_main_model(context: Context, model: str) -> bool:
-    """Hermes adds or drops the vendor in front, as each provider wants it. A config that is broken changes nothing."""
     try:
-        configured = context.config.text("model.default") or context.config.text("model")
-    except Unknown:
+        return bare_model(model) == bare_model(context.config.model)
+    except Unknown:  # a gateway keeps its model while the config is broken
         return True
-    return model.rpartition("/")[2] == configured.rpartition("/")[2]
 
 
 def _in_window(context: Context) -> list[FailedCall]:

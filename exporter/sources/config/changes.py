@@ -55,7 +55,7 @@ def _facts(context: Context, config: HermesConfig) -> Iterator[Sample]:
     stored.value = _Sections(salt, digests, earlier.changed_at | dict.fromkeys(changed, when))
     stored.save()
     yield from _changes(stored.value)
-    if model := config.text("model.default") or config.text("model.model") or config.text("model"):
+    if model := config.model:
         yield MODEL(1, provider=config.text("model.provider") or "auto", model=model)
 
 

@@ -13,7 +13,7 @@ import msgspec
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.files import MAX_TEXT_BYTES, read_bytes, stat_file
 from exporter.base.store import Format, Stored, write_atomically
-from exporter.hermes.config import CONFIG_FILE, WRITTEN_BY_HERMES, HermesConfig, Malformed, digest, parse_config
+from exporter.hermes.config import CONFIG_FILE, WRITTEN_BY_HERMES, Malformed, digest, parse_config
 from exporter.hermes.fields import to_time
 from exporter.hermes.sqlite import Database
 from exporter.model.issues import Cause
@@ -85,7 +85,7 @@ def _has_worked(context: Context, since: float, changed: list[str] | None) -> bo
     if _CHOOSE_THE_MODEL.isdisjoint(changed):
         return began_at > since or any(not job.runs_agent for job in jobs)
     models = state_db.query(context, _models_since, since) or ()
-    chosen = _bare(_model_of(context.config))
+    chosen = _bare(context.config.model)
     return began_at > since and any(chosen in _bare(model) or _bare(model) in chosen for model in models)
 
 
@@ -100,10 +100,6 @@ def _models_since(database: Database, since: float) -> list[str]:
         " (SELECT session_id FROM messages WHERE id > (SELECT max(id) FROM messages) - 500)"
     )
     return [str(model) for (model,) in database.rows(query, (since,))]
-
-
-def _model_of(config: HermesConfig) -> str:
-    return config.text("model.default") or config.text("model.model") or config.text("model")
 
 
 def _bare(model: str) -> str:

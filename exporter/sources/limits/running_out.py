@@ -110,7 +110,7 @@ def _exhausted(context: Context, account: Account, exhaustion: _Exhaustion, spen
 def _stopping(context: Context, account: Account, exhaustion: _Exhaustion, spent: set[str]) -> list[Window]:
     """The windows that leave this profile with no answers."""
     with suppress(Unknown):  # `config` tells of that
-        model = (context.config.text("model.default") or context.config.text("model")).lower()
+        model = context.config.model.lower()
         windows = [each for each in exhaustion.windows if each.scope.lower().partition(" ")[0] in model]
         if windows and main_provider(context) == account.provider:
             has_other = account.has_spare or account.quota.credits or fallback_providers(context) - spent

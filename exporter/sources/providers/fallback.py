@@ -7,7 +7,7 @@ from typing import NamedTuple
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
 from exporter.hermes.admissions import LOCAL
-from exporter.hermes.config import CONFIG_FILE
+from exporter.hermes.config import CONFIG_FILE, bare_model
 from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
 from exporter.model.issues import Cause, Diagnosis
@@ -55,12 +55,12 @@ def _parse(record: LogRecord) -> _Fallback | _Answer | _Choice | None:
         model, session = turns.ENDED_MODEL.search(line), turns.ENDED_SESSION.search(line)
         if not model or (session and session[2]) or turns.OUTCOMES.get(ended["reason"]) is not turns.Outcome.ANSWERED:
             return None
-        return _Answer(record.time, session[1] if session else record.session, _bare(model[1]))
+        return _Answer(record.time, session[1] if session else record.session, bare_model(model[1]))
     if values := match_any(FALLBACKS, line):
         # Before a turn has begun, the thread still carries the session of its last one.
         session_id = record.session if "failed" in values else ""
-        failed, for_billing = _bare(values.get("failed", "")), FOR_BILLING.match(line) is not None
-        return _Fallback(record.time, session_id, failed, _bare(values["model"]), values["provider"], for_billing)
+        failed, for_billing = bare_model(values.get("failed", "")), FOR_BILLING.match(line) is not None
+        return _Fallback(record.time, session_id, failed, bare_model(values["model"]), values["provider"], for_billing)
     return None if MODEL_CHOSEN.match(line) is None else _Choice(record.time)
 
 
@@ -71,7 +71,7 @@ def read_fallback(context: Context) -> Iterator[Finding]:
     log = context.log(ANSWERS)
     chosen = ""
     with suppress(Unknown):  # `config` tells of that
-        chosen = _bare(context.config.text("model.default"))
+        chosen = bare_model(context.config.model)
     key, stamp = (context.profile.name, ANSWERS), (log.total, chosen)
     streak = context.files.remember(key, stamp, lambda: _streak(log.recent, chosen))
     if not streak:
@@ -96,7 +96,7 @@ def read_model(context: Context) -> Iterator[Finding]:
         last = next((each for each in answers if not each.session.startswith(("cron_", LOCAL))), None)
         config = stat_file(context.path / CONFIG_FILE)
         model = last.model if last and not (config and config.st_mtime > last.time) else None
-        if model := model or _bare(context.config.text("model.default") or context.config.text("model")):
+        if model := model or bare_model(context.config.model):
             yield ANSWERING(1, model=model)
 
 
@@ -119,8 +119,3 @@ def _streak(events: Sequence[_Fallback | _Answer | _Choice], chosen: str) -> lis
             ):
                 streak = []
     return streak
-
-
-def _bare(model: str) -> str:
-    """Hermes adds or drops the vendor in front, as each provider wants it."""
-    return model.rpartition("/")[2]

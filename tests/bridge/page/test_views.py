@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from bridge.feeds.assemble import assemble
-from bridge.history.measures import all_measures
 from bridge.history.records import HistoryEvent
+from bridge.model.measures import all_measures
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
 from exporter.screen.snapshot import Installation, Snapshot

@@ -207,4 +207,7 @@ SETTINGS = Feature(
     ),
 )
 
-FEATURES = tuple(value for value in tuple(globals().values()) if isinstance(value, Feature))
+FEATURES = (
+    *(VOICE, SPEECH, VISION, TERMINAL, FILES, BACKGROUND, HOOKS, WEBHOOKS, LEARNING, SKILLS),
+    *(BLOCKLIST, ROUTES, CHECKPOINTS, PROFILES, RECEIVING, CARD_NOTICES, SANDBOX, SCANNING, SECRETS, SETTINGS),
+)
