@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bridge.alerts.chat_test import platform_in_doubt
-from bridge.control import queries, silencing, testing
+from bridge.control import queries, silencing
 from bridge.control.buttons import Choice, Row
 from bridge.control.request import Answer, Request
 from exporter.base.errors import SetupError
@@ -79,11 +79,11 @@ COMMANDS = (
     Command(
         "do", "Restart, restore the config, run a job, or your own action", lambda request: request.actions.ask(request)
     ),
-    Command("test", "Prove that the agent hears you: /test, or /test discord", testing.test),
+    Command("test", "Prove that the agent hears you: /test, or /test discord", queries.test),
     Command("help", "This list", _help),
 )
 BUTTONS = (
-    Shortcut("test", "Test it", testing.test, on_alert=lambda issue: bool(platform_in_doubt(issue))),
+    Shortcut("test", "Test it", queries.test, on_alert=lambda issue: bool(platform_in_doubt(issue))),
     Shortcut("ack", "Ack", silencing.ack, on_alert=lambda issue: issue.is_fault),
     Shortcut("mute", "Mute 2h", silencing.mute, on_alert=lambda issue: issue.is_fault, words="2h"),
     Shortcut("why", "Why", queries.why, on_alert=lambda issue: issue.is_fault),

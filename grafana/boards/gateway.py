@@ -1,7 +1,7 @@
-from exporter.sources import checks, database, disk, errors, gateway, hearing, host, memory, replies, rules
+from exporter.sources import checks, database, disk, errors, gateway, hearing, host, memory, replies, rules, telegram
 from exporter.sources.config import access, validity
 from exporter.sources.gateway import platforms
-from exporter.sources.telegram import log, quiet
+from exporter.sources.telegram import log
 from exporter.sources.tools import calls, delegations, mcp
 from grafana import looks
 from grafana.board import Board
@@ -116,7 +116,7 @@ _TRAFFIC = [
     graph(
         "Telegram silence",
         "Time since a message reached the agent, and the silence from which that is an issue.",
-        {"{{profile}}": age(of(quiet.LAST_INBOUND)), "allowed ({{profile}})": of(quiet.QUIET_AFTER)},
+        {"{{profile}}": age(of(telegram.LAST_INBOUND)), "allowed ({{profile}})": of(telegram.QUIET_AFTER)},
         looks.SECONDS,
     ),
     graph(

@@ -9,15 +9,8 @@ from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
 from exporter.sources import gateway, kanban
 from exporter.sources.gateway.issues import DISPATCH_HALTED, GATEWAY_FROZEN
+from exporter.sources.kanban import issues
 from exporter.sources.kanban.board import STATUSES
-from exporter.sources.kanban.issues import (
-    KANBAN_CLAIM_EXPIRED,
-    KANBAN_GATE_STALE,
-    KANBAN_HEARTBEAT_STALE,
-    KANBAN_NOT_DISPATCHED,
-    KANBAN_OVERRUN,
-    KANBAN_QUIESCENT,
-)
 
 _FINISHED = ("done", "archived")
 _BOARDS_SHOWN = 6
@@ -29,9 +22,9 @@ def _board_of(issue: OpenIssue) -> str | None:
     return board if slash else None
 
 
-def _merge(issues: Sequence[OpenIssue]) -> Iterator[tuple[Line, Sequence[OpenIssue]]]:
+def _merge(own: Sequence[OpenIssue]) -> Iterator[tuple[Line, Sequence[OpenIssue]]]:
     by_board = defaultdict(list)
-    for issue in issues:
+    for issue in own:
         if (board := _board_of(issue)) and issue.last_seen is None:
             by_board[board].append(issue)
     for board, group in by_board.items():
@@ -42,15 +35,15 @@ def _merge(issues: Sequence[OpenIssue]) -> Iterator[tuple[Line, Sequence[OpenIss
 
 def _checks(view: View) -> Iterator[Check]:
     profile, counts = view.profile, view.facts.rows(kanban.TASKS)
-    issues = [issue for issue in profile.issues if issue.source == "kanban" and issue.is_fault]
+    own = [issue for issue in profile.issues if issue.source == "kanban" and issue.is_fault]
     unlisted = [profile.unlisted_faults(kind) for kind, _ in profile.unlisted if kind.startswith("kanban")]
-    stuck = len({issue.subject for issue in issues if _board_of(issue)}) + max(unlisted, default=0)
+    stuck = len({issue.subject for issue in own if _board_of(issue)}) + max(unlisted, default=0)
     open_cards = sum(row.value for row in counts if row.label("status") not in _FINISHED)
     dispatcher_runs = view.facts.value(gateway.UP) != 0 and not profile.issues_of(DISPATCH_HALTED, GATEWAY_FROZEN)
     if stuck:
         yield Check("Kanban", f"⚠️ {stuck:,} of {humanize.plural(max(open_cards, stuck), 'open card')}")
-    elif issues:
-        yield Check("Kanban", f"⚠️ {humanize.plural(len(issues), 'board')} at a standstill")
+    elif own:
+        yield Check("Kanban", f"⚠️ {humanize.plural(len(own), 'board')} at a standstill")
     elif dispatcher_runs and any(row.value for row in counts):
         yield Check("Kanban")
 
@@ -93,11 +86,11 @@ TOPIC = Topic(
     checks=_checks,
     merge=_merge,
     figures={
-        KANBAN_NOT_DISPATCHED: _age("ready for {}"),
-        KANBAN_HEARTBEAT_STALE: _age("for {}"),
-        KANBAN_CLAIM_EXPIRED: _age("{} ago"),
-        KANBAN_OVERRUN: _age("by {}"),
-        KANBAN_GATE_STALE: _age("for {}"),
-        KANBAN_QUIESCENT: _age("for {}"),
+        issues.KANBAN_NOT_DISPATCHED: _age("ready for {}"),
+        issues.KANBAN_HEARTBEAT_STALE: _age("for {}"),
+        issues.KANBAN_CLAIM_EXPIRED: _age("{} ago"),
+        issues.KANBAN_OVERRUN: _age("by {}"),
+        issues.KANBAN_GATE_STALE: _age("for {}"),
+        issues.KANBAN_QUIESCENT: _age("for {}"),
     },
 )

@@ -7,9 +7,10 @@ from exporter.screen import humanize
 from exporter.screen.document import Line, bracketed, joined, line, name
 from exporter.screen.snapshot import OpenIssue
 from exporter.screen.topic import Check, Topic, View
+from exporter.sources import telegram
 from exporter.sources.gateway.platforms import PLATFORM_UP
 from exporter.sources.hearing.screen import question
-from exporter.sources.telegram import adapter, issues, log, quiet
+from exporter.sources.telegram import adapter, issues, log
 
 _MARKS = {Severity.CRITICAL: "🔴", Severity.WARNING: "⚠️", Severity.INFO: "❔"}
 _TROUBLES = {
@@ -33,7 +34,7 @@ def _checks(view: View) -> Iterator[Check]:
 
 def _details(view: View) -> Iterator[Line]:
     facts = view.facts
-    last, threshold = facts.value(quiet.LAST_INBOUND), facts.value(quiet.QUIET_AFTER)
+    last, threshold = facts.value(telegram.LAST_INBOUND), facts.value(telegram.QUIET_AFTER)
     if last and threshold and view.now - last > threshold / 2:
         yield line(f"last message {view.ago(last)} · asks after {humanize.duration(threshold)} of silence")
     elif not last and view.profile.answers("telegram"):
@@ -51,7 +52,7 @@ def _details(view: View) -> Iterator[Line]:
 
 
 def _silence(view: View, _: OpenIssue) -> str | None:
-    last = view.facts.value(quiet.LAST_INBOUND)
+    last = view.facts.value(telegram.LAST_INBOUND)
     return f"last message {view.ago(last)}" if last else None
 
 
