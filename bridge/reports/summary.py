@@ -7,8 +7,7 @@ from datetime import tzinfo
 from bridge.history.measures import GATEWAY_DOWN, GATEWAY_FROZEN
 from bridge.history.recorder import progress_of
 from bridge.history.records import CHANGES, Incident
-from bridge.reports.forecast import Forecast, forecasts
-from bridge.reports.period import Period
+from bridge.reports.period import Forecast, Period, forecasts
 from bridge.reports.timeline import Narrator
 from bridge.screen.describe import describe
 from bridge.screen.diagnosis import EXPLANATIONS

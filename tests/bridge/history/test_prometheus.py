@@ -5,8 +5,7 @@ import time
 import pytest
 
 from bridge.history.reading import NoHistory
-from bridge.reports.forecast import forecasts
-from bridge.reports.period import open_period
+from bridge.reports.period import forecasts, open_period
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model import verdicts
 from exporter.sources import disk, gateway, usage
