@@ -11,8 +11,8 @@ from exporter.hermes.logpattern import needles
 from exporter.hermes.logtail import AGENT_LOG, ERRORS_LOG, Watch
 from exporter.probes.deliveries import DELIVERED, deliveries_by_chat
 from exporter.sdk.source import Context
-from exporter.sources.turns.events import Event, parse
-from exporter.sources.turns.ledger import AFTERMATH, Ledger
+from exporter.sources.turns.events import TurnEvent, parse
+from exporter.sources.turns.ledger import AFTERMATH, ChatLedger
 from exporter.sources.turns.patterns import STEPS, Outcome, Step
 from exporter.sources.turns.transcripts import MOST_LOOKED_UP, query, with_attachments
 
@@ -21,12 +21,12 @@ STEP_WATCHES = tuple(Watch(needles(STEPS), parse, log, keep=100_000) for log in 
 
 class _Memory:
     def __init__(self) -> None:
-        self.ledger = Ledger()
-        self.surplus: Counter[Event] = Counter()
+        self.ledger = ChatLedger()
+        self.surplus: Counter[TurnEvent] = Counter()
         """How much more often a warning was in `agent.log` than in `errors.log`."""
 
 
-def read_ledger(context: Context) -> Ledger:
+def read_ledger(context: Context) -> ChatLedger:
     """For `context.shared`."""
     memory, config = context.memory(_Memory), context.config
     ledger = memory.ledger
@@ -45,7 +45,7 @@ def read_ledger(context: Context) -> Ledger:
     return ledger
 
 
-def _once_each(memory: _Memory, agent: Sequence[Event], errors: Sequence[Event]) -> Iterator[Event]:
+def _once_each(memory: _Memory, agent: Sequence[TurnEvent], errors: Sequence[TurnEvent]) -> Iterator[TurnEvent]:
     """A warning is in both logs, though not always at the same look; `errors.log` reaches further back."""
     surplus = memory.surplus
     for sign, events in ((1, agent), (-1, errors)):
@@ -58,7 +58,7 @@ def _once_each(memory: _Memory, agent: Sequence[Event], errors: Sequence[Event])
     memory.surplus = Counter({event: more for event, more in surplus.items() if more and newest - event.time < MINUTE})
 
 
-def _with_their_chats(context: Context, events: Sequence[Event]) -> Iterator[Event]:
+def _with_their_chats(context: Context, events: Sequence[TurnEvent]) -> Iterator[TurnEvent]:
     """The queue's own complaint names only an admission, which can as well be a job's or a terminal's."""
     failed = tuple(event.name for event in events if event.step is Step.ADMISSION_FAILED)[-MOST_LOOKED_UP:]
     chats = (query(context, chats_of_admissions, failed) if failed else None) or {}
@@ -69,7 +69,7 @@ def _with_their_chats(context: Context, events: Sequence[Event]) -> Iterator[Eve
             yield msgspec.structs.replace(event, step=Step.CRASHED, platform=chat[0], chat=chat[1])
 
 
-def _settle(context: Context, ledger: Ledger) -> None:
+def _settle(context: Context, ledger: ChatLedger) -> None:
     """No send is logged for a reply that is only a file, or one sent after a restart; or it is in another's log."""
     turns = (turn for chat in ledger.open for turn in chat.turns)
     unsent = [turn for turn in turns if turn.outcome is Outcome.ANSWERED and not turn.sent_at]

@@ -13,7 +13,7 @@ from exporter.sources.turns.patterns import Outcome, Step
 _KEY = re.compile(r"(?:agent:[^:]*:)?([a-z_]\w{0,31})(?:$|:(?:(\w+):(\S+))?)", re.ASCII)
 
 
-class Event(msgspec.Struct, frozen=True, gc=False):
+class TurnEvent(msgspec.Struct, frozen=True, gc=False):
     time: float
     step: Step
     session: str
@@ -31,7 +31,7 @@ class Event(msgspec.Struct, frozen=True, gc=False):
     is_warning: bool = False
 
 
-def parse(record: LogRecord) -> Event | None:
+def parse(record: LogRecord) -> TurnEvent | None:
     found = first_match(patterns.STEPS, record.first_line)
     if found is None:
         return None
@@ -57,7 +57,7 @@ def parse(record: LogRecord) -> Event | None:
         platform = "telegram"
     elif step is Step.CRASHED and any(pattern.match(record.text) is not None for pattern in patterns.API_CRASHES):
         platform = "api_server"
-    return Event(
+    return TurnEvent(
         record.time,
         step,
         intern(session),

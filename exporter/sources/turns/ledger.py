@@ -2,19 +2,18 @@
 
 The gateway's lines name the chat and the agent's lines name the session, so the two are joined by their order. Many a
 failed turn logs no end and just returns its apology, so a reply that is ready though no turn has ended is a failure.
-Chat ids are kept nowhere but here, in memory.
 """
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from typing import TypeVar
 
 from exporter.base.clock import MINUTE
 from exporter.hermes.admissions import LOCAL, NOT_CHAT
-from exporter.sources.turns.events import Event
+from exporter.sources.turns.events import TurnEvent
 from exporter.sources.turns.patterns import Outcome, Step
+from exporter.sources.turns.records import ChatAccount, ChatTurn
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -26,84 +25,14 @@ _SOON = 2 * MINUTE
 _MOST_CHATS, _MOST_SESSIONS, _MOST_RECENT, _MOST_OF_ONE, _MOST_AT_ONCE = 20_000, 1000, 200, 50, 32
 
 
-@dataclass(slots=True, eq=False)
-class Chat:
-    platform: str
-    id: str
-    """Empty for the turns whose chat the log does not tell."""
-    turns: tuple["Turn", ...] = ()
-    """Those since its last answer, and those that were still running then."""
-    waiting: tuple[float, ...] = ()
-    """When the messages came that no turn has taken up."""
-    queued: tuple[float, ...] = ()
-    """The same by Hermes' queue, where it has one."""
-    heard_at: float = 0.0
-    heard_on: tuple[float, str] = (0, "")
-    """When the adapter last passed a message on, and its thread."""
-    injected_at: float = 0.0
-    answered_at: float = 0.0
-    lapse: str = ""
-    """Why it was last found unanswered. Only an answer clears it."""
-
-
-@dataclass(slots=True, eq=False)
-class Turn:
-    chat: Chat
-    heard_at: float
-    worked_at: float
-    progress_at: float
-    """As `worked_at`, but failed calls do not move it."""
-    is_routed: bool = False
-    """The gateway will log its reply. It does not for the API's turns, or for those in the background."""
-    is_owed: bool = False
-    session: str = ""
-    thread: str = ""
-    """The end of its session's key, if the log tells it. The topics of a forum are chats of their own under one id."""
-    passed_at: float = 0.0
-    """When a later message of its thread was answered."""
-    is_guessed: bool = False
-    """Its session is new, and could be that of another chat which wrote at the same time."""
-    in_tool: bool = False
-    asleep_until: float = 0.0
-    outcome: Outcome | None = None
-    ended_at: float = 0.0
-    is_stalled: bool = False
-    """It has used up its retries, and waits for the provider."""
-    is_unlogged: bool = False
-    """It called the model and logged no end."""
-    is_dropped: bool = False
-    ready_at: float = 0.0
-    sent_at: float = 0.0
-    goes_on: bool = False
-    """The next turn of its session is a queued message's, which the log does not announce."""
-    model_seconds: float = 0.0
-    tool_seconds: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def has_failed(self) -> bool:
-        return self.is_stalled or self.outcome in (Outcome.PROVIDER, Outcome.CRASH)
-
-    @property
-    def is_running(self) -> bool:
-        return self.outcome is None
-
-    def is_in(self, thread: str) -> bool:
-        return self.thread == thread or not (self.thread and thread)
-
-    @property
-    def counts_as(self) -> Outcome | None:
-        is_lost = self.outcome is Outcome.ANSWERED and self.is_owed and not (self.ready_at or self.sent_at)
-        return Outcome.CRASH if is_lost else self.outcome
-
-
-class Ledger:
+class ChatLedger:
     def __init__(self) -> None:
-        self.chats: dict[tuple[str, str], Chat] = {}
-        self.open: dict[Chat, None] = {}
+        self.chats: dict[tuple[str, str], ChatAccount] = {}
+        self.open: dict[ChatAccount, None] = {}
         """The chats that have a turn or a message with no answer."""
-        self.recent: dict[Turn, None] = {}
+        self.recent: dict[ChatTurn, None] = {}
         """The last turns, in the order of their ends."""
-        self.uncounted: list[Turn] = []
+        self.uncounted: list[ChatTurn] = []
         self.heard: dict[str, float] = {}
         self.answers: dict[str, deque[tuple[float, str]]] = {}
         """By platform: when the last ones left, and to which chat."""
@@ -112,15 +41,15 @@ class Ledger:
         self.trusts_replies = False
         """Another program runs the turns, and logs no end."""
         self._answered_anywhere = 0.0
-        self._sessions: dict[str, Turn] = {}
+        self._sessions: dict[str, ChatTurn] = {}
         self._aside: dict[str, None] = {}  # sessions whose lines are now about no chat's turn
-        self._unstarted: deque[Turn] = deque(maxlen=_MOST_OF_ONE)
-        self._latest: dict[str, Turn] = {}
+        self._unstarted: deque[ChatTurn] = deque(maxlen=_MOST_OF_ONE)
+        self._latest: dict[str, ChatTurn] = {}
         self._platform = "unknown"
         self._other = ""  # the session of a job or a terminal, while its turn runs
-        self._compressing: Turn | None = None
+        self._compressing: ChatTurn | None = None
 
-    def add(self, events: Iterable[Event]) -> None:
+    def add(self, events: Iterable[TurnEvent]) -> None:
         for event in events:
             if not event.is_warning:
                 self.narrated_until = event.time
@@ -130,12 +59,12 @@ class Ledger:
                 self._other = event.session
                 _put(self._aside, event.session, None, _MOST_SESSIONS)
 
-    def chat(self, platform: str, name: str) -> Chat:
-        chat = self.chats.get((platform, name)) or Chat(platform, name)
+    def chat(self, platform: str, name: str) -> ChatAccount:
+        chat = self.chats.get((platform, name)) or ChatAccount(platform, name)
         _put(self.chats, (platform, name), chat, _MOST_CHATS)
         return chat
 
-    def answer(self, turn: Turn, time: float, *, is_silence: bool = False) -> None:
+    def answer(self, turn: ChatTurn, time: float, *, is_silence: bool = False) -> None:
         """Its reply left. Unless that was an apology, the chat is owed nothing older."""
         chat, turn.sent_at = turn.chat, time
         if turn.outcome is not Outcome.ANSWERED:
@@ -165,45 +94,45 @@ class Ledger:
                 break
         return False
 
-    def _silence(self, event: Event) -> None:
+    def _silence(self, event: TurnEvent) -> None:
         if turn := self._sessions.get(event.session) or self._latest.get(self._platform):
             self.answer(turn, event.time, is_silence=True)
 
-    def _inject(self, event: Event) -> None:
+    def _inject(self, event: TurnEvent) -> None:
         self.chat(event.platform, event.chat).injected_at = event.time
 
-    def _take_last(self, event: Event) -> None:
+    def _take_last(self, event: TurnEvent) -> None:
         chat = self._keyed(event)
         chat.waiting = chat.waiting[:-1]
 
-    def _cancel(self, event: Event) -> None:
+    def _cancel(self, event: TurnEvent) -> None:
         chat = self._keyed(event)
         chat.waiting = ()
         for turn in chat.turns:
             if turn.is_in(event.chat):
                 turn.is_owed = turn.is_stalled = False
 
-    def _blame_the_job(self, event: Event) -> None:
+    def _blame_the_job(self, event: TurnEvent) -> None:
         """For a give-up that named no session."""
         last = next(self._ended_since(event.time - AFTERMATH), None)
         if last and not (last.session or last.chat.id or last.is_owed):
             del self.recent[last]
             last.outcome = None
 
-    def _keyed(self, event: Event) -> Chat:
+    def _keyed(self, event: TurnEvent) -> ChatAccount:
         """An id can hold colons, and in a key a thread or a user can follow it."""
         names = list(accumulate(event.chat.split(":"), lambda start, more: f"{start}:{more}"))
         known = (*reversed(names), f"{names[0]}@s.whatsapp.net", f"{names[0]}@lid")
         name = next((name for name in known if (event.platform, name) in self.chats), names[0])
         return self.chat(event.platform, name)
 
-    def _open(self, chat: Chat, time: float, *, is_routed: bool = False) -> Turn:
-        turn = self._latest[chat.platform] = Turn(chat, time, time, time, is_routed, is_routed)
+    def _open(self, chat: ChatAccount, time: float, *, is_routed: bool = False) -> ChatTurn:
+        turn = self._latest[chat.platform] = ChatTurn(chat, time, time, time, is_routed, is_routed)
         chat.turns = (*chat.turns[1 - _MOST_OF_ONE :], turn)
         self.open[chat], self._platform = None, chat.platform
         return turn
 
-    def _end(self, turn: Turn, time: float, outcome: Outcome) -> None:
+    def _end(self, turn: ChatTurn, time: float, outcome: Outcome) -> None:
         if not turn.ended_at:
             self.uncounted.append(turn)
         turn.outcome, turn.ended_at, turn.worked_at, turn.is_stalled = outcome, time, time, False
@@ -214,7 +143,7 @@ class Ledger:
             turn.ready_at = time
             self.answer(turn, time)
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, event: TurnEvent) -> None:
         self.heard[event.platform] = event.time
         chat = self._keyed(event)
         chat.heard_on = event.time, event.chat
@@ -224,7 +153,7 @@ class Ledger:
             chat.waiting = (*chat.waiting[: _MOST_OF_ONE - 1], event.time)
             self.open[chat] = None
 
-    def _receive(self, event: Event) -> None:
+    def _receive(self, event: TurnEvent) -> None:
         chat = self.chat(event.platform, event.chat)
         self._unstarted.append(turn := self._open(chat, event.time, is_routed=True))
         turn.is_owed, chat.injected_at = event.time - chat.injected_at > AFTERMATH, 0
@@ -233,7 +162,7 @@ class Ledger:
             self.heard[event.platform] = chat.heard_at = event.time
             chat.waiting = _before(chat.waiting, event.time - _SOON)
 
-    def _start(self, event: Event) -> None:
+    def _start(self, event: TurnEvent) -> None:
         time, last = event.time, self._sessions.get(event.session)
         goes_on = last if last and last.is_routed and (last.goes_on or not last.ready_at) else None
         unstarted = [turn for turn in self._unstarted if turn.chat.platform == event.platform and turn.is_running]
@@ -258,7 +187,7 @@ class Ledger:
         self._aside.pop(event.session, None)
         _put(self._sessions, event.session, turn, _MOST_SESSIONS)
 
-    def _follow(self, last: Turn, time: float) -> Turn:
+    def _follow(self, last: ChatTurn, time: float) -> ChatTurn:
         """The turn of the messages that waited behind `last`, or that interrupted it."""
         turn, waiting = self._open(last.chat, time, is_routed=True), last.chat.waiting
         turn.heard_at, turn.is_owed = min(waiting, default=time), last.is_owed or bool(waiting)
@@ -266,7 +195,7 @@ class Ledger:
         last.is_owed, turn.thread = last.is_owed or bool(waiting), last.thread
         return turn
 
-    def _work(self, event: Event) -> None:
+    def _work(self, event: TurnEvent) -> None:
         if self._is_no_chats(event.session):
             return
         if event.session not in self._sessions and self._compressing:
@@ -300,7 +229,7 @@ class Ledger:
     def _is_no_chats(self, session: str) -> bool:
         return session in self._aside or (session.startswith(("cron_", LOCAL)) and session not in self._sessions)
 
-    def _unannounced(self, event: Event) -> Turn:
+    def _unannounced(self, event: TurnEvent) -> ChatTurn:
         """For the agent's line that names no session, or one whose turn did not begin in the log."""
         turn = self._latest.get(self._platform)
         if not (turn and turn.is_routed and not turn.ready_at and (turn.is_running or not event.session)):
@@ -310,11 +239,11 @@ class Ledger:
             _put(self._sessions, event.session, turn, _MOST_SESSIONS)
         return turn
 
-    def _finish(self, event: Event) -> None:
+    def _finish(self, event: TurnEvent) -> None:
         outcome = Outcome.CRASH if event.step is Step.HUNG else event.outcome
         if event.platform:
             chat = self._keyed(event)
-            turn: Turn | None = chat.turns[-1] if chat.turns else self._open(chat, event.time)
+            turn: ChatTurn | None = chat.turns[-1] if chat.turns else self._open(chat, event.time)
         elif self._is_no_chats(event.session) or (self._other and not event.session and not self._is_busy()):
             self._other = "" if event.session in (self._other, "") else self._other
             return
@@ -336,7 +265,7 @@ class Ledger:
     def _is_busy(self) -> bool:
         return (turn := self._latest.get(self._platform)) is not None and turn.is_running
 
-    def _crash(self, event: Event) -> None:
+    def _crash(self, event: TurnEvent) -> None:
         chat = self._keyed(event) if event.chat else self.chat(event.platform or self._platform, "")
         turn = next(reversed(chat.turns), None) if chat.id else self._latest.get(chat.platform)
         is_over = turn and (turn.sent_at or (turn.ready_at and event.time - turn.ready_at >= AFTERMATH))
@@ -346,7 +275,7 @@ class Ledger:
         self._end(turn, event.time, Outcome.CRASH)
         turn.ready_at, turn.sent_at, turn.chat.waiting = event.time, event.time, ()
 
-    def _ready(self, event: Event) -> None:
+    def _ready(self, event: TurnEvent) -> None:
         time, goes_on = event.time, event.step is Step.FOLLOWED_UP
         chat = self._keyed(event) if goes_on else self.chat(event.platform, event.chat)
         if not goes_on:  # what came meanwhile was taken into the turn, or is about to get its own
@@ -378,7 +307,7 @@ class Ledger:
         if goes_on:
             self.answer(turn, time)
 
-    def _send(self, event: Event) -> None:
+    def _send(self, event: TurnEvent) -> None:
         """By the chat's id alone, since an adapter's name is not always its platform's."""
         name = self._keyed(event).id if event.step is Step.STREAMED else event.chat
         unsent = (turn for turn in self._ended_since(event.time - _SOON) if turn.outcome and not turn.sent_at)
@@ -389,7 +318,7 @@ class Ledger:
             if not (last and last.goes_on):  # the gateway has answered without the agent
                 chat.waiting = _before(chat.waiting, event.time - _SOON)
 
-    def _ended_since(self, time: float) -> Iterator[Turn]:
+    def _ended_since(self, time: float) -> Iterator[ChatTurn]:
         """Newest first."""
         return (
             turn for turn in islice(reversed(self.recent), _MOST_AT_ONCE) if max(turn.worked_at, turn.ready_at) >= time
@@ -397,20 +326,20 @@ class Ledger:
 
 
 _TAKES = {
-    Step.HEARD: Ledger._hear,
-    Step.TAKEN: Ledger._take_last,
-    Step.INJECTED: Ledger._inject,
-    Step.RECEIVED: Ledger._receive,
-    Step.STARTED: Ledger._start,
-    **dict.fromkeys((Step.CALLED, Step.USED_TOOL, Step.RETRYING, Step.STALLED), Ledger._work),
-    **dict.fromkeys((Step.COMPRESSING, Step.STEERED), Ledger._work),
-    **dict.fromkeys((Step.ENDED, Step.GAVE_UP, Step.HUNG), Ledger._finish),
-    **dict.fromkeys((Step.CRASHED, Step.UNHANDLED), Ledger._crash),
-    **dict.fromkeys((Step.READY, Step.FOLLOWED_UP), Ledger._ready),
-    **dict.fromkeys((Step.SENT, Step.STREAMED, Step.ATTACHED), Ledger._send),
-    Step.SILENT: Ledger._silence,
-    Step.CANCELLED: Ledger._cancel,
-    Step.JOB_FAILED: Ledger._blame_the_job,
+    Step.HEARD: ChatLedger._hear,
+    Step.TAKEN: ChatLedger._take_last,
+    Step.INJECTED: ChatLedger._inject,
+    Step.RECEIVED: ChatLedger._receive,
+    Step.STARTED: ChatLedger._start,
+    **dict.fromkeys((Step.CALLED, Step.USED_TOOL, Step.RETRYING, Step.STALLED), ChatLedger._work),
+    **dict.fromkeys((Step.COMPRESSING, Step.STEERED), ChatLedger._work),
+    **dict.fromkeys((Step.ENDED, Step.GAVE_UP, Step.HUNG), ChatLedger._finish),
+    **dict.fromkeys((Step.CRASHED, Step.UNHANDLED), ChatLedger._crash),
+    **dict.fromkeys((Step.READY, Step.FOLLOWED_UP), ChatLedger._ready),
+    **dict.fromkeys((Step.SENT, Step.STREAMED, Step.ATTACHED), ChatLedger._send),
+    Step.SILENT: ChatLedger._silence,
+    Step.CANCELLED: ChatLedger._cancel,
+    Step.JOB_FAILED: ChatLedger._blame_the_job,
 }
 
 
@@ -418,7 +347,7 @@ def _before(times: tuple[float, ...], end: float) -> tuple[float, ...]:
     return tuple(time for time in times if time < end)
 
 
-def _swap(turn: Turn, other: Turn) -> Turn:
+def _swap(turn: ChatTurn, other: ChatTurn) -> ChatTurn:
     turn.chat, other.chat, turn.thread, other.thread = other.chat, turn.chat, other.thread, turn.thread
     turn.chat.turns = tuple(turn if each is other else each for each in turn.chat.turns)
     other.chat.turns = tuple(other if each is turn else each for each in other.chat.turns)

@@ -16,9 +16,10 @@ from exporter.probes.causes.diagnose import diagnose_turn
 from exporter.sdk.source import Context, Finding, KeepFiring, PartlyRead
 from exporter.sources.turns.chats import read_ledger
 from exporter.sources.turns.issues import TURNS_FAILING
-from exporter.sources.turns.ledger import API, Ledger, Turn
+from exporter.sources.turns.ledger import API, ChatLedger
 from exporter.sources.turns.pace import read_pace
 from exporter.sources.turns.patterns import Outcome
+from exporter.sources.turns.records import ChatTurn
 from exporter.sources.turns.transcripts import read_transcripts
 
 _ENOUGH = 2
@@ -89,13 +90,13 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
         )
 
 
-def _last_failures(newest_first: Iterable[Turn], since: float) -> Sequence[Turn]:
+def _last_failures(newest_first: Iterable[ChatTurn], since: float) -> Sequence[ChatTurn]:
     """Oldest first. A turn that was stopped neither counts nor ends the row."""
     turns = takewhile(lambda turn: turn.outcome is not Outcome.ANSWERED, newest_first)
     return [turn for turn in turns if turn.has_failed and turn.worked_at >= since][::-1]
 
 
-def _take_settled(ledger: Ledger, now: float) -> list[Turn]:
+def _take_settled(ledger: ChatLedger, now: float) -> list[ChatTurn]:
     """The ended turns that have not been counted, up to the first whose reply may still fail."""
     ended = [turn for turn in ledger.uncounted if turn.outcome]
     unsure = (turn.ended_at for turn in ended if turn.outcome is Outcome.ANSWERED and not turn.sent_at)
@@ -104,7 +105,7 @@ def _take_settled(ledger: Ledger, now: float) -> list[Turn]:
     return [turn for turn in ended if turn.ended_at < until]
 
 
-def _count(counted: _Counted, turns: Sequence[Turn], now: float) -> Iterator[Sample]:
+def _count(counted: _Counted, turns: Sequence[ChatTurn], now: float) -> Iterator[Sample]:
     events = [(turn.ended_at, f"{turn.chat.platform} {turn.counts_as}") for turn in turns]
     by_event = dict(zip(events, turns, strict=True))
     for event in counted.turns.add(events, now):

@@ -13,8 +13,9 @@ from exporter.hermes.tally import Tally
 from exporter.model.metrics import counter, gauge
 from exporter.sdk.source import Context, Finding
 from exporter.sources.turns.issues import IN_THE_MODEL, TURNS_SLOW, WAITING
-from exporter.sources.turns.ledger import Ledger, Turn
+from exporter.sources.turns.ledger import ChatLedger
 from exporter.sources.turns.patterns import QUESTION, Outcome
+from exporter.sources.turns.records import ChatTurn
 
 _PARTS = ("model", "tools", "waiting")
 _DAYS_KEPT, _FEWEST_DAYS = 14, 3
@@ -42,7 +43,7 @@ class _Times(msgspec.Struct):
 TIMES_FORMAT = Format("turn-times", 1, _Times)
 
 
-def read_pace(context: Context, ledger: Ledger, settled: Sequence[Turn]) -> Iterator[Finding]:
+def read_pace(context: Context, ledger: ChatLedger, settled: Sequence[ChatTurn]) -> Iterator[Finding]:
     file, today = context.stored(TIMES_FORMAT), int(context.now // DAY)
     times = file.value
     _add(times, [turn for turn in settled if _is_timed(turn)], context.now)
@@ -66,20 +67,20 @@ def read_pace(context: Context, ledger: Ledger, settled: Sequence[Turn]) -> Iter
         yield TURNS_SLOW(name=tool, reason=part, since=last[0].ended_at)
 
 
-def _is_timed(turn: Turn) -> bool:
+def _is_timed(turn: ChatTurn) -> bool:
     return turn.is_routed and turn.counts_as is Outcome.ANSWERED
 
 
-def _took(turn: Turn) -> float:
+def _took(turn: ChatTurn) -> float:
     """Without the time that the owner took over a question."""
     return turn.ended_at - turn.heard_at - turn.tool_seconds.get(QUESTION, 0)
 
 
-def _tools(turn: Turn) -> Mapping[str, float]:
+def _tools(turn: ChatTurn) -> Mapping[str, float]:
     return {tool: seconds for tool, seconds in turn.tool_seconds.items() if tool != QUESTION}
 
 
-def _add(times: _Times, turns: Sequence[Turn], now: float) -> None:
+def _add(times: _Times, turns: Sequence[ChatTurn], now: float) -> None:
     events = [(turn.ended_at, turn.chat.platform) for turn in turns]
     by_event = dict(zip(events, turns, strict=True))
     for time, platform in times.turns.add(events, now):
@@ -102,7 +103,7 @@ def _median(days: Sequence[Mapping[int, int]]) -> float | None:
     return round(math.pow(2, middle / _STEPS_TO_DOUBLE), 1)
 
 
-def _largest_part(turns: Sequence[Turn]) -> tuple[str, str]:
+def _largest_part(turns: Sequence[ChatTurn]) -> tuple[str, str]:
     tools: defaultdict[str, float] = defaultdict(float)
     for turn in turns:
         for tool, seconds in _tools(turn).items():

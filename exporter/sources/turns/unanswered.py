@@ -20,8 +20,9 @@ from exporter.probes.gateway.liveness import known_gateway
 from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.turns.chats import read_ledger
 from exporter.sources.turns.issues import CHAT_PAUSED, MESSAGE_UNANSWERED, Lapse
-from exporter.sources.turns.ledger import AFTERMATH, Chat, Ledger, Turn
+from exporter.sources.turns.ledger import AFTERMATH, ChatLedger
 from exporter.sources.turns.patterns import Outcome
+from exporter.sources.turns.records import ChatAccount, ChatTurn
 from exporter.sources.turns.transcripts import MOST_LOOKED_UP, SessionWork, Unfinished, query, read_transcripts, work_of
 
 _PATIENCE, _PATIENCE_WITH_WORK = 10 * MINUTE, 30 * MINUTE
@@ -49,7 +50,7 @@ QUEUE_FORMAT = Format("queue", 1, _Sightings)
 class _Overdue(NamedTuple):
     heard_at: float
     lapse: str
-    turn: Turn | None = None
+    turn: ChatTurn | None = None
 
 
 def read_unanswered(context: Context) -> Iterator[Finding]:
@@ -95,14 +96,14 @@ def read_unanswered(context: Context) -> Iterator[Finding]:
             yield KeepFiring(MESSAGE_UNANSWERED(platform, name=platform, reason=lapse))
 
 
-def _diagnosis(context: Context, turn: Turn | None) -> Diagnosis | None:
+def _diagnosis(context: Context, turn: ChatTurn | None) -> Diagnosis | None:
     if turn is None or not (turn.has_failed or (turn.is_running and turn.worked_at > turn.progress_at)):
         return None
     diagnosis = diagnose_turn(context, turn.heard_at, turn.worked_at)
     return None if diagnosis.cause is Cause.OTHER else diagnosis
 
 
-def _last_answers(context: Context, ledger: Ledger) -> Mapping[str, float]:
+def _last_answers(context: Context, ledger: ChatLedger) -> Mapping[str, float]:
     """A send is logged before it is tried."""
     deliveries, last = context.shared(deliveries_by_chat), {}
     for platform, answers in ledger.answers.items():
@@ -114,7 +115,7 @@ def _last_answers(context: Context, ledger: Ledger) -> Mapping[str, float]:
     return last
 
 
-def _undelivered(context: Context, ledger: Ledger) -> Iterator[tuple[tuple[str, str], list[_Overdue]]]:
+def _undelivered(context: Context, ledger: ChatLedger) -> Iterator[tuple[tuple[str, str], list[_Overdue]]]:
     """Each chat whose last replies have not arrived, and those of them that are overdue."""
     for key, deliveries in context.shared(deliveries_by_chat).items():
         # A streamed answer leaves no record there.
@@ -125,7 +126,7 @@ def _undelivered(context: Context, ledger: Ledger) -> Iterator[tuple[tuple[str, 
             yield key, [_Overdue(time, Lapse.UNDELIVERED) for time in times]
 
 
-def _paused(ledger: Ledger, queue: Sequence[Admission]) -> Iterator[Finding]:
+def _paused(ledger: ChatLedger, queue: Sequence[Admission]) -> Iterator[Finding]:
     lost = [each for each in queue if each.status == LOST]
     for each in lost:  # the owner decides on that turn, and it is not run again
         for turn in ledger.chat(each.platform, each.chat).turns:
@@ -137,7 +138,9 @@ def _paused(ledger: Ledger, queue: Sequence[Admission]) -> Iterator[Finding]:
         yield CHAT_PAUSED(platform, name=platform)
 
 
-def _with_the_database(context: Context, ledger: Ledger, queue: Sequence[Admission]) -> dict[tuple[str, str], Chat]:
+def _with_the_database(
+    context: Context, ledger: ChatLedger, queue: Sequence[Admission]
+) -> dict[tuple[str, str], ChatAccount]:
     """The open chats. One that has messages which the log does not tell of is a copy."""
     chats = {(chat.platform, chat.id): chat for chat in ledger.open}
     file, queued = context.stored(QUEUE_FORMAT), defaultdict(list)
@@ -154,17 +157,17 @@ def _with_the_database(context: Context, ledger: Ledger, queue: Sequence[Admissi
     if last := _unlogged_turn(context, ledger):
         running.append(((last.platform, ""), last.session, last.time))
     for key, times in queued.items():
-        chats[key] = replace(chats.get(key) or Chat(*key), queued=tuple(times))
+        chats[key] = replace(chats.get(key) or ChatAccount(*key), queued=tuple(times))
     for key, session, time in running:
-        chat = chats.get(key) or Chat(*key)
+        chat = chats.get(key) or ChatAccount(*key)
         if not any(
             turn.session == session or not turn.session for turn in chat.turns if turn.is_owed and turn.is_running
         ):
-            chats[key] = replace(chat, turns=(*chat.turns, Turn(chat, time, time, time, True, True, session)))
+            chats[key] = replace(chat, turns=(*chat.turns, ChatTurn(chat, time, time, time, True, True, session)))
     return chats
 
 
-def _unlogged_turn(context: Context, ledger: Ledger) -> Unfinished | None:
+def _unlogged_turn(context: Context, ledger: ChatLedger) -> Unfinished | None:
     """One that is under way while `logging.level` keeps it out of the log."""
     last = context.shared(read_transcripts).unfinished
     if last is None or last.time <= ledger.narrated_until + MINUTE:
@@ -175,7 +178,7 @@ def _unlogged_turn(context: Context, ledger: Ledger) -> Unfinished | None:
 
 
 class _Judge:
-    def __init__(self, context: Context, ledger: Ledger, chats: Iterable[Chat]) -> None:
+    def __init__(self, context: Context, ledger: ChatLedger, chats: Iterable[ChatAccount]) -> None:
         self._now, self._ledger, config = context.now, ledger, context.config
         gateway = known_gateway(context)
         self._started_at = (gateway and gateway.earliest_start) or 0
@@ -190,7 +193,7 @@ class _Judge:
         sessions = tuple(turn.session for turn in old[-MOST_LOOKED_UP:])
         self._work = (query(context, work_of, sessions) if sessions else None) or {}
 
-    def overdue(self, chat: Chat) -> list[_Overdue]:
+    def overdue(self, chat: ChatAccount) -> list[_Overdue]:
         """Oldest first."""
         since = max(self._answered_at, self._now - DAY)
         turns = [turn for turn in chat.turns if turn.worked_at > max(since, turn.passed_at)]
@@ -208,11 +211,11 @@ class _Judge:
         patience = _PATIENCE_WITH_WORK if working else _PATIENCE
         return [*late, *(_Overdue(time, lapse) for time in waiting if patience <= self._now - time < DAY)]
 
-    def _recorded(self, turn: Turn) -> SessionWork | None:
+    def _recorded(self, turn: ChatTurn) -> SessionWork | None:
         work = None if turn.ready_at else self._work.get(turn.session)
         return work if work and work.time >= turn.heard_at - 1 else None
 
-    def _is_idle(self, turn: Turn) -> bool:
+    def _is_idle(self, turn: ChatTurn) -> bool:
         work, patience = self._recorded(turn), _PATIENCE
         if self._is_cut_off(turn):
             patience = _PATIENCE
@@ -223,15 +226,15 @@ class _Judge:
         worked_at = min(turn.worked_at, turn.progress_at + _LONGEST_RETRYING) if turn.is_running else turn.worked_at
         return self._now - max(worked_at, work.time if work and turn.is_running else 0) >= patience
 
-    def _took_in(self, turn: Turn, heard_at: float) -> bool:
+    def _took_in(self, turn: ChatTurn, heard_at: float) -> bool:
         """0.22 adds a message to the running turn, and does not always log that."""
         work = self._recorded(turn)
         return work is not None and work.asked_at > max(heard_at - 2, turn.heard_at + AFTERMATH)
 
-    def _is_cut_off(self, turn: Turn) -> bool:
+    def _is_cut_off(self, turn: ChatTurn) -> bool:
         return turn.worked_at < self._started_at
 
-    def _lapse(self, turn: Turn) -> Lapse:
+    def _lapse(self, turn: ChatTurn) -> Lapse:
         if turn.is_running and not self._is_cut_off(turn):
             return Lapse.HANGS
         if turn.outcome is Outcome.ANSWERED:
