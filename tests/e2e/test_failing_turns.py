@@ -28,7 +28,8 @@ def break_on_demand(holder, name):
 
 def in_adapters(gateway, **_):
     for adapter in gateway.adapters.values():
-        break_on_demand(adapter, "_build_message_event")
+        if hasattr(adapter, "_build_message_event"):
+            break_on_demand(adapter, "_build_message_event")
 
 def call_api(_):  # from inside, since the gateway has a network of its own
     url = f"http://127.0.0.1:{os.environ['API_SERVER_PORT']}/v1/chat/completions"
