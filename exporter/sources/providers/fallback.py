@@ -53,7 +53,7 @@ def _parse(record: LogRecord) -> _Fallback | _Answer | _Choice | None:
     line = record.first_line
     if (ended := turns.ENDED.match(line)) is not None:
         model, session = turns.ENDED_MODEL.search(line), turns.ENDED_SESSION.search(line)
-        if not model or (session and session[2]) or turns.OUTCOMES.get(ended["reason"]) is not turns.Outcome.ANSWERED:
+        if not model or (session and session[2]) or turns.OUTCOMES.get(ended["reason"]) is not turns.TurnEnd.ANSWERED:
             return None
         return _Answer(record.time, session[1] if session else record.session, bare_model(model[1]))
     if values := match_any(FALLBACKS, line):

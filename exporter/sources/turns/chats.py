@@ -13,7 +13,7 @@ from exporter.probes.deliveries import DELIVERED, deliveries_by_chat
 from exporter.sdk.source import Context
 from exporter.sources.turns.events import TurnEvent, parse
 from exporter.sources.turns.ledger import AFTERMATH, ChatLedger
-from exporter.sources.turns.patterns import STEPS, Outcome, Step
+from exporter.sources.turns.patterns import STEPS, Step, TurnEnd
 from exporter.sources.turns.transcripts import MOST_LOOKED_UP, query, with_attachments
 
 STEP_WATCHES = tuple(Watch(needles(STEPS), parse, log, keep=100_000) for log in (AGENT_LOG, ERRORS_LOG))
@@ -72,7 +72,7 @@ def _with_their_chats(context: Context, events: Sequence[TurnEvent]) -> Iterator
 def _settle(context: Context, ledger: ChatLedger) -> None:
     """No send is logged for a reply that is only a file, or one sent after a restart; or it is in another's log."""
     turns = (turn for chat in ledger.open for turn in chat.turns)
-    unsent = [turn for turn in turns if turn.outcome is Outcome.ANSWERED and not turn.sent_at]
+    unsent = [turn for turn in turns if turn.outcome is TurnEnd.ANSWERED and not turn.sent_at]
     if not unsent:
         return
     deliveries = context.shared(deliveries_by_chat)

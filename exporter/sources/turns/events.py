@@ -8,7 +8,7 @@ import msgspec
 from exporter.hermes.logpattern import first_match
 from exporter.hermes.logtail import LogRecord
 from exporter.sources.turns import patterns
-from exporter.sources.turns.patterns import Outcome, Step
+from exporter.sources.turns.patterns import Step, TurnEnd
 
 _KEY = re.compile(r"(?:agent:[^:]*:)?([a-z_]\w{0,31})(?:$|:(?:(\w+):(\S+))?)", re.ASCII)
 
@@ -23,7 +23,7 @@ class TurnEvent(msgspec.Struct, frozen=True, gc=False):
     name: str = ""
     """Of the tool, of the admission, or of the kind of chat."""
     seconds: float = 0.0
-    outcome: Outcome = Outcome.PROVIDER
+    outcome: TurnEnd = TurnEnd.PROVIDER
     by_hermes: bool = False
     """Hermes itself began or cut short the turn, and not the owner."""
     called_model: bool = False
@@ -38,7 +38,7 @@ def parse(record: LogRecord) -> TurnEvent | None:
     step, values = found
     key = _KEY.match(values.get("platform", "").lower() or values.get("key", ""))
     platform, name, chat = key.groups("") if key else ("", "", "")
-    session, outcome, by_hermes = values.get("session", record.session), Outcome.PROVIDER, False
+    session, outcome, by_hermes = values.get("session", record.session), TurnEnd.PROVIDER, False
     if step is Step.STARTED:
         prompt = values["prompt"]  # in quotes, after which 0.22 names the origin of a turn of its own
         by_hermes = prompt[-1:] != prompt[:1] or patterns.REVIEW.match(prompt[1:]) is not None
@@ -46,7 +46,7 @@ def parse(record: LogRecord) -> TurnEvent | None:
         named = patterns.ENDED_SESSION.search(record.text)
         if named and named[2]:
             return None  # of a turn that Hermes ran for itself under the chat's session id
-        session, outcome = named[1] if named else session, patterns.OUTCOMES.get(values["reason"], Outcome.STOPPED)
+        session, outcome = named[1] if named else session, patterns.OUTCOMES.get(values["reason"], TurnEnd.STOPPED)
         step = Step.HUNG if patterns.ENDED_BY_WATCHDOG.match(values["rest"]) else step
         by_hermes = patterns.ENDED_BY_HERMES.match(values["reason"] + values["rest"]) is not None
     elif step is Step.CANCELLED and "evict" in values["reason"]:

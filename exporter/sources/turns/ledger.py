@@ -12,7 +12,7 @@ from typing import TypeVar
 from exporter.base.clock import MINUTE
 from exporter.hermes.admissions import LOCAL, NOT_CHAT
 from exporter.sources.turns.events import TurnEvent
-from exporter.sources.turns.patterns import Outcome, Step
+from exporter.sources.turns.patterns import Step, TurnEnd
 from exporter.sources.turns.records import ChatAccount, ChatTurn
 
 K = TypeVar("K")
@@ -67,7 +67,7 @@ class ChatLedger:
     def answer(self, turn: ChatTurn, time: float, *, is_silence: bool = False) -> None:
         """Its reply left. Unless that was an apology, the chat is owed nothing older."""
         chat, turn.sent_at = turn.chat, time
-        if turn.outcome is not Outcome.ANSWERED:
+        if turn.outcome is not TurnEnd.ANSWERED:
             return
         chat.answered_at, chat.lapse = max(chat.answered_at, time), ""
         for each in chat.turns:
@@ -90,7 +90,7 @@ class ChatLedger:
         for turn in reversed(self.recent):
             if turn.is_unlogged and (not turn.session or turn.heard_at < recorded <= turn.ready_at + AFTERMATH):
                 return True
-            if turn.outcome is Outcome.ANSWERED:
+            if turn.outcome is TurnEnd.ANSWERED:
                 break
         return False
 
@@ -132,7 +132,7 @@ class ChatLedger:
         self.open[chat], self._platform = None, chat.platform
         return turn
 
-    def _end(self, turn: ChatTurn, time: float, outcome: Outcome) -> None:
+    def _end(self, turn: ChatTurn, time: float, outcome: TurnEnd) -> None:
         if not turn.ended_at:
             self.uncounted.append(turn)
         turn.outcome, turn.ended_at, turn.worked_at, turn.is_stalled = outcome, time, time, False
@@ -175,7 +175,7 @@ class ChatLedger:
                 _put(self._aside, event.session, None, _MOST_SESSIONS)
             return
         if last and last.is_stalled:  # the owner gave up on it and wrote again
-            self._end(last, time, Outcome.PROVIDER)
+            self._end(last, time, TurnEnd.PROVIDER)
         if fitting := own or fresh or ([] if last else unstarted[-1:]):
             self._unstarted.remove(turn := fitting[0])
             turn.is_guessed, turn.thread = not own, turn.thread or (last.thread if own and last else "")
@@ -240,7 +240,7 @@ class ChatLedger:
         return turn
 
     def _finish(self, event: TurnEvent) -> None:
-        outcome = Outcome.CRASH if event.step is Step.HUNG else event.outcome
+        outcome = TurnEnd.CRASH if event.step is Step.HUNG else event.outcome
         if event.platform:
             chat = self._keyed(event)
             turn: ChatTurn | None = chat.turns[-1] if chat.turns else self._open(chat, event.time)
@@ -249,18 +249,18 @@ class ChatLedger:
             return
         else:
             turn = self._sessions.get(event.session)
-        if turn and turn.outcome and (event.step is Step.HUNG or outcome is Outcome.STOPPED):
-            if event.step is Step.HUNG and turn.outcome is Outcome.STOPPED:
+        if turn and turn.outcome and (event.step is Step.HUNG or outcome is TurnEnd.STOPPED):
+            if event.step is Step.HUNG and turn.outcome is TurnEnd.STOPPED:
                 turn.outcome, turn.is_owed = outcome, turn.is_routed
             return  # the interruption that comes with a time-out is no turn of its own
         if turn is None or turn.ready_at:
-            if outcome is Outcome.STOPPED:
+            if outcome is TurnEnd.STOPPED:
                 return
             turn = self._unannounced(event)
-            if outcome is Outcome.ANSWERED and not turn.is_routed:
+            if outcome is TurnEnd.ANSWERED and not turn.is_routed:
                 self._answered_anywhere = event.time
         self._end(turn, event.time, outcome)
-        turn.is_owed &= outcome is not Outcome.STOPPED or event.by_hermes
+        turn.is_owed &= outcome is not TurnEnd.STOPPED or event.by_hermes
 
     def _is_busy(self) -> bool:
         return (turn := self._latest.get(self._platform)) is not None and turn.is_running
@@ -272,7 +272,7 @@ class ChatLedger:
         if turn is None or is_over or event.step is Step.UNHANDLED:
             turn = self._open(chat, event.time)
             turn.is_owed = chat.platform != API
-        self._end(turn, event.time, Outcome.CRASH)
+        self._end(turn, event.time, TurnEnd.CRASH)
         turn.ready_at, turn.sent_at, turn.chat.waiting = event.time, event.time, ()
 
     def _ready(self, event: TurnEvent) -> None:
@@ -290,7 +290,7 @@ class ChatLedger:
         if not own:
             return
         # A turn that was stopped gets no reply, and must not take that of another.
-        turn = next((each for each in reversed(own) if each.outcome is not Outcome.STOPPED), own[-1])
+        turn = next((each for each in reversed(own) if each.outcome is not TurnEnd.STOPPED), own[-1])
         turn = own[-1] if own[-1].heard_at > turn.worked_at else turn
         if turn.is_running and turn.is_guessed:
             alike = (each for each in self._ended_since(time - AFTERMATH) if each.is_guessed and not each.ready_at)
@@ -300,10 +300,10 @@ class ChatLedger:
             )
         if turn.is_running:
             turn.is_unlogged = event.called_model and not self.trusts_replies
-            self._end(turn, time, Outcome.ANSWERED if event.called_model and self.trusts_replies else Outcome.PROVIDER)
+            self._end(turn, time, TurnEnd.ANSWERED if event.called_model and self.trusts_replies else TurnEnd.PROVIDER)
         turn.ready_at, turn.goes_on, self._latest[chat.platform] = time, goes_on, turn
         turn.is_dropped = event.is_empty and not event.called_model
-        turn.is_owed |= turn.is_dropped and turn.outcome is Outcome.STOPPED  # by what an earlier `/stop` left behind
+        turn.is_owed |= turn.is_dropped and turn.outcome is TurnEnd.STOPPED  # by what an earlier `/stop` left behind
         if goes_on:
             self.answer(turn, time)
 

@@ -18,7 +18,7 @@ from exporter.sources.turns.chats import read_ledger
 from exporter.sources.turns.issues import TURNS_FAILING
 from exporter.sources.turns.ledger import API, ChatLedger
 from exporter.sources.turns.pace import read_pace
-from exporter.sources.turns.patterns import Outcome
+from exporter.sources.turns.patterns import TurnEnd
 from exporter.sources.turns.records import ChatTurn
 from exporter.sources.turns.transcripts import read_transcripts
 
@@ -58,7 +58,7 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
         return
     # Good turns can have been rotated out of the log, or be kept out of it by `logging.level`.
     anywhere = ledger.answered_anywhere(recorded)
-    logged = next((turn.ended_at for turn in reversed(ledger.recent) if turn.outcome is Outcome.ANSWERED), 0)
+    logged = next((turn.ended_at for turn in reversed(ledger.recent) if turn.outcome is TurnEnd.ANSWERED), 0)
     answered_at = max(anywhere, logged)
     of_all = _last_failures(reversed(ledger.recent), anywhere)
     named = (chat for chat in ledger.open if len(chat.turns) >= _ENOUGH and (chat.id or chat.platform == API))
@@ -70,7 +70,7 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
     failed = max((of_all, *(_last_failures(turns, max(anywhere, context.now - DAY)) for turns in threads)), key=len)
     file = context.stored(TURNS_FORMAT)
     if failed:
-        file.value.failed_at, file.value.failure = failed[-1].worked_at, failed[-1].outcome or Outcome.PROVIDER
+        file.value.failed_at, file.value.failure = failed[-1].worked_at, failed[-1].outcome or TurnEnd.PROVIDER
     yield from _count(file.value, settled, context.now)
     file.save()
     yield from read_pace(context, ledger, settled)
@@ -92,14 +92,14 @@ def read_outcomes(context: Context) -> Iterator[Finding]:
 
 def _last_failures(newest_first: Iterable[ChatTurn], since: float) -> Sequence[ChatTurn]:
     """Oldest first. A turn that was stopped neither counts nor ends the row."""
-    turns = takewhile(lambda turn: turn.outcome is not Outcome.ANSWERED, newest_first)
+    turns = takewhile(lambda turn: turn.outcome is not TurnEnd.ANSWERED, newest_first)
     return [turn for turn in turns if turn.has_failed and turn.worked_at >= since][::-1]
 
 
 def _take_settled(ledger: ChatLedger, now: float) -> list[ChatTurn]:
     """The ended turns that have not been counted, up to the first whose reply may still fail."""
     ended = [turn for turn in ledger.uncounted if turn.outcome]
-    unsure = (turn.ended_at for turn in ended if turn.outcome is Outcome.ANSWERED and not turn.sent_at)
+    unsure = (turn.ended_at for turn in ended if turn.outcome is TurnEnd.ANSWERED and not turn.sent_at)
     until = min((time for time in unsure if 0 <= now - time < MINUTE), default=now + CLOCK_SLACK)
     ledger.uncounted = [turn for turn in ended if turn.ended_at >= until]
     return [turn for turn in ended if turn.ended_at < until]
@@ -115,7 +115,7 @@ def _count(counted: _Counted, turns: Sequence[ChatTurn], now: float) -> Iterator
             counted.seconds = round(counted.seconds + turn.ended_at - turn.heard_at, 3)
     # Every outcome from the first turn on, or Prometheus would miss the first failure's increase.
     for platform in sorted({key.partition(" ")[0] for key in counted.turns.counts}):
-        for outcome in Outcome:
+        for outcome in TurnEnd:
             yield TURNS(counted.turns.counts.get(f"{platform} {outcome}", 0), platform=platform, outcome=outcome)
     if counted.durations:
         counts = accumulate(counted.durations.get(str(bound), 0) for bound in _BOUNDS)

@@ -14,7 +14,7 @@ from exporter.model.metrics import counter, gauge
 from exporter.sdk.source import Context, Finding
 from exporter.sources.turns.issues import IN_THE_MODEL, TURNS_SLOW, WAITING
 from exporter.sources.turns.ledger import ChatLedger
-from exporter.sources.turns.patterns import QUESTION, Outcome
+from exporter.sources.turns.patterns import QUESTION, TurnEnd
 from exporter.sources.turns.records import ChatTurn
 
 _PARTS = ("model", "tools", "waiting")
@@ -68,7 +68,7 @@ def read_pace(context: Context, ledger: ChatLedger, settled: Sequence[ChatTurn])
 
 
 def _is_timed(turn: ChatTurn) -> bool:
-    return turn.is_routed and turn.counts_as is Outcome.ANSWERED
+    return turn.is_routed and turn.counts_as is TurnEnd.ANSWERED
 
 
 def _took(turn: ChatTurn) -> float:

@@ -42,7 +42,7 @@ class Step(Enum):
     """By `/stop` or `/new`."""
 
 
-class Outcome(StrEnum):
+class TurnEnd(StrEnum):
     ANSWERED = "answered"
     PROVIDER = "provider"
     CRASH = "crash"
@@ -131,11 +131,11 @@ STEPS = {
 }
 
 _REASONS = {
-    Outcome.ANSWERED: "text_response partial_stream_recovery fallback_prior_turn_content max_iterations_reached "
+    TurnEnd.ANSWERED: "text_response partial_stream_recovery fallback_prior_turn_content max_iterations_reached "
     "budget_exhausted guardrail_halt",
-    Outcome.PROVIDER: "all_retries_exhausted_no_response empty_response_exhausted ollama_runtime_context_too_small "
+    TurnEnd.PROVIDER: "all_retries_exhausted_no_response empty_response_exhausted ollama_runtime_context_too_small "
     "context_compression_timeout context_compression_exhausted rebuilt_restart_limit_exceeded",
-    Outcome.CRASH: "local_processing_error error_near_max_iterations repeated_outer_errors session_persistence_failed "
+    TurnEnd.CRASH: "local_processing_error error_near_max_iterations repeated_outer_errors session_persistence_failed "
     "pending_tool_result unknown",
 }
 OUTCOMES = {reason: outcome for outcome, reasons in _REASONS.items() for reason in reasons.split()}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from exporter.sources.turns.patterns import Outcome
+from exporter.sources.turns.patterns import TurnEnd
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +44,7 @@ class ChatTurn:
     """Its session is new, and could be that of another chat which wrote at the same time."""
     in_tool: bool = False
     asleep_until: float = 0.0
-    outcome: Outcome | None = None
+    outcome: TurnEnd | None = None
     ended_at: float = 0.0
     is_stalled: bool = False
     """It has used up its retries, and waits for the provider."""
@@ -60,7 +60,7 @@ class ChatTurn:
 
     @property
     def has_failed(self) -> bool:
-        return self.is_stalled or self.outcome in (Outcome.PROVIDER, Outcome.CRASH)
+        return self.is_stalled or self.outcome in (TurnEnd.PROVIDER, TurnEnd.CRASH)
 
     @property
     def is_running(self) -> bool:
@@ -70,6 +70,6 @@ class ChatTurn:
         return self.thread == thread or not (self.thread and thread)
 
     @property
-    def counts_as(self) -> Outcome | None:
-        is_lost = self.outcome is Outcome.ANSWERED and self.is_owed and not (self.ready_at or self.sent_at)
-        return Outcome.CRASH if is_lost else self.outcome
+    def counts_as(self) -> TurnEnd | None:
+        is_lost = self.outcome is TurnEnd.ANSWERED and self.is_owed and not (self.ready_at or self.sent_at)
+        return TurnEnd.CRASH if is_lost else self.outcome

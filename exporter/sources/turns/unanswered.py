@@ -21,7 +21,7 @@ from exporter.sdk.source import Context, Finding, KeepFiring
 from exporter.sources.turns.chats import read_ledger
 from exporter.sources.turns.issues import CHAT_PAUSED, MESSAGE_UNANSWERED, Lapse
 from exporter.sources.turns.ledger import AFTERMATH, ChatLedger
-from exporter.sources.turns.patterns import Outcome
+from exporter.sources.turns.patterns import TurnEnd
 from exporter.sources.turns.records import ChatAccount, ChatTurn
 from exporter.sources.turns.transcripts import MOST_LOOKED_UP, SessionWork, Unfinished, query, read_transcripts, work_of
 
@@ -237,7 +237,7 @@ class _Judge:
     def _lapse(self, turn: ChatTurn) -> Lapse:
         if turn.is_running and not self._is_cut_off(turn):
             return Lapse.HANGS
-        if turn.outcome is Outcome.ANSWERED:
+        if turn.outcome is TurnEnd.ANSWERED:
             return Lapse.UNSENT
         if turn.is_dropped and not turn.sent_at:
             return Lapse.DROPPED
