@@ -250,7 +250,8 @@ def test_the_watchdog_goes_on_from_a_file_of_version_1(telegram, tmp_path):
     home, state = set_stage(tmp_path / "stage", time.time(), "cron_failed").home, tmp_path / "state"
     env = telegram.env | {"HERMES_BRIDGE_STATE_DIR": state, "HERMES_EXPORTER_STATE_DIR": state}
     [issue] = json.loads(run_bridge("watchdog", "--source", "cron", "--home", home).stdout)["issues"]
-    known = {"issue": issue | {"since": 1798200000.0}, "sent_to": ["Telegram"]}
+    stored = {key: issue[key] for key in ("instance", "profile", "source", "kind", "severity", "subject")}
+    known = {"issue": stored | {"since": 1798200000.0}, "sent_to": ["Telegram"]}
     outages = json.loads((SAMPLES / "platform-outages.v1.json").read_text())
     data = {"known": [known], "carried": {"platform-outages.v1.retired": outages["data"]}}
     state.mkdir()
