@@ -219,7 +219,8 @@ def test_a_killed_gateway_with_no_service_comes_back_only_when_confirmed_and_out
     assert result.text == "☑️ Restart: the gateway is up and Telegram is connected. No turn has run yet."
     new = psutil.Process(gateway.state()["pid"])
     assert OWN_TOKEN not in str(new.environ()) and "PRIVATE" not in str(new.environ())
-    assert str(new.pid) in gateway.cli("-p", "default", "gateway", "status").stdout
+    (gateway.home / "active_profile").unlink()
+    assert str(new.pid) in gateway.cli("gateway", "status").stdout
 
     os.killpg(owner.bridge.pid, signal.SIGKILL)
     owner.bridge.wait()
