@@ -11,7 +11,8 @@ from bridge.alerts.notifications import Change, Notification
 from bridge.alerts.targets import firing
 from bridge.control.buttons import CONTROL_FORMAT, Choice, Keyboards
 from bridge.control.commands import alert_rows
-from bridge.control.remedies import all_remedies, with_advice
+from bridge.control.offers import with_advice
+from bridge.control.remedies import all_remedies
 from bridge.demo.show import demo_snapshot
 from bridge.model.observation import Observation
 from bridge.settings import settings_from

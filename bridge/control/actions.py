@@ -10,7 +10,8 @@ from bridge.channels.telegram.account import ChatPlace
 from bridge.control.buttons import ActionRun, Choice, ControlRecord, Keyboards, Question, Row
 from bridge.control.chat import WORTH_ANOTHER_TRY, Chat
 from bridge.control.commands import MENU
-from bridge.control.remedies import MARKS, Offer, Proposal, offer_title, with_advice
+from bridge.control.offers import MARKS, Offer, offer_title, with_advice
+from bridge.control.remedies import Proposal
 from bridge.control.request import Answer, Monitoring, Request, who
 from bridge.host.children import one_at_a_time
 from bridge.host.spare_space import save_with_spare_space

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
-from bridge.control.remedies import Offer
+from bridge.control.offers import Offer
 from bridge.host.spare_space import save_with_spare_space
 from exporter.base.clock import DAY
 from exporter.base.store import Format, Stored

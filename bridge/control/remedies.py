@@ -6,9 +6,7 @@ The chat and `fix` share it. It loads nothing of Telegram.
 import asyncio
 import hashlib
 import os
-import shlex
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,13 +14,20 @@ from functools import cache, partial
 from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-import msgspec
-
+from bridge.control.offers import (
+    Offer,
+    advice_line,
+    command_by_hand,
+    fix_command,
+    names_of,
+    offer_title,
+    under_way,
+    with_advice,
+)
 from bridge.feeds.exporters import name_of
 from bridge.host.state import is_embedded
 from bridge.screen.compose import views_of
 from bridge.screen.describe import kind_named
-from bridge.screen.topics import all_topics
 from bridge.settings import Action, Settings
 from exporter.base.addresses import is_loopback
 from exporter.base.clean import clean
@@ -31,11 +36,10 @@ from exporter.base.command import short_environment
 from exporter.base.errors import SetupError, Unknown, Unsupported
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.local import exporter_folder
-from exporter.hermes.home import DEFAULT_PROFILE, find_home
+from exporter.hermes.home import find_home
 from exporter.hermes.processes import SystemProcesses
 from exporter.model.issues import is_called
-from exporter.screen import humanize
-from exporter.screen.document import Document, Line, Span, Style, bold, line, name, text_of
+from exporter.screen.document import Document, Line, Span, Style, line
 from exporter.screen.snapshot import LOCAL, OpenIssue, Snapshot
 from exporter.screen.topic import View, guarded
 from exporter.sdk.background import Background
@@ -47,20 +51,8 @@ from exporter.sources import all_sources, declared
 
 T = TypeVar("T")
 
-MARKS = {True: "☑️", False: "❌", None: "❔"}
-"""By `Effect.worked`."""
 _PATIENCE, _PATIENCE_OF_A_LOOK = 10.0, 1.0
 _MOST_ISSUES, _MOST_OFFERED, _MOST_LISTED = 20, 4, 20
-
-
-class Offer(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A remedy or an action, and what it is aimed at. A remedy with no installation is not aimed yet."""
-
-    name: str
-    label: str
-    instance: str = ""
-    aim: Aim = Aim("")
-    is_owners: bool = False
 
 
 class Cures(NamedTuple):
@@ -126,7 +118,9 @@ class Remedies:
     async def advise(self, message: Document, issues: Sequence[OpenIssue], snapshot: Snapshot) -> Document:
         """For a channel that has no buttons."""
         offers, by_hand = await self.cures(issues, snapshot)
-        typed = [_how(each, "on the monitor's machine", fix_command(each)) for each in offers if not each.is_owners]
+        typed = [
+            advice_line(each, "on the monitor's machine", fix_command(each)) for each in offers if not each.is_owners
+        ]
         return with_advice(message, [*typed, *by_hand])
 
     async def menu(self, snapshot: Snapshot, source: str | None = None) -> list[Offer]:
@@ -151,7 +145,7 @@ class Remedies:
             raise SetupError(f"no action has that name; {nearest(typed, [*self._actions, *self._remedies])}")
         offers = self._aimed(remedy, snapshot)
         if subject:
-            offers = [each for each in offers if is_called(subject, *_names(each))]
+            offers = [each for each in offers if is_called(subject, *names_of(each))]
         elif len(offers) > 1:
             offers = await _in_thread(self._usable, remedy, snapshot) or offers
         if not offers:
@@ -170,7 +164,7 @@ class Remedies:
         except NotHere as error:
             where, command = self._by_hand(offer, error)
             raise SetupError(f"{error}; {where}, run `{command}`" if command else str(error)) from None
-        notes = [*plan.notes, *(_under_way(self._views(snapshot, offer.instance)) if plan.interrupts else ())]
+        notes = [*plan.notes, *(under_way(self._views(snapshot, offer.instance)) if plan.interrupts else ())]
         title = offer_title(offer)
         if not offer.instance or (offer.instance == LOCAL and snapshot.is_fleet):
             title += " on the bridge's own machine"
@@ -223,7 +217,7 @@ class Remedies:
             except NotHere as error:
                 where, command = self._by_hand(offer, error)
                 if command:
-                    return _how(offer, where, command)
+                    return advice_line(offer, where, command)
             except SetupError:
                 pass
         return None
@@ -310,56 +304,8 @@ class Remedies:
         return [view for each in installations for view in views_of(each, self._settings)]
 
     def _by_hand(self, offer: Offer, error: NotHere) -> tuple[str, str]:
-        """Where to run which command, if there is one."""
-        (profile, subject, _), words = offer.aim, list(error.command)
-        is_local, container = offer.instance == self._local, self._settings.bridge.container
-        if not words and (template := self._remedies[offer.name].by_hand):
-            board, _, task = subject.partition("/")
-            words = [*(("docker", "exec", container) if container and is_local else ()), "hermes"]
-            words += ("-p", profile) if profile != DEFAULT_PROFILE else ()
-            words += (word.format(id=subject, board=board, task=task) for word in template.split())
-        where = "where Hermes runs" if offer.instance == LOCAL else f"on {name(offer.instance).text}"
-        return "on Docker's host" if words[:1] == ["docker"] else where, shlex.join(name(word).text for word in words)
-
-
-def offer_title(offer: Offer) -> str:
-    """Such as `Run now: stock-sync in work on shop`."""
-    profile, subject, shown = offer.aim
-    title = f"{offer.label}: {name(shown or subject).text}" if subject else offer.label
-    title += f" in {name(profile).text}" if profile not in ("", DEFAULT_PROFILE) else ""
-    return title + (f" on {name(offer.instance).text}" if offer.instance not in ("", LOCAL) else "")
-
-
-def fix_command(offer: Offer) -> str:
-    profile, subject, _ = offer.aim
-    which = subject or (profile if profile != DEFAULT_PROFILE else "")
-    return shlex.join(filter(None, ("hermes-bridge", "fix", offer.name, name(which).text)))
-
-
-def with_advice(message: Document, advice: Sequence[Line], label: str | None = None) -> Document:
-    """`label` is of a button for all of it. That comes before the first hint, which may need a shell."""
-    lines, said = list(message.lines), "\n".join(map(text_of, message.lines))
-    if label and (at := next((at for at, each in enumerate(lines) if text_of(each).startswith("→ ")), None)):
-        lines.insert(at, line("→ Tap ", bold(label), " below, or:"))
-    return replace(message, lines=(*lines, *(each for each in advice if each[-1].text not in said)))
-
-
-def _how(offer: Offer, where: str, command: str) -> Line:
-    return line(f"{offer.label}: ", Span(where, Style.NAME), ", run ", Span(command, Style.CODE))
-
-
-def _names(offer: Offer) -> tuple[str, ...]:
-    profile, subject, shown = offer.aim
-    return (subject, shown, subject.rpartition("/")[2]) if subject else (profile, offer.instance)
-
-
-def _under_way(views: Sequence[View]) -> Iterator[Line]:
-    told = [dict(sorted(each for topic in all_topics().values() for each in topic.under_way(view))) for view in views]
-    counts = sum(map(Counter, told), Counter[str]())
-    for noun, count in counts.items():
-        yield line(f"⚠️ {humanize.plural(count, noun)} {'is' if count == 1 else 'are'} running now.")
-    if not counts and not (told and all(told)):
-        yield line("❔ It is not known whether a turn or a job is running.")
+        container = self._settings.bridge.container if offer.instance == self._local else None
+        return command_by_hand(offer, error, self._remedies[offer.name].by_hand, container)
 
 
 async def _run_action(action: Action, launch: Launch) -> Effect:

@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import sys
+import time
 
 import psutil
 import pytest
@@ -230,6 +231,8 @@ def test_a_killed_gateway_with_no_service_comes_back_only_when_confirmed_and_out
 
     new.suspend()  # frozen, it cannot even stop
     try:
+        heartbeat = gateway.home / "state/gateway.heartbeat"
+        heartbeat.write_text(json.dumps(json.loads(heartbeat.read_text()) | {"updated_at": time.time() - 3600}))
         assert owner.reply_to(owner.ask("/do restart"), "Confirm").text.startswith("☑️")
         assert gateway.state()["pid"] != new.pid
     finally:

@@ -5,7 +5,8 @@ import click
 
 from bridge.alerts.mutes import OwnerAct, note_act
 from bridge.cli.flags import bridge_flags
-from bridge.control.remedies import MARKS, Offer, Remedies, fix_command, offer_title
+from bridge.control.offers import MARKS, Offer, fix_command, offer_title
+from bridge.control.remedies import Remedies
 from bridge.feeds.feed import look_once
 from bridge.host.children import one_at_a_time
 from bridge.host.state import bridge_folder, open_state

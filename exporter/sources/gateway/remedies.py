@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -15,6 +16,7 @@ from exporter.hermes.config import Malformed
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import Cause
 from exporter.probes import engine
+from exporter.probes.gateway import GatewaySettings
 from exporter.probes.gateway.liveness import Gateway, is_parked, serving_gateway
 from exporter.screen import humanize
 from exporter.screen.document import line, name
@@ -39,7 +41,7 @@ def _plan(site: Site) -> Plan:
         raise NoUse("that profile is parked" if is_parked(context) else "no gateway has run in that profile")
     if gateway.guest:
         context = context.of(context.home.root)
-    how, start = _way(site, context)
+    how, start = _way(site, context, gateway)
     notes, first = [line("The gateway will be ", "restarted " if gateway.up else "started ", how, ".")], ""
     with suppress(Unknown):
         try:
@@ -51,7 +53,7 @@ def _plan(site: Site) -> Plan:
     return Plan(carry_out, (how, gateway.identity, gateway.up, first), notes, first, interrupts=True)
 
 
-def _way(site: Site, context: Context) -> tuple[str, _Start]:
+def _way(site: Site, context: Context, gateway: Gateway) -> tuple[str, _Start]:
     environment = short_environment(context.environment)
     if site.container:
         if (docker := shutil.which("docker")) is None:
@@ -70,7 +72,20 @@ def _way(site: Site, context: Context) -> tuple[str, _Start]:
         user = ["--user"] if os.geteuid() or "MANAGERPID" in context.environment else []
         scope = (systemd_run, *user, "--scope", "--collect", "--quiet", "--")
         program = program._replace(command=(*scope, *program.command))
-    return "with no service", lambda launch, is_up: launch(program, _TO_START + MINUTE, until=is_up, stays=True)
+    silent_for = context.now - (gateway.beat_at or context.now)
+    frozen = gateway.process if silent_for > context.settings.of(GatewaySettings).frozen_after else None
+
+    async def start(launch: Launch, is_up: Condition) -> Effect:
+        run = partial(launch, program, _TO_START + MINUTE, until=is_up, stays=True)
+        if (started := await run()).worked is not False or frozen is None:
+            return started
+        # 0.22 will not replace a gateway that does not answer and has a profile among its arguments.
+        if (process := context.processes.find(frozen.pid)) and process.is_from(frozen.start_ticks):
+            with suppress(ProcessLookupError):
+                os.kill(frozen.pid, signal.SIGKILL)
+        return await run()
+
+    return "with no service", start
 
 
 async def _by_docker(docker: Program, site: Site, launch: Launch, _: object) -> Effect:
