@@ -1,4 +1,4 @@
-"""Holds the product to docs/privacy.md."""
+"""Holds the product to docs/privacy.md and docs/reference/access.md."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from tests.support.loopback import Canned, Response
 from tests.support.programs import clean_env
 from tests.support.tools import ROOT
 
-PAGE = (ROOT / "docs/privacy.md").read_text("utf-8")
+PAGE = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("reference/access.md", "privacy.md"))
 SOURCE = {
     str(path.relative_to(ROOT)): path.read_text("utf-8")
     for name in ("exporter", "bridge")
