@@ -6,7 +6,7 @@ from exporter.hermes.logpattern import FOREIGN, V19, V22, Pattern
 from exporter.model.issues import Cause
 from exporter.sdk.source import Symptoms
 
-FAILED_CALL = Pattern(r"API call failed ({:attempt }{attempt:\d+}/{attempts:\d+}")
+FAILED_CALL = Pattern(r"API call failed ({:attempt }{attempt:\d+}{:/}{attempts:\d+}")
 FIELD = re.compile(r" (error_type|provider|model)=([\w./:@+-]{1,64})(?=\s|$)", re.ASCII)
 STATUS = re.compile(r"(?:\w+ )?(?:HTTP|Error code:) ([1-5]\d\d)\b", re.ASCII)
 
