@@ -92,7 +92,7 @@ def test_the_page_names_every_module_that_can_start_a_program():
 
 def test_the_page_names_every_host_in_the_code():
     hosts = {host for code in SOURCE.values() for host in re.findall(r"""["']https://([a-z0-9.-]+\.[a-z]+)""", code)}
-    never_asked = {"api.openai.com", "t.me"}  # the name of a field in Codex's token, and a link for the owner
+    never_asked = {"api.openai.com", "t.me", "appriseit.com"}  # a field in Codex's token, and links for the owner
     assert hosts - never_asked == column("Sends")
 
 

@@ -31,6 +31,9 @@ class SettingsWatch(Generic[S]):
         self._is_hung_up = False
         self._had_terminal = _has_terminal()
 
+    def read_again(self) -> None:
+        self._taken = object(), {}
+
     def hang_up(self) -> None:
         """For SIGHUP, which asks for a reload but also comes when the terminal closes."""
         self._is_hung_up = True

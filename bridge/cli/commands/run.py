@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from functools import partial
@@ -24,14 +25,14 @@ from bridge.host.state import open_state
 from bridge.live.answer import answer_status
 from bridge.live.follow import follow_agent
 from bridge.screen.topics import all_topics
-from bridge.settings import Settings, current_settings
+from bridge.settings import Settings, current_settings, load_settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import Role, StateFolder
-from exporter.console.commandline import setting_flag
+from exporter.console.commandline import named_file, overriding_flags, setting_flag
 from exporter.console.settings_watch import SettingsWatch
 from exporter.hermes.home import NoHome
-from exporter.settings.secrets import SECRET_FILES, file_stamp
+from exporter.settings.secrets import file_stamp
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +40,24 @@ _SHORTEST_SAFE_PERIOD = 10.0
 
 
 class _BridgeWatch(SettingsWatch[Settings]):
+    """The zone of Hermes is a setting too, which the looks note in a file."""
+
+    def begin(self, settings: Settings) -> None:
+        self._zone, self._zone_file = settings.timezone, None
+        with suppress(SetupError):
+            self._zone_file = zone_file(settings)
+        self._noted = self._zone_file and file_stamp(self._zone_file)
+
     def poll(self) -> Settings | None:
-        return in_effect(loaded) if (loaded := super().poll()) else None
+        if self._zone_file and (noted := file_stamp(self._zone_file)) != self._noted:
+            self._noted = noted
+            with suppress(SetupError):
+                if in_effect(load_settings(named_file(), os.environ, overriding_flags())).timezone != self._zone:
+                    self.read_again()
+        if (loaded := super().poll()) is None:
+            return None
+        self._zone = (settings := in_effect(loaded)).timezone
+        return settings
 
 
 @click.command("run")
@@ -55,9 +72,7 @@ def command(demo_if_no_home: bool) -> None:
     all_topics()  # a broken source ends the start, and not every screen
     opener = partial(open_daemon, file=watch.file, demo_if_no_home=demo_if_no_home, contested_bots=set())
     settings = current_settings("info")
-    with suppress(SetupError):
-        file = zone_file(settings)
-        SECRET_FILES[file] = file_stamp(file)  # no secret, but its change is to be taken up in the same way
+    watch.begin(settings)
     asyncio.run(Reloader(watch, opener).run(settings))
 
 

@@ -31,10 +31,11 @@ def test_the_message_and_quiet_hours_follow_it_and_its_change(home, telegram, is
             env |= {"HERMES_BRIDGE_EXPORTERS": f"http://127.0.0.1:{port}", "HERMES_HOME": "/nowhere"}
         assert " JST\n" in run_bridge("status", env=env).stdout
         assert " EST\n" in run_bridge("status", env=env | {"HERMES_BRIDGE_TIMEZONE": "America/Panama"}).stdout
-        bridge = running.enter_context(start_bridge("run", env=env | {"HERMES_BRIDGE_ALERTS_AFTER": "5s"}))
+        bridge = running.enter_context(start_bridge("run", env=env | {"HERMES_BRIDGE_ALERTS_AFTER": "12s"}))
         [alert] = bridge.wait_for(lambda: telegram.chat.pinned and telegram.chat.unpinned, "the alert")
         assert alert.silent and " JST" in telegram.chat.pinned.top_line
         assert "quiet hours" in run_bridge("test-alert", env=env).stdout
+        assert bridge.output.count("read again") == is_remote
 
         (home / "config.yaml").write_text("timezone: [")
         bridge.wait_for(lambda: "Config" in telegram.chat.pinned.text.partition("✓")[0], "the broken config")
