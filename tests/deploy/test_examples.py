@@ -55,6 +55,6 @@ def test_the_lines_for_a_channel_and_the_dead_man_reach_the_bridge(tmp_path):
 
 
 def test_every_rule_and_dashboard_is_documented():
-    page = (ROOT / "docs" / "grafana.md").read_text()
+    page = (ROOT / "docs" / "reference" / "prometheus.md").read_text()
     assert set(re.findall(r"`(Hermes\w+)`", page)) == {rule["alert"] for rule in RULES}
     assert set(re.findall(r"`(hermes-\w+)\.json`", page)) == set(DASHBOARDS)
