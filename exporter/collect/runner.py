@@ -112,11 +112,12 @@ class Runner:
         """Scrape when nobody else does: slow sources start their work at a scrape, and would otherwise go stale."""
 
         def loop() -> None:
-            seen = self._collections
-            while not self._closed.wait(self._surroundings.background.shortest_period / 2):
+            seen, pause = self._collections, 1.0  # the periods are known only once the sources have run
+            while not self._closed.wait(pause):
                 if self._collections == seen:
                     self.collect()
-                seen = self._collections
+                with self._lock:
+                    seen, pause = self._collections, self._surroundings.background.shortest_period / 2
 
         threading.Thread(target=loop, name="keep-warm", daemon=True).start()
 

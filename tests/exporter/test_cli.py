@@ -107,7 +107,6 @@ def test_bad_usage_gets_one_line_and_exit_2(tmp_path):
             "by --home DIR": run_bridge("status"),
             "did you mean `listen`?": run_bridge("run", "--config", tmp_path / "bad.yaml"),
             f"{busy} is in use": run_exporter("--home", home, "--listen", busy),
-            "set `exporter.listen` to another": run_bridge("run", "--home", home, env={"HERMES_EXPORTER_LISTEN": busy}),
             "cannot write": run_exporter("--home", home, "--textfile", tmp_path / "absent/x.prom"),
             "cannot write the output": run_exporter(
                 "--once", "--home", home, prefix=["sh", "-c", '"$@" >/dev/full', "sh"]

@@ -50,9 +50,11 @@ def test_a_running_exporter_follows_its_settings_file(tmp_path):
         assert "hermes_usage_budget_usd" not in scrape() and 'problem="invalid"' not in scrape()
 
         token.write_text("second")
-        assert scrape().startswith("Unauthorized")
         exporter.send_signal(signal.SIGHUP)
         exporter.wait_for(lambda: "hermes_health" in scrape())
+        assert (
+            httpx.get(f"http://127.0.0.1:{port}/metrics", headers={"Authorization": "Bearer first"}).status_code == 401
+        )
 
 
 def test_a_closed_terminal_ends_a_foreground_run(tmp_path):
