@@ -16,10 +16,10 @@ import pytest
 from bridge.control.remedies import all_remedies
 from exporter.model.issues import KINDS
 from tests.support.alerting import home, issue
-from tests.support.homes import fingerprint, read_only
+from tests.support.homes import copy_home, fingerprint, read_only
 from tests.support.machine import Machine
 from tests.support.phone import Phone
-from tests.support.programs import Process, clean_env, run_bridge, start_bridge
+from tests.support.programs import Process, clean_env, run_bridge, start_bridge, start_exporter
 
 pytestmark = pytest.mark.slow
 
@@ -215,6 +215,23 @@ def test_a_command_that_exits_with_0_and_does_nothing_has_failed(machine, tmp_pa
     assert "❌ Pause job: stock; sync: the job is active, not paused (its command: exit code 0" in said
     assert (tmp_path / "words").read_text() == "cron pause -- a1b2\n"
     assert "no job of that name" in machine.run("fix", "pause", "a1b2; id", "--yes", exits=2)
+
+
+def test_a_command_is_aimed_at_the_jobs_own_profile(machine, tmp_path):
+    install_engine(machine, tmp_path, f'echo "$HERMES_HOME $*" > {tmp_path}/words')
+    work = machine.home / "profiles/work"
+    machine.write(work / "cron/jobs.json", json.dumps({"jobs": [{"id": "c3d4", "name": "digest"}]}))
+    assert "Pause job: digest in work?" in machine.run("fix", "pause", "digest", "--yes", exits=1)
+    assert (tmp_path / "words").read_text() == f"{work} --profile work cron pause -- c3d4\n"
+
+
+def test_a_separate_exporter_is_local_only_if_it_runs_for_this_home(machine, tmp_path):
+    install_engine(machine, tmp_path, "exit 1")
+    listen, other = machine.env["HERMES_EXPORTER_LISTEN"], copy_home("gateway-0.19.0", tmp_path, state="killed")
+    for watched, words in ((machine.home, "add --yes"), (other, f"on {listen}, run `hermes gateway restart`")):
+        with start_exporter("--home", watched, env=machine.env) as exporter:
+            exporter.wait_for_port(int(listen.partition(":")[2]))
+            assert words in machine.run("fix", "restart", "--exporter", f"http://{listen}/metrics", exits=2)
 
 
 def test_a_gateway_that_ends_at_its_start_is_told(machine, tmp_path):
