@@ -95,8 +95,9 @@ def read_model(context: Context) -> Iterator[Finding]:
         answers = (each for each in reversed(context.log(ANSWERS).recent) if isinstance(each, _Answer))
         last = next((each for each in answers if not each.session.startswith(("cron_", LOCAL))), None)
         config = stat_file(context.path / CONFIG_FILE)
-        model = last.model if last and not (config and config.st_mtime > last.time) else None
-        if model := model or bare_model(context.config.model):
+        is_current = last and not (config and config.st_mtime > last.time)
+        configured = "" if is_current else bare_model(context.config.model)
+        if model := configured or (last and last.model):
             yield ANSWERING(1, model=model)
 
 
