@@ -20,7 +20,7 @@ def _record(seen, event, arguments):
         seen["runs"].append(str(arguments[0]))
     elif event in ("socket.connect", "socket.getaddrinfo"):
         seen["sends"].append(list(arguments[1][:2] if event == "socket.connect" else arguments[:2]))
-    elif event == "sqlite3.connect":
+    elif event == "sqlite3.connect" and arguments[0] != ":memory:":
         uri = urlsplit(str(arguments[0]))
         seen["reads" if "mode=ro" in uri.query else "writes"].append(unquote(uri.path))
     elif event in ("open", "os.listdir", "os.scandir", *_CHANGES) and not isinstance(arguments[0], int | None):
