@@ -12,7 +12,7 @@ from tests.support.kinds import KINDS_OF_SOURCES
 from tests.support.scraping import Seen
 
 # Their scenes are no change that a running exporter could meet: another past, file system or process table.
-NOT_A_CHANGE = {"turns_slow", "cron_missed", "file_unreadable", "gateway_children_many"}
+NOT_A_CHANGE = {"turns_slow", "usage_unusual", "cron_missed", "file_unreadable", "gateway_children_many"}
 
 
 def warmed(stage):

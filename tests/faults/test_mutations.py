@@ -75,7 +75,8 @@ def test_damage_never_turns_a_fault_green(tmp_path, kind):
         is_yaml = name.endswith(".yaml")  # where NaN is a word like any other
         if (damage.invalid and not is_yaml) or not (shows_fault or SWITCHES & set(damage.where)):
             named_gap = re.search(r'^hermes_source_state\{.*state="unknown"\} 1', text, re.MULTILINE)
-            assert 'status="healthy"} 1' not in text or named_gap, story
+            healths = set(re.findall(r'^hermes_health\{.*status="(\w+)"\} 1', text, re.MULTILINE))
+            assert healths and (healths != {"healthy"} or named_gap), story
 
 
 @pytest.mark.parametrize("name", ["gateway-0.19.0", "gateway-0.22.2", "stores-0.19.0", "stores-0.22.2"])

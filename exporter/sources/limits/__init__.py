@@ -37,6 +37,8 @@ def _gap(accounts: Sequence[Account]) -> Iterator[PartlyRead]:
     stale = next((account for account in accounts if account.state is State.STALE), None)
     if not accounts:
         yield PartlyRead(SourceState.UNSUPPORTED, "no login")
+    elif unread := next((account for account in accounts if account.is_login_unread), None):
+        yield PartlyRead(SourceState.UNKNOWN, unread.reason)
     elif stale:
         yield PartlyRead(SourceState.STALE, f"{stale.name}: {stale.reason}")
     elif all(account.state is State.NO_DATA for account in accounts):

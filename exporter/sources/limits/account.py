@@ -50,6 +50,7 @@ class Account:
     holders: tuple[str, ...] = ()
     """The profiles that have this login; empty where that is not known."""
     has_spare: bool = False
+    is_login_unread: bool = False
 
     @classmethod
     def judged(

@@ -33,7 +33,7 @@ def builtin_accounts(context: Context, taken: Collection[str]) -> Iterator[Accou
         try:
             login = context.shared(FINDERS[provider]) if provider in FINDERS else None
         except Unknown as error:
-            yield Account(provider, name, State.NO_DATA, str(error))
+            yield Account(provider, name, State.NO_DATA, str(error), is_login_unread=True)
             continue
         if login and (holders := _holders(context, provider, login.token))[0] == context.profile.name:
             account = _account(context, provider, login, wanted=listed is not None)
