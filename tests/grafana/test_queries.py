@@ -37,6 +37,8 @@ SCENES = {
             "check_failed",
             "gateway_children_many",
             "mcp_down",
+            "delegation_stuck",
+            "cron_reports_failure",
             "errors_repeating",
         ),
     ),
@@ -74,6 +76,7 @@ class Working:
         if (ago := 700 - 10 * number) > 0:
             turns.good_turn(stage, ago)
             stage.log(ago, "response ready: platform=telegram chat=1001 time=8.0s api_calls=1", level="INFO")
+        stage.log(0, "tool terminal completed (0.50s, 9 chars)", "agent.tool_executor", "INFO")
         providers.gemini_refusal(stage, 0, "21.4s")
         with stage.edit(agent.FILE) as file:
             file["last_error"] = {"kind": "rate_limit", "at": now}
