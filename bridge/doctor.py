@@ -129,11 +129,12 @@ def check_bridge(settings: Settings, clock: Clock) -> Iterator[Checkup]:
         yield Checkup(Level.FAILED, "Bridge", "it runs, but has stopped recording its updates; restart it")
     elif is_watched(settings, clock.now()):
         yield Checkup(Level.PASSED, "Bridge", "it is running" if is_running else "`once` runs on time")
-        yield from (Checkup(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())
-        yield from (Checkup(Level.FAILED, *trouble) for trouble in run.troubles.items())
     else:
         advice = "start its service, or run `hermes-bridge setup` to install one"
         yield Checkup(Level.FAILED, "Bridge", f"none is running with these settings, so nothing is watched; {advice}")
+    if is_watched(settings, clock.now()):
+        yield from (Checkup(Level.FAILED, f"Alerts to {name}", advice) for name, advice in run.failing.items())
+        yield from (Checkup(Level.FAILED, *trouble) for trouble in run.troubles.items())
     yield from _check_relay(settings, clock)
 
 

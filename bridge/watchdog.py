@@ -71,9 +71,9 @@ class Watchdog:
         self._confirm(_PRINTED, due, snapshot.taken_at)
         return bool(due)
 
-    def send(self, snapshot: Snapshot, channels: Sequence[Channel]) -> bool:
-        """True if no channel failed."""
-        now, settings, observation = snapshot.taken_at, self._settings, _faults(snapshot)
+    def send(self, snapshot: Snapshot, channels: Sequence[Channel], settings: Settings) -> bool:
+        """True if no channel failed. `settings` have the zone of Hermes, which a look may have told."""
+        self._settings, now, observation = settings, snapshot.taken_at, _faults(snapshot)
         mutes, primary = MuteReader(self._state.path).at(now, settings), primary_of(channels)
         recognise(channels, self._state.stored(CHANNELS_FORMAT, f"watchdog.{self._source}".rstrip(".")))
         due: dict[Channel, list[Notification]] = {}

@@ -34,17 +34,17 @@ def command(source: str | None, send: bool) -> int:
         _check_source(source, settings)
     channels = borrow_channels(settings, clock) if send else []
     with _locked(bridge_folder(settings), source) as state:
+        watchdog = Watchdog(settings, state, source)  # first: it may hand files over to the exporter
         # As for `once`: the exporter's own state folder is its memory from run to run.
         snapshot = look_once(settings, clock, Role.ONE_SHOT)
         settings, snapshot = settings.in_zone(snapshot.zone_name), narrowed(snapshot, source)
-        watchdog = Watchdog(settings, state, source)
         changed = watchdog.is_news(snapshot)
         gaps = [*unreadable(snapshot, source, settings.exporter.required), *_without_memory(settings)]
         if issues := issue_reports(snapshot, settings):
             click.echo(json.dumps({"changed": changed, "issues": issues}))
         elif not gaps:
             click.echo("[SILENT]")
-        delivered = not channels or watchdog.send(snapshot, channels)
+        delivered = not channels or watchdog.send(snapshot, channels, settings)
     if gaps:
         more = f" and {len(gaps) - _GAPS_SHOWN} more" if len(gaps) > _GAPS_SHOWN else ""
         click.echo(f"could not read {', '.join(gaps[:_GAPS_SHOWN])}{more}; run `hermes-bridge doctor`", err=True)

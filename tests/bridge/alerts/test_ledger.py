@@ -329,8 +329,15 @@ def test_a_dead_prometheus_has_an_alert_of_its_own_and_makes_the_bridge_forget_n
 
 
 @pytest.mark.parametrize("removed", [home(DOWN, name="gone"), unreachable("gone")])
-def test_an_installation_that_was_removed_stops_reminding_and_is_let_go_after_a_day(removed):
+def test_an_exporter_that_the_owner_removed_is_let_go_in_silence(removed):
     bench = Bench()
+    assert len(bench.ticks(2, home(), removed)) == 1
+    assert bench.ticks(33, every=HOUR) == [] and bench.ledger.entries == ()
+
+
+@pytest.mark.parametrize("removed", [home(DOWN, name="gone"), unreachable("gone")])
+def test_a_target_that_left_prometheus_stops_reminding_and_is_let_go_after_a_day(removed):
+    bench = Bench(bridge={"prometheus": {"url": "http://127.0.0.1:9"}})
     bench.ticks(2, home(), removed)
     assert bench.ticks(24, every=HOUR) == []
     [note] = bench.ticks(9, every=HOUR)

@@ -187,5 +187,5 @@ def test_a_heartbeat_that_healthchecks_drops_shows_on_the_message_and_in_doctor(
         with start_bridge("run", *home, env=env | {"HERMES_BRIDGE_PERIOD": "1s"}) as bridge:
             bridge.wait_for(lambda: len(service.requests) > 2, "three heartbeats")
             assert ("⚠️ Heartbeat: " in telegram.chat.pinned.text) == is_wrong
-            [said] = [row for row in run_bridge("doctor", *home, env=env).stdout.splitlines() if "Heartbeat" in row]
+            [said] = [row for row in run_bridge("doctor", *home, env=env).stdout.splitlines() if "Heartbeat:" in row]
     assert said.startswith("✓") != is_wrong
