@@ -19,7 +19,7 @@ from bridge.daemon.dispatcher import Dispatcher
 from bridge.daemon.heartbeat import HeartbeatUrl, SignOfLife
 from bridge.daemon.outbox import Outbox
 from bridge.daemon.reporter import ReportSender
-from bridge.feeds.amend import DEAF
+from bridge.feeds.amend import DEAF, platforms_of
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import HistoryKeeper
 from bridge.history.records import HistoryEvent
@@ -202,9 +202,10 @@ class Monitor:
         yield metrics.LAST_CONFIRMED(self.outboxes[0].channel.last_confirmed_at)
         yield metrics.START_TIME(self._started_at)
         yield metrics.PERIOD(self.settings.bridge.period)
-        issues = self.latest.issues if self.latest else ()
-        for instance, platform in {(each.instance, each.subject) for each in issues if each.kind == DEAF}:
-            yield metrics.PLATFORM_DEAF(1, installation=instance, platform=platform)
+        for each in self.latest.installations if self.latest else ():
+            deaf = {issue.subject for issue in each.issues if issue.kind == DEAF}
+            for platform in deaf.union(*map(platforms_of, each.profiles)):
+                yield metrics.PLATFORM_DEAF(platform in deaf, installation=each.name, platform=platform)
         if self.control:
             yield metrics.LISTENING(self.control.is_listening)
             yield metrics.IGNORED(self.control.poller.ignored)

@@ -144,7 +144,7 @@ _BRIDGE = [
     ),
     figure(
         "Deaf platforms",
-        "Those that heard nothing in the owner's test, and nothing since. No data while there is none.",
+        "Those that heard nothing in the owner's test, and nothing since.",
         {"{{platform}}": total(of_bridges(bridge.PLATFORM_DEAF), "platform")},
         looks.FAULTS,
     ),

@@ -13,6 +13,7 @@ import pytest
 
 from bridge.demo.scenes import set_stage
 from exporter.base.state_folder import Role, StateFolder
+from exporter.model.issues import KINDS
 from tests.support.homes import STORES_NOW as NOW
 from tests.support.homes import copy_home
 from tests.support.kinds import KINDS_OF_SOURCES
@@ -50,7 +51,7 @@ def first_scrape(stage, prepared):
         return runner.scrape().decode()
 
 
-@pytest.mark.parametrize("kind", KINDS_OF_SOURCES)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS_OF_SOURCES if not KINDS[kind].asks])  # a question is green
 def test_damage_never_turns_a_fault_green(tmp_path, kind):
     healthy = set_stage(tmp_path / "well", NOW)
     stage = set_stage(tmp_path / "unwell", NOW, kind)

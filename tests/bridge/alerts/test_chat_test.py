@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bridge.alerts.chat_test import choose_test, run_test
+from bridge.daemon.metrics import PLATFORM_DEAF
 from bridge.demo.scenes import set_stage
 from bridge.demo.show import demo_installation
 from bridge.feeds.amend import amended
@@ -62,6 +63,13 @@ def test_a_silence_that_is_normal_gives_the_tick_back(tmp_path, kind, label):
     stage.settings["severity"] = {kind: "ignore"}
     normal = Snapshot((scrape_stage(stage).installation,), NOON)
     assert [f"✓ {label}" in as_text(compose(each, settings_from({}))) for each in (quiet, normal)] == [False, True]
+
+
+def test_the_bridge_serves_which_platform_is_deaf():
+    bench = Bench()
+    bench.ticks(1, scene("platform_deaf"))
+    served = [each for each in bench.monitor.samples() if each.metric is PLATFORM_DEAF]
+    assert sorted((*each.labels, each.value) for each in served) == [("local", "discord", 1), ("local", "telegram", 0)]
 
 
 class Trial:
