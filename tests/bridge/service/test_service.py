@@ -129,8 +129,8 @@ def test_the_bridges_agent_runs_with_its_token_from_the_secrets_file(home, teleg
     assert "stopped" in telegram.chat.pinned.text
 
 
-def test_bad_settings_are_not_retried_but_a_port_in_use_is(home, telegram):
-    env = telegram.env | {"HERMES_BRIDGE_LISTEN": f"127.0.0.1:{telegram.port}", "HERMES_EXPORTER_LISTEN": free_port()}
+def test_bad_settings_are_not_retried_but_a_home_that_is_away_is(home, telegram, user_home):
+    env = telegram.env
     unit = printed("systemd", "--home", home, env=env).stdout
     assert values_of(unit, "RestartPreventExitStatus") == ["2"] and "HERMES_SUPERVISED=1" in unit
     plist = plistlib.loads(printed("launchd", "--home", home, env=env).stdout.encode())
@@ -138,8 +138,9 @@ def test_bad_settings_are_not_retried_but_a_port_in_use_is(home, telegram):
     secrets = Path(plist["ProgramArguments"][3])
     secrets.parent.mkdir(parents=True)
     secrets.write_text(f"HERMES_BRIDGE_TELEGRAM_TOKEN='{TOKEN}'\n")
+    (user_home / home).rename(user_home / "not mounted yet")
     with launch(plist) as bridge:
-        assert (bridge.wait(), "bridge.listen" in bridge.output) == (1, True)
+        assert (bridge.wait(), "no Hermes home" in bridge.output) == (1, True)
     secrets.with_name("config.yaml").write_text("bridge: {perod: 1m}")
     with launch(plist) as bridge:
         assert (bridge.wait(), "did you mean `period`" in bridge.output) == (0, True)
