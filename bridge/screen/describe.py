@@ -58,7 +58,7 @@ def describe(issue: OpenIssue, view: View | None = None) -> Line:
     kind, own_title = kind_named(issue.kind), case_of(issue).title
     figure = _topic(kind).figures.get(kind) if kind else None
     what, known = with_subject(line(own_title) or title(issue.kind), issue), EXPLANATIONS.get(issue.cause)
-    reason = known.label if known and not _says(what, known.label) else issue.reason.replace("_", " ")
+    reason = known.label if known and known.label and not _says(what, known.label) else issue.reason.replace("_", " ")
     return line(
         what,
         bracketed(

@@ -10,7 +10,7 @@ from exporter.screen.topic import View
 
 class Explanation(NamedTuple):
     label: str
-    """For the issue's own line."""
+    """For the issue's own line; with none, its reason stands there."""
     sentence: str
     """One that begins with a space follows the provider's name."""
     hint: str
@@ -50,7 +50,7 @@ EXPLANATIONS: dict[str, Explanation] = {
     Cause.CRASH: Explanation(
         "crash", "Hermes crashed", "Send `/restart`. If it crashes again, send `/update`.", (UPDATE, "plugins")
     ),
-    Cause.SCRIPT: Explanation("script", "The job's script failed", ""),
+    Cause.SCRIPT: Explanation("", "The job's script failed", ""),
 }
 _PROVIDERS = {"openrouter": "OpenRouter", "openai": "OpenAI", "openai-codex": "OpenAI", "deepseek": "DeepSeek"}
 _UNNAMED = ("", "custom", "unknown", "auto")

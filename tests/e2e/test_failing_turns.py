@@ -232,7 +232,7 @@ def test_with_no_login_turns_fail_or_fall_back_without_a_failed_call(gateway, ow
     gateway.configure({"model": {"provider": "openai-codex"}})
     for _ in range(2):
         say_until_logged(gateway, "hello", "Sending response")
-    assert "(provider, 2 in a row)" in owner.is_alerted(("turns_failing", ""))
+    assert "(key refused, 2 in a row)" in owner.is_alerted(("turns_failing", ""))
     gateway.configure({"fallback_providers": [spare(gateway)]})
     gateway.ask("hello")
     owner.is_relieved()

@@ -37,6 +37,9 @@ def test_status_tells_scripts_the_state_in_json_and_by_exit_code(tmp_path, scene
             "severity": "warning",
             "subject": "3f9a1c7be240",
             "text": "Cron run failed: stock-sync (timeout, 3 in a row)",
+            "cause": "script",
+            "provider": None,
+            "evidence": "timed out",
             "since": None,
         }
 
