@@ -55,6 +55,7 @@ class Working:
         stage.settings["severity"] = {"config_drift": "info"}
         stage.settings["budget"]["scope"] = "total"
         stage.write(".env", "OPENROUTER_API_KEY=sk-or-test\n")
+        stage.settings["limits"]["providers"].append("openrouter")
         stage.answer(QUOTA, Quota(balance_usd=12.5, credits=820), key="openrouter")
         cron.add_run(stage, cron.STOCK_SYNC, "failed", 60)
         self._runner, self._working = stage.runner(), threading.Lock()
