@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.support.prometheus import promtool
+from tests.support.stack import Checkout
 from tests.support.tools import ROOT, tool
 
 PROMETHEUS = ROOT / "deploy" / "prometheus"
@@ -26,8 +27,11 @@ def receivers(*labels):
     return set(done.stdout.strip().split(","))
 
 
-def test_promtool_accepts_the_settings_and_finds_every_rule_file():
-    done = promtool("check", "config", PROMETHEUS / "prometheus.yml")
+def test_promtool_accepts_the_settings_and_finds_every_rule_file(tmp_path):
+    checkout = Checkout(tmp_path)
+    checkout.setup(tmp_path, "--use-hermes-bot")
+    checkout.edit("deploy/prometheus/prometheus.yml", "/run/secrets", str(checkout.path / "deploy" / "secrets"))
+    done = promtool("check", "config", checkout.path / "deploy" / "prometheus" / "prometheus.yml")
     assert done.returncode == 0, done.stdout
     assert f"{len(RULE_FILES)} rule files found" in done.stdout
 
