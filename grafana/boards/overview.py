@@ -73,8 +73,8 @@ _TURNS = [
         "Where the time goes",
         "Seconds of an answered turn, on average.",
         {
-            "{{part}}": f"{per_hour(of(pace.SECONDS), 'part')} / ignoring (part) group_left "
-            "({per_hour(of(pace.TIMED))} > 0)"
+            "{{part}}": f"{per_hour(of(pace.SECONDS), 'part')} / ignoring (part) group_left () "
+            f"({per_hour(of(pace.TIMED))} > 0)"
         },
         looks.SECONDS,
         stacked=True,

@@ -27,7 +27,7 @@ from tests.support.telegram import FakeTelegram
 SCENES = {
     "well": (),
     "down": ("gateway_down",),
-    "dark": ("cron_failed",),
+    "dark": ("cron_failed", "turns_slow"),
     "troubled": (
         *("busy", "cron_failed", "cron_stuck", "config_drift", "login_expiring", "provider_failing"),
         *(
