@@ -87,8 +87,11 @@ class ChatLedger:
 
     def has_old_format(self, recorded: float) -> bool:
         """An old Hermes logs neither the start of a turn nor a good end, so that every reply looks like an apology."""
+        # Compression stores old answers again under new times, so the database counts only if no end is logged.
+        logs_ends = any(turn.outcome is TurnEnd.ANSWERED for turn in self.recent)
         for turn in reversed(self.recent):
-            if turn.is_unlogged and (not turn.session or turn.heard_at < recorded <= turn.ready_at + AFTERMATH):
+            was_good = not logs_ends and turn.heard_at < recorded <= turn.ready_at + AFTERMATH
+            if turn.is_unlogged and (was_good or not turn.session):
                 return True
             if turn.outcome is TurnEnd.ANSWERED:
                 break
@@ -299,7 +302,7 @@ class ChatLedger:
                 turn,
             )
         if turn.is_running:
-            turn.is_unlogged = event.called_model and not self.trusts_replies
+            turn.is_unlogged = event.called_model and not self.trusts_replies and turn.worked_at == turn.progress_at
             self._end(turn, time, TurnEnd.ANSWERED if event.called_model and self.trusts_replies else TurnEnd.PROVIDER)
         turn.ready_at, turn.goes_on, self._latest[chat.platform] = time, goes_on, turn
         turn.is_dropped = event.is_empty and not event.called_model

@@ -49,7 +49,7 @@ class ChatTurn:
     is_stalled: bool = False
     """It has used up its retries, and waits for the provider."""
     is_unlogged: bool = False
-    """It called the model and logged no end."""
+    """It called the model, and logged neither an end nor a last call that failed."""
     is_dropped: bool = False
     ready_at: float = 0.0
     sent_at: float = 0.0

@@ -308,3 +308,11 @@ def test_a_log_that_does_not_tell_of_good_turns_is_unknown(stage, form):
     assert (seen.issues("turns"), seen.source("turns").state) == (set(), "unknown")
     assert "old Hermes" in seen.source("turns").reason
     assert play(stage, A.good).source("turns").state == "ok"
+
+
+@pytest.mark.parametrize("before", [[], A.good], ids=["first turns", "after a good one"])
+def test_a_chat_too_long_to_compress_is_failing_though_its_old_answers_were_stored_again(stage, before):
+    compression = said(f"context compression started: session={A.session} messages=19")
+    record(stage, 3 / 60, "assistant")
+    seen = play(stage, before + [*A.begins, A.failed_call, compression, A.failed_call, A.ready(), A.sent] * 2)
+    assert (seen.issues("turns"), seen.source("turns").state) == ({("turns_failing", "")}, "ok")
