@@ -3,9 +3,11 @@
 import json
 import shutil
 import time
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
+import yaml
 
 from bridge.history.reading import read_store
 from exporter.base.clock import DAY
@@ -111,11 +113,13 @@ def test_once_is_a_writer_and_an_exporter_that_lost_its_state_counts_nothing_aga
 
 
 def test_a_report_that_was_missed_comes_once_silently_with_its_chart_from_a_bridge_that_stays_small(tmp_path, telegram):
-    folder, due = tmp_path / "state", datetime.fromtimestamp(time.time() - 7200, UTC)
-    env = telegram.env | {"HERMES_HOME": Books(tmp_path).home, "HERMES_BRIDGE_STATE_DIR": folder}
+    folder, home = tmp_path / "state", Books(tmp_path).home
+    zone = ZoneInfo(yaml.safe_load((home / "config.yaml").read_text())["timezone"])  # Hermes' own, not the machine's
+    due = datetime.fromtimestamp(time.time() - 7200, zone)
+    env = telegram.env | {"HERMES_HOME": home, "HERMES_BRIDGE_STATE_DIR": folder}
     env |= {"HERMES_BRIDGE_REPORT_DAILY": f"{due:%H:%M}", "HERMES_BRIDGE_ALERTS_ENABLED": "no"}
     folder.mkdir()
-    yesterday = f"{datetime.fromtimestamp(due.timestamp() - DAY, UTC):%Y-%m-%dT%H:%M}:00"
+    yesterday = f"{datetime.fromtimestamp(due.timestamp() - DAY, zone):%Y-%m-%dT%H:%M}:00"
     record = {"version": 1, "data": {"by_schedule": {f"daily {due:%H:%M}": [yesterday]}}}
     (folder / "reports.telegram.json").write_text(json.dumps(record))
     with start_bridge("run", "--period", "0.5", env=env | {"PYTHONPROFILEIMPORTTIME": "1"}) as bridge:
