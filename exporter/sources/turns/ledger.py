@@ -181,7 +181,7 @@ class ChatLedger:
             self._end(last, time, TurnEnd.PROVIDER)
         if fitting := own or fresh or ([] if last else unstarted[-1:]):
             self._unstarted.remove(turn := fitting[0])
-            turn.is_guessed, turn.thread = not own, turn.thread or (last.thread if own and last else "")
+            turn.thread = turn.thread or (last.thread if own and last else "")
         elif goes_on:
             turn = goes_on if goes_on.is_running else self._follow(goes_on, time)
         else:
@@ -295,12 +295,10 @@ class ChatLedger:
         # A turn that was stopped gets no reply, and must not take that of another.
         turn = next((each for each in reversed(own) if each.outcome is not TurnEnd.STOPPED), own[-1])
         turn = own[-1] if own[-1].heard_at > turn.worked_at else turn
-        if turn.is_running and turn.is_guessed:
-            alike = (each for each in self._ended_since(time - AFTERMATH) if each.is_guessed and not each.ready_at)
-            turn = next(
-                (_swap(turn, each) for each in alike if each.chat.platform == chat.platform and each.chat is not chat),
-                turn,
-            )
+        if turn.is_running and turn.session:  # of chats that wrote at once, the session was only a guess
+            unready = [each for each in self._ended_since(time - AFTERMATH) if each.outcome and not each.ready_at]
+            alike = (each for each in reversed(unready) if each.is_routed and _could_be_mixed_up(turn, each))
+            turn = _swap(turn, other) if (other := next(alike, None)) else turn
         if turn.is_running:
             turn.is_unlogged = event.called_model and not self.trusts_replies and turn.worked_at == turn.progress_at
             self._end(turn, time, TurnEnd.ANSWERED if event.called_model and self.trusts_replies else TurnEnd.PROVIDER)
@@ -348,6 +346,11 @@ _TAKES = {
 
 def _before(times: tuple[float, ...], end: float) -> tuple[float, ...]:
     return tuple(time for time in times if time < end)
+
+
+def _could_be_mixed_up(turn: ChatTurn, other: ChatTurn) -> bool:
+    is_another = other.chat is not turn.chat and other.chat.platform == turn.chat.platform
+    return is_another and not other.sent_at and abs(other.heard_at - turn.heard_at) < _SOON
 
 
 def _swap(turn: ChatTurn, other: ChatTurn) -> ChatTurn:

@@ -40,8 +40,6 @@ class ChatTurn:
     """The end of its session's key, if the log tells it. The topics of a forum are chats of their own under one id."""
     passed_at: float = 0.0
     """When a later message of its thread was answered."""
-    is_guessed: bool = False
-    """Its session is new, and could be that of another chat which wrote at the same time."""
     in_tool: bool = False
     asleep_until: float = 0.0
     outcome: TurnEnd | None = None

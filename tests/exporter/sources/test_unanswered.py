@@ -316,3 +316,14 @@ def test_a_chat_too_long_to_compress_is_failing_though_its_old_answers_were_stor
     record(stage, 3 / 60, "assistant")
     seen = play(stage, before + [*A.begins, A.failed_call, compression, A.failed_call, A.ready(), A.sent] * 2)
     assert (seen.issues("turns"), seen.source("turns").state) == ({("turns_failing", "")}, "ok")
+
+
+def test_chats_that_write_at_once_again_and_again_all_count_as_answered(stage):
+    chats = a, b, c = Chat(1), Chat(2), Chat(3)
+    received = [chat.received for chat in chats]
+    together = [*received, c.started, a.started, b.started, a.ended(), b.ended(), c.ended()]
+    together += [line for chat in (b, a, c) for line in (chat.ready(), chat.sent)]
+    apart = [*received, *(chat.started for chat in chats), *a.is_answered, *b.is_answered, *c.is_answered]
+    seen = play(stage, [*together, 5, *apart], then=45)
+    assert (seen.issues("turns"), seen.value("hermes_turns_total", outcome="answered")) == (set(), 6)
+    assert seen.value("hermes_turns_total", outcome="provider") == 0
