@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bridge.channels.discord import colours
+from bridge.channels.discord.api import BLUE, GREEN, RED
 from tests.support.discord import BOT_TOKEN, THREAD, WEBHOOK_TOKEN, FakeDiscord
 from tests.support.gateway_engine import both_engines
 from tests.support.homes import copy_home
@@ -72,9 +72,9 @@ def test_three_tools_give_one_green_card_and_a_failed_turn_a_red_one(agent, begi
     with start_bridge("run", "--home", agent.home, env=discord.bot_env) as bridge:
         with agent.model.held():
             turn = begin_turn("RUN echo zebra RUN echo two RUN echo three")
-            wait_for_colour(bridge, discord, colours.BLUE)
+            wait_for_colour(bridge, discord, BLUE)
         assert turn.result().returncode == 0
-        wait_for_colour(bridge, discord, colours.GREEN)
+        wait_for_colour(bridge, discord, GREEN)
         (card,) = discord.messages
         assert card.channel == THREAD and card.text.count("`terminal`") == 3
         assert "zebra" not in repr(card.versions)
@@ -84,7 +84,7 @@ def test_three_tools_give_one_green_card_and_a_failed_turn_a_red_one(agent, begi
             begin_turn("hello").result()
         finally:
             agent.model.fail = None
-        wait_for_colour(bridge, discord, colours.RED, card=1)
+        wait_for_colour(bridge, discord, RED, card=1)
         assert bridge.stop() == 0
     assert len(discord.messages) == 2
     assert BOT_TOKEN not in bridge.output and THREAD not in bridge.output
@@ -94,12 +94,12 @@ def test_three_tools_give_one_green_card_and_a_failed_turn_a_red_one(agent, begi
 def test_a_card_ends_red_after_kill_9_of_both_sides(agent, begin_turn, discord, tmp_path):
     with agent.model.held(), start_bridge("run", "--home", agent.home, env=discord.bot_env) as bridge:
         turn = begin_turn("hello")
-        wait_for_colour(bridge, discord, colours.BLUE)
+        wait_for_colour(bridge, discord, BLUE)
         bridge.kill()
         os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
         turn.result()
     with start_bridge("run", "--home", agent.home, env=discord.bot_env) as bridge:
-        wait_for_colour(bridge, discord, colours.RED)
+        wait_for_colour(bridge, discord, RED)
     assert len(discord.messages) == 1
 
 

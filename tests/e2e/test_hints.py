@@ -11,6 +11,7 @@ from hermes_cli.commands import COMMAND_REGISTRY
 print(*(each.name for each in COMMAND_REGISTRY if not each.cli_only or each.gateway_config_gate))
 """
 RAISED_ONLY_ON_THE_FORK = {"dispatch_halted"}
+RAISED_ON_NEITHER = {"chat_paused"}
 
 
 @both_engines
@@ -21,7 +22,7 @@ def test_every_chat_command_in_a_hint_exists(engine, tmp_path):
         for kind, wording in KINDS.items()
         for hint in (wording.hint, *(case.hint for case in wording.by_reason.values()))
         for command in re.findall(r"(?<![\w.}/~])/([a-z][a-z-]*)(?![\w/])", hint)
-        if engine is FORK or kind not in RAISED_ONLY_ON_THE_FORK
+        if kind not in RAISED_ON_NEITHER and (engine is FORK or kind not in RAISED_ONLY_ON_THE_FORK)
     }
     assert ("agent_waiting", "approve") in named
     assert [(kind, command) for kind, command in named if command not in known] == []

@@ -85,5 +85,6 @@ def test_a_turn_of_many_large_calls_is_seen_at_the_first_look_and_ends_with_chea
         assert len(owner.alerts) == 1
         gateway.ask("hello")
         owner.look()
+    gateway.ask("hello")  # one more than it takes
     owner.wait_for("Healthy")
     assert len(owner.alerts) == 2 and "Usage is no longer unusual" in owner.alerts[1]

@@ -119,6 +119,10 @@ class Bench:
         self.installations = installations or (home(),)
         with contextlib.suppress(Crash):
             return await self.monitor.tick()
+        others = asyncio.all_tasks() - {asyncio.current_task()}  # a bridge that has died sends on no channel
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
         self.restart()
         return None
 

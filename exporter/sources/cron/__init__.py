@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from exporter.base.errors import Unknown, Unsupported
+from exporter.model.issues import Cause, Diagnosis
 from exporter.model.metrics import Measure, Sample, by_metric, gauge
 from exporter.probes.causes.diagnose import WATCHES, diagnose_job, stops_every_answer
 from exporter.probes.causes.patterns import OF_THE_MODEL
@@ -156,8 +157,9 @@ def _deleted_jobs(
         if job_id in present or last is None or not last.failed:
             continue
         if known[job_id].ends_after_next_run and context.now - last.ended_at < FINISHED_JOB_SHOWN_FOR:
+            name, why = job_name(context, job_id), diagnose_job(context, job_id, Diagnosis(Cause.OTHER), last.ended_at)
             yield issues.CRON_FAILED(
-                job_id, name=job_name(context, job_id), reason=last.error or "other", since=last.ended_at
+                job_id, name=name, reason=last.error or "other", since=last.ended_at, diagnosis=why
             )
 
 
