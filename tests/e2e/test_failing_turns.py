@@ -202,7 +202,11 @@ def test_failing_summaries_are_one_alert_until_one_works(gateway, owner):
     def compress():
         for _ in range(4):
             gateway.ask("RUN seq 1500")
-        say_until_logged(gateway, "/compress", "Sending response")
+        # The answer to a command that arrives as a turn ends is not logged.
+        before, sent = logged(gateway, "context compression done"), len(gateway.telegram.sent)
+        gateway.say("/compress")
+        gateway.wait_for(lambda: logged(gateway, "context compression done") > before, "the summary")
+        gateway.wait_for(lambda: gateway.telegram.sent[sent:], "the answer")
 
     with failing(gateway.model, 400, only=lambda params: not params.get("tools")):
         compress()
