@@ -51,7 +51,11 @@ class Owner:
     def let_pass(self, seconds):
         """For the exporter, and for the log of a gateway that has the plugin `LATER`."""
         self.clock.ahead += seconds
-        self.gateway.ask(f"/later {self.clock.ahead}", expect="moved")
+        # During a turn, such as the one for a subagent's result, Hermes gives a plugin's command to the model.
+        for _ in range(5):
+            if "moved" in self.gateway.ask(f"/later {self.clock.ahead}", expect=""):
+                return
+        raise AssertionError(self.gateway.telegram.sent[-5:])
 
     def look(self):
         self.seen = self.watch.scrape()
