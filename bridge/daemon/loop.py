@@ -24,7 +24,12 @@ class EditSchedule:
     def __init__(self) -> None:
         self.shown: Hashable = None
         """The screen_state that the channel last confirmed."""
+        self.wanted: Hashable = None
         self._spent_until = 0.0
+
+    @property
+    def is_behind(self) -> bool:
+        return self.wanted != self.shown
 
     def takes_early(self, screen_state: Hashable, now: float) -> bool:
         """Whether to edit now, between two periodic edits."""
@@ -74,6 +79,7 @@ class Daemon:
         """Look now, and edit the screen even if nothing has changed."""
         for mailbox in self._mailboxes.values():
             mailbox.edits.shown = None
+        self.monitor.rest.end()
         self._refresh.set()
 
     def start_beside(self, what: str, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
@@ -123,13 +129,8 @@ class Daemon:
             if is_edit_due := began >= edit_at:
                 edit_at = began + bridge.period
             self._refresh.clear()
-            snapshot = await self.monitor.look()
-            if is_edit_due:
-                self.monitor.record_tick()
-            for mailbox in self._mailboxes.values():
-                mailbox.snapshot = snapshot
-                mailbox.is_edit_due |= is_edit_due
-                mailbox.filled.set()
+            if is_edit_due or self._is_screen_behind() or not await self.monitor.glance():
+                await self._look(is_edit_due)
             if bridge.prometheus.url or bridge.look_every >= bridge.period:
                 look_at = edit_at
             elif began >= look_at:
@@ -138,6 +139,18 @@ class Daemon:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout_at(min(look_at, edit_at) + _TIMER_SLACK):
                     await self._refresh.wait()
+
+    async def _look(self, is_edit_due: bool) -> None:
+        snapshot = await self.monitor.look()
+        if is_edit_due:
+            self.monitor.record_tick()
+        for mailbox in self._mailboxes.values():
+            mailbox.snapshot = snapshot
+            mailbox.is_edit_due |= is_edit_due
+            mailbox.filled.set()
+
+    def _is_screen_behind(self) -> bool:
+        return any(mailbox.edits.is_behind for mailbox in self._mailboxes.values())
 
     async def _withdraw_left(self) -> None:
         while not await self.monitor.dead_man.withdraw_left():
@@ -159,7 +172,7 @@ class Daemon:
             if snapshot is None:
                 await outbox.send_alerts()
                 continue
-            screen_state = self.monitor.screen_state(snapshot)
+            mailbox.edits.wanted = screen_state = self.monitor.screen_state(snapshot)
             if not (is_edit_due or mailbox.edits.takes_early(screen_state, self._loop.time())):
                 await outbox.send_alerts()
                 continue

@@ -19,6 +19,7 @@ from bridge.daemon.dispatcher import Dispatcher
 from bridge.daemon.heartbeat import HeartbeatUrl, SignOfLife
 from bridge.daemon.outbox import Outbox
 from bridge.daemon.reporter import ReportSender
+from bridge.daemon.rest import Rest
 from bridge.feeds.amend import DEAF, platforms_of
 from bridge.feeds.feed import Feed
 from bridge.history.keeper import HistoryKeeper
@@ -30,6 +31,7 @@ from bridge.screen.notes import Notes
 from bridge.settings import Settings
 from bridge.text.render import as_text
 from exporter.base.clock import Clock
+from exporter.base.inputs import never_the_same, recorded
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.store import Format
 from exporter.model.metrics import Sample
@@ -85,6 +87,7 @@ class Monitor:
         self._last_data = state.stored(LAST_DATA_FORMAT)
         self._started_at = clock.now()
         self.latest: Snapshot | None = None
+        self.rest = Rest(settings.bridge.alerts.after, clock)
 
     @property
     def is_busy(self) -> bool:
@@ -123,6 +126,7 @@ class Monitor:
         return await channel.show(lambda _: screen, final=True)
 
     async def close(self) -> None:
+        self.rest.close()
         await asyncio.to_thread(self.history.close)
         await asyncio.gather(*(outbox.channel.close() for outbox in self.outboxes))
 
@@ -130,7 +134,8 @@ class Monitor:
         """Take a snapshot, and enter it in every ledger."""
         for port in self.ports:
             port.take()
-        snapshot = await self.snapshot()
+        with recorded() as inputs:
+            snapshot = await self.snapshot()
         await self.remedies.prepare(snapshot)
         note_zone(self._state, snapshot.zone_name)
         self._state.problems()  # also writes a deleted folder again
@@ -139,17 +144,23 @@ class Monitor:
         except Exception as error:
             log.exception("the alerts crashed")
             self.dispatcher.observe(snapshot := self._crashed(error))
-        changes = self.dispatcher.mutes().changes
-        self.history.observe(
-            snapshot, [HistoryEvent(it.at, it.kind, it.text, it.instance, it.profile) for it in changes]
-        )
+        self._enter_in_history(snapshot)
         self.latest = snapshot
+        self.rest.note(snapshot, inputs, self._own_state())
         if self.control:
             try:
                 self.control.observe(snapshot)
             except Exception:
                 log.exception("the buttons crashed; the message and alerts go on")
         return snapshot
+
+    async def glance(self) -> bool:
+        """In place of a look. True if the last one still holds, and there is nothing to send."""
+        is_waiting = any(outbox.alerts_waiting for outbox in self.outboxes)
+        if is_waiting or self.latest is None or not await self.rest.goes_on(self._own_state()):
+            return False
+        self._enter_in_history(replace(self.latest, taken_at=self.clock.now()))
+        return True
 
     async def snapshot(self) -> Snapshot:
         try:
@@ -178,7 +189,7 @@ class Monitor:
     def screen_state(self, snapshot: Snapshot) -> Hashable:
         """What about the screen is worth an edit before the period is over."""
         issues = frozenset((issue.key, issue.severity) for issue in snapshot.issues)
-        return snapshot.health, issues, self._banner(), self.dispatcher.screen_state()
+        return snapshot.health, issues, self._own_state()
 
     def plain_screen(self) -> str | None:
         """Of the last look, without the details. Called from the server's threads."""
@@ -218,6 +229,15 @@ class Monitor:
             for outbox in self.outboxes
         )
 
+    def _enter_in_history(self, snapshot: Snapshot) -> None:
+        changes = self.dispatcher.mutes().changes
+        self.history.observe(
+            snapshot, [HistoryEvent(it.at, it.kind, it.text, it.instance, it.profile) for it in changes]
+        )
+
+    def _own_state(self) -> Hashable:
+        return self._banner(), self.dispatcher.screen_state()
+
     def _troubles(self) -> dict[str, str]:
         """Of the monitor's own parts, for the message and for `doctor`."""
         parts: list[Port | SignOfLife] = [*self.ports, *self.signs_of_life.values()]
@@ -235,4 +255,5 @@ class Monitor:
 
     def _crashed(self, error: Exception) -> Snapshot:
         """A bug must be loud: a bridge that died of it would leave a calm message standing."""
+        never_the_same()
         return Snapshot((Installation("bridge", failure=f"crashed: {type(error).__name__}"),), self.clock.now())

@@ -12,6 +12,7 @@ from exporter.base.clean import clean
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.http_client import FetchFailed, fetch
+from exporter.base.inputs import never_the_same
 from exporter.screen.snapshot import Installation, Snapshot
 from exporter.settings.secrets import read_secret
 
@@ -50,6 +51,7 @@ class Exporters:
             raise SetupError("two of `bridge.exporters` have the same name; give each its own `name`")
 
     async def snapshot(self) -> Snapshot:
+        never_the_same()  # only a scrape tells what another process has found
         installations = await asyncio.gather(*map(self._scrape, self._targets))
         return snapshot_of(installations, self._severities, self._clock.now())
 

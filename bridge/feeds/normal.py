@@ -29,7 +29,7 @@ def normal_issues(folder: Path, *, writable: bool = False) -> Stored[NormalIssue
 
 def without_normal(snapshot: Snapshot, normal: Collection[IssueKey]) -> Snapshot:
     """For exporters in other processes, which cannot be told."""
-    if not any(issue.key in normal for issue in snapshot.issues):
+    if not normal or not any(issue.key in normal for issue in snapshot.issues):
         return snapshot
     installations = (
         replace(each, profiles=tuple(_without(profile, normal) for profile in each.profiles))

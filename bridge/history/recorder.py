@@ -10,9 +10,10 @@ from bridge.history.changes import Marks, notice_changes
 from bridge.history.clock_steps import ClockSteps, Move
 from bridge.history.incidents import Track, follow
 from bridge.history.measures import GATEWAY_DOWN, MeasureValues, gateway_is_up, place_of
-from bridge.history.records import EventKind, HistoryEvent, JobRun, Label, WatchedSpan
+from bridge.history.records import EventKind, HistoryEvent, Incident, JobRun, Label, WatchedSpan
 from bridge.history.store import HistoryStore
 from bridge.model.measures import all_measures, rows_of
+from bridge.model.observation import Observation
 from bridge.settings import BridgeSettings
 from exporter.base.clock import DAY, HOUR, MINUTE
 from exporter.model.issues import KINDS, Severity
@@ -72,18 +73,19 @@ class Recorder:
         self._keeps_series = settings.prometheus.url is None
         self._last: dict[str, tuple[Facts, dict[str, JobRun]]] = {}
         self._last_look: dict[tuple[str, str], Profile] = {}
+        self._settled_on: object = None
+        """What was present, if time alone would change no track."""
         if not resumes:
             self.progress.span = None
 
     def record(self, snapshot: Snapshot, told: Sequence[HistoryEvent] = ()) -> bool:
         """True if an incident may have begun or ended, or there is an event. The caller commits."""
-        progress, now, after = self.progress, snapshot.taken_at, self._settings.alerts.after
+        progress, now = self.progress, snapshot.taken_at
         last = max(progress.seen_at or 0, progress.saved_at)
         for move in (moves := list(progress.clock.follow(last or now, now, self._interval))):
             self._move(move)
-        tracks, incidents = follow(
-            progress.tracks, snapshot, after, self._last_absent, lambda key: self._marks(key).gateway_seen_at or 0
-        )
+            self._settled_on = None
+        tracks, incidents = self._follow(snapshot)
         closed, unseen = self._watch(snapshot)
         sample = abs(now - progress.sampled_at) >= MINUTE - 1 or bool(unseen)
         events = [*unseen, *(each for each in told if each.at > now - self._settings.history.keep)]
@@ -114,6 +116,17 @@ class Recorder:
             self._tidy(now, len(snapshot.installations))
             self.save()
         return is_news
+
+    def _follow(self, snapshot: Snapshot) -> tuple[list[Track], list[Incident]]:
+        before, present, after = self.progress.tracks, Observation(snapshot).present, self._settings.alerts.after
+        if present is self._settled_on:
+            return before, []
+        tracks, incidents = follow(
+            before, snapshot, after, self._last_absent, lambda key: self._marks(key).gateway_seen_at or 0
+        )
+        all_stand = all(each.has_stood and not each.alone_since and each.issue.key in present for each in tracks)
+        self._settled_on = present if all_stand and tracks == before else None
+        return tracks, incidents
 
     def _is_as_last_time(self, instance: str, profile: Profile) -> bool:
         """No counter can have grown then."""

@@ -34,7 +34,7 @@ async def follow_agent(settings: Settings, feed: Feed, state: StateFolder, clock
             tasks.create_task(notifier.run())
             if cards:
                 tasks.create_task(_keep_cards(cards, latest))
-            await follow(source, [notifier.see, partial(_offer, latest)])
+            await follow(source, [notifier.see, partial(_offer, latest)], rests=True)
 
 
 def _offer(latest: asyncio.Queue[Status], status: Status) -> None:

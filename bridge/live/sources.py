@@ -1,6 +1,7 @@
 """Where the live status comes from. Each source says `unknown` rather than fail."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Protocol
@@ -25,6 +26,8 @@ from exporter.sdk.source import Context
 
 _NOT_FOR_A_FLEET = "a fleet through Prometheus has no live state; use --exporter"
 _DEADLINE = 3.0
+_RESTS_AFTER = 30.0
+_LONGEST_REST = 30
 
 
 class LiveSource(Protocol):
@@ -34,6 +37,10 @@ class LiveSource(Protocol):
     async def read(self) -> Status: ...
 
     def close(self) -> None: ...
+
+    async def rest(self) -> None:
+        """After the pause, while nothing goes on."""
+        await asyncio.sleep(max(1 - self.pause, 0))
 
 
 def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> LiveSource:
@@ -46,16 +53,21 @@ def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> L
     return FromHome(settings, clock)
 
 
-async def follow(source: LiveSource, watchers: Sequence[Callable[[Status], None]]) -> None:
-    """Runs until cancelled. A watcher must return at once."""
+async def follow(source: LiveSource, watchers: Sequence[Callable[[Status], None]], *, rests: bool = False) -> None:
+    """Runs until cancelled. A watcher must return at once. With `rests`, a first change can come a second later."""
+    last, same_since = None, 0.0
     while True:
         status = await source.read()
         for watcher in watchers:
             watcher(status)
+        if (timeless := msgspec.structs.replace(status, updated_at=0)) != last or status.turns:
+            last, same_since = timeless, time.monotonic()
         await asyncio.sleep(source.pause)
+        if rests and time.monotonic() - same_since > _RESTS_AFTER:
+            await source.rest()
 
 
-class FromHome:
+class FromHome(LiveSource):
     """It takes no state folder, so it works beside a running bridge or exporter and keeps none from starting."""
 
     pause = 0.2
@@ -69,6 +81,9 @@ class FromHome:
     async def read(self) -> Status:
         return await asyncio.to_thread(self._reader.read)
 
+    async def rest(self) -> None:
+        await asyncio.to_thread(self._reader.wait_for_change, _LONGEST_REST)
+
     def close(self) -> None:
         self._reader.close()
         self._runner.close()
@@ -79,7 +94,7 @@ class FromHome:
         return contexts
 
 
-class FromExporters:
+class FromExporters(LiveSource):
     pause = 0.25
 
     def __init__(self, targets: Sequence[ScrapeTarget], clock: Clock, home: FromHome | None = None) -> None:
@@ -123,7 +138,7 @@ def _named(status: Status, instance: str) -> Status:
     )
 
 
-class FromScrapes:
+class FromScrapes(LiveSource):
     """The state alone, as fresh as Prometheus has it."""
 
     def __init__(self, feed: Feed, pause: float) -> None:

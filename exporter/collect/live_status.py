@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from exporter.base.errors import Unknown, Unsupported
 from exporter.base.inputs import Inputs, are_unchanged, recorded
+from exporter.base.lookout import Lookout
 from exporter.base.workers import Workers
 from exporter.model.status import Status, merged, unknown
 from exporter.sdk.source import Context
@@ -26,13 +27,20 @@ class StatusReader:
         self._reuse_for = reuse_for
         self._last: tuple[Status, Inputs] | None = None
         self._workers: Workers[Status] = Workers()
+        self._lookout = Lookout()
         self._lock = threading.Lock()
 
     def read(self) -> Status:
         with self._lock:
             return self._workers.run({"": self._read}, _DEADLINE)[""] or unknown("timed out", time.time())
 
+    def wait_for_change(self, at_most: int) -> None:
+        """In what the last status was made of."""
+        if self._last:
+            self._lookout.sees_no_change(self._last[1], at_most)
+
     def close(self) -> None:
+        self._lookout.close()
         self._workers.close()
 
     def _read(self) -> Status:

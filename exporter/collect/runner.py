@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from exporter.base.clock import Clock, JumpWatch
-from exporter.base.inputs import Inputs, are_unchanged
+from exporter.base.inputs import Inputs, are_unchanged, depend_on
 from exporter.base.state_folder import Role, StateFolder
 from exporter.base.workers import Workers
 from exporter.collect.active_issues import ActiveIssues, SourceResult, names_to_forget
@@ -71,18 +71,22 @@ class Runner:
         self._closed = threading.Event()
         self._collections = 0
         self._latest: list[Family] = []
+        self._profiles: Profiles = {}
+        self._inputs: Inputs = {}
 
     def collect(self, reuse_for: float = 0) -> list[Family]:
         """From a collection that began after this call. Callers who wait together share one.
 
         A daemon does not run a source again if all that it read is the same, and it ran within `reuse_for` seconds.
         """
-        begun = self._collections
+        begun, reuse_for = self._collections, reuse_for if self._state.role is Role.DAEMON else 0
         with self._lock:
             if self._collections == begun or not self._latest:
                 self._collections += 1
                 self._latest = []
-                self._latest = self._collect(reuse_for if self._state.role is Role.DAEMON else 0)
+                self._latest = self._collect(reuse_for)
+                self._inputs = {(self._stands, (self._collections, reuse_for)): True}
+            depend_on(self._inputs)
             return self._latest
 
     def collect_completely(self) -> list[Family]:
@@ -114,7 +118,7 @@ class Runner:
         def loop() -> None:
             seen, pause = self._collections, 1.0  # the periods are known only once the sources have run
             while not self._closed.wait(pause):
-                if self._collections == seen:
+                if self._collections == seen and not (self._inputs and are_unchanged(self._inputs, {})):
                     self.collect()
                 with self._lock:
                     seen, pause = self._collections, self._surroundings.background.shortest_period / 2
@@ -145,7 +149,7 @@ class Runner:
         if profiles is None:
             profiles = dict.fromkeys(known_profiles(self._settings.profiles, self._active), "folder does not answer")
         before, same = self._results, self._unchanged(root, reuse_for)
-        self._results, self._is_steady = {}, not root.settling
+        self._results, self._is_steady, self._profiles = {}, not root.settling, profiles
         results: dict[str, dict[Source, SourceResult]] = {}
         for last in (False, True):
             sources = [source for source in self._sources if source.last is last]
@@ -169,13 +173,7 @@ class Runner:
         return self._exposition.families({**self._batches(results, profiles), NO_PROFILE: [batched(own)]})
 
     def _unchanged(self, root: Context, reuse_for: float) -> _Results:
-        recent = {
-            key: result
-            for key, result in self._results.items()
-            if 0 <= root.now - result.reading.taken_at < reuse_for
-            and result.reading.state is not SourceState.UNKNOWN
-            and not result.kept
-        }
+        recent = {key: each for key, each in self._results.items() if _is_reusable(each, root.now, reuse_for)}
 
         def compare() -> _Results:
             answers: Inputs = {}
@@ -184,6 +182,18 @@ class Runner:
         if not recent or not self._is_steady or root.settling:
             return {}
         return self._comparer.run({"": compare}, self._deadline)[""] or {}
+
+    def _stands(self, collection: int, reuse_for: float) -> bool:
+        """Whether that collection is the latest, and another would run no source."""
+        now, answers = self._clock.now(), Inputs()
+        running = [each for (_, source), each in self._results.items() if source.name not in self._settings.disabled]
+        return (
+            self._is_steady
+            and all(_is_reusable(each, now, reuse_for) for each in running)
+            and all(are_unchanged(each.reading.inputs, answers) for each in running)
+            and self._list_profiles() == self._profiles
+            and collection == self._collections
+        )
 
     def _batches(self, results: Results, profiles: Profiles) -> dict[str, list[Batch]]:
         missing, known, batches = missing_sources(results, self._settings), self._verdicts, {}
@@ -228,3 +238,8 @@ class Runner:
                         works[name, source] = partial(take_reading, source, context)
         results = self._readers.run(works, self._deadline)
         return {key: results.get(key) or fallback for key, fallback in readings.items()}
+
+
+def _is_reusable(result: SourceResult, now: float, reuse_for: float) -> bool:
+    reading = result.reading
+    return 0 <= now - reading.taken_at < reuse_for and reading.state is not SourceState.UNKNOWN and not result.kept

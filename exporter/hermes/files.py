@@ -25,7 +25,8 @@ def _file_times(path: Path) -> Hashable:
 def database_stamp(path: Path) -> Hashable:
     """Equal to an earlier stamp only if no commit can have happened since."""
     file, wal = stat_file(path), stat_file(sqlite.sidecar(path, "wal"))
-    return file and file_version(file), wal and file_version(wal, by_mtime=True), ask(sqlite.last_commit, path)
+    commit = wal and ask(sqlite.last_commit, path, sqlite.sidecar(path, "shm"))
+    return file and file_version(file), wal and file_version(wal, by_mtime=True), commit
 
 
 class Files:

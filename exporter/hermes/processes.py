@@ -26,31 +26,14 @@ _OWN_START = 0.0 if _LINUX else psutil.Process().create_time()
 
 class SystemProcesses(ProcessTable):
     def find(self, pid: int) -> Process | None:
-        return ask(self._find, pid)
-
-    def _find(self, pid: int) -> Process | None:
-        if not 0 < pid <= _LARGEST_PID:
-            return None
-        if not _LINUX:
-            created = _ask(pid, lambda p: None if p.status() == psutil.STATUS_ZOMBIE else p.create_time())
-            if created is None:
-                return None
-            created -= psutil.Process().create_time() - _OWN_START  # psutil's shift, as it shows in our own start
-            return Process(pid, round(created * 100), created)
-        # The name, in brackets, may itself hold spaces and brackets.
-        fields = (_proc(f"{pid}/stat") or "").rpartition(")")[2].split()
-        if len(fields) < 20 or fields[0] in "ZX":
-            return None
-        ticks, booted_at = int(fields[19]), psutil.boot_time()
-        early_by = min(max(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - booted_at, 0), 1)
-        return Process(pid, ticks, booted_at + ticks / os.sysconf("SC_CLK_TCK"), early_by)
+        return _process(pid, ask(_start_ticks, pid)) if _LINUX else ask(_found_by_psutil, pid)
 
     def find_contained(self, pid: int, start_ticks: int) -> Process | None:
-        for candidate in filter(None, map(self._find, psutil.pids() if _LINUX else ())):
-            if candidate.start_ticks == start_ticks:
-                pids = (_proc(f"{candidate.pid}/status") or "").partition("NSpid:")[2].partition("\n")[0].split()
+        for candidate in psutil.pids() if _LINUX else ():
+            if _start_ticks(candidate) == start_ticks:
+                pids = (_proc(f"{candidate}/status") or "").partition("NSpid:")[2].partition("\n")[0].split()
                 if str(pid) in pids:
-                    return candidate
+                    return _process(candidate, start_ticks)
         return None
 
     def would_show(self, trace: Trace) -> bool:
@@ -127,9 +110,34 @@ class SystemProcesses(ProcessTable):
         return socket.gethostname()
 
 
+def _start_ticks(pid: int) -> int | None:
+    # The name, in brackets, may itself hold spaces and brackets.
+    fields = (_proc(f"{pid}/stat") or "").rpartition(")")[2].split()
+    return None if len(fields) < 20 or fields[0] in "ZX" else int(fields[19])
+
+
+def _process(pid: int, ticks: int | None) -> Process | None:
+    if ticks is None:
+        return None
+    booted_at = psutil.boot_time()
+    early_by = min(max(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - booted_at, 0), 1)
+    return Process(pid, ticks, booted_at + ticks / os.sysconf("SC_CLK_TCK"), early_by)
+
+
+def _found_by_psutil(pid: int) -> Process | None:
+    if not 0 < pid <= _LARGEST_PID:
+        return None
+    created = _ask(pid, lambda p: None if p.status() == psutil.STATUS_ZOMBIE else p.create_time())
+    if created is None:
+        return None
+    created -= psutil.Process().create_time() - _OWN_START  # psutil's shift, as it shows in our own start
+    return Process(pid, round(created * 100), created)
+
+
 def _proc(name: str) -> str | None:
     try:
-        return Path("/proc", name).read_text(errors="replace")
+        with open(f"/proc/{name}", "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the read
+            return file.readall().decode(errors="replace")
     except OSError:
         return None
 

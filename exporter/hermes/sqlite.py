@@ -79,10 +79,10 @@ def sidecar(path: Path, kind: str) -> Path:
     return real.with_name(f"{real.name}-{kind}")
 
 
-def last_commit(path: Path) -> bytes | None:
+def last_commit(path: Path, index: Path) -> bytes | None:
     """The WAL index's header. A commit shows here at the moment it becomes visible, later than in any file time."""
     with _readers[path]:
-        return _head(sidecar(path, "shm"), _WAL_INDEX_HEADER)
+        return _head(index, _WAL_INDEX_HEADER)
 
 
 def read(path: Path, reader: Callable[[Database], T]) -> T | None:
