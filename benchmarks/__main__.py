@@ -14,7 +14,7 @@ from benchmarks.parts import GOALS, PARTS, Options
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--home", "homes", multiple=True, type=click.Choice(list(HOMES)), help="[default: both]")
-@click.option("--scale", type=click.IntRange(1), help="[default: 1 for idle and soak, else 10]")
+@click.option("--scale", type=click.IntRange(1), help="[default: 1 for idle, plain and soak, else 10]")
 @click.option("--ticks", type=click.IntRange(100), default=10_000, show_default=True, help="Length of the soak.")
 @click.option("--installations", type=click.IntRange(20), default=10_000, show_default=True, help="Size of the fleet.")
 @click.option("--alone", is_flag=True, help="Leave hermesd out.")

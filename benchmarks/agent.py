@@ -25,9 +25,10 @@ class Agent:
         for name in ("gateway.pid", "gateway_state.json"):
             record = json.loads((home / name).read_text(encoding="utf-8"))
             record |= {"pid": process.pid, "start_time": process.start_ticks, "hermes_home": str(home)}
-            for platform in record.get("platforms", {}).values():
-                platform |= {"writer_pid": process.pid, "writer_start_time": process.start_ticks}
-                platform["updated_at"] = iso(time.time())
+            if platforms := record.get("platforms"):
+                written = {"writer_pid": process.pid, "writer_start_time": process.start_ticks}
+                connected = platforms["telegram"] | written | {"updated_at": iso(time.time())}
+                record["platforms"] = dict.fromkeys(("telegram", "discord", "slack"), connected)
             (home / name).write_text(json.dumps(record), encoding="utf-8")
         self.beat()
         self.write()

@@ -35,6 +35,8 @@ def fill_the_rest(home: Path, size: Size, now: float) -> None:
     _fill_cron(home / "cron", size, now)
     _fill_board(home / "kanban.db", size, now)
     _fill_logs(home / "logs", size, now)
+    for archive in list((home / "backups").glob("*.zip")):
+        archive.rename(archive.with_name(f"pre-update-{datetime.fromtimestamp(now, UTC):%Y-%m-%d-%H%M%S}.zip"))
 
 
 @contextmanager
@@ -100,7 +102,7 @@ def fill_sessions(path: Path, size: Size, now: float) -> None:
     usage = {  # two rows a session: the main loop and a side call
         "session_id": session("i / 2"),
         "model": _choice("i / 2", *models),
-        "billing_provider": _choice("i / 2", "anthropic", "openai", "gemini"),
+        "billing_provider": _choice("i / 2", "anthropic", "openai", "custom"),
         "task": _choice("i", "", "title_generation"),
         "input_tokens": "1000 + abs(random() % 90000)",
         "output_tokens": "100 + abs(random() % 9000)",
@@ -132,7 +134,7 @@ def add_rules(home: Path) -> None:
     """The rules file that the sample's prompt holds, in a folder that exists."""
     work = home / "work"
     work.mkdir()
-    (work / "AGENTS.md").write_text("# Rules\nAnswer briefly.\n", encoding="utf-8")
+    (work / "AGENTS.md").write_text("# Rules\nAnswer briefly.\n\nFiller text.\n", encoding="utf-8")
     with closing(sqlite3.connect(home / "state.db")) as database, database:
         if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'system_prompts'").fetchone():
             database.execute("UPDATE system_prompts SET prompt = replace(prompt, '/home/hermes', ?)", (str(work),))

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -26,11 +26,14 @@ from benchmarks.measure import Child, Command, Cost, cost_of_command, cost_of_re
 from benchmarks.ours import Ours
 from exporter.collect.routes import REUSE_FOR
 
-_stand_in = importlib.import_module("tests.support.telegram")  # the tests' strict Bot API, which has no types
+# The tests' rigs carry no types.
+_stand_in, _discord, _plugin = (
+    importlib.import_module(f"tests.support.{name}") for name in ("telegram", "discord", "plugin")
+)
 
 _COMMANDS_ON = {"HERMES_BRIDGE_TELEGRAM_COMMANDS": "true"}
 _BRIDGE = Path(sys.executable).with_name("hermes-bridge")
-_WARMING_UP, _IDLE_SECONDS, _BEAT = 60, 60, 30  # the first alerts go out while it warms up
+_WARMING_UP, _IDLE_SECONDS, _BEAT = 270, 120, 30  # while it warms up, cards come to count as stuck and alerts go out
 _FEW, _SOME, _MANY = 3, 7, 31
 _TICKS_PER_WRITE = 10
 _QUIET = 0.05  # a file that has only just changed is not trusted to be unchanged, and is read again
@@ -233,34 +236,51 @@ def soak(bench: Bench) -> Iterator[Row]:
 
 
 @contextmanager
-def _running_bridge(bench: Bench) -> Iterator[tuple[Child, Agent]]:
+def _running_bridge(bench: Bench, more: Mapping[str, str]) -> Iterator[tuple[Child, Agent]]:
     with closing(Agent(bench.home)) as agent, _stand_in.FakeTelegram() as telegram:
         command: Command = [_BRIDGE, "run", "--config", bench.ours.config, "--log-level", "error"]
-        with started(command, bench.ours.env | telegram.env | _COMMANDS_ON) as child:
+        with started(command, bench.ours.env | telegram.env | _COMMANDS_ON | dict(more)) as child:
             while not telegram.chat.pinned:
                 child.check_running()
                 time.sleep(0.2)
             yield child, agent
             child.check_running()
+            if telegram.chat.pinned.top_line.startswith("🟢") != (bench.kind == "healthy"):
+                raise RuntimeError(f"the {bench.kind} home is shown as:\n{telegram.chat.pinned.text}")
 
 
-def idle(bench: Bench) -> Iterator[Row]:
+def _idle_cost(bench: Bench, more: Mapping[str, str]) -> str:
     def live(seconds: int) -> None:
         for _ in range(seconds // _BEAT):
             agent.beat()
             time.sleep(_BEAT)
 
-    with _running_bridge(bench) as (child, agent):
+    with _running_bridge(bench, more) as (child, agent):
         live(_WARMING_UP)
         cost = cost_of_request(child.pid, lambda: live(_IDLE_SECONDS))
         memory = _megabytes(psutil.Process(child.pid).memory_info().rss)
-    share = f"{cost.cpu_seconds / cost.seconds:.2%} of a core, {memory}"
-    yield Row("The idle bridge, default timing", share, goal="0.3%, under 85 MB")
+    return f"{cost.cpu_seconds / cost.seconds:.2%} of a core, {memory}"
+
+
+def idle(bench: Bench) -> Iterator[Row]:
+    with _plugin.Host(bench.home) as host, _discord.FakeDiscord() as discord:
+        host.whole_turn("first")
+        following = {
+            "HERMES_BRIDGE_NOTIFY_METHOD": "desktop",
+            "HERMES_BRIDGE_DISCORD_TURN_CARDS": "true",
+            "HERMES_BRIDGE_DISCORD_TOKEN": _discord.BOT_TOKEN,
+            "HERMES_BRIDGE_DISCORD_API_URL": discord.url,
+        }
+        yield Row("The idle bridge, everything on", _idle_cost(bench, following), goal="0.3%, under 85 MB")
+
+
+def plain(bench: Bench) -> Iterator[Row]:
+    yield Row("The idle bridge with no plugin, turn cards or notices", _idle_cost(bench, {}))
 
 
 def line(bench: Bench) -> Iterator[Row]:
     status: Command = [_BRIDGE, "status", "--format", "line", "--config", bench.ours.config]
-    with _running_bridge(bench):
+    with _running_bridge(bench, {}):
         cost = _typical(_MANY, lambda: cost_of_command(status, bench.ours.env))
     yield Row("`status --format line` beside a running bridge", _time(cost))
 
@@ -273,7 +293,7 @@ def fleet(options: Options) -> Iterator[tuple[str, Row]]:
 PARTS: dict[str, Part] = {
     **{each.__name__: _on_each_home(each, 10) for each in (cold, warm, answers, scrapers, lock)},
     **{each.__name__: _on_each_home(each, 1) for each in (messages, line)},
-    **{each.__name__: _on_each_home(each, 1, together=True) for each in (idle, soak)},
+    **{each.__name__: _on_each_home(each, 1, together=True) for each in (idle, plain, soak)},
     "fleet": fleet,
 }
 GOALS = ("cold", "warm", "idle", "soak", "fleet")
