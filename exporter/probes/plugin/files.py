@@ -1,13 +1,14 @@
 """The plugin's status files: one for each Hermes process, and one for the totals of those that are gone."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from exporter.base.errors import Unknown, Unsupported
-from exporter.base.files import MAX_TEXT_BYTES
+from exporter.base.files import MAX_TEXT_BYTES, list_folder
 from exporter.hermes.config import read_config
 from exporter.hermes.fields import to_time
 from exporter.hermes.files import Files
@@ -28,6 +29,14 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
+@dataclass(frozen=True)
+class Written:
+    """Equal to an earlier one if the process has only said again that it lives, as it does every few seconds."""
+
+    file: ProcessFile = field(compare=False)
+    news: ProcessFile
+
+
 def plugin_folder(profile: Path) -> Path:
     return profile / "plugins" / record.NAME
 
@@ -46,16 +55,31 @@ def is_enabled(profile: Profile) -> bool:
     return enabled and not disabled
 
 
-def is_process_file(path: Path) -> bool:
-    return path.name.startswith(record.PROCESS_PREFIX) and path.suffix == ".json"
+def read_processes(files: Files, folder: Path) -> dict[Path, Written | str]:
+    """Each file, or why it cannot be read."""
+    found: dict[Path, Written | str] = {}
+    for path in list_folder(folder):
+        if path.name.startswith(record.PROCESS_PREFIX) and path.suffix == ".json":
+            try:
+                if written := read_process(files, path):
+                    found[path] = written
+            except Unknown as error:
+                found[path] = str(error)
+    return found
 
 
-def read_process(context: Context, path: Path) -> ProcessFile | None:
-    return context.files.parse(path, parse_process, MAX_TEXT_BYTES, _NAME)
+def read_process(files: Files, path: Path) -> Written | None:
+    return files.parse(path, _parse_written, MAX_TEXT_BYTES, _NAME)
 
 
 def read_retired(context: Context) -> RetiredFile | None:
     return context.files.parse(status_folder(context.path) / record.RETIRED_FILE, parse_retired, MAX_TEXT_BYTES, _NAME)
+
+
+def _parse_written(data: bytes) -> Written:
+    file = parse_process(data)
+    telegram = file.telegram and replace(file.telegram, progress_at=None)
+    return Written(file, replace(file, written_at=0, telegram=telegram))
 
 
 def parse_process(data: bytes) -> ProcessFile:

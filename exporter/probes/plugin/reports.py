@@ -5,13 +5,14 @@ from enum import Enum, auto
 from pathlib import Path
 
 from exporter.base.errors import Unknown
-from exporter.base.files import list_folder, stat_file
+from exporter.base.files import stat_file
+from exporter.base.inputs import ask, depend_on_file
 from exporter.hermes.process_table import Trace
 from exporter.plugin.record import BEAT, ProcessFile, Writer
 from exporter.probes.gateway.files import Identity
 from exporter.probes.gateway.liveness import Gateway, known_gateway
 from exporter.probes.gateway.process import find_process
-from exporter.probes.plugin.files import is_process_file, read_process, status_folder
+from exporter.probes.plugin.files import read_process, read_processes, status_folder
 from exporter.sdk.source import Context
 
 _SILENT_AFTER = 4.5 * BEAT
@@ -62,22 +63,22 @@ def _read(context: Context) -> Reports:
     files: dict[str, ProcessFile] = {}
     paths: dict[Identity, Path] = {}
     problem, whole = None, True
-    for path in filter(is_process_file, list_folder(status_folder(context.path))):
-        try:
-            file = read_process(context, path)
-        except Unknown as error:
+    for path, written in ask(read_processes, context.files, status_folder(context.path)).items():
+        if isinstance(written, str):
             whole = False
-            problem = problem if _is_abandoned(context, path) else str(error)
+            problem = problem if _is_abandoned(context, path) else written
             continue
-        if file:
-            files[path.name] = file
-            earlier = paths.get(_identity(file.writer))
-            if earlier is None or files[earlier.name].written_at < file.written_at:
-                paths[_identity(file.writer)] = path
+        file = files[path.name] = written.file
+        earlier = paths.get(_identity(file.writer))
+        if earlier is None or files[earlier.name].written_at < file.written_at:
+            paths[_identity(file.writer)] = path
     misses = context.memory(_Misses)
     misses.by_identity = {key: miss for key, miss in list(misses.by_identity.items()) if key in paths}
     gateway = known_gateway(context) if paths else None
     latest = tuple(_report(context, gateway, path, files[path.name]) for path in paths.values())
+    for path, report in zip(paths.values(), latest, strict=True):
+        if report.life is not Life.ALIVE:
+            depend_on_file(path)  # then a mere sign of life is news
     if any(report.life is Life.SILENT for report in latest):
         problem = problem or SILENT
     return Reports(files, latest, problem, whole)
@@ -94,8 +95,8 @@ def _report(context: Context, gateway: Gateway | None, path: Path, file: Process
         return Report(file, _gateway_life(context, gateway, file), from_gateway=True)
     is_replaced = file.writer.is_gateway and gateway and (gateway.started_at or 0) > file.written_at
     life = Life.DEAD if is_replaced else _life(context, file)
-    if life is Life.DEAD:
-        file = read_process(context, path) or file  # it may have finished its turn between our read and its exit
+    if life is Life.DEAD and (last := read_process(context.files, path)):
+        file = last.file  # it may have finished its turn between our read and its exit
     return Report(file, life, from_gateway=False)
 
 

@@ -1,13 +1,18 @@
 """`status` and `run` following a home in which the real plugin reports."""
 
+import asyncio
 import json
 import os
 
 import pytest
 import yaml
 
+from bridge.live import sources
+from bridge.settings import settings_from
+from exporter.base.clock import Clock
 from tests.support.plugin import Host, install, wait_for_status
 from tests.support.programs import free_port, run_bridge, start_bridge, start_exporter
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -101,6 +106,28 @@ def test_changes_reach_the_desktop_the_bell_and_the_command(home, host, tmp_path
         {"old_state": "busy", "new_state": "offline", "detail": "no gateway is up"},
     ]
     assert (len(desktop.read_text().splitlines()), bridge.output.count("\a")) == (2, 2)
+
+
+def test_a_turn_ends_the_rest_of_a_follower(home, monkeypatch):
+    monkeypatch.setattr(sources, "_RESTS_AFTER", 0)
+    monkeypatch.setattr(sources, "_LONGEST_REST", 3600)
+    seen = []
+
+    async def follow_a_turn(host, source):
+        following = asyncio.create_task(sources.follow(source, [lambda status: seen.append(status.state)], rests=True))
+        await asyncio.to_thread(wait_for, lambda: seen, "the first status")
+        await asyncio.sleep(3)
+        reads = len(seen)
+        await asyncio.sleep(2)
+        host.call("pre_llm_call", turn_id="t", platform="cli")
+        await asyncio.to_thread(wait_for, lambda: "busy" in seen, "the turn")
+        following.cancel()
+        source.close()
+        return seen.index("busy") - reads
+
+    with Host(home) as host:
+        source = sources.FromHome(settings_from({"exporter": {"home": str(home)}}), Clock())
+        assert asyncio.run(follow_a_turn(host, source)) <= 3
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from exporter.model.metrics import Metric
 from exporter.sdk.background import Slow
 from exporter.sdk.source import Source
 from exporter.sdk.stage import PID
+from exporter.sources.agent.demo import FILE
 from tests.support.scraping import Seen
 from tests.support.waiting import wait_for
 
@@ -101,6 +102,33 @@ def test_slow_work_is_started_when_due_and_shown_when_done(tmp_path):
         assert probe.value() == 1
         probe.clock.advance(5)
         wait_for(lambda: probe.value() == 2, "the second answer")
+
+
+def test_a_mere_sign_of_life_from_the_plugin_is_news_only_after_a_silence(tmp_path):
+    def beat(**more):
+        with stage.edit(FILE) as file:
+            file |= {"written_at": stage.clock.now(), **more}
+            file["telegram"]["progress_at"] = stage.clock.now()
+
+    def agent():
+        seen = look(runner)
+        return seen.source("agent").state, seen.value("hermes_source_duration_seconds", source="agent")
+
+    stage = set_stage(tmp_path, NOW)
+    stage.state.role = Role.DAEMON
+    with closing(stage.runner()) as runner:
+        until_at_rest(runner)
+        before = agent()
+        stage.clock.advance(10)
+        beat()
+        assert agent() == before
+        beat(last_error={"kind": "timeout", "at": NOW})
+        assert look(runner).value("hermes_agent_last_error_timestamp_seconds", kind="timeout") == NOW
+        beat(written_at=NOW - 80)
+        stage.clock.advance(30)
+        assert agent()[0] == "unknown"
+        beat()
+        assert agent()[0] == "ok"
 
 
 @pytest.mark.slow
