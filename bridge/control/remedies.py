@@ -300,8 +300,8 @@ class Remedies:
         return Site(look, view, self._state, settings.bridge.container, machines_manager().gateway_restart)
 
     def _views(self, snapshot: Snapshot, instance: str | None) -> list[View]:
-        installations = (each for each in snapshot.installations if each.name == instance)
-        return [view for each in installations for view in views_of(each, self._settings)]
+        installation = snapshot.installation(instance)
+        return views_of(installation, self._settings) if installation else []
 
     def _by_hand(self, offer: Offer, error: NotHere) -> tuple[str, str]:
         container = self._settings.bridge.container if offer.instance == self._local else None

@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 
 from bridge.demo.scenes import FLEET, HEALTHY, set_stage
 from bridge.feeds.amend import DEAF, ChatTest, with_deaf
-from bridge.feeds.text import parse_scrape
+from bridge.feeds.assemble import assemble_parts
+from bridge.feeds.text import rows_of
 from exporter.hermes.home import DEFAULT_PROFILE
 from exporter.model.issues import EXPORTER_DOWN
 from exporter.screen.snapshot import Installation, Snapshot
@@ -25,7 +26,7 @@ def demo_installation(instance: str, now: float, *scenes: str) -> Installation:
     if EXPORTER_DOWN.name in scenes:
         return Installation(instance, failure="no connection")
     with TemporaryDirectory() as folder, closing(set_stage(Path(folder), now, *scenes).runner()) as runner:
-        installation = parse_scrape(instance, runner.scrape(), now)
+        installation = assemble_parts(instance, (rows_of(each.collect()) for each in runner.collect()), now)
     failed = [ChatTest(instance, DEFAULT_PROFILE, "discord", now - 180)] if DEAF in scenes else []
     return with_deaf(installation, failed, {})
 

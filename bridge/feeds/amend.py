@@ -28,7 +28,8 @@ class ChatTest(msgspec.Struct, frozen=True):
         return self.instance, self.profile, self.platform
 
     def profile_in(self, snapshot: Snapshot) -> Profile | None:
-        return next((each.profile(self.profile) for each in snapshot.installations if each.name == self.instance), None)
+        installation = snapshot.installation(self.instance)
+        return installation.profile(self.profile) if installation else None
 
 
 class _FailedTests(msgspec.Struct):

@@ -110,7 +110,7 @@ def render_view(
 def _chosen(instance: str, snapshot: Snapshot, settings: Settings, now: float) -> Installation | None:
     if not snapshot.is_fleet:
         return snapshot.installations[0]
-    found = next((each for each in snapshot.installations if each.name == instance), None)
+    found = snapshot.installation(instance)
     if instance and not found:
         raise NoSuchPage("The fleet has no such installation")
     if found and not found.failure and settings.bridge.prometheus.url:

@@ -18,8 +18,8 @@ def nothing_to_explain(snapshot: Snapshot) -> Line:
 
 
 def why_lines(issue: OpenIssue, snapshot: Snapshot, settings: Settings, history: Iterable[Line]) -> Iterator[Line]:
-    installations = (each for each in snapshot.installations if each.name == issue.instance)
-    views = (view for each in installations for view in views_of(each, settings))
+    installation = snapshot.installation(issue.instance)
+    views = views_of(installation, settings) if installation else []
     view = next((view for view in views if view.profile.name == issue.profile), None)
     where = tagged(name(issue.instance)) if snapshot.is_fleet and issue.profile else None
     mark = "🔴 " if issue.severity is Severity.CRITICAL else "🟡 "

@@ -42,6 +42,10 @@ class Admission(NamedTuple):
     chat: str
 
 
+def is_named_as_no_chat(session: str) -> bool:
+    return session.startswith(("cron_", LOCAL))
+
+
 def pending_admissions(database: Database) -> tuple[Admission, ...]:
     """The chat messages that have not been dealt with, but for those of a session that its chat has left."""
     rows = database.rows(_PENDING) if database.columns("session_admissions") else ()

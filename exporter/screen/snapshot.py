@@ -195,6 +195,9 @@ class Snapshot:
         scraped_at = None if self.is_fleet else self.installations[0].scraped_at
         return scraped_at or self.taken_at
 
+    def installation(self, name: str | None) -> Installation | None:
+        return next((each for each in self.installations if each.name == name), None)
+
 
 def worst(healths: Sequence[Health]) -> Health:
     return next((health for health in Health if health in healths), Health.UNKNOWN)

@@ -30,9 +30,9 @@ class FailedCall(NamedTuple):
 
 
 def cause_of_refusal(status: str, summary: str) -> Cause:
-    if status.startswith("4") and status != "401":
+    if status.startswith("4") and status not in ("401", "402"):
         for cause, words in IN_A_REFUSAL.items():
-            if status != "402" and words.search(summary, 0, _EXAMINED_LENGTH):
+            if words.search(summary, 0, _EXAMINED_LENGTH):
                 return cause
     return BY_STATUS.get(status, Cause.PROVIDER_ERROR if status.startswith("5") else Cause.OTHER)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from exporter.base.errors import Unknown
 from exporter.base.files import stat_file
-from exporter.hermes.admissions import LOCAL
+from exporter.hermes.admissions import is_named_as_no_chat
 from exporter.hermes.config import CONFIG_FILE, bare_model
 from exporter.hermes.logpattern import match_any, needles
 from exporter.hermes.logtail import AGENT_LOG, LogRecord, Watch
@@ -93,7 +93,7 @@ def read_fallback(context: Context) -> Iterator[Finding]:
 def read_model(context: Context) -> Iterator[Finding]:
     with suppress(Unknown):  # other sources say why the config or the log cannot be read
         answers = (each for each in reversed(context.log(ANSWERS).recent) if isinstance(each, _Answer))
-        last = next((each for each in answers if not each.session.startswith(("cron_", LOCAL))), None)
+        last = next((each for each in answers if not is_named_as_no_chat(each.session)), None)
         config = stat_file(context.path / CONFIG_FILE)
         is_current = last and not (config and config.st_mtime > last.time)
         configured = "" if is_current else bare_model(context.config.model)
@@ -115,8 +115,6 @@ def _streak(events: Sequence[_Fallback | _Answer | _Choice], chosen: str) -> lis
                 active[event.session] = fallback
                 streak.append(fallback)
             # A job or a terminal may have a model of its own, whose answer says nothing of the one that failed.
-            elif streak and (
-                event.model in (streak[-1].failed, chosen) or not event.session.startswith(("cron_", LOCAL))
-            ):
+            elif streak and (event.model in (streak[-1].failed, chosen) or not is_named_as_no_chat(event.session)):
                 streak = []
     return streak

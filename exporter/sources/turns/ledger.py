@@ -10,7 +10,7 @@ from itertools import accumulate, islice
 from typing import TypeVar
 
 from exporter.base.clock import MINUTE
-from exporter.hermes.admissions import LOCAL, NOT_CHAT
+from exporter.hermes.admissions import NOT_CHAT, is_named_as_no_chat
 from exporter.sources.turns.events import TurnEvent
 from exporter.sources.turns.patterns import Step, TurnEnd
 from exporter.sources.turns.records import ChatAccount, ChatTurn
@@ -230,7 +230,7 @@ class ChatLedger:
                     _put(self.recent, turn, None, _MOST_RECENT)
 
     def _is_no_chats(self, session: str) -> bool:
-        return session in self._aside or (session.startswith(("cron_", LOCAL)) and session not in self._sessions)
+        return session in self._aside or (is_named_as_no_chat(session) and session not in self._sessions)
 
     def _unannounced(self, event: TurnEvent) -> ChatTurn:
         """For the agent's line that names no session, or one whose turn did not begin in the log."""
