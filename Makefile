@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 WORKERS ?= $(shell expr $$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1)
 # By file, so that the tests of a module share one gateway.
 PYTEST := $(BIN)/python -m pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist loadfile -ra
+# Many images set it, and every test process would then compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test quick lint test-fork docs golden dashboards bench lock
 

@@ -1,6 +1,7 @@
 """Fixtures for every test. The rigs behind them are in tests/support."""
 
 import contextlib
+import gc
 import os
 from pathlib import Path
 
@@ -27,6 +28,10 @@ def pytest_collection_modifyitems(config, items):
     if "fork" not in config.option.markexpr:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("fork")])
         items[:] = [item for item in items if not item.get_closest_marker("fork")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or a tenth of the time goes to searching the thousands of collected tests for garbage
 
 
 def _fail_if_skipped_under_ci(report):

@@ -24,6 +24,7 @@ from exporter.hermes.process_table import ProcessTable
 from exporter.screen.snapshot import Snapshot
 
 ROOMY_DISK = (100 * 10**9, 40 * 10**9, 60 * 10**9)
+_PARSED = {}
 
 
 class Seen:
@@ -32,7 +33,7 @@ class Seen:
     def __init__(self, body, now, settings=None):
         self.text = body.decode()
         self.settings = settings or settings_from({"timezone": "UTC"})
-        self.installation = parse_scrape("local", body, now)
+        self.installation = parse_scrape("local", body, now, _PARSED)
         self.snapshot = Snapshot((self.installation,), now)
         assert self.installation.failure is None, self.text
 

@@ -108,6 +108,7 @@ def test_a_clock_that_is_set_back_loses_no_time_and_no_spend(past):
     assert (report["gateway"]["up_seconds"], report["cost_usd"]) == (2 * HOUR, 60)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restarts", [False, True])
 @pytest.mark.parametrize("wrong_by", [HOUR, 3 * DAY, 3000 * DAY, -HOUR, -3 * DAY, -20_000 * DAY])
 def test_a_clock_that_was_wrong_for_a_while_leaves_the_history_of_a_right_one(tmp_path, wrong_by, restarts):

@@ -23,6 +23,8 @@ from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import scrape_stage
 from tests.support.telegram_html import check_html, check_plain
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = settings_from({"timezone": "Pacific/Kiritimati", "bridge": {"screen": {"jobs": True}}})
 TEXTS = [
     *("", " ", "<b>", "</blockquote>", "&amp;", "`", "\ud800", "\u202e\x00", "a\nb", "🧨" * 300, "x" * 5000),

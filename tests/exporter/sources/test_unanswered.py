@@ -150,6 +150,7 @@ def test_what_needs_no_answer_or_got_one_is_quiet(stage, case):
     assert (seen.value("hermes_turns_total", outcome="provider") or 0) == QUIET[case].count(A.gave_up)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [*UNANSWERED, *QUIET])
 def test_a_look_after_every_line_gives_what_one_look_at_the_end_does(stage, case):
     def verdict(seen):

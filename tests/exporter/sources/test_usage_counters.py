@@ -11,6 +11,8 @@ from tests.support.scraping import Watch, scrape_home
 from tests.support.spending import Books
 from tests.support.tools import ROOT
 
+pytestmark = pytest.mark.slow
+
 NOW = 1797854400.0
 MANY = [f"old-{number}" for number in range(4000)]  # enough rows for the baseline to get a file of its own
 

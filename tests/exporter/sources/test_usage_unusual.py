@@ -18,6 +18,8 @@ from tests.support.homes import STORES_NOW as NOW
 from tests.support.scraping import Watch
 from tests.support.spending import Books
 
+pytestmark = pytest.mark.slow
+
 _USE = """
 INSERT INTO session_model_usage (session_id, model, billing_provider, api_call_count, input_tokens, cache_read_tokens,
     output_tokens, estimated_cost_usd, cost_status, first_seen, last_seen) VALUES (?, ?, 'acme', ?, ?, ?, ?, ?, ?, ?, ?)

@@ -9,6 +9,8 @@ import pytest
 from tests.support.homes import STORES_NOW, copy_home, fingerprint
 from tests.support.scraping import Watch, scrape_home
 
+pytestmark = pytest.mark.slow
+
 FAULTS = {
     "bad-auth-guarded": {"not_dispatched"},
     "bad-stranded": {"not_dispatched"},
