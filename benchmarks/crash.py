@@ -14,6 +14,7 @@ _gateways, _programs, _telegram = (
 
 _ROUNDS = 3
 _RESTART_TAKES = 20
+_AT_REST_AFTER = 80
 
 
 def main() -> None:
@@ -27,7 +28,7 @@ def main() -> None:
                 env = telegram.env | {"HERMES_BRIDGE_STATE_DIR": f"{folder}/bridge-{number}"}
                 with _programs.start_bridge("run", "--home", gateway.home, env=env) as bridge:
                     bridge.wait_for(lambda: chat.pinned and chat.pinned.top_line.startswith("🟢"), "green", timeout=120)
-                    time.sleep(random.uniform(0, 5))
+                    time.sleep(_AT_REST_AFTER + random.uniform(0, 5))
                     sent, killed_at = len(chat.unpinned), time.monotonic()
                     gateway.kill()
                     bridge.wait_for(lambda: chat.pinned.top_line.startswith("🔴"), "red")

@@ -208,13 +208,27 @@ def lock(bench: Bench) -> Iterator[Row]:
     yield Row("Longest read lock on `state.db`", f"{longest * 1000:.1f} ms")
 
 
+@contextmanager
+def _everything_on(bench: Bench) -> Iterator[dict[str, str]]:
+    """The plugin at work, and the variables that turn on what follows it."""
+    with _plugin.Host(bench.home) as host, _discord.FakeDiscord() as discord:
+        host.whole_turn("first")
+        yield {
+            "HERMES_BRIDGE_NOTIFY_METHOD": "desktop",
+            "HERMES_BRIDGE_DISCORD_TURN_CARDS": "true",
+            "HERMES_BRIDGE_DISCORD_TOKEN": _discord.BOT_TOKEN,
+            "HERMES_BRIDGE_DISCORD_API_URL": discord.url,
+        }
+
+
 def soak(bench: Bench) -> Iterator[Row]:
     command = [sys.executable, "-m", "benchmarks.ticker", "--config", str(bench.ours.config)]
     readings = []
     with (
         closing(Agent(bench.home)) as agent,
         _stand_in.FakeTelegram() as telegram,
-        started(command, bench.ours.env | telegram.env | _COMMANDS_ON) as bridge,
+        _everything_on(bench) as more,
+        started(command, bench.ours.env | telegram.env | _COMMANDS_ON | more) as bridge,
     ):
         process = psutil.Process(bridge.pid)
         for _ in range(bench.ticks // _TICKS_PER_WRITE):
@@ -263,15 +277,8 @@ def _idle_cost(bench: Bench, more: Mapping[str, str]) -> str:
 
 
 def idle(bench: Bench) -> Iterator[Row]:
-    with _plugin.Host(bench.home) as host, _discord.FakeDiscord() as discord:
-        host.whole_turn("first")
-        following = {
-            "HERMES_BRIDGE_NOTIFY_METHOD": "desktop",
-            "HERMES_BRIDGE_DISCORD_TURN_CARDS": "true",
-            "HERMES_BRIDGE_DISCORD_TOKEN": _discord.BOT_TOKEN,
-            "HERMES_BRIDGE_DISCORD_API_URL": discord.url,
-        }
-        yield Row("The idle bridge, everything on", _idle_cost(bench, following), goal="0.3%, under 85 MB")
+    with _everything_on(bench) as more:
+        yield Row("The idle bridge, everything on", _idle_cost(bench, more), goal="0.3%, under 85 MB")
 
 
 def plain(bench: Bench) -> Iterator[Row]:

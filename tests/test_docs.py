@@ -51,10 +51,10 @@ def test_the_readme_lists_every_page():
 
 @pytest.fixture
 def with_examples(tmp_path):
-    """The environment of a copy of the product to which the examples in architecture.md are added."""
+    """The environment of a copy of the product to which the examples in extending.md are added."""
     for package in ("exporter", "bridge"):
         shutil.copytree(DOCS.parent / package, tmp_path / package)
-    page = (DOCS / "architecture.md").read_text("utf-8")
+    page = (DOCS / "reference" / "extending.md").read_text("utf-8")
     for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(code)
     return {"PYTHONPATH": tmp_path}
