@@ -14,6 +14,7 @@ from bridge.feeds.feed import Feed
 from bridge.model.measures import by_label
 from bridge.screen.topics import agent_state
 from bridge.settings import Settings
+from exporter.base import lookout
 from exporter.base.clock import Clock
 from exporter.base.files import MAX_TEXT_BYTES
 from exporter.base.http_client import FetchFailed, fetch
@@ -40,7 +41,7 @@ class LiveSource(Protocol):
 
     async def rest(self) -> None:
         """After the pause, while nothing goes on."""
-        await asyncio.sleep(max(1 - self.pause, 0))
+        await asyncio.sleep(max(lookout.EVERY - self.pause, 0))
 
 
 def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> LiveSource:
@@ -54,7 +55,7 @@ def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> L
 
 
 async def follow(source: LiveSource, watchers: Sequence[Callable[[Status], None]], *, rests: bool = False) -> None:
-    """Runs until cancelled. A watcher must return at once. With `rests`, a first change can come a second later."""
+    """Runs until cancelled. A watcher must return at once. With `rests`, a first change can come two seconds late."""
     last, same_since = None, 0.0
     while True:
         status = await source.read()

@@ -5,6 +5,7 @@ import threading
 from exporter.base.inputs import Inputs, are_unchanged
 from exporter.base.workers import Workers
 
+EVERY = 2
 _DEADLINE = 2.0
 
 
@@ -16,11 +17,11 @@ class Lookout:
         self._closed = threading.Event()
 
     def sees_no_change(self, inputs: Inputs, for_seconds: int = 0) -> bool:
-        """Asks now, and then once a second. It returns at the first change."""
+        """Asks now, and then `EVERY` few seconds. It returns at the first change."""
 
         def watch() -> bool:
-            for _ in range(for_seconds):
-                if not are_unchanged(inputs, {}) or self._closed.wait(1):
+            for _ in range(for_seconds // EVERY):
+                if not are_unchanged(inputs, {}) or self._closed.wait(EVERY):
                     return False
             return are_unchanged(inputs, {})
 
