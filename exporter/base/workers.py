@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-# One job at a time is fastest under the GIL; a second thread starts only beside one that is slow.
-_PATIENCE = 0.1
+# One job at a time is fastest under the GIL, and takes the least memory. Another thread starts only beside a job
+# that has had this share of its deadline.
+_PATIENCE = 1 / 40
 
 
 class _Job(Generic[T]):
@@ -38,7 +39,7 @@ class Workers(Generic[T]):
             if len(waiting) == were_waiting:
                 self._add_thread(waiting)
             were_waiting = len(waiting)
-            next(reversed(jobs.values())).done.wait(min(_PATIENCE, deadline))
+            next(reversed(jobs.values())).done.wait(_PATIENCE * deadline)
         for key, job in jobs.items():
             if not job.done.wait(min(deadline, job.started_at + deadline - time.monotonic())):
                 self._overdue[key] = job
