@@ -1,4 +1,4 @@
-"""Leaving out a look that would find nothing new, which is most of what an idle bridge would cost."""
+"""Leaving out a look that would find nothing new."""
 
 import asyncio
 from collections.abc import Hashable

@@ -13,6 +13,7 @@ from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.state_folder import AlreadyRunning, Role
 from exporter.collect.local import open_runner
+from exporter.collect.runner import Runner
 from exporter.model.exposition import Family
 from exporter.screen.snapshot import LOCAL, Installation, Snapshot
 
@@ -29,6 +30,8 @@ class Embedded:
         self._resources = resources
         self._demo = demo
         self.port: Port | None = None
+        self.runner: Runner | None = None
+        """A daemon's, for whoever would otherwise read the same home a second time."""
         self._known: dict[Family, Part] = {}
         self._last: Installation | None = None
 
@@ -65,5 +68,5 @@ def open_embedded(settings: Settings, role: Role, clock: Clock) -> Embedded:
 
         port = resources.enter_context(closing(Port("Exporter's port", lambda: serve(runner, settings.exporter))))
         embedded = Embedded(collect, clock, resources.pop_all())
-        embedded.port = port
+        embedded.port, embedded.runner = port, runner
         return embedded

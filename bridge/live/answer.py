@@ -17,6 +17,7 @@ from bridge.live.sources import LiveSource, open_source
 from bridge.settings import Settings, load_settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
+from exporter.collect.runner import Runner
 from exporter.hermes.home import find_home
 from exporter.settings.typed import Typed
 
@@ -28,12 +29,12 @@ class _Request(msgspec.Struct):
     config: str | None = None
 
 
-async def answer_status(settings: Settings, feed: Feed, clock: Clock) -> None:
+async def answer_status(settings: Settings, feed: Feed, clock: Clock, runner: Runner | None) -> None:
     """Runs until cancelled. Without the socket, callers only take longer."""
 
     @cache
     def source() -> LiveSource:
-        return resources.enter_context(closing(open_source(settings, clock, lambda: feed)))
+        return resources.enter_context(closing(open_source(settings, clock, lambda: feed, runner)))
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, ValueError, KeyError, SetupError):

@@ -13,16 +13,17 @@ from bridge.settings import Settings
 from exporter.base.clock import Clock
 from exporter.base.errors import SetupError
 from exporter.base.state_folder import StateFolder
+from exporter.collect.runner import Runner
 from exporter.hermes.home import NoHome
 from exporter.model.status import AgentState, Status
 
 
-async def follow_agent(settings: Settings, feed: Feed, state: StateFolder, clock: Clock) -> None:
+async def follow_agent(settings: Settings, feed: Feed, state: StateFolder, clock: Clock, runner: Runner | None) -> None:
     """Runs until cancelled; returns at once when neither notifications nor turn cards are set."""
     if not is_wanted(settings.bridge.notify) and not settings.bridge.of(DiscordSettings).turn_cards:
         return
     try:
-        source = open_source(settings, clock, lambda: feed)
+        source = open_source(settings, clock, lambda: feed, runner)
     except NoHome:
         return  # a demo tells nobody
     with closing(source):

@@ -21,6 +21,7 @@ from exporter.base.http_client import FetchFailed, fetch
 from exporter.base.state_folder import Role, StateFolder
 from exporter.collect.live_status import StatusReader
 from exporter.collect.local import system_runner, watched_home
+from exporter.collect.runner import Runner
 from exporter.model.status import AgentState, Platform, Status, merged, unknown
 from exporter.screen.snapshot import LOCAL
 from exporter.sdk.source import Context
@@ -44,14 +45,14 @@ class LiveSource(Protocol):
         await asyncio.sleep(max(lookout.EVERY - self.pause, 0))
 
 
-def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed]) -> LiveSource:
-    """`feed` is asked for only with Prometheus, which has no `/status`."""
+def open_source(settings: Settings, clock: Clock, feed: Callable[[], Feed], runner: Runner | None = None) -> LiveSource:
+    """`feed` is asked for only with Prometheus, which has no `/status`. `runner` already reads this home."""
     if settings.bridge.prometheus.url:
         return FromScrapes(feed(), min(settings.bridge.period, 5.0))
     if settings.bridge.exporters:
         targets = [resolve(target) for target in settings.bridge.exporters]
-        return FromExporters(targets, clock, FromHome(settings, clock) if settings.bridge.local else None)
-    return FromHome(settings, clock)
+        return FromExporters(targets, clock, FromHome(settings, clock, runner) if settings.bridge.local else None)
+    return FromHome(settings, clock, runner)
 
 
 async def follow(source: LiveSource, watchers: Sequence[Callable[[Status], None]], *, rests: bool = False) -> None:
@@ -73,10 +74,10 @@ class FromHome(LiveSource):
 
     pause = 0.2
 
-    def __init__(self, settings: Settings, clock: Clock) -> None:
-        home = watched_home(settings)
+    def __init__(self, settings: Settings, clock: Clock, shared: Runner | None = None) -> None:
         state = StateFolder(None, "exporter", Role.DRY_RUN)
-        self._runner = system_runner(home, settings, state, clock)
+        self._runner = shared or system_runner(watched_home(settings), settings, state, clock)
+        self._is_own = shared is None
         self._reader = StatusReader(self._contexts, reuse_for=0.9)
 
     async def read(self) -> Status:
@@ -87,11 +88,13 @@ class FromHome(LiveSource):
 
     def close(self) -> None:
         self._reader.close()
-        self._runner.close()
+        if self._is_own:
+            self._runner.close()
 
     def _contexts(self) -> list[Context]:
         contexts = self._runner.contexts()
-        contexts[0].files.forget_unused()
+        if self._is_own:
+            contexts[0].files.forget_unused()
         return contexts
 
 

@@ -107,15 +107,18 @@ async def open_daemon(
             log.warning("a period under 10s can hit Telegram's flood limits, which the agent shares")
         daemon = Daemon(Monitor(settings, feed, state, channels, clock))
         resources.push_async_callback(daemon.close)
-        following = daemon.start_beside("notifications and turn cards", follow_agent(settings, feed, state, clock))
+        plain = feed.plain if isinstance(feed, AmendedFeed) else feed
+        local = plain.local if isinstance(plain, Together) else plain
+        runner = local.runner if isinstance(local, Embedded) else None
+        following = daemon.start_beside(
+            "notifications and turn cards", follow_agent(settings, feed, state, clock, runner)
+        )
         await asyncio.sleep(0)
         if following.done():
             following.result()  # bad settings of its own end the command before anything is sent
         port = resources.enter_context(closing(Port("Bridge's port", lambda: serve(daemon.monitor, daemon.relay_soon))))
-        plain = feed.plain if isinstance(feed, AmendedFeed) else feed
-        local = plain.local if isinstance(plain, Together) else plain
         daemon.monitor.ports = [local.port, port] if isinstance(local, Embedded) and local.port else [port]
-        daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock))
+        daemon.start_beside("the answers to `status`", answer_status(settings, feed, clock, runner))
         if settings.bridge.of(TelegramSettings).commands and state.path:  # a demo has no state, and sends nothing
             from bridge.daemon.phone import connect_phone
 
