@@ -3,6 +3,7 @@
 import importlib
 import os
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -211,6 +212,8 @@ def lock(bench: Bench) -> Iterator[Row]:
 @contextmanager
 def _everything_on(bench: Bench) -> Iterator[dict[str, str]]:
     """The plugin at work, and the variables that turn on what follows it."""
+    no_hermes = bench.ours.env | {"PATH": ""}
+    subprocess.run(bench.ours.command("plugin", "install"), env=no_hermes, capture_output=True, check=True)
     with _plugin.Host(bench.home) as host, _discord.FakeDiscord() as discord:
         host.whole_turn("first")
         yield {

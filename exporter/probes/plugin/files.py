@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _NAME = "a plugin file"
 _DAMAGED = f"{_NAME} is damaged"
+_USUAL_POLL = 45.0
 _OUTCOMES = (None, *Outcome)
 
 
@@ -31,7 +32,7 @@ class _Versioned(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Written:
-    """Equal to an earlier one if the process has only said again that it lives, as it does every few seconds."""
+    """Equal to an earlier one if the process has only said again that it lives and polls."""
 
     file: ProcessFile = field(compare=False)
     news: ProcessFile
@@ -78,7 +79,9 @@ def read_retired(context: Context) -> RetiredFile | None:
 
 def _parse_written(data: bytes) -> Written:
     file = parse_process(data)
-    telegram = file.telegram and replace(file.telegram, progress_at=None)
+    telegram = file.telegram
+    if telegram and telegram.progress_at and file.written_at - telegram.progress_at <= _USUAL_POLL:
+        telegram = replace(telegram, progress_at=0)
     return Written(file, replace(file, written_at=0, telegram=telegram))
 
 
