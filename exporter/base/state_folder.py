@@ -49,7 +49,7 @@ class StateFolder:
         self.path = path
         self.program = program
         self.role = role
-        self._locks: list[FileLock] = []
+        self._locks: dict[Path, FileLock] = {}
         self._files: dict[str, Stored[Any]] = {}
         self._opening = threading.Lock()
         self.held = path is None or self._hold(path)
@@ -73,7 +73,7 @@ class StateFolder:
 
     def close(self) -> None:
         while self._locks:
-            self._locks.pop().release()
+            self._locks.popitem()[1].release()
 
     def __enter__(self) -> Self:
         return self
@@ -84,10 +84,10 @@ class StateFolder:
     def _hold_again(self) -> bool:
         """True if the folder was deleted under us. A lock on a file that is gone keeps nobody out."""
         with self._opening, contextlib.suppress(OSError):
-            if all(lock.is_locked and Path(lock.lock_file).exists() for lock in self._locks):
+            if all(lock.is_locked and file.exists() for file, lock in self._locks.items()):
                 return False
-            for lock in self._locks:
-                Path(lock.lock_file).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for file, lock in self._locks.items():
+                file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 lock.release()
                 lock.acquire(timeout=0)
         return True
@@ -118,5 +118,5 @@ class StateFolder:
         lock = FileLock(path, mode=0o600, thread_local=False)
         with contextlib.suppress(Timeout):
             lock.acquire(timeout=timeout)
-            self._locks.append(lock)
+            self._locks[path] = lock
         return lock.is_locked

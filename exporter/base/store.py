@@ -57,6 +57,7 @@ class _Envelope(msgspec.Struct):
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600, owner: os.stat_result | None = None) -> None:
+    # No `Path` of the temporary name: pathlib interns each name, so ever new ones make a daemon's memory grow.
     descriptor, name = tempfile.mkstemp(".tmp", f".{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -66,10 +67,11 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600, owner: os.stat_
         if owner and hasattr(os, "chown"):
             with contextlib.suppress(*(() if os.geteuid() == 0 else (PermissionError,))):  # a group that we are not in
                 os.chown(name, owner.st_uid, owner.st_gid)
-        Path(name).chmod(mode)
-        Path(name).replace(path)
+        os.chmod(name, mode)  # noqa: PTH101
+        os.replace(name, path)  # noqa: PTH105
     finally:
-        Path(name).unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(name)  # noqa: PTH108
 
 
 def set_aside(path: Path, *companions: str) -> None:

@@ -79,9 +79,10 @@ class SystemProcesses(ProcessTable):
     def open_files(self, pid: int) -> list[str] | None:
         targets = []
         try:
-            for link in Path(f"/proc/{pid}/fd").iterdir():
-                with contextlib.suppress(FileNotFoundError):  # closed meanwhile
-                    targets.append(str(link.readlink()))
+            with os.scandir(f"/proc/{pid}/fd") as links:
+                for link in links:
+                    with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+                        targets.append(os.readlink(link))  # noqa: PTH115 - see `write_atomically`
         except PermissionError as error:  # AppArmor lets the list through, and refuses each link
             raise unreadable("the gateway's descriptors", error) from None
         except OSError:

@@ -84,8 +84,10 @@ class Manager(ABC):
 
 
 class Systemd(Manager):
+    _FOLDER = Path(systemd.FOLDER)
+
     def __init__(self) -> None:
-        self._folder = Path(systemd.FOLDER).expanduser()
+        self._folder = self._FOLDER.expanduser()
 
     def is_running(self) -> bool:
         return succeeds("systemctl", "--user", "show-environment")

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import stat
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -131,6 +132,17 @@ def test_writers_at_once_all_succeed_and_no_reader_sees_half_a_file(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(write_and_read, contents * 40)) <= set(contents)
     assert list(tmp_path.iterdir()) == [file]
+
+
+def test_saving_again_interns_no_new_name_which_would_make_a_daemon_grow(tmp_path, monkeypatch):
+    with folder(tmp_path, Role.DAEMON) as state:
+        count_up(state)
+        names = set()
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "intern", lambda name: names.add(name) or name)
+            count_up(state)
+            assert state.problems() == {}
+    assert names <= {*tmp_path.parts, "tally.json"}
 
 
 def test_the_mode_of_a_file_does_not_depend_on_the_umask(tmp_path):

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -39,7 +38,7 @@ def test_descriptors_that_are_listed_but_cannot_be_read_are_unknown(monkeypatch)
     def refuse(_):
         raise PermissionError(13, "as AppArmor does")
 
-    monkeypatch.setattr(Path, "readlink", refuse)
+    monkeypatch.setattr(os, "readlink", refuse)
     with pytest.raises(Unknown, match="permission denied"):
         SystemProcesses().open_files(os.getpid())
 
