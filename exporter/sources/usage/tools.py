@@ -16,8 +16,10 @@ _CALLS_REMEMBERED = 1000
 # A rewrite gives messages that have lost their times new ones, a microsecond apart.
 _CALLS = """
 SELECT CAST(session_id AS TEXT), CAST(tool_name AS TEXT), CAST(tool_call_id AS TEXT), CAST(timestamp AS REAL),
-    timestamp - (SELECT timestamp FROM messages WHERE id = m.id - 1) BETWEEN 5e-7 AND 15e-7, role = 'user'
-FROM messages m WHERE id BETWEEN ? AND ? AND (role = 'tool' OR {is_turn})
+    timestamp - (SELECT timestamp FROM messages WHERE id = m.id - 1) BETWEEN 5e-7 AND 15e-7, role = 'user',
+    (SELECT count(*) FROM messages
+        WHERE session_id = m.session_id AND timestamp = m.timestamp AND id <= ?3 AND {is_turn} AND {is_active})
+FROM messages m WHERE id BETWEEN ?1 AND ?2 AND (role = 'tool' OR {is_turn})
 """
 
 
@@ -39,12 +41,15 @@ def new_calls_and_turns(
     turns, at_once = list[tuple[str, float]](), Counter[object]()
     counted, since = dict(cursor.counted), min(cursor.since, now)
     for bounds in _ranges(database, cursor.message_id, last):
-        sql = _CALLS.format(is_turn=turn_test(database))
-        for session_id, tool, call_id, time, restamped, is_turn in database.rows(sql, bounds):
+        is_active = "coalesce(active, 1)" if "active" in database.columns("messages") else "1"
+        rows = database.rows(
+            _CALLS.format(is_turn=turn_test(database), is_active=is_active), (*bounds, cursor.message_id)
+        )
+        for session_id, tool, call_id, time, restamped, is_turn, read_before in rows:
             session, made_at = sessions.find(session_id), max(0.0, min(time or 0.0, now))
             if is_turn:  # a platform's times are whole seconds, which two messages can share
                 at_once[session_id, time] += 1
-                call_id = f"{time} {at_once[session_id, time]}"
+                call_id = f"{time} {read_before + at_once[session_id, time]}"
             key = checksum(session.origin, tool, call_id or time)
             too_old_to_know = made_at < since or bool(restamped and session.origin_started_at < since)
             is_new = key not in counted and not too_old_to_know

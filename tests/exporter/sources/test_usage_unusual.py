@@ -230,10 +230,26 @@ def test_a_job_that_runs_far_more_often_stands_between_its_runs(tmp_path):
     assert verdicts == sorted(verdicts) and not verdicts[0] and verdicts[8]
 
 
-def test_turns_that_are_written_again_or_only_overheard_are_not_counted(tmp_path):
+def test_turns_of_one_second_each_count_once_though_other_looks_read_them_and_compression_copies_them(tmp_path):
+    def turns():
+        return home.seen().value("hermes_usage_factor", factor="turns", period="recent")
+
+    with closing(Home(tmp_path, watched=True)) as home:
+        home.talk(NOW - HOUR, 1, session="chat", calls=10)
+        for count in (2, 3, 4):
+            home.sql(_MESSAGE, ("chat", "user", NOW - MINUTE))
+            assert turns() == count
+        home.sql("UPDATE messages SET active = 0")
+        home.sql(_MESSAGE, *[("chat", "user", NOW - MINUTE)] * 3)
+        assert turns() == 4
+
+
+@pytest.mark.parametrize("drop", ["DELETE FROM messages", "UPDATE messages SET active = 0"], ids=["retry", "compress"])
+def test_turns_that_are_written_again_or_only_overheard_are_not_counted(tmp_path, drop):
     home = Home(tmp_path, watched=True)
     home.talk(NOW - MINUTE, 5, session="chat", calls=3)
     home.sql("INSERT INTO messages (session_id, role, timestamp) SELECT session_id, role, timestamp FROM messages")
+    home.sql(f"{drop} WHERE content IS NOT NULL")
     home.sql("INSERT INTO messages (session_id, role, timestamp, observed) VALUES ('chat', 'user', ?, 1)", (NOW,))
     assert home.seen().value("hermes_usage_factor", factor="turns", period="recent") == 5
 
