@@ -84,7 +84,7 @@ class Manager(ABC):
 
 
 class Systemd(Manager):
-    _FOLDER = Path(systemd.FOLDER)
+    _FOLDER = Path(systemd.FOLDER)  # kept, so that no look interns its names anew; see `write_atomically`
 
     def __init__(self) -> None:
         self._folder = self._FOLDER.expanduser()

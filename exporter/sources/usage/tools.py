@@ -17,8 +17,8 @@ _CALLS_REMEMBERED = 1000
 _CALLS = """
 SELECT CAST(session_id AS TEXT), CAST(tool_name AS TEXT), CAST(tool_call_id AS TEXT), CAST(timestamp AS REAL),
     timestamp - (SELECT timestamp FROM messages WHERE id = m.id - 1) BETWEEN 5e-7 AND 15e-7, role = 'user',
-    (SELECT count(*) FROM messages
-        WHERE session_id = m.session_id AND timestamp = m.timestamp AND id <= ?3 AND {is_turn} AND {is_active})
+    CASE role WHEN 'user' THEN (SELECT count(*) FROM messages
+        WHERE session_id = m.session_id AND timestamp = m.timestamp AND id <= ?3 AND {is_turn} AND {is_active}) END
 FROM messages m WHERE id BETWEEN ?1 AND ?2 AND (role = 'tool' OR {is_turn})
 """
 
